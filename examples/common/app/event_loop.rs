@@ -1,0 +1,170 @@
+//! Plays a scene in a window, driven by winit's events.
+
+use std::time::{Duration, Instant};
+
+use winit::application::ApplicationHandler;
+use winit::event::WindowEvent;
+use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
+use winit::keyboard::NamedKey;
+use winit::window::WindowId;
+
+use super::player::Player;
+use super::resize_test::ResizeTest;
+use super::window::GlWindow;
+use super::{Args, Fallible, Scene, Size};
+
+const TITLE_PERIOD: Duration = Duration::from_millis(500);
+/// Keeps the loop from spinning while it has nothing to show.
+const IDLE: Duration = Duration::from_millis(10);
+
+/// Connects to the display, or says why there is none.
+pub fn open() -> Fallible<EventLoop<()>> {
+    #[cfg(unix)]
+    {
+        if std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty()) {
+            return Err("DISPLAY is not set".into());
+        }
+        // winit panics without this library.
+        // SAFETY: loading it runs no initialiser that asks anything of the caller.
+        unsafe { libloading::Library::new("libxkbcommon-x11.so.0") }
+            .map_err(|_| "libxkbcommon-x11 is not installed")?;
+    }
+    EventLoop::new().map_err(|error| format!("cannot open the display ({error})").into())
+}
+
+pub fn run<S: Scene>(events: EventLoop<()>, title: &str, args: &Args) -> Fallible {
+    let mut handler = Handler::<S> {
+        title,
+        args,
+        running: None,
+        result: Ok(()),
+    };
+    events.set_control_flow(ControlFlow::Poll);
+    events.run_app(&mut handler)?;
+    handler.result
+}
+
+struct Handler<'a, S> {
+    title: &'a str,
+    args: &'a Args,
+    running: Option<Running<S>>,
+    result: Fallible,
+}
+
+impl<S> Handler<'_, S> {
+    fn fail(&mut self, events: &ActiveEventLoop, error: Box<dyn std::error::Error + Send + Sync>) {
+        self.running = None;
+        self.result = Err(error);
+        events.exit();
+    }
+}
+
+impl<S: Scene> ApplicationHandler for Handler<'_, S> {
+    fn resumed(&mut self, events: &ActiveEventLoop) {
+        if self.running.is_none() && !events.exiting() {
+            match Running::start(events, self.title, self.args) {
+                Ok(running) => self.running = Some(running),
+                Err(error) => self.fail(events, error),
+            }
+        }
+    }
+
+    fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        match (event, &mut self.running) {
+            (WindowEvent::CloseRequested, _) => events.exit(),
+            (WindowEvent::KeyboardInput { event, .. }, _)
+                if event.logical_key == NamedKey::Escape =>
+            {
+                events.exit()
+            }
+            (WindowEvent::Resized(size), Some(running)) => {
+                let size = Size::new(size.width, size.height);
+                running.window.resized(size);
+                running.player.resize(size);
+            }
+            _ => {}
+        }
+    }
+
+    // Not `RedrawRequested`: a hidden window may get none, and `--frames` must still end.
+    fn about_to_wait(&mut self, events: &ActiveEventLoop) {
+        let Some(running) = &mut self.running else {
+            return;
+        };
+        if running.player.is_done() {
+            events.exit();
+        } else if let Err(error) = running.step(self.title) {
+            self.fail(events, error);
+        }
+    }
+
+    fn exiting(&mut self, _: &ActiveEventLoop) {
+        if let Some(running) = self.running.take() {
+            self.result = running.finish(self.args);
+        }
+    }
+}
+
+struct Running<S> {
+    // Dropped first, while the window's context is still current.
+    player: Player<S>,
+    window: GlWindow,
+    resize_test: Option<ResizeTest>,
+    /// When the title was last set, and how many frames had been drawn by then.
+    titled: (Instant, u32),
+}
+
+impl<S: Scene> Running<S> {
+    fn start(events: &ActiveEventLoop, title: &str, args: &Args) -> Fallible<Self> {
+        let window = GlWindow::open(events, title, args.size, args.frames.is_none())
+            .map_err(|error| format!("cannot open an OpenGL window: {error}; try --headless"))?;
+        let player = Player::new(&window.interop()?, args.size, args)?;
+        let resize_test = args
+            .frames
+            .filter(|_| args.resize_test)
+            .map(|frames| ResizeTest::new(args.size, frames));
+        Ok(Self {
+            player,
+            window,
+            resize_test,
+            titled: (Instant::now(), 0),
+        })
+    }
+
+    fn step(&mut self, title: &str) -> Fallible {
+        if let Some(test) = &mut self.resize_test
+            && test.holds_back(
+                self.player.drawn(),
+                self.window.window(),
+                self.window.size(),
+            )
+        {
+            std::thread::sleep(IDLE);
+            return Ok(());
+        }
+        self.player.draw()?;
+        if let Some(test) = &mut self.resize_test {
+            test.drew(self.player.target().size());
+        }
+        if self.window.size().is_empty() {
+            std::thread::sleep(IDLE);
+        } else {
+            self.window.show(self.player.target())?;
+        }
+
+        let (since, drawn_then) = self.titled;
+        if since.elapsed() >= TITLE_PERIOD {
+            let rate = f64::from(self.player.drawn() - drawn_then) / since.elapsed().as_secs_f64();
+            self.window
+                .window()
+                .set_title(&format!("{title} - {rate:.0} frames/s"));
+            self.titled = (Instant::now(), self.player.drawn());
+        }
+        Ok(())
+    }
+
+    fn finish(self, args: &Args) -> Fallible {
+        self.player.finish(args)?;
+        self.resize_test.map_or(Ok(()), ResizeTest::finish)
+    }
+}

@@ -1,0 +1,117 @@
+//! Steps a scene and checks its picture. A window only shows a copy, so both ways draw the same.
+
+use std::time::Instant;
+
+use cuda_interop::GlInterop;
+
+use super::super::gl_util::{Framebuffer, check_error, gl_string};
+use super::{Args, Fallible, Frame, Scene, Size};
+
+/// Seconds a frame, in a run of a set length.
+const FIXED_STEP: f64 = 1.0 / 60.0;
+/// Keeps a stall from becoming a jump.
+const LONGEST_STEP: f64 = 0.1;
+
+pub struct Player<S> {
+    scene: S,
+    target: Framebuffer,
+    /// Applied by the next frame, so that `target` always holds the last picture.
+    next_size: Size,
+    limit: Option<u32>,
+    drawn: u32,
+    time: f64,
+    started: Instant,
+    last_frame: Instant,
+}
+
+impl<S: Scene> Player<S> {
+    pub fn new(gl: &GlInterop, size: Size, args: &Args) -> Fallible<Self> {
+        println!(
+            "OpenGL: {}; CUDA: {}",
+            gl_string(gl::RENDERER),
+            gl.cuda().device().name()?
+        );
+        let target = Framebuffer::new(size, gl::RGBA8)?;
+        let scene = S::new(gl, size, args)?;
+        check_error()?;
+        let now = Instant::now();
+        Ok(Self {
+            scene,
+            target,
+            next_size: size,
+            limit: args.frames,
+            drawn: 0,
+            time: 0.0,
+            started: now,
+            last_frame: now,
+        })
+    }
+
+    pub fn target(&self) -> &Framebuffer {
+        &self.target
+    }
+
+    pub fn drawn(&self) -> u32 {
+        self.drawn
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.limit.is_some_and(|limit| self.drawn >= limit)
+    }
+
+    /// Ignores an empty size, which is how a minimised window reports itself.
+    pub fn resize(&mut self, size: Size) {
+        if !size.is_empty() {
+            self.next_size = size;
+        }
+    }
+
+    pub fn draw(&mut self) -> Fallible {
+        if self.next_size != self.target.size() {
+            self.target = Framebuffer::new(self.next_size, gl::RGBA8)?;
+            self.scene.resize(self.next_size)?;
+        }
+        let now = Instant::now();
+        let step = match self.limit {
+            Some(_) => FIXED_STEP,
+            None => (now - self.last_frame).as_secs_f64().min(LONGEST_STEP),
+        };
+        self.last_frame = now;
+        self.time += step;
+
+        self.target.bind();
+        self.scene.frame(&Frame {
+            target: &self.target,
+            index: self.drawn,
+            time: self.time as f32,
+            step: step as f32,
+        })?;
+        self.drawn = self.drawn.saturating_add(1);
+        check_error()
+    }
+
+    /// Prints the frame rate, then saves and checks the last picture.
+    pub fn finish(self, args: &Args) -> Fallible {
+        if self.drawn == 0 {
+            return Err("the window was closed before the first frame".into());
+        }
+        // SAFETY: the call has no arguments.
+        unsafe { gl::Finish() };
+        let seconds = self.started.elapsed().as_secs_f64();
+        let rate = f64::from(self.drawn) / seconds;
+        println!(
+            "{} frames of {} in {seconds:.2} s: {rate:.1} frames/s",
+            self.drawn,
+            self.target.size()
+        );
+
+        let picture = self.target.read();
+        check_error()?;
+        // Saved first: a wrong picture is worth looking at.
+        if let Some(path) = &args.png {
+            picture.write_png(path)?;
+            println!("wrote {}", path.display());
+        }
+        picture.check_not_blank()
+    }
+}

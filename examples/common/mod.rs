@@ -1,0 +1,63 @@
+//! Set-up that the examples, tests and benchmarks share.
+
+#![allow(
+    dead_code,
+    reason = "each program uses a different part of this module"
+)]
+
+pub mod app;
+pub mod args;
+pub mod context;
+pub mod gl_util;
+pub mod logger;
+pub mod picture;
+
+use std::error::Error;
+use std::ffi::{CStr, c_void};
+use std::fmt;
+use std::process::ExitCode;
+
+use cuda_interop::GlInterop;
+
+pub type Fallible<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
+
+/// A width and a height in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size {
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Size {
+    pub const fn new(width: u32, height: u32) -> Self {
+        Self { width, height }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.width == 0 || self.height == 0
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.width, self.height)
+    }
+}
+
+/// Connects the GL context that is current on this thread to CUDA.
+fn connect(loader: impl Fn(&CStr) -> *const c_void) -> cuda_interop::Result<GlInterop> {
+    // SAFETY: both callers pass the loader of a context that they made, and the programs built on
+    // this module do not use a GL object while CUDA has it mapped.
+    unsafe { GlInterop::new(loader) }
+}
+
+/// Ends a program. Returning the error from `main` would print its `Debug` form instead.
+pub fn exit_code(result: Fallible) -> ExitCode {
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
