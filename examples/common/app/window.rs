@@ -96,8 +96,8 @@ impl GlWindow {
     }
 }
 
-/// X11 takes the config first, for its visual. GLX is preferred: NVIDIA's EGL cannot draw to a
-/// window of an X server that does not run NVIDIA's driver.
+/// X11 takes the config first, for its visual. GLX is preferred because NVIDIA's driver needs it
+/// on a virtual X server.
 #[cfg(unix)]
 fn create_window(
     events: &ActiveEventLoop,

@@ -1,0 +1,12 @@
+#version 330 core
+
+flat in vec3 spot;
+flat in vec3 peak;
+
+out vec4 light;
+
+void main() {
+    vec2 offset = (gl_FragCoord.xy - spot.xy) / spot.z;
+    // Lowered to reach zero inside the point's square, whose corners would otherwise show.
+    light = vec4(peak * max(exp(-0.5 * dot(offset, offset)) - 0.011, 0.0), 0.0);
+}
