@@ -1,0 +1,77 @@
+//! The symbols through which tests steer and inspect the stand-in.
+
+use crate::abi::{Text, write_text};
+use crate::memory::Kind;
+use crate::state::{State, VIOLATIONS, lock};
+
+pub struct Fault {
+    /// Empty for any call.
+    call: String,
+    skip: usize,
+    code: u32,
+}
+
+pub fn injected_failure(state: &mut State, call: &str) -> Option<u32> {
+    let fault = state.fault.as_mut().filter(|fault| fault.call.is_empty() || fault.call == call)?;
+    if fault.skip > 0 {
+        fault.skip -= 1;
+        return None;
+    }
+    state.fault.take().map(|fault| fault.code)
+}
+
+/// Lets `skip` calls of this name pass, and fails the next one with `code`. An empty name matches every call.
+#[unsafe(no_mangle)]
+extern "C" fn stand_in_fail(call: Text, skip: usize, code: u32) {
+    lock().fault = Some(Fault { call: call.read(), skip, code });
+}
+
+/// Cancels the planned failure, and tells whether it had yet to happen.
+#[unsafe(no_mangle)]
+extern "C" fn stand_in_cancel_failure() -> bool {
+    lock().fault.take().is_some()
+}
+
+/// Lists the live handles, as lines of `kind count`.
+///
+/// # Safety
+/// `text` has room for `capacity` bytes.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
+    let state = lock();
+    let blocks = |kind| state.blocks.0.values().filter(|block| block.kind == kind).count();
+    let counts = [
+        ("context", state.contexts.0.values().map(|context| context.references).sum()),
+        ("current-context", crate::context::stack_depth()),
+        ("stream", state.streams.0.len()),
+        ("event", state.events.0.len()),
+        ("module", state.modules.0.len()),
+        ("memory", blocks(Kind::Device)),
+        ("pinned", blocks(Kind::Pinned)),
+        ("mapping", blocks(Kind::Mapped)),
+        ("resource", state.resources.0.len()),
+    ];
+    let lines = counts.iter().filter(|(_, count)| *count > 0).map(|(kind, count)| format!("{kind} {count}\n"));
+    // SAFETY: the caller vouches for the room.
+    unsafe { write_text(&lines.collect::<String>(), text, capacity) };
+}
+
+/// Lists the violations, one a line, and forgets them.
+///
+/// # Safety
+/// `text` has room for `capacity` bytes.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn stand_in_take_violations(text: *mut u8, capacity: usize) {
+    let violations = std::mem::take(&mut *VIOLATIONS.lock().unwrap());
+    // SAFETY: the caller vouches for the room.
+    unsafe { write_text(&violations.join("\n"), text, capacity) };
+}
+
+/// Forgets every object, so that one test's leak does not fail the next.
+#[unsafe(no_mangle)]
+extern "C" fn stand_in_reset() {
+    let mut state = lock();
+    *state = State { initialised: state.initialised, ..State::default() };
+    VIOLATIONS.lock().unwrap().clear();
+    crate::context::clear_stack();
+}

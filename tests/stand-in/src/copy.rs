@@ -1,0 +1,125 @@
+//! Copies and fills.
+
+use crate::abi::*;
+use crate::state::{State, violation};
+use crate::timeline::Work;
+use std::ptr::with_exposed_provenance_mut;
+
+#[derive(Clone, Copy)]
+struct Place {
+    address: usize,
+    on_host: bool,
+}
+
+fn host(address: usize) -> Place {
+    Place { address, on_host: true }
+}
+
+fn device(address: u64) -> Place {
+    Place { address: address as usize, on_host: false }
+}
+
+/// `CUDA_MEMCPY3D`, whose two halves have the same layout.
+#[repr(C)]
+pub struct Copy3D {
+    source: Side,
+    target: Side,
+    extent: [usize; 3],
+}
+
+#[repr(C)]
+struct Side {
+    origin: [usize; 3],
+    level: usize,
+    memory_type: u32,
+    host: usize,
+    device: u64,
+    array: usize,
+    reserved: usize,
+    pitch: usize,
+    height: usize,
+}
+
+impl Side {
+    fn row(&self, [width, height, depth]: [usize; 3], y: usize, z: usize) -> Outcome<Place> {
+        let [x0, y0, z0] = self.origin;
+        require(height * depth == 1 || x0 + width <= self.pitch, INVALID_VALUE)?;
+        require(depth == 1 || y0 + height <= self.height, INVALID_VALUE)?;
+        let offset = ((z0 + z) * self.height + y0 + y) * self.pitch + x0;
+        match self.memory_type {
+            1 => Ok(host(self.host + offset)),
+            2 => Ok(device(self.device + offset as u64)),
+            _ => Err(INVALID_VALUE),
+        }
+    }
+}
+
+impl State {
+    pub fn queue(&mut self, stream: usize) -> Outcome<Work> {
+        self.lane(stream).map(|lane| self.timeline.queue(lane))
+    }
+
+    /// # Safety
+    /// A place on the host is valid for `bytes`.
+    unsafe fn copy(&mut self, work: Work, target: Place, source: Place, bytes: usize) -> Outcome {
+        if bytes == 0 {
+            return Ok(());
+        }
+        for (place, writes) in [(source, false), (target, true)] {
+            if !place.on_host || self.block_at(place.address).is_some() {
+                self.touch(work, place.address, bytes, writes)?;
+            }
+        }
+        if target.address.abs_diff(source.address) < bytes {
+            violation("the source and the target overlap");
+        }
+        let [target, source] = [target, source].map(|place| with_exposed_provenance_mut::<u8>(place.address));
+        // SAFETY: `touch` checked our memory, and the caller vouches for the host's.
+        unsafe { target.copy_from(source, bytes) };
+        Ok(())
+    }
+
+    fn fill<T: Copy>(&mut self, stream: usize, target: u64, value: T, count: usize) -> Outcome {
+        let (work, start) = (self.queue(stream)?, with_exposed_provenance_mut::<T>(target as usize));
+        require(start.is_aligned(), INVALID_VALUE)?;
+        if count > 0 {
+            self.touch(work, start.addr(), count.saturating_mul(size_of::<T>()), true)?;
+            // SAFETY: the range is aligned, and `touch` found it inside a block.
+            unsafe { std::slice::from_raw_parts_mut(start, count) }.fill(value);
+        }
+        Ok(())
+    }
+}
+
+exports! { state;
+    Context fn cuMemcpyHtoDAsync_v2(target: u64, source: usize, bytes: usize, stream: usize) {
+        let work = state.queue(stream)?;
+        // SAFETY: the caller vouches for the source.
+        unsafe { state.copy(work, device(target), host(source), bytes) }
+    }
+    Context fn cuMemcpyDtoHAsync_v2(target: usize, source: u64, bytes: usize, stream: usize) {
+        let work = state.queue(stream)?;
+        // SAFETY: the caller vouches for the target.
+        unsafe { state.copy(work, host(target), device(source), bytes) }
+    }
+    Context fn cuMemcpyDtoDAsync_v2(target: u64, source: u64, bytes: usize, stream: usize) {
+        let work = state.queue(stream)?;
+        // SAFETY: neither place is on the host.
+        unsafe { state.copy(work, device(target), device(source), bytes) }
+    }
+    Context fn cuMemcpy3DAsync_v2(copy: &Copy3D, stream: usize) {
+        let (work, [width, height, depth]) = (state.queue(stream)?, copy.extent);
+        for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {
+            let (target, source) = (copy.target.row(copy.extent, y, z)?, copy.source.row(copy.extent, y, z)?);
+            // SAFETY: the caller vouches for each row on the host.
+            unsafe { state.copy(work, target, source, width)? };
+        }
+        Ok(())
+    }
+    Context fn cuMemsetD8Async(target: u64, value: u8, count: usize, stream: usize) {
+        state.fill(stream, target, value, count)
+    }
+    Context fn cuMemsetD32Async(target: u64, value: u32, count: usize, stream: usize) {
+        state.fill(stream, target, value, count)
+    }
+}

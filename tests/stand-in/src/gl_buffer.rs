@@ -1,0 +1,71 @@
+//! Reads and writes a real GL buffer, with calls that GL 3.3 and GLES 3 share. It leaves the bindings as they were,
+//! and neither raises nor takes an error. Bytes pass through a scratch buffer, as immutable storage may forbid more.
+
+use gl::{COPY_READ_BUFFER as SHARED, COPY_WRITE_BUFFER as SCRATCH};
+
+/// A buffer that is bound until this drops.
+pub struct Bound {
+    saved: [i32; 2],
+    scratch: u32,
+    pub size: usize,
+}
+
+impl Bound {
+    /// `None` if there is no such buffer, or no current context.
+    pub fn new(name: u32) -> Option<Self> {
+        crate::gl_context::current()?;
+        let (mut saved, mut scratch, mut size) = ([0; 2], 0, 0);
+        // SAFETY: a context is current, and each pointer is to the one integer that is written.
+        unsafe {
+            if gl::IsBuffer(name) == gl::FALSE {
+                return None;
+            }
+            // Each target has the value of its own binding query.
+            gl::GetIntegerv(SHARED, &mut saved[0]);
+            gl::GetIntegerv(SCRATCH, &mut saved[1]);
+            gl::GenBuffers(1, &mut scratch);
+            gl::BindBuffer(SHARED, name);
+            gl::BindBuffer(SCRATCH, scratch);
+            gl::GetBufferParameteri64v(SHARED, gl::BUFFER_SIZE, &mut size);
+        }
+        Some(Self { saved, scratch, size: size as usize })
+    }
+
+    /// Fills as much of `bytes` as the buffer has.
+    pub fn read(&self, bytes: &mut [u8]) {
+        let size = self.size.min(bytes.len());
+        if size == 0 {
+            return;
+        }
+        // SAFETY: both buffers are bound, and they and the slice have at least `size` bytes.
+        unsafe {
+            gl::BufferData(SCRATCH, size as isize, std::ptr::null(), gl::STREAM_READ);
+            gl::CopyBufferSubData(SHARED, SCRATCH, 0, 0, size as isize);
+            let mapped = gl::MapBufferRange(SCRATCH, 0, size as isize, gl::MAP_READ_BIT);
+            assert!(!mapped.is_null(), "GL cannot map the scratch buffer");
+            bytes.as_mut_ptr().copy_from(mapped.cast(), size);
+            gl::UnmapBuffer(SCRATCH);
+        }
+    }
+
+    /// Writes as much of `bytes` as fits.
+    pub fn write(&self, bytes: &[u8]) {
+        let size = self.size.min(bytes.len()) as isize;
+        // SAFETY: both buffers are bound, and they and the slice have at least `size` bytes.
+        unsafe {
+            gl::BufferData(SCRATCH, size, bytes.as_ptr().cast(), gl::STREAM_COPY);
+            gl::CopyBufferSubData(SCRATCH, SHARED, 0, 0, size);
+        }
+    }
+}
+
+impl Drop for Bound {
+    fn drop(&mut self) {
+        // SAFETY: the context of `new` is still current, as a `Bound` lives within one driver call.
+        unsafe {
+            gl::BindBuffer(SHARED, self.saved[0] as u32);
+            gl::BindBuffer(SCRATCH, self.saved[1] as u32);
+            gl::DeleteBuffers(1, &self.scratch);
+        }
+    }
+}

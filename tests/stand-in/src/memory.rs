@@ -1,0 +1,108 @@
+//! Device, pinned and mapped memory, and the checks on each use of it.
+
+use crate::abi::*;
+use crate::device::TOTAL_MEMORY;
+use crate::state::{State, violation};
+use crate::timeline::{Clock, Work};
+use std::ops::Range;
+
+const GARBAGE: u8 = 0xCD;
+const ALIGNMENT: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Device,
+    Pinned,
+    Mapped,
+}
+
+pub struct Block {
+    pub kind: Kind,
+    pub size: usize,
+    pub read_only: bool,
+    uses: Vec<Use>,
+    /// Reached only by address.
+    _storage: Vec<u8>,
+}
+
+struct Use {
+    work: Work,
+    bytes: Range<usize>,
+    writes: bool,
+}
+
+impl Block {
+    /// Whether some use is not among `finished`.
+    pub fn is_in_use(&self, finished: &Clock) -> bool {
+        self.uses.iter().any(|earlier| !finished.includes(earlier.work))
+    }
+}
+
+impl State {
+    fn free_memory(&self) -> usize {
+        TOTAL_MEMORY.saturating_sub(self.blocks.0.values().map(|block| block.size).sum())
+    }
+
+    pub fn allocate(&mut self, kind: Kind, size: usize) -> Outcome<usize> {
+        require(size <= self.free_memory(), OUT_OF_MEMORY)?;
+        let mut storage = vec![GARBAGE; size + ALIGNMENT];
+        let address = storage.as_mut_ptr().expose_provenance().next_multiple_of(ALIGNMENT);
+        self.blocks.0.insert(address, Block { kind, size, read_only: false, uses: Vec::new(), _storage: storage });
+        Ok(address)
+    }
+
+    fn free(&mut self, kind: Kind, address: usize) -> Outcome {
+        let block = self.blocks.remove(address).map_err(|_| INVALID_VALUE)?;
+        if block.kind != kind {
+            violation(format_args!("the memory is {:?}", block.kind));
+        }
+        if block.is_in_use(&self.timeline.finished) {
+            violation("queued work still uses the memory");
+        }
+        Ok(())
+    }
+
+    /// The start of the block that holds `address`.
+    pub fn block_at(&self, address: usize) -> Option<usize> {
+        let (start, block) = self.blocks.0.range(..=address).next_back()?;
+        (address - start < block.size).then_some(*start)
+    }
+
+    /// Checks that `work` may use these bytes, and remembers that it does. A length of 0 stands for an unknown part.
+    pub fn touch(&mut self, work: Work, address: usize, length: usize, writes: bool) -> Outcome {
+        let bytes = address..address.saturating_add(length);
+        let start = self.block_at(address).filter(|start| bytes.end <= start + self.blocks.0[start].size);
+        let Some(start) = start else {
+            violation(format_args!("{bytes:#x?} is out of bounds, or no longer allocated"));
+            return Err(INVALID_VALUE);
+        };
+        let block = self.blocks.get(start)?;
+        if writes && block.read_only {
+            violation("a write to a read-only mapping");
+        }
+        block.uses.retain(|earlier| !self.timeline.finished.includes(earlier.work));
+        let before = self.timeline.before(work.0);
+        let overlaps = |other: &Range<usize>| other.start.max(bytes.start) < other.end.min(bytes.end);
+        if block.uses.iter().any(|u| (writes || u.writes) && overlaps(&u.bytes) && !before.includes(u.work)) {
+            violation("it races with work on another stream");
+        }
+        block.uses.retain(|u| (u.work.0, &u.bytes, u.writes) != (work.0, &bytes, writes));
+        block.uses.push(Use { work, bytes, writes });
+        Ok(())
+    }
+}
+
+exports! { state;
+    Context fn cuMemGetInfo_v2(free: Out<usize>, total: Out<usize>) {
+        free.set(state.free_memory()).and(total.set(TOTAL_MEMORY))
+    }
+    Context fn cuMemAlloc_v2(address: Out<u64>, bytes: usize) {
+        require(bytes > 0, INVALID_VALUE)?;
+        address.set(state.allocate(Kind::Device, bytes)? as u64)
+    }
+    Release fn cuMemFree_v2(address: u64) { state.free(Kind::Device, address as usize) }
+    Context fn cuMemHostAlloc(address: Out<usize>, bytes: usize, _flags: u32) {
+        address.set(if bytes == 0 { 0 } else { state.allocate(Kind::Pinned, bytes)? })
+    }
+    Release fn cuMemFreeHost(address: usize) { state.free(Kind::Pinned, address) }
+}

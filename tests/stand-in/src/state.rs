@@ -1,0 +1,99 @@
+//! Everything that the driver remembers, and the path that each call takes.
+
+use crate::abi::*;
+use crate::{context, control, event, graphics, memory, module, stream, timeline};
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex, MutexGuard};
+
+#[derive(Default)]
+pub struct State {
+    pub initialised: bool,
+    pub primary: Option<usize>,
+    pub contexts: Table<context::Context>,
+    pub streams: Table<stream::Stream>,
+    pub events: Table<event::Event>,
+    pub modules: Table<module::Module>,
+    pub functions: Table<module::Function>,
+    pub resources: Table<graphics::Resource>,
+    /// By address.
+    pub blocks: Table<memory::Block>,
+    pub timeline: timeline::Timeline,
+    pub fault: Option<control::Fault>,
+}
+
+#[derive(PartialEq)]
+pub enum Needs {
+    Nothing,
+    Init,
+    /// A current context.
+    Context,
+    /// The call gives something up, and does so even if it is told to fail.
+    Release,
+}
+
+thread_local!(static CALL: std::cell::Cell<&'static str> = const { std::cell::Cell::new("") });
+pub static VIOLATIONS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+pub fn lock() -> MutexGuard<'static, State> {
+    static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
+    STATE.lock().unwrap()
+}
+
+pub fn call(name: &'static str, needs: Needs, body: impl FnOnce(&mut State) -> Outcome) -> u32 {
+    CALL.set(name);
+    let state = &mut *lock();
+    if let Some(code) = control::injected_failure(state, name) {
+        if needs == Needs::Release {
+            _ = body(state);
+        }
+        return code;
+    }
+    let ready = match needs {
+        Needs::Nothing => Ok(()),
+        Needs::Init | Needs::Release => require(state.initialised, NOT_INITIALIZED),
+        Needs::Context => state.current_context().map(drop),
+    };
+    ready.and_then(|()| body(state)).err().unwrap_or(0)
+}
+
+/// Records misuse, which a real driver may punish with anything from nothing to a crash.
+pub fn violation(what: impl std::fmt::Display) {
+    VIOLATIONS.lock().unwrap().push(format!("{}: {what}", CALL.get()));
+}
+
+/// Never repeats, so that a dead handle stays dead.
+pub fn new_handle() -> usize {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    static NEXT: AtomicUsize = AtomicUsize::new(0x1000);
+    NEXT.fetch_add(0x10, Ordering::Relaxed)
+}
+
+/// The live objects of one kind, by handle.
+pub struct Table<T>(pub BTreeMap<usize, T>);
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T> Table<T> {
+    pub fn add(&mut self, object: T) -> usize {
+        let handle = new_handle();
+        self.0.insert(handle, object);
+        handle
+    }
+
+    pub fn get(&mut self, handle: usize) -> Outcome<&mut T> {
+        self.0.get_mut(&handle).ok_or_else(|| Self::dead("use", handle))
+    }
+
+    pub fn remove(&mut self, handle: usize) -> Outcome<T> {
+        self.0.remove(&handle).ok_or_else(|| Self::dead("release", handle))
+    }
+
+    fn dead(action: &str, handle: usize) -> u32 {
+        violation(format_args!("{action} of the dead or unknown {} {handle:#x}", std::any::type_name::<T>()));
+        INVALID_HANDLE
+    }
+}

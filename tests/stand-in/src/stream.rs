@@ -1,0 +1,89 @@
+//! Streams, and as much of graph capture as tells whether one was spoiled.
+
+use crate::abi::*;
+use crate::state::{State, violation};
+use crate::timeline::{Lane, Which};
+
+pub struct Stream {
+    pub context: usize,
+    capture: Capture,
+}
+
+/// `CUstreamCaptureStatus`.
+#[derive(Clone, Copy, PartialEq)]
+enum Capture {
+    None,
+    Active,
+    Invalidated,
+}
+
+impl Stream {
+    pub fn refuse_capture(&mut self) -> Outcome {
+        if self.capture == Capture::None {
+            return Ok(());
+        }
+        self.capture = Capture::Invalidated;
+        Err(STREAM_CAPTURE_UNSUPPORTED)
+    }
+}
+
+impl State {
+    /// What a stream handle means on this thread.
+    pub fn lane(&mut self, handle: usize) -> Outcome<Lane> {
+        Ok(match handle {
+            0 | 1 => Lane { context: self.current_context()?, stream: Which::Legacy },
+            2 => Lane { context: self.current_context()?, stream: Which::PerThread(std::thread::current().id()) },
+            _ => Lane { context: self.streams.get(handle)?.context, stream: Which::Created(handle) },
+        })
+    }
+
+    /// As `lane`, for a call that a capture cannot hold.
+    pub fn uncaptured_lane(&mut self, handle: usize) -> Outcome<Lane> {
+        self.streams.0.get_mut(&handle).map_or(Ok(()), Stream::refuse_capture)?;
+        self.lane(handle)
+    }
+}
+
+pub fn check_context(lane: Lane, context: usize) -> Outcome {
+    require(lane.context == context, INVALID_HANDLE).inspect_err(|_| violation("the stream is of another context"))
+}
+
+exports! { state;
+    Context fn cuStreamCreate(stream: Out<usize>, _flags: u32) {
+        let context = state.current_context()?;
+        stream.set(state.streams.add(Stream { context, capture: Capture::None }))
+    }
+    Release fn cuStreamDestroy_v2(stream: usize) { state.streams.remove(stream).map(drop) }
+    Init fn cuStreamGetCtx(stream: usize, context: Out<usize>) { context.set(state.lane(stream)?.context) }
+    Init fn cuStreamQuery(stream: usize) {
+        let lane = state.uncaptured_lane(stream)?;
+        let queued = state.timeline.before(lane).clone();
+        require(state.timeline.finished.covers(&queued), NOT_READY)
+    }
+    Init fn cuStreamSynchronize(stream: usize) {
+        let lane = state.uncaptured_lane(stream)?;
+        let queued = state.timeline.before(lane).clone();
+        state.timeline.finished.join(&queued);
+        Ok(())
+    }
+    Init fn cuStreamWaitEvent(stream: usize, event: usize, _flags: u32) {
+        let lane = state.lane(stream)?;
+        state.timeline.before(lane).join(&state.events.get(event)?.after);
+        Ok(())
+    }
+    Init fn cuStreamIsCapturing(stream: usize, status: Out<u32>) {
+        state.lane(stream)?;
+        status.set(state.streams.0.get(&stream).map_or(0, |stream| stream.capture as u32))
+    }
+    Init fn cuStreamBeginCapture_v2(stream: usize, _mode: u32) {
+        state.streams.get(stream).map(|stream| stream.capture = Capture::Active)
+    }
+    Init fn cuStreamEndCapture(stream: usize, graph: Out<usize>) {
+        match std::mem::replace(&mut state.streams.get(stream)?.capture, Capture::None) {
+            Capture::None => Err(ILLEGAL_STATE),
+            Capture::Active => graph.set(crate::state::new_handle()),
+            Capture::Invalidated => Err(STREAM_CAPTURE_INVALIDATED),
+        }
+    }
+    Release fn cuGraphDestroy(_graph: usize) { Ok(()) }
+}
