@@ -1,0 +1,71 @@
+//! Collects the crate's log, which has a record for each driver call.
+
+use log::{Level, LevelFilter, Metadata};
+use std::sync::Mutex;
+
+static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
+/// Errors logged outside [`record`]. They fail the test, as a drop has no other way to.
+static STRAY_ERRORS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+#[derive(Debug, Default)]
+pub struct Recording {
+    /// The names of the driver calls, in order.
+    pub calls: Vec<String>,
+    /// The other records.
+    pub messages: Vec<(Level, String)>,
+}
+
+impl Recording {
+    /// The number of driver calls with `part` in their name.
+    pub fn count(&self, part: &str) -> usize {
+        self.calls.iter().filter(|call| call.contains(part)).count()
+    }
+
+    pub fn errors(&self) -> Vec<&str> {
+        self.messages.iter().filter(|(level, _)| *level == Level::Error).map(|(_, text)| &**text).collect()
+    }
+}
+
+/// Runs `body`, and returns what the crate logged meanwhile on any thread.
+pub fn record(body: impl FnOnce() -> cuda_interop::Result<()>) -> cuda_interop::Result<Recording> {
+    *RECORDING.lock().unwrap() = Some(Recording::default());
+    let result = body();
+    let recording = RECORDING.lock().unwrap().take().expect("recordings do not nest");
+    result.map(|()| recording)
+}
+
+/// Also ends a recording that a panic left open.
+pub fn take_stray_errors() -> Vec<String> {
+    RECORDING.lock().unwrap().take();
+    std::mem::take(&mut STRAY_ERRORS.lock().unwrap())
+}
+
+pub fn install() {
+    log::set_logger(&Recorder).expect("there is no other logger");
+    log::set_max_level(LevelFilter::Trace);
+}
+
+struct Recorder;
+
+impl log::Log for Recorder {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.target().starts_with("cuda_interop")
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        if !self.enabled(record.metadata()) {
+            return;
+        }
+        let text = record.args().to_string();
+        match &mut *RECORDING.lock().unwrap() {
+            Some(recording) if record.target() == "cuda_interop::driver_call" => {
+                recording.calls.extend(text.split(" -> ").next().map(String::from));
+            }
+            Some(recording) => recording.messages.push((record.level(), text)),
+            None if record.level() == Level::Error => STRAY_ERRORS.lock().unwrap().push(format!("logged: {text}")),
+            None => {}
+        }
+    }
+
+    fn flush(&self) {}
+}

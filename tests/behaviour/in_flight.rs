@@ -1,0 +1,242 @@
+//! Work that outlives the borrow that queued it.
+//!
+//! A delay holds one stream back. Without the right wait, a GPU then gives wrong values, and the stand-in a violation.
+
+use crate::harness::prelude::*;
+
+tests! {
+    [] a_drop_neither_stalls_nor_frees_early, a_read_follows_a_write_on_another_stream,
+        a_write_follows_reads_on_other_streams, the_default_stream_is_ordered_too,
+        per_thread_streams_are_told_apart, a_dropped_stream_is_still_waited_for, pinned_memory_waits_for_a_copy_in,
+        pinned_memory_waits_for_a_copy_out, pinned_memory_waits_for_another_thread,
+        a_host_slice_is_done_with_on_return, one_stream_records_no_event;
+    [Gpu] a_kernel_still_reads_dropped_memory, launches_are_ordered_across_streams;
+    [StandIn] the_backlog_is_bounded, the_backlog_makes_room_for_an_allocation;
+    [Gl] an_unmap_follows_work_on_another_stream, another_stream_follows_the_map, a_steady_frame_never_waits;
+}
+
+const LEN: usize = 1000;
+
+/// A buffer of zeros, with nothing queued.
+fn setup() -> Result<(Stream, Kernels, DeviceBuffer<u32>)> {
+    let stream = stream()?;
+    let (kernels, buffer) = (Kernels::new(stream.context())?, DeviceBuffer::zeroed(&stream, LEN)?);
+    stream.synchronize()?;
+    Ok((stream, kernels, buffer))
+}
+
+fn fill_late(kernels: &Kernels, stream: &Stream, buffer: &mut DeviceBuffer<u32>, value: u32) -> Result<()> {
+    kernels.delay(stream)?;
+    buffer.fill(stream, value)
+}
+
+fn a_drop_neither_stalls_nor_frees_early() -> Fallible {
+    let (stream, kernels, mut buffer) = setup()?;
+    let mut pinned = PinnedBuffer::zeroed(&stream, LEN)?;
+    let log = record(|| {
+        fill_late(&kernels, &stream, &mut buffer, 7)?;
+        buffer.copy_to(&stream, &mut pinned)?;
+        drop((buffer, pinned));
+        Ok(())
+    })?;
+    assert_eq!((log.count("Synchronize"), log.count("cuMemFree")), (0, 0));
+    assert_eq!(record(|| stream.synchronize())?.count("cuMemFree"), 2);
+    Ok(())
+}
+
+fn a_kernel_still_reads_dropped_memory() -> Fallible {
+    let (first, kernels, mut target) = setup()?;
+    let source = DeviceBuffer::from_slice(&first, &ramp(LEN))?;
+    kernels.delay(&first)?;
+    kernels.scale(&first, target.view_mut(), source.view(), 1)?;
+    drop(source);
+    let _would_reuse_it = DeviceBuffer::<u32>::zeroed(&stream()?, LEN)?;
+    assert_eq!(target.to_vec(&first)?, ramp(LEN));
+    Ok(())
+}
+
+/// On the stand-in, where a stream stays busy for as long as it takes.
+fn the_backlog_is_bounded() -> Fallible {
+    let (stream, driver) = (stream()?, stand_in().unwrap());
+    for (bytes, count, most) in [(1, 1200, 1025), (64 << 20, 8, 5)] {
+        for _ in 0..count {
+            drop(DeviceBuffer::<u8>::zeroed(&stream, bytes)?);
+            assert!(driver.live("memory") <= most);
+        }
+        stream.synchronize()?;
+    }
+    Ok(())
+}
+
+fn the_backlog_makes_room_for_an_allocation() -> Fallible {
+    let (stream, driver) = (stream()?, stand_in().unwrap());
+    drop(DeviceBuffer::<u8>::zeroed(&stream, 1)?);
+    driver.fail("cuMemAlloc_v2", ErrorCode::OUT_OF_MEMORY);
+    let _buffer = DeviceBuffer::<u8>::zeroed(&stream, 1)?;
+    assert_eq!(driver.live("memory"), 1);
+    Ok(())
+}
+
+fn a_read_follows_a_write_on_another_stream() -> Fallible {
+    let (first, kernels, mut buffer) = setup()?;
+    let second = stream()?;
+    for value in [7, 8] {
+        fill_late(&kernels, &first, &mut buffer, value)?;
+        assert_eq!(buffer.to_vec(&second)?, [value; LEN]);
+    }
+    Ok(())
+}
+
+fn a_write_follows_reads_on_other_streams() -> Fallible {
+    let (writer, kernels, mut buffer) = setup()?;
+    // More readers than the crate tracks one by one.
+    let readers = (0..20).map(|_| Ok((stream()?, DeviceBuffer::from_slice(&writer, &ramp(LEN))?)));
+    let mut readers = readers.collect::<Result<Vec<_>>>()?;
+    kernels.delay(&readers[0].0)?;
+    readers.iter_mut().try_for_each(|(stream, copy)| copy.copy_from(stream, &buffer))?;
+    buffer.fill(&writer, 7)?;
+    for (stream, copy) in &readers {
+        assert_eq!(copy.to_vec(stream)?, [0; LEN]);
+    }
+    Ok(())
+}
+
+fn launches_are_ordered_across_streams() -> Fallible {
+    let (first, kernels, mut a) = setup()?;
+    let (second, mut b) = (stream()?, DeviceBuffer::from_slice(&first, &ramp(LEN))?);
+    kernels.delay(&first)?;
+    kernels.scale(&first, a.view_mut(), b.view(), 2)?;
+    kernels.scale(&second, b.view_mut(), a.view(), 3)?;
+    assert_eq!(b.to_vec(&first)?, ramp(LEN).iter().map(|value| value * 6).collect::<Vec<_>>());
+    Ok(())
+}
+
+fn the_default_stream_is_ordered_too() -> Fallible {
+    let (stream, kernels, mut buffer) = setup()?;
+    let default = stream.context().default_stream();
+    for (writer, reader, value) in [(&stream, &default, 7), (&default, &stream, 8)] {
+        fill_late(&kernels, writer, &mut buffer, value)?;
+        assert_eq!(buffer.to_vec(reader)?, [value; LEN]);
+    }
+    Ok(())
+}
+
+fn per_thread_streams_are_told_apart() -> Fallible {
+    let (stream, kernels, mut buffer) = setup()?;
+    let per_thread = stream.context().per_thread_stream();
+    fill_late(&kernels, &per_thread, &mut buffer, 7)?;
+    assert_eq!(on_another_thread(|| buffer.to_vec(&per_thread))?, [7; LEN]);
+    // From here on, the writing thread has exited before the read.
+    for (reader, value) in [(&per_thread, 8), (&stream, 9)] {
+        on_another_thread(|| fill_late(&kernels, &per_thread, &mut buffer, value))?;
+        assert_eq!(buffer.to_vec(reader)?, [value; LEN]);
+    }
+    Ok(())
+}
+
+fn a_dropped_stream_is_still_waited_for() -> Fallible {
+    let (first, kernels, mut buffer) = setup()?;
+    fill_late(&kernels, &first, &mut buffer, 7)?;
+    assert_eq!(record(|| first.destroy())?.count("Synchronize"), 0);
+    // It may well get the old one's handle.
+    assert_eq!(buffer.to_vec(&stream()?)?, [7; LEN]);
+    Ok(())
+}
+
+fn pinned_memory_waits_for_a_copy_in() -> Fallible {
+    let (stream, kernels, mut buffer) = setup()?;
+    let mut pinned = PinnedBuffer::zeroed(&stream, LEN)?;
+    fill_late(&kernels, &stream, &mut buffer, 7)?;
+    assert_eq!(record(|| buffer.copy_to(&stream, &mut pinned))?.count("Synchronize"), 0);
+    assert_eq!(pinned.as_slice()?, [7; LEN]);
+    assert!(stream.is_idle()?);
+    Ok(())
+}
+
+fn pinned_memory_waits_for_a_copy_out() -> Fallible {
+    let (stream, kernels, mut buffer) = setup()?;
+    let mut pinned = PinnedBuffer::from_slice(&stream, &ramp(LEN))?;
+    kernels.delay(&stream)?;
+    buffer.copy_from(&stream, &pinned)?;
+    assert_eq!(record(|| pinned.as_slice().map(drop))?.count("Synchronize"), 0);
+    pinned.as_mut_slice()?.fill(0);
+    assert!(stream.is_idle()?);
+    assert_eq!(buffer.to_vec(&stream)?, ramp(LEN));
+    Ok(())
+}
+
+fn pinned_memory_waits_for_another_thread() -> Fallible {
+    let (stream, kernels, mut buffer) = setup()?;
+    let (per_thread, mut pinned) = (stream.context().per_thread_stream(), PinnedBuffer::zeroed(&stream, LEN)?);
+    let copied = on_another_thread(|| {
+        fill_late(&kernels, &per_thread, &mut buffer, 7)?;
+        buffer.copy_to(&per_thread, &mut pinned)?;
+        per_thread.record_event()
+    })?;
+    assert_eq!(pinned.as_slice()?, [7; LEN]);
+    // A GPU may reach the event a moment after the copy.
+    assert!(stand_in().is_none() || copied.is_complete()?);
+    Ok(())
+}
+
+fn a_host_slice_is_done_with_on_return() -> Fallible {
+    let (stream, kernels, mut buffer) = setup()?;
+    // The driver would queue this copy: the slice is ordinary to us, but page-locked.
+    let mut pinned = PinnedBuffer::from_slice(&stream, &ramp(LEN))?;
+    let slice = pinned.as_mut_slice()?;
+    kernels.delay(&stream)?;
+    buffer.copy_from(&stream, &*slice)?;
+    slice.fill(0);
+    assert!(stream.is_idle()?);
+    assert_eq!(buffer.to_vec(&stream)?, ramp(LEN));
+    Ok(())
+}
+
+fn one_stream_records_no_event() -> Fallible {
+    let (stream, kernels, mut buffer) = setup()?;
+    let log = record(|| {
+        let (source, mut pinned) =
+            (DeviceBuffer::from_slice(&stream, &ramp(LEN))?, PinnedBuffer::zeroed(&stream, LEN)?);
+        kernels.scale(&stream.clone(), buffer.view_mut(), source.view(), 2)?;
+        buffer.copy_to(&stream, &mut pinned)?;
+        pinned.as_slice().map(drop)
+    })?;
+    assert_eq!((log.count("cuLaunchKernel"), log.count("Event")), (1, 0));
+    Ok(())
+}
+
+fn an_unmap_follows_work_on_another_stream() -> Fallible {
+    let gl = GlFixture::new()?;
+    let (other, kernels) = (stream()?, Kernels::new(gl.stream.context())?);
+    let (name, mut resource) = gl.buffer(&ramp(LEN), Access::ReadWrite)?;
+    let mut mapped = resource.map(&gl.stream)?;
+    kernels.delay(&other)?;
+    mapped.view_mut()?.fill(&other, 7)?;
+    mapped.unmap()?;
+    assert_eq!(read_buffer::<u32>(name), [7; LEN]);
+    Ok(())
+}
+
+fn another_stream_follows_the_map() -> Fallible {
+    let gl = GlFixture::new()?;
+    let (other, kernels) = (stream()?, Kernels::new(gl.stream.context())?);
+    let (_, mut resource) = gl.buffer(&ramp(LEN), Access::ReadOnly)?;
+    kernels.delay(&gl.stream)?;
+    let before_the_map = gl.stream.record_event()?;
+    let mapped = resource.map(&gl.stream)?;
+    assert_eq!(mapped.view().to_vec(&other)?, ramp(LEN));
+    assert!(before_the_map.is_complete()?);
+    Ok(())
+}
+
+fn a_steady_frame_never_waits() -> Fallible {
+    let gl = GlFixture::new()?;
+    let (kernels, source) = (Kernels::new(gl.stream.context())?, DeviceBuffer::from_slice(&gl.stream, &ramp(LEN))?);
+    let (_, mut resource) = gl.buffer(&ramp(LEN), Access::WriteDiscard)?;
+    let log = record(|| {
+        (0..3).try_for_each(|_| kernels.scale(&gl.stream, resource.map(&gl.stream)?.view_mut()?, source.view(), 2))
+    })?;
+    assert_eq!(["MapResources", "cuLaunchKernel", "UnmapResources"].map(|call| log.count(call)), [3; 3]);
+    assert_eq!(["Synchronize", "Event", "Alloc", "Register"].map(|call| log.count(call)), [0; 4]);
+    Ok(())
+}
