@@ -195,7 +195,7 @@ fn a_resized_buffer_is_followed() -> Fallible {
 
 fn a_missing_buffer_is_named() -> Fallible {
     let gl = GlFixture::new()?;
-    for name in [0, 4321] {
+    for name in [0u32, 4321] {
         assert_fails!(gl.interop.register_buffer::<u32>(name, Access::ReadWrite), Error::NoSuchObject { .. });
     }
     assert_fails!(gl.buffer(&[], Access::ReadWrite), Error::NoStorage { .. });
@@ -243,7 +243,7 @@ fn gl_state_is_left_alone() -> Fallible {
                 gl::LineWidth(if pending == gl::NO_ERROR { 1.0 } else { -1.0 });
             }
             let gl = GlFixture::on(context)?;
-            assert_fails!(gl.interop.register_buffer::<u32>(4321, Access::ReadWrite), Error::NoSuchObject { .. });
+            assert_fails!(gl.interop.register_buffer::<u32>(4321u32, Access::ReadWrite), Error::NoSuchObject { .. });
             let mut resource = gl.interop.register_buffer(name, Access::ReadWrite)?;
             assert_eq!(gl.read(&mut resource)?, ramp(4));
             resource.unregister()?;
