@@ -1,0 +1,48 @@
+//! Measures a frame: a kernel fills each buffer, then GL draws a few points from it. Every frame is verified through
+//! what the shader read.
+//!
+//! To extend it, add a line to `case::CASES`, `ways::WAYS` or `targets::RATIOS`.
+
+#[path = "../../examples/common/mod.rs"]
+mod common;
+
+mod case;
+mod counters;
+mod measure;
+mod options;
+mod probe;
+mod report;
+mod targets;
+mod ways;
+
+use std::fs::File;
+
+use common::Fallible;
+use common::context::{Api, HiddenContext};
+use options::Options;
+
+fn main() -> std::process::ExitCode {
+    counters::install_logger();
+    common::exit_code(run())
+}
+
+fn run() -> Fallible {
+    let Some(options) = Options::from_env()? else { return Ok(()) };
+    let context = HiddenContext::new(Api::Gl)?;
+    let gpu = ways::Gpu::new(context.interop()?)?;
+
+    report::print_heading(&gpu)?;
+    let mut rows = Vec::new();
+    for &case in options.cases {
+        let measured = measure::measure(&gpu, case, &options.ways)?;
+        measured.iter().for_each(report::print_row);
+        rows.extend(measured);
+    }
+    match options.csv {
+        Some(path) => File::create(&path)
+            .and_then(|file| report::write_csv(file, &rows))
+            .map_err(|error| format!("cannot write {}: {error}", path.display()))?,
+        None => report::write_csv(std::io::stdout(), &rows)?,
+    }
+    targets::judge(&rows)
+}

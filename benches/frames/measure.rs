@@ -1,0 +1,122 @@
+//! Times the ways of one case against each other.
+
+use std::time::{Duration, Instant};
+
+use crate::case::Case;
+use crate::common::Fallible;
+use crate::counters::{self, DriverCalls};
+use crate::probe::Probe;
+use crate::ways::{Frames, Gpu, Way};
+
+pub const RUNS: usize = 15;
+pub const TRACED_FRAMES: usize = 50;
+const MAX_FRAMES: usize = 200;
+const MIN_FRAMES: usize = 20;
+/// A way that cannot do `MAX_FRAMES` in this time gets fewer.
+const RUN_TIME: Duration = Duration::from_millis(160);
+/// Untimed frames before each run, so that it does not pay for what ran before it.
+const LEAD_IN: usize = 5;
+
+/// The result of one way in one case.
+pub struct Row {
+    pub case: &'static str,
+    pub way: &'static Way,
+    pub frames_per_run: usize,
+    /// Median time per frame, until the GPU has finished.
+    pub frame_us: f64,
+    /// Median time per frame, until the host has queued the work.
+    pub submit_us: f64,
+    /// The interquartile range of the runs' frame times, over their median.
+    pub spread: f64,
+    /// Of all frames, timed or not.
+    pub wrong: usize,
+    /// In all timed frames.
+    pub allocations: usize,
+    /// In `TRACED_FRAMES` frames.
+    pub calls: DriverCalls,
+}
+
+struct Run {
+    frame_us: f64,
+    submit_us: f64,
+    allocations: usize,
+}
+
+struct Contender {
+    way: &'static Way,
+    frames: Box<dyn Frames>,
+    frames_per_run: usize,
+    runs: Vec<Run>,
+    wrong: usize,
+}
+
+pub fn measure(gpu: &Gpu, case: Case, ways: &[&'static Way]) -> Fallible<Vec<Row>> {
+    let mut probe = Probe::new(case, LEAD_IN + MAX_FRAMES)?;
+    let mut contenders = Vec::new();
+    for way in ways {
+        let contender = Contender::warmed_up(gpu, case, way, &mut probe);
+        contenders.push(contender.map_err(|error| format!("{}, {}: {error}", case.name, way.name))?);
+    }
+    // The ways take turns, from a different one each round, so that drift in clocks or load meets all alike.
+    for round in 0..RUNS {
+        for turn in 0..ways.len() {
+            let contender = &mut contenders[(round + turn) % ways.len()];
+            let run = contender.run(&mut probe)?;
+            contender.runs.push(run);
+        }
+    }
+    contenders.into_iter().map(|contender| contender.into_row(case, &mut probe)).collect()
+}
+
+impl Contender {
+    fn warmed_up(gpu: &Gpu, case: Case, way: &'static Way, probe: &mut Probe) -> Fallible<Self> {
+        let frames = (way.set_up)(gpu, case)?;
+        let mut this = Self { way, frames, frames_per_run: MIN_FRAMES, runs: Vec::new(), wrong: 0 };
+        for _ in 0..2 {
+            let affordable = RUN_TIME.as_micros() as f64 / this.run(probe)?.frame_us;
+            this.frames_per_run = (affordable as usize).clamp(MIN_FRAMES, MAX_FRAMES);
+        }
+        Ok(this)
+    }
+
+    fn run(&mut self, probe: &mut Probe) -> Fallible<Run> {
+        let end = LEAD_IN + self.frames_per_run;
+        self.frames.submit(0..LEAD_IN, probe)?;
+        probe.finish();
+
+        let allocations_before = counters::allocations();
+        let start = Instant::now();
+        self.frames.submit(LEAD_IN..end, probe)?;
+        let submitted = start.elapsed();
+        probe.finish();
+        let finished = start.elapsed();
+        let allocations = counters::allocations() - allocations_before;
+
+        self.wrong += probe.take_wrong(end)?;
+        let per_frame = |time: Duration| time.as_secs_f64() * 1e6 / self.frames_per_run as f64;
+        Ok(Run { frame_us: per_frame(finished), submit_us: per_frame(submitted), allocations })
+    }
+
+    fn into_row(mut self, case: Case, probe: &mut Probe) -> Fallible<Row> {
+        let (result, calls) = counters::trace(|| self.frames.submit(0..TRACED_FRAMES, probe));
+        result?;
+        let [low, frame_us, high] = self.quartiles(|run| run.frame_us);
+        Ok(Row {
+            case: case.name,
+            way: self.way,
+            frames_per_run: self.frames_per_run,
+            frame_us,
+            submit_us: self.quartiles(|run| run.submit_us)[1],
+            spread: (high - low) / frame_us,
+            wrong: self.wrong + probe.take_wrong(TRACED_FRAMES)?,
+            allocations: self.runs.iter().map(|run| run.allocations).sum(),
+            calls,
+        })
+    }
+
+    fn quartiles(&self, time: fn(&Run) -> f64) -> [f64; 3] {
+        let mut times: Vec<f64> = self.runs.iter().map(time).collect();
+        times.sort_by(f64::total_cmp);
+        [1, 2, 3].map(|quarter| times[times.len() * quarter / 4])
+    }
+}

@@ -1,0 +1,108 @@
+//! The GL half of a frame: draws points from each buffer, and logs what the shader read.
+
+use crate::case::Case;
+use crate::common::gl_util::{self, Framebuffer};
+use crate::common::{Fallible, Size};
+
+/// The first, middle and last element.
+const POINTS: usize = 3;
+
+// Each point has a pixel of its own: a row for each frame, and `POINTS` columns for each buffer.
+const VERTEX: &str = "#version 330 core
+    layout(location = 0) in uint value;
+    uniform ivec2 first_pixel;
+    uniform vec2 log_size;
+    uniform int last;
+    flat out uint seen;
+    void main() {
+        int point = gl_VertexID == 0 ? 0 : gl_VertexID == last ? 2 : 1;
+        gl_Position = vec4((vec2(first_pixel + ivec2(point, 0)) + 0.5) / log_size * 2.0 - 1.0, 0.0, 1.0);
+        seen = value;
+    }";
+const FRAGMENT: &str = "#version 330 core
+    flat in uint seen;
+    out uint logged;
+    void main() { logged = seen; }";
+
+pub struct Probe {
+    case: Case,
+    log: Framebuffer,
+    first_pixel: i32,
+    elements: [i32; POINTS],
+    /// Frames before this log, so that no stamp is used twice.
+    earlier_frames: usize,
+}
+
+impl Probe {
+    /// Makes a log for frames `0..frames`. Sets up GL's state, which must then stay as it is.
+    pub fn new(case: Case, frames: usize) -> Fallible<Self> {
+        let size = Size::new((case.buffers * POINTS) as u32, frames as u32);
+        let log = Framebuffer::new(size, gl::R32UI)?;
+        let program = gl_util::program(VERTEX, FRAGMENT)?;
+        let last = case.len as i32 - 1;
+        let mut vertex_array = 0;
+        // SAFETY: the only pointer has room for its one name.
+        unsafe {
+            gl::GenVertexArrays(1, &mut vertex_array);
+            gl::BindVertexArray(vertex_array);
+            gl::EnableVertexAttribArray(0);
+            gl::UseProgram(program);
+            gl::Uniform2f(gl_util::uniform(program, c"log_size"), size.width as f32, size.height as f32);
+            gl::Uniform1i(gl_util::uniform(program, c"last"), last);
+        }
+        let first_pixel = gl_util::uniform(program, c"first_pixel");
+        let probe = Self { case, log, first_pixel, elements: [0, last / 2, last], earlier_frames: 0 };
+        probe.clear();
+        Ok(probe)
+    }
+
+    /// What the kernel must be given for a buffer in a frame. Never 0, which is what a cleared log holds.
+    pub fn stamp(&self, frame: usize, buffer: usize) -> u32 {
+        ((self.earlier_frames + frame) * self.case.buffers + buffer + 1) as u32
+    }
+
+    /// Draws a frame from the case's buffers, and flushes as presenting it would.
+    ///
+    /// # Safety
+    /// Each of `buffers` names a GL buffer of the case's length, which CUDA does not have mapped.
+    pub unsafe fn draw(&self, frame: usize, buffers: &[u32]) {
+        // SAFETY: both arrays hold `POINTS` values, and the caller vouches that the buffers have those elements.
+        unsafe {
+            for (index, &buffer) in buffers.iter().enumerate() {
+                gl::BindBuffer(gl::ARRAY_BUFFER, buffer);
+                gl::VertexAttribIPointer(0, 1, gl::UNSIGNED_INT, 0, std::ptr::null());
+                gl::Uniform2i(self.first_pixel, (index * POINTS) as i32, frame as i32);
+                gl::MultiDrawArrays(gl::POINTS, self.elements.as_ptr(), [1; POINTS].as_ptr(), POINTS as i32);
+            }
+            gl::Flush();
+        }
+    }
+
+    /// Waits for the draws, and so for the kernels that they read.
+    pub fn finish(&self) {
+        // SAFETY: the call takes no pointer, and a context is current for as long as a probe lives.
+        unsafe { gl::Finish() }
+    }
+
+    /// Counts those of `0..frames` in which a point was wrong or missing, and starts a new log.
+    pub fn take_wrong(&mut self, frames: usize) -> Fallible<usize> {
+        let width = self.log.size().width as usize;
+        let mut seen = vec![0u32; width * frames];
+        let pixels = seen.as_mut_ptr().cast();
+        // SAFETY: `seen` holds the rectangle, since nothing here changes the pack state.
+        unsafe { gl::ReadPixels(0, 0, width as i32, frames as i32, gl::RED_INTEGER, gl::UNSIGNED_INT, pixels) };
+        gl_util::check_error()?;
+
+        let expected = |frame, x| self.stamp(frame, x / POINTS) + self.elements[x % POINTS] as u32;
+        let is_wrong = |&frame: &usize| (0..width).any(|x| seen[frame * width + x] != expected(frame, x));
+        let wrong = (0..frames).filter(is_wrong).count();
+        self.earlier_frames += frames;
+        self.clear();
+        Ok(wrong)
+    }
+
+    fn clear(&self) {
+        // SAFETY: a colour is four values.
+        unsafe { gl::ClearBufferuiv(gl::COLOR, 0, [0; 4].as_ptr()) }
+    }
+}

@@ -1,0 +1,34 @@
+//! Writes the results: a table for people on stderr, and CSV.
+
+use std::io::{self, Write};
+
+use crate::common::{Fallible, gl_util};
+use crate::measure::{RUNS, Row, TRACED_FRAMES};
+use crate::ways::Gpu;
+
+pub fn print_heading(gpu: &Gpu) -> Fallible {
+    let (major, minor) = cuda_interop::driver_version()?;
+    let card = gpu.gl.cuda().device().name()?;
+    eprintln!("{card}, CUDA {major}.{minor}, OpenGL {}", gl_util::gl_string(gl::VERSION));
+    eprintln!("Medians of {RUNS} interleaved runs. Calls and waits are those made through the crate, per frame.\n");
+    eprintln!("case       way        frames  frame_us  spread  submit_us  wrong  allocations  calls  waits");
+    Ok(())
+}
+
+pub fn print_row(row: &Row) {
+    let Row { case, frames_per_run, frame_us, submit_us, wrong, allocations, .. } = row;
+    let (way, spread) = (row.way.name, row.spread * 100.0);
+    let [calls, waits] = [row.calls.all, row.calls.waits].map(|count| count as f64 / TRACED_FRAMES as f64);
+    eprintln!(
+        "{case:<10} {way:<10} {frames_per_run:>6} {frame_us:>9.1} {spread:>6.1}% {submit_us:>10.1} {wrong:>6} \
+         {allocations:>12} {calls:>6.1} {waits:>6.1}"
+    );
+}
+
+pub fn write_csv(mut out: impl Write, rows: &[Row]) -> io::Result<()> {
+    writeln!(out, "case,way,frame_us,submit_us,wrong")?;
+    for Row { case, way, frame_us, submit_us, wrong, .. } in rows {
+        writeln!(out, "{case},{},{frame_us:.2},{submit_us:.2},{wrong}", way.name)?;
+    }
+    Ok(())
+}

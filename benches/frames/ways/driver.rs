@@ -1,0 +1,59 @@
+//! A bare table of driver functions, so that the baseline runs none of the crate's code.
+
+use std::ffi::c_void;
+
+use libloading::Library;
+
+use super::Fallible;
+
+pub type Handle = *mut c_void;
+
+macro_rules! functions {
+    ($($name:ident($($argument:ident: $type:ty),*);)*) => {
+        #[allow(non_snake_case)]
+        pub struct Driver {
+            $($name: unsafe extern "system" fn($($type),*) -> u32,)*
+            _library: Library,
+        }
+
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        impl Driver {
+            /// Opens the library that the crate has loaded and started.
+            pub fn load() -> Fallible<Self> {
+                let chosen = std::env::var_os("CUDA_INTEROP_DRIVER").filter(|name| !name.is_empty());
+                let name = chosen.unwrap_or_else(|| if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }.into());
+                // SAFETY: the library is the CUDA driver, the signatures are its header's, and `Self` keeps it open.
+                unsafe {
+                    let library = Library::new(&name)?;
+                    Ok(Self { $($name: *library.get(stringify!($name))?,)* _library: library })
+                }
+            }
+
+            $(
+                /// # Safety
+                /// The arguments meet the requirements of the C function of this name.
+                pub unsafe fn $name(&self, $($argument: $type),*) -> Fallible {
+                    // SAFETY: the caller vouches for the arguments.
+                    match unsafe { (self.$name)($($argument),*) } {
+                        0 => Ok(()),
+                        code => Err(format!("{} failed with code {code}", stringify!($name)).into()),
+                    }
+                }
+            )*
+        }
+    };
+}
+
+functions! {
+    cuCtxPushCurrent_v2(context: Handle);
+    cuCtxPopCurrent_v2(context: *mut Handle);
+    cuGraphicsGLRegisterBuffer(resource: *mut Handle, buffer: u32, flags: u32);
+    cuGraphicsUnregisterResource(resource: Handle);
+    cuGraphicsMapResources(count: u32, resources: *mut Handle, stream: Handle);
+    cuGraphicsUnmapResources(count: u32, resources: *mut Handle, stream: Handle);
+    cuGraphicsResourceGetMappedPointer_v2(address: *mut u64, bytes: *mut usize, resource: Handle);
+    cuLaunchKernel(
+        function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
+        shared_bytes: u32, stream: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void
+    );
+}

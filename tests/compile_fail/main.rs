@@ -1,0 +1,89 @@
+//! Checks that misuse does not compile, and for the right reason.
+//!
+//! Each file in `cases` is a program. `//~ E0505 text` at the end of a line expects an error there, with that code and
+//! with the text in its message. Either part may be left out. Any other error fails the test.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn cases() -> Vec<PathBuf> {
+    let entries = fs::read_dir(Path::new(ROOT).join("tests/compile_fail/cases")).unwrap();
+    let mut cases: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    cases.retain(|path| path.extension().is_some_and(|extension| extension == "rs"));
+    cases.sort();
+    cases
+}
+
+fn name(case: &Path) -> &str {
+    case.file_stem().unwrap().to_str().unwrap()
+}
+
+/// Runs `cargo check` on a project that has a program for each case.
+fn check(cases: &[PathBuf]) -> Output {
+    let project = Path::new(env!("CARGO_TARGET_TMPDIR")).join("compile-fail");
+    let mut manifest = format!(
+        "[package]\nname = 'cases'\nedition = '2024'\n[workspace]\n[dependencies]\ncuda-interop.path = {ROOT:?}\n"
+    );
+    for case in cases {
+        manifest += &format!("[[bin]]\nname = {:?}\npath = {case:?}\n", name(case));
+    }
+    fs::create_dir_all(&project).unwrap();
+    fs::write(project.join("Cargo.toml"), manifest).unwrap();
+    // The same versions as the build of this test, which has therefore downloaded them.
+    fs::copy(Path::new(ROOT).join("Cargo.lock"), project.join("Cargo.lock")).unwrap();
+    Command::new(env!("CARGO"))
+        .args(["check", "--bins", "--keep-going", "--offline", "--message-format=short", "--color=never"])
+        .arg("--target-dir=target")
+        .current_dir(project)
+        .output()
+        .unwrap()
+}
+
+/// The line number and the message of each error in a case.
+fn errors<'a>(case: &Path, report: &'a str) -> Vec<(usize, &'a str)> {
+    let file = format!("{}{}.rs:", std::path::MAIN_SEPARATOR, name(case));
+    let parse = |line: &'a str| {
+        let (number, rest) = line.split_once(&file)?.1.split_once(':')?;
+        let message = rest.split_once(": ")?.1;
+        message.starts_with("error").then_some((number.parse().ok()?, message))
+    };
+    report.lines().filter_map(parse).collect()
+}
+
+fn matches(mark: &str, message: &str) -> bool {
+    let (first, rest) = mark.split_once(' ').unwrap_or((mark, ""));
+    match first.strip_prefix('E').map(str::parse::<u16>) {
+        Some(Ok(_)) => message.starts_with(&format!("error[{first}]")) && message.contains(rest),
+        _ => message.contains(mark),
+    }
+}
+
+/// How a case's errors differ from its marks.
+fn differences(case: &Path, report: &str) -> Vec<String> {
+    let name = name(case);
+    let mut errors = errors(case, report);
+    let mut differences = Vec::new();
+    for (number, line) in (1..).zip(fs::read_to_string(case).unwrap().lines()) {
+        for mark in line.split("//~").skip(1).map(str::trim) {
+            match errors.iter().position(|&(at, message)| at == number && matches(mark, message)) {
+                Some(index) => _ = errors.remove(index),
+                None => differences.push(format!("{name}.rs:{number}: missing error {mark}")),
+            }
+        }
+    }
+    differences.extend(errors.iter().map(|(number, message)| format!("{name}.rs:{number}: unexpected {message}")));
+    differences
+}
+
+#[test]
+fn misuse_is_refused_for_the_right_reason() {
+    let cases = cases();
+    assert!(!cases.is_empty());
+    let output = check(&cases);
+    let report = String::from_utf8_lossy(&output.stderr);
+    let differences: Vec<_> = cases.iter().flat_map(|case| differences(case, &report)).collect();
+    assert!(differences.is_empty(), "{}\n\ncargo said:\n{report}", differences.join("\n"));
+}
