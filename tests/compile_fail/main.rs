@@ -68,9 +68,9 @@ fn differences(case: &Path, report: &str) -> Vec<String> {
     let mut differences = Vec::new();
     for (number, line) in (1..).zip(fs::read_to_string(case).unwrap().lines()) {
         for mark in line.split("//~").skip(1).map(str::trim) {
-            match errors.iter().position(|&(at, message)| at == number && matches(mark, message)) {
-                Some(index) => _ = errors.remove(index),
-                None => differences.push(format!("{name}.rs:{number}: missing error {mark}")),
+            // One mistake can be reported several times, as for each field that is not `Send`.
+            if errors.extract_if(.., |(at, message)| *at == number && matches(mark, message)).count() == 0 {
+                differences.push(format!("{name}.rs:{number}: missing error {mark}"));
             }
         }
     }

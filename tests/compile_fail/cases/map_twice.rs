@@ -17,7 +17,7 @@ fn in_one_batch(buffer: &mut Buffer, stream: &Stream) -> Result<()> {
 
 fn beside_a_batch(buffers: &mut [Buffer], stream: &Stream) -> Result<()> {
     let _batch = map_all(stream, &mut *buffers)?;
-    buffers[0].map(stream)?; //~ E0499 `buffers[_]`
+    buffers.first_mut().unwrap().map(stream)?; //~ E0499 `*buffers`
     Ok(())
 }
 
