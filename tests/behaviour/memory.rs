@@ -30,7 +30,7 @@ fn data_survives_every_kind_of_copy() -> Fallible {
     second.copy_to(&stream, &mut pinned)?;
     third.copy_from(&stream, &pinned)?;
     let mut result = [0; 1001];
-    third.copy_to(&stream, &mut result)?;
+    third.copy_to(&stream, &mut result[..])?;
     assert_eq!(result[..], data);
     assert_eq!(pinned.to_vec(&stream)?, data);
     Ok(())
@@ -112,7 +112,7 @@ fn sizes_must_match() -> Fallible {
     let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
     assert_fails!(buffer.copy_from(&stream, [0; 5]), Error::SizeMismatch { .. });
     assert_fails!(buffer.copy_from(&stream, [0; 3]), Error::SizeMismatch { .. });
-    assert_fails!(buffer.copy_to(&stream, &mut [0; 3]), Error::SizeMismatch { .. });
+    assert_fails!(buffer.copy_to(&stream, &mut [0; 3][..]), Error::SizeMismatch { .. });
     assert_eq!(buffer.to_vec(&stream)?, ramp(4));
     Ok(())
 }
