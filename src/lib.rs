@@ -1,0 +1,50 @@
+//! Lets a CUDA kernel write the buffer or texture that you draw: no copy, and no CUDA toolkit at build time.
+//!
+//! ```no_run
+//! # use cuda_interop::{Access, GlInterop, LaunchConfig};
+//! # fn run(loader: fn(&std::ffi::CStr) -> *const std::ffi::c_void, vbo: u32, ptx: &str) -> cuda_interop::Result<()> {
+//! // SAFETY: this program does not use a GL object while CUDA has it mapped.
+//! let gl = unsafe { GlInterop::new(loader)? };
+//! let stream = gl.cuda().new_stream()?;
+//! let wave = gl.cuda().load_ptx(ptx)?.function("wave")?;
+//! let mut vertices = gl.register_buffer::<[f32; 4]>(vbo, Access::WriteDiscard)?;
+//!
+//! let mut mapped = vertices.map(&stream)?;
+//! let len = mapped.len();
+//! // SAFETY: `wave` takes (float4*, unsigned, float), and writes `len` vertices.
+//! unsafe { wave.launch(&stream, LaunchConfig::for_len(len), (mapped.view_mut()?, len as u32, 0.0f32))? };
+//! mapped.unmap()?; // GL may draw `vbo` now.
+//! # Ok(()) }
+//! ```
+//!
+//! # What holds everywhere
+//!
+//! - `unsafe` stands at the edges: connecting a graphics API, launching a kernel, adopting a raw handle.
+//! - A resource's memory is reached only through its [`MappedResource`], so use after unmap does not compile.
+//! - Anything may be dropped at any time, on any thread, also while the GPU works on it. `Drop` never panics; it
+//!   reports through [`log`].
+//! - Uses of one piece of memory on several streams are ordered for you.
+//! - No call depends on, or changes, the current CUDA context or the GL state.
+//!
+//! To see every driver call and its result, enable `trace` for the log target `cuda_interop::driver_call`.
+#![warn(missing_docs)]
+
+mod driver;
+mod error;
+mod graphics;
+mod memory;
+mod opengl;
+mod sys;
+mod util;
+
+pub use driver::{
+    Context, Device, Event, Function, KernelArg, KernelArgs, LaunchConfig, Module, Stream, driver_version,
+};
+pub use error::{Error, ErrorCode, Result};
+pub use graphics::{Access, GraphicsResource, MappedBatch, MappedResource, MappedSlice, ResourceSet, kind, map_all};
+pub use memory::{
+    CopySource, CopyTarget, DeviceBuffer, DeviceView, DeviceViewMut, HostView, HostViewMut, PinnedBuffer, PitchLayout,
+    Region,
+};
+pub use opengl::{DeviceList, GlInterop};
+pub use sys::handles as raw;

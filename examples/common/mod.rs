@@ -1,9 +1,6 @@
 //! Set-up that the examples, tests and benchmarks share.
 
-#![allow(
-    dead_code,
-    reason = "each program uses a different part of this module"
-)]
+#![allow(dead_code, reason = "each program uses a different part of this module")]
 
 pub mod app;
 pub mod args;

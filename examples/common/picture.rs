@@ -41,8 +41,7 @@ impl Picture {
     }
 
     pub fn write_png(&self, path: &Path) -> Fallible {
-        self.encode(path)
-            .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+        self.encode(path).map_err(|error| format!("cannot write {}: {error}", path.display()).into())
     }
 
     fn encode(&self, path: &Path) -> Result<(), png::EncodingError> {

@@ -18,7 +18,7 @@ fn a_tuple_maps_in_one_call() -> Fallible {
     let mut target = gl.interop.register_buffer::<[u32; 2]>(name, Access::WriteDiscard)?;
     let log = record(|| {
         let mut batch = map_all(&gl.stream, (&mut source, &mut target))?;
-        let (mut source, mut target) = batch.parts();
+        let (mut source, mut target) = batch.members();
         assert_fails!(source.view_mut(), Error::ReadOnly);
         target.view_mut()?.copy_from(&gl.stream, source.view().cast()?)?;
         batch.unmap()
@@ -35,7 +35,7 @@ fn a_slice_maps_in_one_call() -> Fallible {
     for frame in 0..2 {
         let log = record(|| {
             let mut batch = map_all(&gl.stream, &mut resources[..])?;
-            batch.iter_mut().zip(frame..).try_for_each(|(mut mapped, value)| mapped.view_mut()?.fill(&gl.stream, value))
+            batch.members().zip(frame..).try_for_each(|(mut mapped, value)| mapped.view_mut()?.fill(&gl.stream, value))
         })?;
         assert_eq!(
             ["MapResources", "UnmapResources", "Synchronize", "Event"].map(|call| log.count(call)),
@@ -75,6 +75,6 @@ fn a_refused_batch_maps_nothing() -> Fallible {
     })?;
     assert_eq!(log.count("MapResources"), 0);
     let mut batch = map_all(&gl.stream, &mut resources[..2])?;
-    assert_eq!(batch.iter_mut().map(|mapped| mapped.len()).collect::<Vec<_>>(), [1, 9]);
+    assert_eq!(batch.members().map(|mapped| mapped.len()).collect::<Vec<_>>(), [1, 9]);
     Ok(())
 }

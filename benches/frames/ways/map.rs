@@ -25,7 +25,7 @@ impl Frames for Map {
     fn submit(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible {
         for frame in frames {
             let mut batch = map_all(&self.stream, &mut self.resources[..])?;
-            for (index, mut mapped) in batch.iter_mut().enumerate() {
+            for (index, mut mapped) in batch.members().enumerate() {
                 let len = mapped.len();
                 let arguments = (mapped.view_mut()?, len as u32, probe.stamp(frame, index));
                 // SAFETY: these are `fill`'s parameters, and `len` is the view's length.

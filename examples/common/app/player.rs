@@ -26,11 +26,7 @@ pub struct Player<S> {
 
 impl<S: Scene> Player<S> {
     pub fn new(gl: &GlInterop, size: Size, args: &Args) -> Fallible<Self> {
-        println!(
-            "OpenGL: {}; CUDA: {}",
-            gl_string(gl::RENDERER),
-            gl.cuda().device().name()?
-        );
+        println!("OpenGL: {}; CUDA: {}", gl_string(gl::RENDERER), gl.cuda().device().name()?);
         let target = Framebuffer::new(size, gl::RGBA8)?;
         let scene = S::new(gl, size, args)?;
         check_error()?;
@@ -99,11 +95,7 @@ impl<S: Scene> Player<S> {
         unsafe { gl::Finish() };
         let seconds = self.started.elapsed().as_secs_f64();
         let rate = f64::from(self.drawn) / seconds;
-        println!(
-            "{} frames of {} in {seconds:.2} s: {rate:.1} frames/s",
-            self.drawn,
-            self.target.size()
-        );
+        println!("{} frames of {} in {seconds:.2} s: {rate:.1} frames/s", self.drawn, self.target.size());
 
         let picture = self.target.read();
         check_error()?;

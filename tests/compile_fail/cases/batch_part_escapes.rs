@@ -6,7 +6,7 @@ type Buffer = GraphicsResource<kind::Buffer<u32>>;
 
 fn kept(buffers: &mut [Buffer], stream: &Stream) -> Result<()> {
     let mut batch = map_all(stream, buffers)?;
-    let mut part = batch.iter_mut().next().unwrap();
+    let mut part = batch.members().next().unwrap();
     batch.unmap()?; //~ E0505 `batch`
     part.view_mut()?.fill(stream, 0)
 }

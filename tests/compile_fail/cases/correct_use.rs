@@ -14,7 +14,7 @@ fn alone(mut buffer: Buffer, stream: &Stream) -> Result<()> {
 
 fn in_batches(first: &mut Buffer, second: &mut Buffer, rest: &mut [Buffer], stream: &Stream) -> Result<()> {
     let mut pair = map_all(stream, (first, second))?;
-    let (source, mut target) = pair.parts();
+    let (source, mut target) = pair.members();
     target.view_mut()?.copy_from(stream, source.view())?;
     pair.unmap()?;
     map_all(stream, rest)?.iter_mut().try_for_each(|mut part| part.view_mut()?.fill(stream, 0))

@@ -1,0 +1,18 @@
+//! Generates a struct of the GL entry points that the crate calls, so that it needs no global GL state.
+
+use gl_generator::{Api, Fallbacks, Profile, Registry, StructGenerator};
+use std::{env, fs::File, path::Path};
+
+const COMMANDS: &str = "
+    GetIntegerv GetString
+    CreateShader DeleteShader GetShaderSource IsShader ShaderSource
+    BindBuffer GetBufferParameteri64v IsBuffer
+";
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut registry = Registry::new(Api::Gl, (4, 6), Profile::Core, Fallbacks::None, []);
+    registry.cmds.retain(|command| COMMANDS.split_whitespace().any(|name| name == command.proto.ident));
+    registry.write_bindings(StructGenerator, &mut File::create(Path::new(&env::var("OUT_DIR")?).join("gl.rs"))?)?;
+    println!("cargo::rerun-if-changed=build.rs");
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! What can be passed to a kernel.
+
+use super::Touch;
+use crate::util::{Private, for_tuples};
+use bytemuck::Pod;
+
+/// The longest argument tuple.
+pub(super) const MOST_ARGUMENTS: usize = 16;
+
+/// One argument of a kernel.
+///
+/// | Passed | The kernel receives |
+/// |---|---|
+/// | Any [`Pod`] value | Its bytes |
+/// | `&buffer`, a view | `const T*`, the address of the first element |
+/// | `&mut buffer`, a mutable view, `&mut` of one | `T*` |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed to a kernel",
+    note = "pass a `bytemuck::Pod` value, `&buffer`, `&mut buffer` or a view; for a mapped resource, `mapped.view_mut()?`"
+)]
+pub trait KernelArg: sealed::Arg {}
+
+impl<T: sealed::Arg> KernelArg for T {}
+
+/// The arguments of a launch: a tuple of up to 16 [`KernelArg`]s. Put more in a [`Pod`] struct.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tuple of kernel arguments",
+    note = "a single argument needs a trailing comma: `(view,)`"
+)]
+pub trait KernelArgs: sealed::Args {}
+
+/// An argument as the launch sees it.
+#[derive(Clone, Copy)]
+pub struct Argument<'a> {
+    pub(super) bytes: &'a [u8],
+    pub(super) type_name: &'static str,
+    pub(super) touch: Option<Touch<'a>>,
+}
+
+impl<'a> Argument<'a> {
+    /// An address or handle that stands for tracked memory.
+    pub(crate) fn memory(handle: &'a u64, touch: Touch<'a>) -> Self {
+        Self { bytes: bytemuck::bytes_of(handle), type_name: "a device pointer or handle", touch: Some(touch) }
+    }
+}
+
+pub(crate) mod sealed {
+    use super::{Argument, Private};
+
+    pub trait Arg {
+        fn argument(&self, _: Private) -> Argument<'_>;
+    }
+
+    pub trait Args {
+        fn with_arguments<R>(&self, _: Private, then: impl FnOnce(&[Argument<'_>]) -> R) -> R;
+    }
+}
+
+impl<T: Pod> sealed::Arg for T {
+    fn argument(&self, _: Private) -> Argument<'_> {
+        Argument { bytes: bytemuck::bytes_of(self), type_name: std::any::type_name::<T>(), touch: None }
+    }
+}
+
+macro_rules! tuple_arguments {
+    ($($type:ident $index:tt)*) => {
+        impl<$($type: KernelArg),*> KernelArgs for ($($type,)*) {}
+
+        impl<$($type: KernelArg),*> sealed::Args for ($($type,)*) {
+            fn with_arguments<R>(&self, _private: Private, then: impl FnOnce(&[Argument<'_>]) -> R) -> R {
+                then(&[$(self.$index.argument(_private)),*])
+            }
+        }
+    };
+}
+tuple_arguments!();
+for_tuples!(tuple_arguments);

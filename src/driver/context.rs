@@ -1,0 +1,174 @@
+use super::lane::Queue;
+use super::release::Backlog;
+use crate::error::log_failure;
+use crate::sys::{self, CUcontext, CUctx_st, Handle, output};
+use crate::util::lock;
+use crate::{Device, Error, Result};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+
+/// One `Shared` per driver context, so that all of its streams are known when memory is released.
+static CONTEXTS: Mutex<Vec<(Handle<CUctx_st>, Weak<Shared>)>> = Mutex::new(Vec::new());
+
+/// A CUDA context: the home of streams, modules and memory.
+///
+/// Clones are cheap and refer to the same context, which everything made from it keeps alive. It never has to be made
+/// current: each call does that for itself, and leaves the thread as it found it.
+#[derive(Clone)]
+#[doc(alias = "CUcontext")]
+pub struct Context(pub(super) Arc<Shared>);
+
+pub(super) struct Shared {
+    raw: Handle<CUctx_st>,
+    device: Device,
+    /// Whether we hold a reference to the primary context, as opposed to borrowing.
+    retained: AtomicBool,
+    pub queues: Mutex<Vec<Weak<Queue>>>,
+    pub backlog: Mutex<Backlog>,
+}
+
+impl Context {
+    pub(super) fn primary(device: Device) -> Result<Self> {
+        // SAFETY: the pointer is to a live handle.
+        let raw = output(|raw| unsafe { sys::cuDevicePrimaryCtxRetain(raw, device.0) })?;
+        let context = Self::find_or_insert(raw, device);
+        if context.0.retained.swap(true, Ordering::Relaxed) {
+            // SAFETY: this gives back the reference taken above; `context` holds another.
+            unsafe { sys::cuDevicePrimaryCtxRelease_v2(device.0)? };
+        }
+        Ok(context)
+    }
+
+    /// Borrows another library's context. It is never destroyed from here.
+    ///
+    /// # Safety
+    /// `raw` is a live context. It is neither destroyed nor reset until the returned value, its clones and everything
+    /// made from them are dropped.
+    pub unsafe fn borrow_raw(raw: CUcontext) -> Result<Self> {
+        if raw.is_null() {
+            return Err(Error::invalid(
+                "the context handle is null. Pass a live context, or use `Device::primary_context`",
+            ));
+        }
+        sys::initialise()?;
+        // SAFETY: the caller vouches for `raw`.
+        let _current = unsafe { Current::push(raw)? };
+        // SAFETY: the pointer is to a live integer.
+        let device = output(|device| unsafe { sys::cuCtxGetDevice(device) })?;
+        Ok(Self::find_or_insert(raw, Device(device)))
+    }
+
+    fn find_or_insert(raw: CUcontext, device: Device) -> Self {
+        let mut contexts = lock(&CONTEXTS);
+        contexts.retain(|(_, shared)| shared.strong_count() > 0);
+        let known = contexts.iter().filter(|(handle, _)| handle.0 == raw).find_map(|(_, shared)| shared.upgrade());
+        Self(known.unwrap_or_else(|| {
+            let shared = Arc::new(Shared {
+                raw: Handle(raw),
+                device,
+                retained: AtomicBool::new(false),
+                queues: Mutex::default(),
+                backlog: Mutex::default(),
+            });
+            contexts.push((Handle(raw), Arc::downgrade(&shared)));
+            shared
+        }))
+    }
+
+    /// The GPU that this context runs on.
+    #[doc(alias = "cuCtxGetDevice")]
+    pub fn device(&self) -> Device {
+        self.0.device
+    }
+
+    /// Waits for all work in the context, and releases whatever was dropped while that work ran.
+    #[doc(alias = "cuCtxSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        let _current = self.enter()?;
+        self.0.release_all()
+    }
+
+    /// The bytes of device memory that are free now.
+    #[doc(alias = "cuMemGetInfo")]
+    pub fn free_memory(&self) -> Result<usize> {
+        let _current = self.enter()?;
+        let mut total = 0;
+        // SAFETY: both pointers are to live integers.
+        output(|free| unsafe { sys::cuMemGetInfo_v2(free, &mut total) })
+    }
+
+    /// The driver's handle, valid while this value lives.
+    pub fn as_raw(&self) -> CUcontext {
+        self.0.raw.0
+    }
+
+    /// Like dropping it, but returns the error. Does nothing while clones, or objects made from it, live.
+    #[doc(alias = "cuDevicePrimaryCtxRelease")]
+    pub fn destroy(self) -> Result<()> {
+        Arc::into_inner(self.0).map_or(Ok(()), |mut shared| shared.close())
+    }
+
+    /// Makes the context current until the guard drops.
+    pub(crate) fn enter(&self) -> Result<Current> {
+        // SAFETY: `self` keeps the context alive.
+        unsafe { Current::push(self.as_raw()) }
+    }
+}
+
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_raw() == other.as_raw()
+    }
+}
+
+impl Eq for Context {}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").field("raw", &self.as_raw()).field("device", &self.device()).finish()
+    }
+}
+
+impl Shared {
+    fn close(&mut self) -> Result<()> {
+        let mut result = Ok(());
+        if !lock(&self.backlog).is_empty() {
+            // SAFETY: the context is released only below.
+            let _current = unsafe { Current::push(self.raw.0) };
+            // What a failed wait kept back has no later chance.
+            result = self.release_all().or_else(|error| self.release_all().and(Err(error)));
+            *lock(&self.backlog) = Backlog::default();
+        }
+        if std::mem::take(self.retained.get_mut()) {
+            // SAFETY: this is the one release of the reference that `retained` stood for.
+            result = result.and(unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device.0) });
+        }
+        result
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        log_failure("release a context", self.close());
+    }
+}
+
+/// Keeps a context on top of this thread's stack.
+#[must_use]
+pub(crate) struct Current(CUcontext);
+
+impl Current {
+    /// # Safety
+    /// `raw` is a live context.
+    unsafe fn push(raw: CUcontext) -> Result<Self> {
+        // SAFETY: the caller vouches for `raw`.
+        unsafe { sys::cuCtxPushCurrent_v2(raw) }.map(|()| Self(raw))
+    }
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        // SAFETY: this pops what `push` pushed on this thread.
+        log_failure("restore the current context", unsafe { sys::cuCtxPopCurrent_v2(&mut self.0) });
+    }
+}

@@ -1,0 +1,81 @@
+use crate::sys::{self, CUdevice, output};
+use crate::{Context, Error, Result};
+
+/// The newest CUDA version that the installed driver supports, as major and minor.
+#[doc(alias = "cuDriverGetVersion")]
+pub fn driver_version() -> Result<(u32, u32)> {
+    // SAFETY: the pointer is to a live integer.
+    let version = output(|version| unsafe { sys::cuDriverGetVersion(version) })? as u32;
+    Ok((version / 1000, version % 1000 / 10))
+}
+
+/// A GPU that CUDA can use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "CUdevice")]
+pub struct Device(pub(crate) CUdevice);
+
+impl Device {
+    /// Every device that this process can see.
+    #[doc(alias = "cuDeviceGetCount")]
+    pub fn all() -> Result<Vec<Self>> {
+        sys::initialise()?;
+        // SAFETY: the pointer is to a live integer.
+        let count = output(|count| unsafe { sys::cuDeviceGetCount(count) })?;
+        // SAFETY: as above.
+        (0..count).map(|ordinal| output(|device| unsafe { sys::cuDeviceGet(device, ordinal) }).map(Self)).collect()
+    }
+
+    /// The device at this position in [`Device::all`].
+    #[doc(alias = "cuDeviceGet")]
+    pub fn get(ordinal: usize) -> Result<Self> {
+        let all = Self::all()?;
+        all.get(ordinal).copied().ok_or(Error::NoSuchDevice { ordinal, count: all.len() })
+    }
+
+    /// The context that this device shares with every CUDA library in the process.
+    #[doc(alias = "cuDevicePrimaryCtxRetain")]
+    pub fn primary_context(self) -> Result<Context> {
+        Context::primary(self)
+    }
+
+    /// The product name.
+    #[doc(alias = "cuDeviceGetName")]
+    pub fn name(self) -> Result<String> {
+        let mut name = [0u8; 256];
+        // SAFETY: the length is the buffer's.
+        unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.0)? };
+        Ok(super::module::text_before_nul(&name))
+    }
+
+    /// The identifier by which Vulkan and GL know the same GPU.
+    #[doc(alias = "cuDeviceGetUuid")]
+    pub fn uuid(self) -> Result<[u8; 16]> {
+        // SAFETY: the pointer is to a live struct.
+        Ok(output(|uuid| unsafe { sys::cuDeviceGetUuid_v2(uuid, self.0) })?.bytes)
+    }
+
+    /// The size of its memory in bytes.
+    #[doc(alias = "cuDeviceTotalMem")]
+    pub fn total_memory(self) -> Result<usize> {
+        // SAFETY: the pointer is to a live integer.
+        output(|bytes| unsafe { sys::cuDeviceTotalMem_v2(bytes, self.0) })
+    }
+
+    /// The architecture, as major and minor.
+    pub fn compute_capability(self) -> Result<(u32, u32)> {
+        let major = self.attribute(sys::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = self.attribute(sys::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        Ok((major as u32, minor as u32))
+    }
+
+    /// The driver's handle.
+    pub fn as_raw(self) -> CUdevice {
+        self.0
+    }
+
+    pub(crate) fn attribute(self, attribute: u32) -> Result<usize> {
+        // SAFETY: the pointer is to a live integer.
+        output(|value| unsafe { sys::cuDeviceGetAttribute(value, attribute, self.0) })
+            .map(|value| value.max(0) as usize)
+    }
+}

@@ -1,0 +1,103 @@
+use super::is_ready;
+use crate::error::log_failure;
+use crate::sys::{self, CUevent, CUevent_st, Handle, output};
+use crate::{Context, Error, Result, Stream};
+use std::time::Duration;
+
+/// A point in a stream, to wait for or to time.
+#[derive(Debug)]
+#[doc(alias = "CUevent")]
+pub struct Event {
+    raw: Handle<CUevent_st>,
+    owned: bool,
+    context: Context,
+}
+
+impl Stream {
+    /// Creates an event that follows the work queued so far.
+    #[doc(alias = "cuEventCreate")]
+    pub fn record_event(&self) -> Result<Event> {
+        let _current = self.context().enter()?;
+        // SAFETY: the pointer is to a live handle.
+        let raw = output(|raw| unsafe { sys::cuEventCreate(raw, sys::CU_EVENT_DEFAULT) })?;
+        let event = Event { raw: Handle(raw), owned: true, context: self.context().clone() };
+        event.record(self)?;
+        Ok(event)
+    }
+}
+
+impl Event {
+    /// Borrows another library's event. It is never destroyed from here.
+    ///
+    /// # Safety
+    /// `raw` is an event of `context`, and outlives the returned value.
+    pub unsafe fn borrow_raw(context: &Context, raw: CUevent) -> Self {
+        Self { raw: Handle(raw), owned: false, context: context.clone() }
+    }
+
+    /// Moves the event to follow the work queued on `stream` so far.
+    #[doc(alias = "cuEventRecord")]
+    pub fn record(&self, stream: &Stream) -> Result<()> {
+        let _current = stream.enter_with(&self.context, "event")?;
+        // SAFETY: both handles are alive, and of one context.
+        unsafe { sys::cuEventRecord(self.as_raw(), stream.as_raw()) }
+    }
+
+    /// Whether the work before it has finished.
+    #[doc(alias = "cuEventQuery")]
+    pub fn is_complete(&self) -> Result<bool> {
+        let _current = self.context.enter()?;
+        // SAFETY: `self` keeps the event alive.
+        is_ready(unsafe { sys::cuEventQuery(self.as_raw()) })
+    }
+
+    /// Waits until the work before it has finished.
+    #[doc(alias = "cuEventSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        let _current = self.context.enter()?;
+        // SAFETY: `self` keeps the event alive.
+        unsafe { sys::cuEventSynchronize(self.as_raw()) }
+    }
+
+    /// Waits for both events, and returns the GPU time from `earlier` to this one; zero if this one came first.
+    #[doc(alias = "cuEventElapsedTime")]
+    pub fn elapsed_since(&self, earlier: &Event) -> Result<Duration> {
+        if self.context != earlier.context {
+            return Err(Error::invalid(
+                "the two events belong to different CUDA contexts. Record both in one `Context`",
+            ));
+        }
+        earlier.synchronize()?;
+        self.synchronize()?;
+        let _current = self.context.enter()?;
+        // SAFETY: both events are alive, and the pointer is to a live float.
+        let milliseconds = output(|time| unsafe { sys::cuEventElapsedTime(time, earlier.as_raw(), self.as_raw()) })?;
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+
+    /// The driver's handle, valid while this value lives.
+    pub fn as_raw(&self) -> CUevent {
+        self.raw.0
+    }
+
+    /// Like dropping it, but returns the error.
+    #[doc(alias = "cuEventDestroy")]
+    pub fn destroy(mut self) -> Result<()> {
+        self.close()
+    }
+
+    fn close(&mut self) -> Result<()> {
+        if !std::mem::take(&mut self.owned) {
+            return Ok(());
+        }
+        let _current = self.context.enter();
+        // SAFETY: we created the event, and this is its last use. The driver lets pending waits on it finish.
+        unsafe { sys::cuEventDestroy_v2(self.as_raw()) }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        log_failure("destroy an event", self.close());
+    }
+}

@@ -1,0 +1,168 @@
+//! What memory remembers of a stream: enough to wait for its work, also after the stream is gone.
+//!
+//! Every function here expects the stream's context to be current.
+
+use super::is_ready;
+use crate::error::log_failure;
+use crate::sys::{self, CUevent, CUevent_st, CUstream, CUstream_st, Handle, output};
+use crate::{ErrorCode, Result};
+use once_cell::sync::OnceCell;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::thread::ThreadId;
+
+const LEGACY: CUstream = std::ptr::without_provenance_mut(sys::CU_STREAM_LEGACY);
+
+/// A stream handle and the events that stand for its work. Whoever holds one also keeps its context alive.
+pub(super) struct Queue {
+    raw: Handle<CUstream_st>,
+    /// False once the handle is invalid; `marker` then follows all of its work. Locked while the handle is in use.
+    live: RwLock<bool>,
+    marker: LazyEvent,
+}
+
+impl Queue {
+    pub fn new(raw: CUstream) -> Self {
+        let raw = Handle(if raw.is_null() { LEGACY } else { raw });
+        Self { raw, live: RwLock::new(true), marker: LazyEvent::default() }
+    }
+
+    pub fn raw(&self) -> CUstream {
+        self.raw.0
+    }
+
+    /// Whether this is one of the default streams, which last as long as their context.
+    pub fn is_built_in(&self) -> bool {
+        self.raw().addr() <= sys::CU_STREAM_PER_THREAD
+    }
+
+    fn is_per_thread(&self) -> bool {
+        self.raw().addr() == sys::CU_STREAM_PER_THREAD
+    }
+
+    fn live(&self) -> RwLockReadGuard<'_, bool> {
+        self.live.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A stream on which an event follows this queue's work. Another thread's per-thread stream cannot be named, but
+    /// the legacy stream waits for it.
+    fn follower(&self) -> CUstream {
+        if self.is_per_thread() { LEGACY } else { self.raw() }
+    }
+
+    /// An event that follows all work queued so far, or none if that has finished.
+    fn mark(&self) -> Result<Option<CUevent>> {
+        let live = self.live();
+        if *live {
+            // SAFETY: the lock keeps the stream alive.
+            unsafe { self.marker.record(self.follower())? };
+        }
+        Ok(self.marker.get())
+    }
+
+    /// Stops all use of the handle, so that its owner may destroy it. Without the context, it waits for the stream.
+    pub fn retire(self: &Arc<Self>, context_is_current: bool) -> Result<()> {
+        let mut live = self.live.write().unwrap_or_else(PoisonError::into_inner);
+        if !std::mem::take(&mut *live) || Arc::strong_count(self) == 1 {
+            return Ok(());
+        }
+        // SAFETY: the stream lives until this returns.
+        unsafe {
+            let marked = context_is_current && self.marker.record(self.raw()).is_ok();
+            if marked { Ok(()) } else { sys::cuStreamSynchronize(self.raw()) }
+        }
+    }
+
+    pub fn is_capturing(&self) -> Result<bool> {
+        let live = self.live();
+        if !*live {
+            return Ok(false);
+        }
+        // SAFETY: the lock keeps the stream alive, and the pointer is to a live integer.
+        match output(|status| unsafe { sys::cuStreamIsCapturing(self.raw(), status) }) {
+            Err(error) if error.code() == Some(ErrorCode::STREAM_CAPTURE_IMPLICIT) => Ok(true),
+            status => Ok(status? != sys::CU_STREAM_CAPTURE_STATUS_NONE),
+        }
+    }
+
+    pub fn is_idle(&self) -> Result<bool> {
+        let live = self.live();
+        // SAFETY: the lock keeps the stream alive.
+        if *live { is_ready(unsafe { sys::cuStreamQuery(self.raw()) }) } else { self.marker.has_passed() }
+    }
+}
+
+/// One sequence of GPU work. The per-thread handle stands for a different one on each thread.
+#[derive(Clone)]
+pub(super) struct Lane {
+    pub queue: Arc<Queue>,
+    thread: Option<ThreadId>,
+}
+
+impl Lane {
+    /// The lane that `queue` means on this thread.
+    pub fn here(queue: &Arc<Queue>) -> Self {
+        Self { queue: queue.clone(), thread: queue.is_per_thread().then(|| std::thread::current().id()) }
+    }
+
+    fn is_on_this_thread(&self) -> bool {
+        self.thread.is_none_or(|thread| thread == std::thread::current().id())
+    }
+
+    /// Whether work sent to the live `queue` from this thread joins this lane.
+    pub fn is(&self, queue: &Arc<Queue>) -> bool {
+        let same = Arc::ptr_eq(&self.queue, queue) || (self.queue.raw() == queue.raw() && *self.queue.live());
+        same && self.is_on_this_thread()
+    }
+
+    /// Makes later work on the live `queue` wait for this lane's work so far.
+    pub fn order_before(&self, queue: &Queue) -> Result<()> {
+        // SAFETY: `self` keeps the event alive, and the caller the stream.
+        self.queue.mark()?.map_or(Ok(()), |event| unsafe { sys::cuStreamWaitEvent(queue.raw(), event, 0) })
+    }
+
+    pub fn wait_on_host(&self) -> Result<()> {
+        {
+            let live = self.queue.live();
+            if *live && self.is_on_this_thread() {
+                // SAFETY: the lock keeps the stream alive.
+                return unsafe { sys::cuStreamSynchronize(self.queue.raw()) };
+            }
+        }
+        // SAFETY: `self` keeps the event alive.
+        self.queue.mark()?.map_or(Ok(()), |event| unsafe { sys::cuEventSynchronize(event) })
+    }
+}
+
+/// An event without timing, created when it is first recorded.
+#[derive(Default)]
+struct LazyEvent(OnceCell<Handle<CUevent_st>>);
+
+impl LazyEvent {
+    fn get(&self) -> Option<CUevent> {
+        self.0.get().map(|event| event.0)
+    }
+
+    /// # Safety
+    /// `stream` is a live stream of the current context.
+    unsafe fn record(&self, stream: CUstream) -> Result<()> {
+        // SAFETY: the pointer is to a live handle.
+        let create = || output(|event| unsafe { sys::cuEventCreate(event, sys::CU_EVENT_DISABLE_TIMING) }).map(Handle);
+        let event = self.0.get_or_try_init(create)?;
+        // SAFETY: `self` owns the event, and the caller vouches for the stream.
+        unsafe { sys::cuEventRecord(event.0, stream) }
+    }
+
+    fn has_passed(&self) -> Result<bool> {
+        // SAFETY: `self` owns the event.
+        self.get().map_or(Ok(true), |event| is_ready(unsafe { sys::cuEventQuery(event) }))
+    }
+}
+
+impl Drop for LazyEvent {
+    fn drop(&mut self) {
+        if let Some(event) = self.get() {
+            // SAFETY: `self` owns the event, and the queue's holder keeps its context alive.
+            log_failure("destroy an event", unsafe { sys::cuEventDestroy_v2(event) });
+        }
+    }
+}

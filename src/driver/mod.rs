@@ -1,0 +1,34 @@
+//! Devices, contexts, streams, events and kernels, and the bookkeeping of work in flight.
+
+mod arguments;
+mod context;
+mod device;
+mod event;
+mod lane;
+mod launch;
+mod module;
+#[cfg(feature = "nvrtc")]
+mod nvrtc;
+mod release;
+mod stream;
+mod usage;
+
+pub use arguments::{KernelArg, KernelArgs};
+pub use context::Context;
+pub use device::{Device, driver_version};
+pub use event::Event;
+pub use launch::{Function, LaunchConfig};
+pub use module::Module;
+pub use stream::Stream;
+
+pub(crate) use arguments::{Argument, sealed::Arg};
+pub(crate) use release::{Allocation, Object};
+pub(crate) use usage::{Touch, Usage};
+
+/// Reads the answer of a query call, where "not ready" is no failure.
+fn is_ready(query: crate::Result<()>) -> crate::Result<bool> {
+    match query {
+        Err(error) if error.code() == Some(crate::ErrorCode::NOT_READY) => Ok(false),
+        other => other.map(|()| true),
+    }
+}

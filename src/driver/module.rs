@@ -1,0 +1,101 @@
+use super::{Allocation, Object};
+use crate::sys::{self, CUmod_st, CUmodule, Handle, output};
+use crate::{Context, Error, ErrorCode, Result};
+use std::ffi::{CString, c_void};
+use std::sync::Arc;
+
+const LOG_CAPACITY: usize = 16 << 10;
+
+/// Compiled kernels. Clones, and each [`Function`](crate::Function), keep it loaded.
+#[derive(Clone, Debug)]
+#[doc(alias = "CUmodule")]
+pub struct Module {
+    raw: Handle<CUmod_st>,
+    allocation: Arc<Allocation>,
+}
+
+impl Context {
+    /// Compiles and loads PTX. If that fails, [`Error::Jit`] holds the compiler's log.
+    #[doc(alias = "cuModuleLoadData", alias = "cuModuleLoadDataEx")]
+    pub fn load_ptx(&self, ptx: &str) -> Result<Module> {
+        // The driver tells a binary by its first bytes, and then trusts the lengths inside it.
+        let starts_as_text = ptx.bytes().take(4).all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+        if !starts_as_text || !ptx.contains(".version") {
+            return Err(Error::invalid(
+                "this is not PTX, which is ASCII text with a `.version` directive. Pass the contents of the file that \
+                 `nvcc --ptx` writes; a cubin or fatbin goes to `load_binary`",
+            ));
+        }
+        let ptx = c_string(ptx.trim_end_matches('\0'), "the PTX")?;
+        // SAFETY: the image is text, which the driver reads up to its NUL.
+        unsafe { self.load_image(ptx.as_ptr().cast()) }
+    }
+
+    /// Loads a cubin or a fatbin.
+    ///
+    /// # Safety
+    /// `image` is a whole, well-formed cubin or fatbin. The driver takes no length, and trusts the ones inside.
+    #[doc(alias = "cuModuleLoadFatBinary")]
+    pub unsafe fn load_binary(&self, image: &[u8]) -> Result<Module> {
+        // `include_bytes!` gives no alignment, and the driver reads the headers in place.
+        let mut aligned = vec![0u64; image.len() / 8 + 1];
+        bytemuck::cast_slice_mut(&mut aligned)[..image.len()].copy_from_slice(image);
+        // SAFETY: the caller vouches for the image.
+        unsafe { self.load_image(aligned.as_ptr().cast()) }
+    }
+
+    /// # Safety
+    /// `image` points to NUL-terminated PTX, or to a well-formed binary.
+    unsafe fn load_image(&self, image: *const c_void) -> Result<Module> {
+        let mut log = vec![0u8; LOG_CAPACITY];
+        let load = || {
+            let mut options = [sys::CU_JIT_ERROR_LOG_BUFFER, sys::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+            let mut values = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(LOG_CAPACITY)];
+            // SAFETY: the caller vouches for the image; both arrays have two entries, and describe `log`.
+            let raw = output(|raw| unsafe {
+                sys::cuModuleLoadDataEx(raw, image, 2, options.as_mut_ptr(), values.as_mut_ptr())
+            })?;
+            Ok((Object::Module(Handle(raw)), Handle(raw)))
+        };
+        // SAFETY: `load` returns a new module.
+        match unsafe { Allocation::new(self, 0, load) } {
+            Ok((allocation, raw)) => Ok(Module { raw, allocation: Arc::new(allocation) }),
+            Err(Error::Driver { code, .. }) if log[0] != 0 || blames_the_module(code) => {
+                Err(Error::Jit { code, log: text_before_nul(&log) })
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+fn blames_the_module(code: ErrorCode) -> bool {
+    use ErrorCode as C;
+    [C::INVALID_PTX, C::INVALID_IMAGE, C::NO_BINARY_FOR_GPU, C::UNSUPPORTED_PTX_VERSION].contains(&code)
+}
+
+impl Module {
+    /// The context that it is loaded in.
+    pub fn context(&self) -> &Context {
+        self.allocation.context()
+    }
+
+    /// The driver's handle, valid while this value lives.
+    pub fn as_raw(&self) -> CUmodule {
+        self.raw.0
+    }
+
+    /// Waits for the context and unloads the module now. Does nothing while clones or functions of it live.
+    #[doc(alias = "cuModuleUnload")]
+    pub fn destroy(self) -> Result<()> {
+        Arc::into_inner(self.allocation).map_or(Ok(()), Allocation::destroy)
+    }
+}
+
+pub(super) fn c_string(text: &str, what: &str) -> Result<CString> {
+    CString::new(text)
+        .map_err(|error| Error::invalid(format!("{what} has a NUL at byte {}. Remove it", error.nul_position())))
+}
+
+pub(super) fn text_before_nul(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into_owned()
+}

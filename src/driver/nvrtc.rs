@@ -1,0 +1,114 @@
+//! Compiles CUDA C at run time.
+
+use super::module::{c_string, text_before_nul};
+use crate::sys::nvrtc::{self, Nvrtc, nvrtcProgram};
+use crate::{Context, Error, Module, Result, driver_version};
+use std::ffi::c_char;
+use std::ptr::{null, null_mut};
+
+impl Context {
+    /// Compiles CUDA C for this context's GPU, and loads it. `options` are NVRTC's, such as `-DSIZE=4`.
+    ///
+    /// NVRTC is part of the CUDA toolkit, not of the driver. It is found on the library search path, or through
+    /// `CUDA_INTEROP_NVRTC`. If the source is wrong, [`Error::Compile`] holds the compiler's log.
+    #[doc(alias = "nvrtcCompileProgram")]
+    pub fn compile(&self, source: &str, options: &[&str]) -> Result<Module> {
+        let program = Program::new(nvrtc::load(driver_version()?.0)?, source)?;
+        let (major, minor) = self.device().compute_capability()?;
+        let mut options = options.to_vec();
+        let architecture;
+        if !options.iter().any(|option| option.starts_with("-arch") || option.starts_with("--gpu-architecture")) {
+            architecture = program.architecture_option((major * 10 + minor) as i32)?;
+            options.push(&architecture);
+        }
+        program.compile(&options)?;
+        let nvrtc = program.nvrtc;
+        let cubin = program.fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)?;
+        if cubin.is_empty() {
+            return self.load_ptx(&text_before_nul(&program.fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)?));
+        }
+        // SAFETY: NVRTC has just produced this cubin, whole.
+        unsafe { self.load_binary(&cubin) }
+    }
+}
+
+struct Program {
+    nvrtc: &'static Nvrtc,
+    raw: nvrtcProgram,
+}
+
+fn check(result: u32) -> Result<()> {
+    if result == 0 { Ok(()) } else { Err(Error::Compile { log: format!("NVRTC failed with nvrtcResult {result}") }) }
+}
+
+impl Program {
+    fn new(nvrtc: &'static Nvrtc, source: &str) -> Result<Self> {
+        let source = c_string(source, "the source")?;
+        let mut raw = null_mut();
+        // SAFETY: both strings end in NUL, and there are no headers to read.
+        check(unsafe {
+            (nvrtc.nvrtcCreateProgram)(&mut raw, source.as_ptr(), c"source.cu".as_ptr(), 0, null(), null())
+        })?;
+        Ok(Self { nvrtc, raw })
+    }
+
+    /// Machine code where NVRTC knows the GPU, since a driver refuses PTX from a newer minor version. PTX otherwise.
+    fn architecture_option(&self, device: i32) -> Result<String> {
+        let mut count = 0;
+        // SAFETY: the pointer is to a live integer.
+        check(unsafe { (self.nvrtc.nvrtcGetNumSupportedArchs)(&mut count) })?;
+        let mut supported = vec![0; count.max(0) as usize];
+        // SAFETY: the vector has the length that NVRTC asked for.
+        check(unsafe { (self.nvrtc.nvrtcGetSupportedArchs)(supported.as_mut_ptr()) })?;
+        match supported.into_iter().filter(|known| *known <= device).max() {
+            Some(known) if known == device => Ok(format!("-arch=sm_{known}")),
+            Some(known) => Ok(format!("-arch=compute_{known}")),
+            None => Err(Error::unsupported(format!(
+                "this NVRTC no longer supports sm_{device}. Name an older one in CUDA_INTEROP_NVRTC"
+            ))),
+        }
+    }
+
+    fn compile(&self, options: &[&str]) -> Result<()> {
+        let options = options.iter().map(|option| c_string(option, "an option")).collect::<Result<Vec<_>>>()?;
+        let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+        // SAFETY: the program is alive, and the count is that of the C strings.
+        let result = unsafe { (self.nvrtc.nvrtcCompileProgram)(self.raw, pointers.len() as i32, pointers.as_ptr()) };
+        let log = text_before_nul(&self.fetch(self.nvrtc.nvrtcGetProgramLogSize, self.nvrtc.nvrtcGetProgramLog)?);
+        if log.is_empty() {
+            return check(result);
+        }
+        if result != 0 {
+            return Err(Error::Compile { log });
+        }
+        log::warn!("NVRTC: {log}");
+        Ok(())
+    }
+
+    /// Reads one output, through a function and its size query.
+    fn fetch(
+        &self,
+        size_of: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> u32,
+        read: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> u32,
+    ) -> Result<Vec<u8>> {
+        let mut size = 0;
+        // SAFETY: the program is alive, and the pointer is to a live integer.
+        check(unsafe { size_of(self.raw, &mut size) })?;
+        let mut bytes = vec![0u8; size];
+        if size > 0 {
+            // SAFETY: the vector has the size that NVRTC asked for.
+            check(unsafe { read(self.raw, bytes.as_mut_ptr().cast()) })?;
+        }
+        Ok(bytes)
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // SAFETY: `self` owns the program.
+        crate::error::log_failure(
+            "destroy an NVRTC program",
+            check(unsafe { (self.nvrtc.nvrtcDestroyProgram)(&mut self.raw) }),
+        );
+    }
+}

@@ -1,0 +1,115 @@
+//! Orders the uses of one piece of memory across streams.
+
+use super::lane::Lane;
+use crate::util::lock;
+use crate::{Context, Result, Stream};
+use std::sync::Mutex;
+
+/// Beyond this many readers, the next one waits for them all and takes their place.
+const MOST_LANES: usize = 16;
+
+/// The streams that may still be working on one piece of memory.
+///
+/// Methods that reach the driver expect the context to be current.
+pub(crate) struct Usage {
+    // Declared first, as lanes must not outlive the context.
+    users: Mutex<Vec<User>>,
+    context: Context,
+}
+
+struct User {
+    lane: Lane,
+    wrote: bool,
+    /// Whether the lane already waits for every write on the others.
+    up_to_date: bool,
+}
+
+/// One operation's use of one piece of memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Touch<'a> {
+    pub usage: &'a Usage,
+    pub writes: bool,
+}
+
+impl Stream {
+    /// Queues `work` after the earlier uses that it conflicts with. The context must be current.
+    pub(crate) fn submit<'a, R>(
+        &self,
+        touches: impl IntoIterator<Item = Touch<'a>> + Clone,
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        for touch in touches.clone() {
+            self.check_context(&touch.usage.context, "memory")?;
+            touch.usage.order(self, touch.writes)?;
+        }
+        let result = work();
+        // Another thread, working on a disjoint part, may have replaced our entry before the work was queued.
+        for touch in touches {
+            note(&mut lock(&touch.usage.users), self, touch.writes);
+        }
+        result
+    }
+}
+
+impl Usage {
+    pub fn new(context: &Context) -> Self {
+        Self { users: Mutex::default(), context: context.clone() }
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub fn touch(&self, writes: bool) -> Touch<'_> {
+        Touch { usage: self, writes }
+    }
+
+    fn order(&self, stream: &Stream, writes: bool) -> Result<()> {
+        let queue = stream.queue();
+        let mut users = lock(&self.users);
+        let takes_over = writes || users.len() >= MOST_LANES;
+        let up_to_date = users.iter().any(|user| user.up_to_date && user.lane.is(queue));
+        for user in users.iter().filter(|user| !user.lane.is(queue)) {
+            if takes_over || (user.wrote && !up_to_date) {
+                user.lane.order_before(queue)?;
+            }
+        }
+        let stands_for_write = writes || (takes_over && users.iter().any(|user| user.wrote));
+        if takes_over {
+            users.retain(|user| user.lane.is(queue));
+        }
+        note(&mut users, stream, stands_for_write).up_to_date = true;
+        Ok(())
+    }
+
+    /// Orders `stream` after every use so far, and later uses after `stream`. If that cannot be done on the GPU, it
+    /// waits on the host: the memory is about to leave our hands.
+    pub fn gather(&self, stream: &Stream) -> Result<()> {
+        self.order(stream, true).or_else(|error| self.context.synchronize().map_err(|_| error))
+    }
+
+    /// Waits until the host may read the memory, or write it too.
+    pub fn wait_on_host(&self, writes: bool) -> Result<()> {
+        let mut users = lock(&self.users);
+        while let Some(index) = users.iter().position(|user| writes || user.wrote) {
+            let _current = self.context.enter()?;
+            users[index].lane.wait_on_host()?;
+            users.swap_remove(index);
+        }
+        Ok(())
+    }
+}
+
+fn note<'a>(users: &'a mut Vec<User>, stream: &Stream, writes: bool) -> &'a mut User {
+    let index = users.iter().position(|user| user.lane.is(stream.queue())).unwrap_or_else(|| {
+        users.push(User { lane: Lane::here(stream.queue()), wrote: false, up_to_date: false });
+        users.len() - 1
+    });
+    if writes {
+        for (other, user) in users.iter_mut().enumerate() {
+            user.up_to_date &= other == index;
+        }
+        users[index].wrote = true;
+    }
+    &mut users[index]
+}

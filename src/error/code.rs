@@ -1,0 +1,118 @@
+//! The driver's result codes.
+
+use std::fmt;
+
+/// A `CUresult` other than success. Any number is valid, as newer drivers add codes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[doc(alias = "CUresult")]
+pub struct ErrorCode(u32);
+
+macro_rules! codes {
+    ($($name:ident = $value:literal,)*) => {
+        impl ErrorCode {
+            $(
+                #[doc = concat!("`CUDA_ERROR_", stringify!($name), "`, ", $value, ".")]
+                pub const $name: Self = Self($value);
+            )*
+            pub(crate) const NAMED: &[(Self, &str)] = &[$((Self::$name, concat!("CUDA_ERROR_", stringify!($name)))),*];
+        }
+    };
+}
+
+codes! {
+    INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
+    STUB_LIBRARY = 34,
+    DEVICE_UNAVAILABLE = 46,
+    NO_DEVICE = 100,
+    INVALID_IMAGE = 200,
+    INVALID_CONTEXT = 201,
+    ALREADY_MAPPED = 208,
+    NO_BINARY_FOR_GPU = 209,
+    NOT_MAPPED = 211,
+    INVALID_PTX = 218,
+    INVALID_GRAPHICS_CONTEXT = 219,
+    JIT_COMPILER_NOT_FOUND = 221,
+    UNSUPPORTED_PTX_VERSION = 222,
+    OPERATING_SYSTEM = 304,
+    INVALID_HANDLE = 400,
+    NOT_FOUND = 500,
+    NOT_READY = 600,
+    ILLEGAL_ADDRESS = 700,
+    LAUNCH_OUT_OF_RESOURCES = 701,
+    LAUNCH_TIMEOUT = 702,
+    ASSERT = 710,
+    HARDWARE_STACK_ERROR = 714,
+    ILLEGAL_INSTRUCTION = 715,
+    MISALIGNED_ADDRESS = 716,
+    INVALID_ADDRESS_SPACE = 717,
+    INVALID_PC = 718,
+    LAUNCH_FAILED = 719,
+    NOT_SUPPORTED = 801,
+    SYSTEM_DRIVER_MISMATCH = 803,
+    COMPAT_NOT_SUPPORTED_ON_DEVICE = 804,
+    STREAM_CAPTURE_IMPLICIT = 906,
+    UNKNOWN = 999,
+}
+
+impl ErrorCode {
+    /// The code with this number.
+    pub const fn from_raw(code: u32) -> Self {
+        Self(code)
+    }
+
+    /// The number.
+    pub const fn as_raw(self) -> u32 {
+        self.0
+    }
+
+    /// The C name, such as `CUDA_ERROR_OUT_OF_MEMORY`, if this crate or the loaded driver knows it.
+    #[doc(alias = "cuGetErrorName")]
+    pub fn name(self) -> Option<&'static str> {
+        let known = Self::NAMED.iter().find(|(code, _)| *code == self);
+        known.map(|(_, name)| *name).or_else(|| crate::sys::error_name(self.0))
+    }
+
+    /// Whether a kernel has faulted. Every later call in its context fails with the same code.
+    pub const fn is_kernel_fault(self) -> bool {
+        matches!(self.0, 700 | 702 | 710 | 714..=719)
+    }
+
+    /// The usual cause and cure, where the code alone tells them.
+    pub(crate) fn advice(self) -> Option<&'static str> {
+        Some(match self {
+            _ if self.is_kernel_fault() => {
+                "A kernel faulted, possibly long before this call, and has poisoned the CUDA context: nothing in it \
+                 works until the process restarts. Run under `compute-sanitizer`, or with CUDA_LAUNCH_BLOCKING=1, to \
+                 find the kernel"
+            }
+            Self::OUT_OF_MEMORY => "Ask for less, or free other memory; `Context::free_memory` tells what is left",
+            Self::LAUNCH_OUT_OF_RESOURCES => "The block needs too many registers: use fewer threads per block",
+            Self::INVALID_PTX => "Mend the PTX where the log says, or compile it again for this GPU",
+            Self::INVALID_IMAGE => "The bytes are not PTX, a cubin or a fatbin: check which file was loaded",
+            Self::NO_BINARY_FOR_GPU => "The module holds no code for this GPU: build it for this one, or ship PTX",
+            Self::UNSUPPORTED_PTX_VERSION => {
+                "The PTX is newer than the driver: update the driver, or compile with an older CUDA toolkit"
+            }
+            Self::JIT_COMPILER_NOT_FOUND => {
+                "The driver's PTX compiler (libnvidia-ptxjitcompiler) is missing: reinstall the driver"
+            }
+            Self::DEVICE_UNAVAILABLE => {
+                "Another process holds the GPU in exclusive mode: end it, or change the compute mode with `nvidia-smi`"
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.name().unwrap_or("an unknown error code"), self.0)
+    }
+}
+
+impl fmt::Debug for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

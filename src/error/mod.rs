@@ -1,0 +1,328 @@
+//! The crate's one error type.
+
+mod code;
+
+pub use code::ErrorCode;
+use std::fmt;
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Each message gives the cause and the cure.
+///
+/// `Debug` prints the message too, so that `unwrap` and `?` in `main` show it.
+#[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The driver library did not load.
+    #[error(
+        "cannot load the CUDA driver `{library}`: {reason}. Install NVIDIA's driver (the CUDA toolkit is not needed), \
+         or name its library in CUDA_INTEROP_DRIVER"
+    )]
+    #[non_exhaustive]
+    DriverNotFound {
+        /// The file that was tried.
+        library: String,
+        /// What the system's loader said.
+        reason: String,
+    },
+
+    /// The driver lacks a function that this call needs.
+    #[error("the CUDA driver is too old: it has no `{symbol}`. Update it to one for CUDA {since} or later")]
+    #[non_exhaustive]
+    MissingSymbol {
+        /// The function.
+        symbol: &'static str,
+        /// A CUDA version that has it.
+        since: &'static str,
+    },
+
+    /// A driver call failed.
+    #[error("{call} failed with {code}{}", Sentence(advice.as_deref()))]
+    #[non_exhaustive]
+    Driver {
+        /// The C function.
+        call: &'static str,
+        /// Its result.
+        code: ErrorCode,
+        /// The likely cause and the cure, where they are known.
+        advice: Option<String>,
+    },
+
+    /// The process was forked after it had loaded the driver.
+    #[error(
+        "this process was forked after CUDA was loaded, and CUDA does not survive fork(). Fork before the first CUDA \
+         call, or start the child with exec"
+    )]
+    Forked,
+
+    /// There is no device with this ordinal.
+    #[error(
+        "there is no CUDA device {ordinal}: {count} are visible. Pick one of `Device::all`, and check CUDA_VISIBLE_DEVICES"
+    )]
+    #[non_exhaustive]
+    NoSuchDevice {
+        /// The ordinal asked for.
+        ordinal: usize,
+        /// The number of devices.
+        count: usize,
+    },
+
+    /// Objects of two CUDA contexts met in one call.
+    #[error("the {what} and the stream belong to different CUDA contexts. Make both from the same `Context`")]
+    #[non_exhaustive]
+    WrongContext {
+        /// The kind of object that did not fit the stream.
+        what: &'static str,
+    },
+
+    /// The call cannot be part of a CUDA graph. The capture is still valid.
+    #[error(
+        "cannot {action} while the stream is being captured into a graph. Do so before the capture begins or after it ends"
+    )]
+    #[non_exhaustive]
+    Capturing {
+        /// What was refused.
+        action: &'static str,
+    },
+
+    /// The driver rejected a module.
+    #[error("the module did not load: {code}{}\n{log}", Sentence(code.advice()))]
+    #[non_exhaustive]
+    Jit {
+        /// The driver's result.
+        code: ErrorCode,
+        /// The just-in-time compiler's log.
+        log: String,
+    },
+
+    /// NVRTC did not load.
+    #[error(
+        "cannot load NVRTC: {reason}. Put the CUDA toolkit's library folder on the search path, or name the file in CUDA_INTEROP_NVRTC"
+    )]
+    #[non_exhaustive]
+    NvrtcNotFound {
+        /// What the system's loader said.
+        reason: String,
+    },
+
+    /// CUDA C did not compile.
+    #[error("the CUDA C source did not compile:\n{log}")]
+    #[non_exhaustive]
+    Compile {
+        /// The compiler's log.
+        log: String,
+    },
+
+    /// The module has no kernel of this name.
+    #[error(
+        "the module has no kernel `{name}`. Check the spelling, and declare it `extern \"C\" __global__` so that C++ keeps its name"
+    )]
+    #[non_exhaustive]
+    NoSuchKernel {
+        /// The name asked for.
+        name: String,
+    },
+
+    /// A launch passed too few or too many arguments.
+    #[error(
+        "kernel `{kernel}` takes {expected} arguments, but {given} were passed. A buffer or view counts as one pointer; pass its length separately"
+    )]
+    #[non_exhaustive]
+    ArgumentCount {
+        /// The kernel's name.
+        kernel: String,
+        /// The number of its parameters.
+        expected: usize,
+        /// The number of arguments.
+        given: usize,
+    },
+
+    /// A launch passed an argument of the wrong size.
+    #[error(
+        "argument {index} of kernel `{kernel}` takes {expected} bytes, but `{type_name}` has {given}. Pass the \
+         parameter's type: a bare `0.0` is an f64, and `len()` is a usize"
+    )]
+    #[non_exhaustive]
+    ArgumentSize {
+        /// The kernel's name.
+        kernel: String,
+        /// The argument's position, from 0.
+        index: usize,
+        /// The parameter's size in bytes.
+        expected: usize,
+        /// The argument's size in bytes.
+        given: usize,
+        /// The argument's Rust type.
+        type_name: &'static str,
+    },
+
+    /// An argument makes no sense, in a way that has no variant of its own.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    InvalidArgument {
+        /// The cause and the cure.
+        reason: String,
+    },
+
+    /// A size exceeds what the device, or the address space, allows.
+    #[error("{what} is too large: the limit is {limit}. Use a smaller size, or split the work")]
+    #[non_exhaustive]
+    TooLarge {
+        /// The quantity and its value.
+        what: String,
+        /// The largest value allowed.
+        limit: usize,
+    },
+
+    /// A range or region reaches outside its memory.
+    #[error("{what} lies outside the size {size:?}. Keep it within that size")]
+    #[non_exhaustive]
+    OutOfBounds {
+        /// The range or region.
+        what: String,
+        /// The size that it had to fit.
+        size: Vec<usize>,
+    },
+
+    /// The two sides of a copy or reshape differ in size.
+    #[error(
+        "the source has the size {from:?} and the target {to:?}. Slice one of them, or give it a region, so that they match"
+    )]
+    #[non_exhaustive]
+    SizeMismatch {
+        /// The source's size.
+        from: Vec<usize>,
+        /// The target's size.
+        to: Vec<usize>,
+    },
+
+    /// A number of bytes is not a whole number of elements.
+    #[error(
+        "{bytes} bytes are not a whole number of `{type_name}`, which has {element_size}. Change the size or the element type"
+    )]
+    #[non_exhaustive]
+    ElementSize {
+        /// The size to divide.
+        bytes: usize,
+        /// The element type.
+        type_name: &'static str,
+        /// Its size in bytes.
+        element_size: usize,
+    },
+
+    /// An address or pitch lacks the alignment that its use needs.
+    #[error(
+        "the {what} {value:#x} is not a multiple of {alignment} bytes. Choose an offset, pitch or element type that keeps the alignment"
+    )]
+    #[non_exhaustive]
+    Misaligned {
+        /// Which address or pitch.
+        what: &'static str,
+        /// Its value.
+        value: u64,
+        /// The alignment needed.
+        alignment: usize,
+    },
+
+    /// Write access was asked of a read-only mapping.
+    #[error(
+        "the resource is mapped with `Access::ReadOnly`. Register it with write access, or call `set_access` before mapping"
+    )]
+    ReadOnly,
+
+    /// No GL context is current on this thread.
+    #[error("no OpenGL context is current on this thread. Make the context current first")]
+    NoGlContext,
+
+    /// A GL context is current, but not the one that was connected.
+    #[error(
+        "the current OpenGL context is not the one that this `GlInterop` was made for. Make that one current; if it was \
+         destroyed, make a new `GlInterop` and register the objects again"
+    )]
+    WrongGlContext,
+
+    /// The graphics API, or its device, lacks something that the call needs.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// What is missing, and what to do.
+        reason: String,
+    },
+
+    /// The graphics object does not exist.
+    #[error(
+        "{object} does not exist in this context. Create and bind it before registering, and delete it only after its resource is dropped"
+    )]
+    #[non_exhaustive]
+    NoSuchObject {
+        /// The object's kind and name.
+        object: String,
+    },
+
+    /// The graphics object has no storage.
+    #[error("{object} has no storage. Give it a non-zero size first, with `{cure}` for example")]
+    #[non_exhaustive]
+    NoStorage {
+        /// The object's kind and name.
+        object: String,
+        /// A call that allocates storage.
+        cure: &'static str,
+    },
+
+    /// The graphics object already has a resource.
+    #[error(
+        "{object} is already registered. Keep using that resource, which follows a resize by itself, or drop it first"
+    )]
+    #[non_exhaustive]
+    AlreadyRegistered {
+        /// The object's kind and name.
+        object: String,
+    },
+}
+
+impl Error {
+    /// The driver's code, if the driver reported this error.
+    pub fn code(&self) -> Option<ErrorCode> {
+        match self {
+            Self::Driver { code, .. } | Self::Jit { code, .. } => Some(*code),
+            _ => None,
+        }
+    }
+
+    #[cold]
+    pub(crate) fn driver(call: &'static str, code: ErrorCode) -> Self {
+        Self::Driver { call, code, advice: code.advice().map(String::from) }
+    }
+
+    pub(crate) fn invalid(reason: impl Into<String>) -> Self {
+        Self::InvalidArgument { reason: reason.into() }
+    }
+
+    pub(crate) fn unsupported(reason: impl Into<String>) -> Self {
+        Self::Unsupported { reason: reason.into() }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Text that follows a message as a further sentence.
+struct Sentence<'a>(Option<&'a str>);
+
+impl fmt::Display for Sentence<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.map_or(Ok(()), |text| write!(f, ". {text}"))
+    }
+}
+
+/// Reports the failure of a clean-up that has no caller to return it to.
+pub(crate) fn log_failure(action: &str, result: Result<()>) {
+    match result {
+        Ok(()) | Err(Error::Forked) => {}
+        Err(error) => log::error!("could not {action}: {error}"),
+    }
+}

@@ -1,0 +1,85 @@
+//! Admits calls only where the graphics API may be used, and holds the clean-ups that had to wait for that.
+
+use crate::Result;
+use crate::error::log_failure;
+use crate::util::lock;
+use std::sync::{Arc, Mutex};
+
+/// One context or device of a graphics API.
+pub(crate) trait Api: Send + Sync {
+    /// Fails unless this thread may use the API now.
+    fn enter(&self) -> Result<()>;
+
+    /// Whether `enter` can never succeed again.
+    fn is_gone(&self) -> bool;
+}
+
+type Job = Box<dyn FnOnce() -> Result<()> + Send>;
+type Orphan = (Arc<dyn Api>, Vec<Job>);
+
+/// The jobs of gates that were dropped on the wrong thread.
+static ORPHANS: Mutex<Vec<Orphan>> = Mutex::new(Vec::new());
+
+pub(crate) struct Gate {
+    api: Arc<dyn Api>,
+    waiting: Mutex<Vec<Job>>,
+}
+
+impl Gate {
+    pub fn new(api: Arc<dyn Api>) -> Arc<Self> {
+        Arc::new(Self { api, waiting: Mutex::default() })
+    }
+
+    /// Checks that the API may be used, and first finishes what waited for that.
+    pub fn enter(&self) -> Result<()> {
+        self.api.enter()?;
+        finish(std::mem::take(&mut *lock(&self.waiting)));
+        Ok(())
+    }
+
+    /// Runs `job` now; or, if the API may not be used here, returns that error and leaves the job to the next `enter`.
+    pub fn run_or_defer(&self, job: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+        match self.enter() {
+            Ok(()) => job(),
+            Err(error) => {
+                self.defer(job);
+                Err(error)
+            }
+        }
+    }
+
+    pub fn defer(&self, job: impl FnOnce() -> Result<()> + Send + 'static) {
+        lock(&self.waiting).push(Box::new(job));
+    }
+
+    /// Finishes the jobs of dropped gates whose API may be used here, and discards those that never can run.
+    pub fn adopt_orphans() {
+        let orphans = std::mem::take(&mut *lock(&ORPHANS));
+        for (api, jobs) in orphans {
+            settle(api, jobs);
+        }
+    }
+}
+
+fn finish(jobs: Vec<Job>) {
+    for job in jobs {
+        log_failure("finish a deferred unmap or unregister", job());
+    }
+}
+
+fn settle(api: Arc<dyn Api>, jobs: Vec<Job>) {
+    if api.enter().is_ok() {
+        finish(jobs);
+    } else if !api.is_gone() {
+        lock(&ORPHANS).push((api, jobs));
+    }
+}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        let jobs = std::mem::take(&mut *lock(&self.waiting));
+        if !jobs.is_empty() {
+            settle(self.api.clone(), jobs);
+        }
+    }
+}

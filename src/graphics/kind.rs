@@ -1,0 +1,23 @@
+//! What a [`GraphicsResource`](crate::GraphicsResource) holds. These types only appear as type arguments.
+
+use super::Shape;
+use crate::Result;
+use crate::memory::element_count;
+use bytemuck::Pod;
+use std::marker::PhantomData;
+
+/// Linear memory of `T`, such as a vertex buffer.
+#[derive(Debug)]
+pub struct Buffer<T>(PhantomData<T>);
+
+/// What a kind asks of an object.
+#[derive(Clone, Copy)]
+pub(crate) struct Requirements {
+    pub check_shape: fn(&Shape) -> Result<()>,
+    pub alignment: usize,
+}
+
+impl<T: Pod> Buffer<T> {
+    pub(crate) const REQUIREMENTS: Requirements =
+        Requirements { check_shape: |shape| element_count::<T>(shape.bytes()).map(drop), alignment: align_of::<T>() };
+}

@@ -1,0 +1,21 @@
+//! Resources of any graphics API, and the guards that lend their memory. Nothing here knows a particular API.
+
+mod access;
+mod backing;
+mod batch;
+mod gate;
+pub mod kind;
+mod mapped;
+mod mapping;
+mod registered;
+mod resource;
+mod source;
+
+pub use access::Access;
+pub use batch::{MappedBatch, MappedSlice, ResourceSet, map_all};
+pub use mapped::MappedResource;
+pub use resource::GraphicsResource;
+
+pub(crate) use gate::{Api, Gate};
+pub(crate) use registered::Registered;
+pub(crate) use source::{Claim, Claims, Shape, Source};

@@ -1,0 +1,81 @@
+use super::backing::Backing;
+use super::mapping::{self, Core};
+use super::{Access, Gate, MappedResource, kind};
+use crate::sys::CUgraphicsResource;
+use crate::{Context, Result, Stream};
+use bytemuck::Pod;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+/// A graphics object that CUDA can use. `K` is one of the types in [`kind`].
+///
+/// It belongs to the graphics API, except between [`map`](Self::map) and the end of the guard. It may be dropped on any
+/// thread: if its GL context is not current there, the next call that has the context unregisters it.
+#[doc(alias = "CUgraphicsResource")]
+pub struct GraphicsResource<K> {
+    pub(super) core: Core,
+    kind: PhantomData<K>,
+}
+
+impl<K> GraphicsResource<K> {
+    /// The caller has entered `gate`, and `backing` checks that its shape suits `K`.
+    pub(crate) fn new(
+        context: &Context,
+        gate: &Arc<Gate>,
+        backing: impl Backing + 'static,
+        access: Access,
+    ) -> Result<Self> {
+        Ok(Self { core: Core::new(context, gate, backing, access)?, kind: PhantomData })
+    }
+
+    /// Hands the object to CUDA. Later work on it runs after the graphics commands issued so far; the host does not wait.
+    ///
+    /// An object that was resized since the last map is registered again. To map several resources, use
+    /// [`map_all`](crate::map_all): a hand-over costs about the same for many as for one.
+    #[doc(alias = "cuGraphicsMapResources")]
+    pub fn map(&mut self, stream: &Stream) -> Result<MappedResource<'_, K>> {
+        mapping::map(&mut self.core, stream)?;
+        Ok(MappedResource::new(&mut self.core, Some(stream.clone())))
+    }
+
+    /// What CUDA may do with it while it is mapped.
+    pub fn access(&self) -> Access {
+        self.core.access
+    }
+
+    /// Changes the access of later maps. Leaving the narrow access that it was registered with registers it again.
+    #[doc(alias = "cuGraphicsResourceSetMapFlags")]
+    pub fn set_access(&mut self, access: Access) -> Result<()> {
+        self.core.set_access(access)
+    }
+
+    /// The CUDA context that it belongs to.
+    pub fn context(&self) -> &Context {
+        self.core.owner.context()
+    }
+
+    /// The driver's handle, if it is registered with the driver. It changes when the object is registered again.
+    pub fn as_raw(&self) -> Option<CUgraphicsResource> {
+        self.core.raw()
+    }
+
+    /// Like dropping it, but returns the error. Without its GL context that is an error, and the work is queued.
+    #[doc(alias = "cuGraphicsUnregisterResource")]
+    pub fn unregister(mut self) -> Result<()> {
+        self.core.close()
+    }
+}
+
+impl<T: Pod> GraphicsResource<kind::Buffer<T>> {
+    /// The number of elements when it was last registered or mapped.
+    #[expect(clippy::len_without_is_empty, reason = "a buffer without storage cannot be registered")]
+    pub fn len(&self) -> usize {
+        self.core.shape.bytes() / size_of::<T>()
+    }
+}
+
+impl<K> std::fmt::Debug for GraphicsResource<K> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("GraphicsResource").field("shape", &self.core.shape).field("access", &self.core.access).finish()
+    }
+}

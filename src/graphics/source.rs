@@ -1,0 +1,55 @@
+//! What each graphics API tells about one of its objects.
+
+use crate::sys::CUgraphicsResource;
+use crate::util::lock;
+use crate::{Error, Result};
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+
+/// An object's storage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Buffer { bytes: usize },
+}
+
+impl Shape {
+    pub fn bytes(&self) -> usize {
+        let Self::Buffer { bytes } = *self;
+        bytes
+    }
+}
+
+/// A renderer's object; `Display` names it. Its methods are called only inside its [`Gate`](super::Gate).
+pub(crate) trait Source: Send + std::fmt::Display {
+    /// The storage as the graphics API knows it now. The driver's own answers go stale.
+    fn shape(&self) -> Result<Shape>;
+
+    /// Registers the object with the current CUDA context.
+    fn register(&self, flags: u32) -> Result<CUgraphicsResource>;
+}
+
+/// The objects that have a resource, by namespace and name. Two resources of one object would alias.
+#[derive(Default)]
+pub(crate) struct Claims(Mutex<HashSet<(u32, usize)>>);
+
+/// An entry in [`Claims`], removed on drop.
+pub(crate) struct Claim {
+    claims: Arc<Claims>,
+    key: (u32, usize),
+}
+
+impl Claims {
+    pub fn claim(self: &Arc<Self>, namespace: u32, name: usize, object: impl std::fmt::Display) -> Result<Claim> {
+        let key = (namespace, name);
+        if !lock(&self.0).insert(key) {
+            return Err(Error::AlreadyRegistered { object: object.to_string() });
+        }
+        Ok(Claim { claims: self.clone(), key })
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        lock(&self.claims.0).remove(&self.key);
+    }
+}

@@ -1,0 +1,137 @@
+use super::copy::{Side, Space, readable, writable};
+use super::window::Window;
+use super::{DeviceView, DeviceViewMut, Owner, byte_count, check_alignment};
+use crate::driver::{Allocation, Arg, Argument, Object};
+use crate::sys::{self, CUdeviceptr, output};
+use crate::util::Private;
+use crate::{Context, Result, Stream};
+use bytemuck::Pod;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+
+/// An owned run of `T` in device memory.
+///
+/// It may be dropped while the GPU still works on it: the memory is released later, and the drop does not wait.
+#[doc(alias = "cuMemAlloc")]
+pub struct DeviceBuffer<T> {
+    allocation: Allocation,
+    owner: Owner,
+    address: CUdeviceptr,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> DeviceBuffer<T> {
+    /// Allocates `len` elements, and queues their zeroing on `stream`.
+    pub fn zeroed(stream: &Stream, len: usize) -> Result<Self> {
+        let mut buffer = Self::unwritten(stream.context(), len)?;
+        buffer.fill(stream, T::zeroed())?;
+        Ok(buffer)
+    }
+
+    /// Allocates a copy of `data`.
+    pub fn from_slice(stream: &Stream, data: &[T]) -> Result<Self> {
+        let mut buffer = Self::unwritten(stream.context(), data.len())?;
+        buffer.copy_from(stream, data)?;
+        Ok(buffer)
+    }
+
+    /// Holds whatever the memory held before, so it is written before a user sees it.
+    pub(crate) fn unwritten(context: &Context, len: usize) -> Result<Self> {
+        let bytes = byte_count(len, size_of::<T>())?;
+        let allocate = || {
+            // SAFETY: the pointer is to a live integer.
+            let address = output(|address| unsafe { sys::cuMemAlloc_v2(address, bytes) })?;
+            Ok((Object::Memory(address), address))
+        };
+        let (allocation, address) = match bytes {
+            0 => (Allocation::empty(context), 0),
+            // SAFETY: `allocate` returns new memory.
+            _ => unsafe { Allocation::new(context, bytes, allocate)? },
+        };
+        check_alignment("address", address, align_of::<T>())?;
+        Ok(Self { allocation, owner: Owner::new(context), address, len, element: PhantomData })
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &Context {
+        self.owner.context()
+    }
+
+    /// The address of the first element, or 0 if there is none. Uses of it are not ordered for you.
+    pub fn as_ptr(&self) -> CUdeviceptr {
+        self.address
+    }
+
+    /// Lends it for reading.
+    pub fn view(&self) -> DeviceView<'_, T> {
+        // SAFETY: the window is the allocation, borrowed with `self`.
+        unsafe { DeviceView::wrap(self.window()) }
+    }
+
+    /// Lends it for writing.
+    pub fn view_mut(&mut self) -> DeviceViewMut<'_, T> {
+        // SAFETY: the window is the allocation, borrowed exclusively with `self`.
+        unsafe { DeviceViewMut::wrap(self.window()) }
+    }
+
+    /// Lends a range of it for reading.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceView<'_, T>> {
+        self.view().slice(range)
+    }
+
+    /// Lends a range of it for writing.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceViewMut<'_, T>> {
+        self.view_mut().slice(range)
+    }
+
+    /// Queues the setting of every element to `value`.
+    pub fn fill(&mut self, stream: &Stream, value: T) -> Result<()> {
+        self.view_mut().fill(stream, value)
+    }
+
+    /// Waits for the context and frees the memory now.
+    #[doc(alias = "cuMemFree")]
+    pub fn destroy(self) -> Result<()> {
+        self.allocation.destroy()
+    }
+
+    fn window(&self) -> Window<'_, 1> {
+        Window::line::<T>(self.address, self.len, Some(&self.owner))
+    }
+
+    fn side(&self) -> Side<'_> {
+        Side::linear(self.window(), Space::Device)
+    }
+}
+
+readable!([T: Pod] DeviceBuffer<T>);
+writable!([T: Pod] DeviceBuffer<T>);
+
+impl<T> Arg for &DeviceBuffer<T> {
+    fn argument(&self, _: Private) -> Argument<'_> {
+        Argument::memory(&self.address, self.owner.usage.touch(false))
+    }
+}
+
+impl<T> Arg for &mut DeviceBuffer<T> {
+    fn argument(&self, _: Private) -> Argument<'_> {
+        Argument::memory(&self.address, self.owner.usage.touch(true))
+    }
+}
+
+impl<T> std::fmt::Debug for DeviceBuffer<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "DeviceBuffer<{}>({} at {:#x})", std::any::type_name::<T>(), self.len, self.address)
+    }
+}

@@ -1,0 +1,120 @@
+//! One copy between every kind of memory.
+
+mod side;
+mod transfer;
+
+pub(crate) use side::{Side, Space};
+pub(crate) use transfer::{copy, enqueue};
+
+use super::{HostView, HostViewMut};
+use crate::util::Private;
+use crate::{Error, Result};
+use bytemuck::Pod;
+
+/// Memory that a copy can read: a host slice, a buffer or a view, or a reference to one.
+///
+/// The two sides of a copy have the same size, counting only their regions of interest. Linear memory of one dimension
+/// also matches any shape with as many elements, and is then taken as packed rows, row 0 first.
+///
+/// A copy that involves an ordinary host slice has finished when the call returns. Any other is only queued.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be the source of a copy of `{T}`")]
+pub trait CopySource<T>: sealed::Source<T> {}
+
+/// Memory that a copy can write: a host slice, a buffer or a mutable view.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be the target of a copy of `{T}`")]
+pub trait CopyTarget<T>: sealed::Target<T> {}
+
+impl<T, S: sealed::Source<T> + ?Sized> CopySource<T> for S {}
+impl<T, S: sealed::Target<T> + ?Sized> CopyTarget<T> for S {}
+
+pub(crate) mod sealed {
+    use super::{Private, side::Side};
+
+    pub trait Source<T> {
+        fn source(&self, _: Private) -> Side<'_>;
+    }
+
+    pub trait Target<T> {
+        fn target(&mut self, _: Private) -> Side<'_>;
+    }
+}
+
+impl<T, S: sealed::Source<T> + ?Sized> sealed::Source<T> for &S {
+    fn source(&self, private: Private) -> Side<'_> {
+        (**self).source(private)
+    }
+}
+
+macro_rules! host_memory {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<$($generics)*> sealed::Source<T> for $type {
+            fn source(&self, _: Private) -> Side<'_> {
+                Side::linear(HostView::new(&self[..]).window, Space::Host)
+            }
+        }
+
+        impl<$($generics)*> sealed::Target<T> for $type {
+            fn target(&mut self, _: Private) -> Side<'_> {
+                Side::linear(HostViewMut::new(&mut self[..]).window, Space::Host)
+            }
+        }
+    )*};
+}
+host_memory!([T: Pod] [T], [T: Pod] Vec<T>, [T: Pod, const N: usize] [T; N]);
+
+/// Makes a type with a `side` method a copy source.
+macro_rules! readable {
+    ([$($generics:tt)*] $type:ty) => {
+        impl<$($generics)*> $crate::memory::copy::sealed::Source<T> for $type {
+            fn source(&self, _: $crate::util::Private) -> $crate::memory::copy::Side<'_> {
+                self.side()
+            }
+        }
+
+        impl<$($generics)*> $type {
+            /// Copies to `target`, by the rules of [`CopySource`](crate::CopySource).
+            #[doc(alias = "cuMemcpyDtoH")]
+            pub fn copy_to(&self, stream: &$crate::Stream, target: &mut (impl $crate::CopyTarget<T> + ?Sized)) -> $crate::Result<()> {
+                $crate::memory::copy::copy(stream, target.target($crate::util::PRIVATE), self.side())
+            }
+
+            /// Waits for the elements and returns them, row 0 first.
+            pub fn to_vec(&self, stream: &$crate::Stream) -> $crate::Result<Vec<T>> {
+                let mut elements = $crate::memory::copy::zeroed_vec(self.side().len())?;
+                self.copy_to(stream, &mut elements)?;
+                Ok(elements)
+            }
+        }
+    };
+}
+
+/// Makes a type with a `side` method a copy target.
+macro_rules! writable {
+    ([$($generics:tt)*] $type:ty) => {
+        impl<$($generics)*> $crate::memory::copy::sealed::Target<T> for $type {
+            fn target(&mut self, _: $crate::util::Private) -> $crate::memory::copy::Side<'_> {
+                self.side()
+            }
+        }
+
+        impl<$($generics)*> $type {
+            /// Copies from `source`, by the rules of [`CopySource`](crate::CopySource).
+            #[doc(alias = "cuMemcpyHtoD", alias = "cuMemcpyDtoD", alias = "cuMemcpy2D", alias = "cuMemcpy3D")]
+            pub fn copy_from(&mut self, stream: &$crate::Stream, source: impl $crate::CopySource<T>) -> $crate::Result<()> {
+                $crate::memory::copy::copy(stream, self.side(), source.source($crate::util::PRIVATE))
+            }
+        }
+    };
+}
+
+pub(crate) use {readable, writable};
+
+/// Device memory can be larger than the host's, which must not abort the process.
+pub(crate) fn zeroed_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
+    let mut elements = Vec::new();
+    elements
+        .try_reserve_exact(len)
+        .map_err(|_| Error::invalid(format!("the host has no room for {len} elements. Copy a part at a time")))?;
+    elements.resize(len, T::zeroed());
+    Ok(elements)
+}

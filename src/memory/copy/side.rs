@@ -1,0 +1,85 @@
+use crate::driver::Touch;
+use crate::memory::region::pad;
+use crate::memory::window::Window;
+use crate::memory::{Owner, PitchLayout};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Space {
+    Host,
+    Device,
+}
+
+/// One side of a copy: a box of borrowed memory, with its type erased.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub(crate) space: Space,
+    /// Of the box's first element.
+    pub(crate) address: u64,
+    pub(crate) size: [usize; 3],
+    /// In bytes: the element's size, the row pitch and the slice pitch.
+    pub(crate) strides: [usize; 3],
+    pub(crate) dimensions: usize,
+    pub(crate) owner: Option<&'a Owner>,
+}
+
+impl<'a> Side<'a> {
+    pub(crate) fn linear<const D: usize>(window: Window<'a, D>, space: Space) -> Self {
+        let Window { address, layout, owner, .. } = window.cropped();
+        let (size, mut strides) = (pad(layout.size(), 1), pad(layout.strides(), 0));
+        for axis in D..3 {
+            strides[axis] = strides[axis - 1] * size[axis - 1];
+        }
+        Self { space, address, size, strides, dimensions: D, owner }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        if self.size.contains(&0) { 0 } else { self.size.iter().product() }
+    }
+
+    pub(crate) fn row_bytes(&self) -> usize {
+        self.size[0] * self.strides[0]
+    }
+
+    pub(crate) fn is_contiguous(&self) -> bool {
+        let [_, height, depth] = self.size;
+        (height == 1 || self.strides[1] == self.row_bytes())
+            && (depth == 1 || self.strides[2] == self.row_bytes() * height)
+    }
+
+    /// The address of an element of the box.
+    pub(crate) fn address_of(&self, position: [usize; 3]) -> u64 {
+        self.address + (0..3).map(|axis| position[axis] * self.strides[axis]).sum::<usize>() as u64
+    }
+
+    /// The part of the box that starts at `offset`. It must lie inside.
+    pub(crate) fn part(self, offset: [usize; 3], size: [usize; 3]) -> Self {
+        Self { address: self.address_of(offset), size, ..self }
+    }
+
+    pub(crate) fn touch(&self, writes: bool) -> Option<Touch<'a>> {
+        self.owner.map(|owner| owner.usage.touch(writes))
+    }
+
+    /// A line of as many elements as `size` has, taken as packed rows.
+    fn folded_to(self, size: [usize; 3]) -> Result<Self> {
+        Ok(Self { size, strides: PitchLayout::packed_bytes(size, self.strides[0])?.strides(), ..self })
+    }
+
+    /// Gives a target and its source one size.
+    pub(crate) fn match_with(self, source: Self) -> Result<(Self, Self)> {
+        let same_len = self.len() == source.len();
+        if self.size == source.size {
+            Ok((self, source))
+        } else if same_len && source.dimensions == 1 {
+            Ok((self, source.folded_to(self.size)?))
+        } else if same_len && self.dimensions == 1 {
+            Ok((self.folded_to(source.size)?, source))
+        } else {
+            Err(Error::SizeMismatch {
+                from: source.size[..source.dimensions].into(),
+                to: self.size[..self.dimensions].into(),
+            })
+        }
+    }
+}

@@ -1,0 +1,115 @@
+use super::copy::{Side, Space, readable, writable};
+use super::window::Window;
+use super::{HostView, HostViewMut, Owner, byte_count, check_alignment};
+use crate::driver::{Allocation, Object};
+use crate::sys::{self, Handle, output};
+use crate::{Context, Result, Stream};
+use bytemuck::Pod;
+use std::marker::PhantomData;
+use std::ptr::{NonNull, with_exposed_provenance_mut};
+
+/// An owned run of `T` in page-locked host memory.
+///
+/// Copies between it and the device are queued, and run at full speed. It waits for them before it lends a slice.
+#[doc(alias = "cuMemHostAlloc", alias = "cuMemAllocHost")]
+pub struct PinnedBuffer<T> {
+    allocation: Allocation,
+    owner: Owner,
+    address: usize,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> PinnedBuffer<T> {
+    /// Allocates `len` zeroed elements.
+    pub fn zeroed(stream: &Stream, len: usize) -> Result<Self> {
+        let context = stream.context();
+        let bytes = byte_count(len, size_of::<T>())?;
+        let allocate = || {
+            // SAFETY: the pointer is to a live pointer.
+            let start = output(|start| unsafe { sys::cuMemHostAlloc(start, bytes, 0) })?;
+            Ok((Object::PinnedMemory(Handle(start)), start.cast::<T>()))
+        };
+        let (allocation, start) = match bytes {
+            0 => (Allocation::empty(context), NonNull::dangling().as_ptr()),
+            // SAFETY: `allocate` returns new memory.
+            _ => unsafe { Allocation::new(context, bytes, allocate)? },
+        };
+        let address = start.expose_provenance();
+        check_alignment("address", address as u64, align_of::<T>())?;
+        // SAFETY: the memory is ours, aligned, and holds `len` elements.
+        unsafe { start.write_bytes(0, len) };
+        Ok(Self { allocation, owner: Owner::new(context), address, len, element: PhantomData })
+    }
+
+    /// Allocates a copy of `data`.
+    pub fn from_slice(stream: &Stream, data: &[T]) -> Result<Self> {
+        let mut buffer = Self::zeroed(stream, data.len())?;
+        buffer.as_mut_slice()?.copy_from_slice(data);
+        Ok(buffer)
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &Context {
+        self.owner.context()
+    }
+
+    /// Waits for the copies into it, and lends its elements.
+    pub fn as_slice(&self) -> Result<&[T]> {
+        self.owner.usage.wait_on_host(false)?;
+        // SAFETY: the elements are initialised, earlier writes have ended, and a new one needs `&mut self`.
+        Ok(unsafe { std::slice::from_raw_parts(with_exposed_provenance_mut(self.address), self.len) })
+    }
+
+    /// Waits for the copies into and out of it, and lends its elements.
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        self.owner.usage.wait_on_host(true)?;
+        // SAFETY: the elements are initialised, earlier copies have ended, and `self` is borrowed exclusively.
+        Ok(unsafe { std::slice::from_raw_parts_mut(with_exposed_provenance_mut(self.address), self.len) })
+    }
+
+    /// Lends it, without waiting, for a queued copy from a part or a shape of it.
+    pub fn view(&self) -> HostView<'_, T> {
+        // SAFETY: the window is the allocation, borrowed with `self`.
+        unsafe { HostView::wrap(self.window()) }
+    }
+
+    /// Lends it, without waiting, for a queued copy to a part or a shape of it.
+    pub fn view_mut(&mut self) -> HostViewMut<'_, T> {
+        // SAFETY: the window is the allocation, borrowed exclusively with `self`.
+        unsafe { HostViewMut::wrap(self.window()) }
+    }
+
+    /// Waits for the context and frees the memory now.
+    #[doc(alias = "cuMemFreeHost")]
+    pub fn destroy(self) -> Result<()> {
+        self.allocation.destroy()
+    }
+
+    fn window(&self) -> Window<'_, 1> {
+        Window::line::<T>(self.address as u64, self.len, Some(&self.owner))
+    }
+
+    fn side(&self) -> Side<'_> {
+        Side::linear(self.window(), Space::Host)
+    }
+}
+
+readable!([T: Pod] PinnedBuffer<T>);
+writable!([T: Pod] PinnedBuffer<T>);
+
+impl<T> std::fmt::Debug for PinnedBuffer<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "PinnedBuffer<{}>({} at {:#x})", std::any::type_name::<T>(), self.len, self.address)
+    }
+}

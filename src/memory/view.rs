@@ -1,0 +1,205 @@
+//! Borrowed memory of 1 to 3 dimensions, on the device or on the host.
+
+use super::copy::{Side, Space, readable, writable};
+use super::window::Window;
+use super::{Owner, PitchLayout, Region};
+use crate::driver::{Arg, Argument};
+use crate::sys::CUdeviceptr;
+use crate::util::Private;
+use crate::{Result, Stream};
+use bytemuck::Pod;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+
+macro_rules! view {
+    ($(#[$attribute:meta])* $name:ident, $borrow:ty, $space:expr) => {
+        $(#[$attribute])*
+        pub struct $name<'a, T, const D: usize = 1> {
+            pub(crate) window: Window<'a, D>,
+            borrow: PhantomData<$borrow>,
+        }
+
+        impl<'a, T: Pod, const D: usize> $name<'a, T, D> {
+            /// # Safety
+            /// For `'a`, `window` holds well-aligned `T` in this kind of memory, borrowed as this kind of view.
+            pub(crate) unsafe fn wrap(window: Window<'a, D>) -> Self {
+                Self { window, borrow: PhantomData }
+            }
+
+            /// The number of elements along each axis.
+            pub fn size(&self) -> [usize; D] {
+                self.window.layout.size()
+            }
+
+            /// The size and the pitches.
+            pub fn layout(&self) -> PitchLayout<D> {
+                self.window.layout
+            }
+
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                self.window.layout.len()
+            }
+
+            /// Whether it has no elements.
+            pub fn is_empty(&self) -> bool {
+                self.window.layout.is_empty()
+            }
+
+            /// The region of interest: the part that copies and fills act on. At first it is the whole view.
+            pub fn roi(&self) -> Region<D> {
+                self.window.roi
+            }
+
+            /// Replaces the region of interest.
+            pub fn with_roi(self, roi: Region<D>) -> Result<Self> {
+                Ok(Self { window: self.window.with_roi(roi)?, ..self })
+            }
+
+            /// A view of just the region of interest.
+            #[must_use]
+            pub fn crop(self) -> Self {
+                Self { window: self.window.cropped(), ..self }
+            }
+
+            /// A view of `region`. It keeps the part of the region of interest that lies inside it.
+            pub fn sub_view(self, region: Region<D>) -> Result<Self> {
+                Ok(Self { window: self.window.sub_window(region)?, ..self })
+            }
+
+            /// The disjoint parts before and from position `at` on `axis`, where x is 0.
+            pub fn split_at(self, axis: usize, at: usize) -> Result<(Self, Self)> {
+                let (first, second) = self.window.split(axis, at)?;
+                Ok((Self { window: first, ..self }, Self { window: second, ..self }))
+            }
+
+            /// The same bytes as another type. Each row must be a whole number of well-aligned `U`.
+            pub fn cast<U: Pod>(self) -> Result<$name<'a, U, D>> {
+                Ok($name { window: self.window.cast::<U>()?, borrow: PhantomData })
+            }
+
+            /// The same elements in another shape. The view must have no gaps.
+            pub fn reshape<const E: usize>(self, size: [usize; E]) -> Result<$name<'a, T, E>> {
+                Ok($name { window: self.window.reshape::<T, E>(size)?, borrow: PhantomData })
+            }
+
+            fn side(&self) -> Side<'_> {
+                Side::linear(self.window, $space)
+            }
+        }
+
+        impl<'a, T: Pod> $name<'a, T, 1> {
+            /// A view of a range of elements.
+            pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+                Ok(Self { window: self.window.slice(range)?, ..self })
+            }
+
+            /// The start of this memory as rows and slices with the given pitches.
+            pub fn with_layout<const E: usize>(self, layout: PitchLayout<E>) -> Result<$name<'a, T, E>> {
+                Ok($name { window: self.window.with_layout::<T, E>(layout)?, borrow: PhantomData })
+            }
+        }
+
+        impl<T, const D: usize> std::fmt::Debug for $name<'_, T, D> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                let Window { address, layout, roi, .. } = &self.window;
+                let address = format_args!("{address:#x}").to_string();
+                f.debug_struct(stringify!($name)).field("address", &address).field("layout", layout).field("roi", roi).finish()
+            }
+        }
+
+        readable!([T: Pod, const D: usize] $name<'_, T, D>);
+    };
+}
+
+view! {
+    /// Device memory, borrowed for reading: part of a buffer, of a mapped resource, or of another library's memory.
+    #[derive(Clone, Copy)]
+    DeviceView, &'a [T], Space::Device
+}
+view! {
+    /// Device memory, borrowed for writing.
+    DeviceViewMut, &'a mut [T], Space::Device
+}
+view! {
+    /// Host memory with a shape or a region, as the source of a copy. A plain slice needs no such wrapper.
+    #[derive(Clone, Copy)]
+    HostView, &'a [T], Space::Host
+}
+view! {
+    /// Host memory with a shape or a region, as the target of a copy.
+    HostViewMut, &'a mut [T], Space::Host
+}
+
+macro_rules! mutable_view {
+    ($name:ident, $shared:ident) => {
+        impl<T: Pod, const D: usize> $name<'_, T, D> {
+            /// Lends it for reading.
+            pub fn view(&self) -> $shared<'_, T, D> {
+                $shared { window: self.window, borrow: PhantomData }
+            }
+
+            /// Lends it for writing, for a call that would otherwise consume it.
+            pub fn view_mut(&mut self) -> $name<'_, T, D> {
+                $name { window: self.window, borrow: PhantomData }
+            }
+        }
+
+        writable!([T: Pod, const D: usize] $name<'_, T, D>);
+    };
+}
+mutable_view!(DeviceViewMut, DeviceView);
+mutable_view!(HostViewMut, HostView);
+
+impl<'a, T: Pod> HostView<'a, T> {
+    /// A view of a slice.
+    pub fn new(slice: &'a [T]) -> Self {
+        // SAFETY: the window is the slice.
+        unsafe { Self::wrap(Window::line::<T>(slice.as_ptr().expose_provenance() as u64, slice.len(), None)) }
+    }
+}
+
+impl<'a, T: Pod> HostViewMut<'a, T> {
+    /// A view of a slice.
+    pub fn new(slice: &'a mut [T]) -> Self {
+        // SAFETY: the window is the slice.
+        unsafe { Self::wrap(Window::line::<T>(slice.as_mut_ptr().expose_provenance() as u64, slice.len(), None)) }
+    }
+}
+
+macro_rules! device_view {
+    ($name:ident, writes: $writes:literal) => {
+        impl<'a, T: Pod, const D: usize> $name<'a, T, D> {
+            /// The address of the first element, whatever the region of interest. Uses of it are not ordered for you.
+            pub fn as_ptr(&self) -> CUdeviceptr {
+                self.window.address
+            }
+
+            pub(crate) fn owner(&self) -> &'a Owner {
+                self.window.owner.expect("device memory always has an owner")
+            }
+        }
+
+        impl<T: Pod, const D: usize> Arg for $name<'_, T, D> {
+            fn argument(&self, _: Private) -> Argument<'_> {
+                Argument::memory(&self.window.address, self.owner().usage.touch($writes))
+            }
+        }
+    };
+}
+device_view!(DeviceView, writes: false);
+device_view!(DeviceViewMut, writes: true);
+
+impl<T: Pod, const D: usize> Arg for &mut DeviceViewMut<'_, T, D> {
+    fn argument(&self, private: Private) -> Argument<'_> {
+        (**self).argument(private)
+    }
+}
+
+impl<T: Pod, const D: usize> DeviceViewMut<'_, T, D> {
+    /// Queues the setting of every element in the region of interest to `value`.
+    #[doc(alias = "cuMemsetD8Async", alias = "cuMemsetD32Async")]
+    pub fn fill(&mut self, stream: &Stream, value: T) -> Result<()> {
+        super::fill::fill(stream, &self.side(), bytemuck::bytes_of(&value))
+    }
+}

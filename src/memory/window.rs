@@ -1,0 +1,119 @@
+//! The address arithmetic that all views share, free of element types and of mutability.
+
+use super::{Owner, PitchLayout, Region, element_count};
+use crate::{Error, Result};
+use std::ops::{Bound, RangeBounds};
+
+/// A box of elements. Every method returns a window inside this one.
+#[derive(Clone, Copy)]
+pub(crate) struct Window<'a, const D: usize> {
+    pub address: u64,
+    pub layout: PitchLayout<D>,
+    pub roi: Region<D>,
+    /// None for ordinary host memory, which the GPU never uses after a call returns.
+    pub owner: Option<&'a Owner>,
+}
+
+impl<'a, const D: usize> Window<'a, D> {
+    pub fn new(address: u64, layout: PitchLayout<D>, owner: Option<&'a Owner>) -> Self {
+        Self { address, layout, roi: Region::whole(layout.size()), owner }
+    }
+
+    pub fn with_roi(self, roi: Region<D>) -> Result<Self> {
+        roi.check_within(self.layout.size())?;
+        Ok(Self { roi, ..self })
+    }
+
+    pub fn sub_window(self, region: Region<D>) -> Result<Self> {
+        region.check_within(self.layout.size())?;
+        Ok(self.narrowed(region))
+    }
+
+    pub fn cropped(self) -> Self {
+        self.narrowed(self.roi)
+    }
+
+    fn narrowed(self, region: Region<D>) -> Self {
+        let offset = if region.is_empty() { 0 } else { self.layout.offset_of(region.offset()) };
+        Self {
+            address: self.address + offset as u64,
+            layout: self.layout.shrunk_to(region.size()),
+            roi: self.roi.seen_from(region),
+            owner: self.owner,
+        }
+    }
+
+    pub fn split(self, axis: usize, at: usize) -> Result<(Self, Self)> {
+        let size = self.layout.size();
+        if size.get(axis).is_none_or(|&length| at > length) {
+            return Err(Error::OutOfBounds { what: format!("a split at {at} on axis {axis}"), size: size.into() });
+        }
+        let (mut first, mut second, mut offset) = (size, size, [0; D]);
+        (first[axis], second[axis], offset[axis]) = (at, size[axis] - at, at);
+        Ok((self.narrowed(Region::whole(first)), self.narrowed(Region::new(offset, second))))
+    }
+
+    pub fn cast<U>(self) -> Result<Self> {
+        let mut strides = self.layout.strides();
+        let old_size = std::mem::replace(&mut strides[0], size_of::<U>());
+        let rescaled = |mut counts: [usize; D]| {
+            counts[0] = element_count::<U>(counts[0] * old_size)?;
+            Ok(counts)
+        };
+        let layout = PitchLayout::new(rescaled(self.layout.size())?, strides)?;
+        layout.check_holds::<U>(self.address)?;
+        Ok(Self { layout, roi: Region::new(rescaled(self.roi.offset())?, rescaled(self.roi.size())?), ..self })
+    }
+
+    pub fn reshape<T, const E: usize>(self, size: [usize; E]) -> Result<Window<'a, E>> {
+        let layout = PitchLayout::packed::<T>(size)?;
+        if layout.len() != self.layout.len() {
+            return Err(Error::SizeMismatch { from: self.layout.size().into(), to: size.into() });
+        }
+        self.with_layout::<T, E>(layout)
+    }
+
+    pub fn with_layout<T, const E: usize>(self, layout: PitchLayout<E>) -> Result<Window<'a, E>> {
+        if !self.layout.is_contiguous() {
+            return Err(Error::invalid(
+                "the view has gaps between its rows, so its shape is fixed. Copy it to packed memory first",
+            ));
+        }
+        if self.roi != Region::whole(self.layout.size()) {
+            return Err(Error::invalid(
+                "a region of interest does not carry over to another shape. `crop` the view first",
+            ));
+        }
+        layout.check_holds::<T>(self.address)?;
+        if layout.span() > self.layout.span() {
+            let what = format!("a layout of {} bytes", layout.span());
+            return Err(Error::OutOfBounds { what, size: vec![self.layout.span()] });
+        }
+        Ok(Window::new(self.address, layout, self.owner))
+    }
+}
+
+impl<'a> Window<'a, 1> {
+    pub fn line<T>(address: u64, len: usize, owner: Option<&'a Owner>) -> Self {
+        Self::new(address, PitchLayout::line::<T>(len), owner)
+    }
+
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let len = self.layout.len();
+        // A bound that saturates is beyond every length.
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => len,
+        };
+        if start > end || end > len {
+            return Err(Error::OutOfBounds { what: format!("the range {start}..{end}"), size: vec![len] });
+        }
+        Ok(self.narrowed(Region::new([start], [end - start])))
+    }
+}

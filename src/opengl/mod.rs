@@ -1,0 +1,13 @@
+//! OpenGL and OpenGL ES, under EGL, GLX and WGL.
+
+mod buffer;
+mod context;
+mod interop;
+mod window_system;
+
+pub use interop::{DeviceList, GlInterop};
+
+#[allow(warnings, unsafe_op_in_unsafe_fn, clippy::all, clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc)]
+mod gl {
+    include!(concat!(env!("OUT_DIR"), "/gl.rs"));
+}

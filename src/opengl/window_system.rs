@@ -1,0 +1,64 @@
+//! Asks EGL, GLX or WGL which context is current.
+//!
+//! The application's loader cannot be used for this: GLX's returns a stub for any name at all.
+
+use libloading::Library;
+use std::ffi::c_void;
+
+type GetCurrentContext = unsafe extern "system" fn() -> *mut c_void;
+
+/// Libraries and their functions. The names without a version are ANGLE's.
+const CANDIDATES: &[(&str, &str)] = if cfg!(windows) {
+    &[("libEGL.dll", "eglGetCurrentContext"), ("opengl32.dll", "wglGetCurrentContext")]
+} else {
+    &[
+        ("libEGL.so.1", "eglGetCurrentContext"),
+        ("libEGL.so", "eglGetCurrentContext"),
+        ("libGLX.so.0", "glXGetCurrentContext"),
+        ("libGL.so.1", "glXGetCurrentContext"),
+    ]
+};
+
+/// The handle of one context, and the means to compare it with the current one.
+pub(super) struct ContextHandle {
+    handle: usize,
+    get_current: GetCurrentContext,
+    _library: Library,
+}
+
+impl ContextHandle {
+    /// The context that is current on this thread.
+    pub fn current() -> Option<Self> {
+        CANDIDATES.iter().find_map(|(library, function)| {
+            let library = already_loaded(library)?;
+            // SAFETY: all three functions have this signature, and `Self` keeps the library loaded.
+            let get_current = *unsafe { library.get::<GetCurrentContext>(*function) }.ok()?;
+            let mut this = Self { handle: 0, get_current, _library: library };
+            this.handle = this.current_handle();
+            (this.handle != 0).then_some(this)
+        })
+    }
+
+    fn current_handle(&self) -> usize {
+        // SAFETY: the function has no preconditions, and its library is loaded.
+        unsafe { (self.get_current)() }.addr()
+    }
+
+    /// Whether the current context has this handle. A destroyed context's handle may be given to a new one.
+    pub fn is_current(&self) -> bool {
+        self.current_handle() == self.handle
+    }
+}
+
+#[cfg(unix)]
+fn already_loaded(name: &str) -> Option<Library> {
+    use libloading::os::unix::{Library, RTLD_LAZY};
+    const RTLD_NOLOAD: std::ffi::c_int = if cfg!(any(target_os = "linux", target_os = "android")) { 4 } else { 0x2000 };
+    // SAFETY: nothing new is loaded, so no initialiser runs.
+    unsafe { Library::open(Some(name), RTLD_LAZY | RTLD_NOLOAD) }.ok().map(Into::into)
+}
+
+#[cfg(windows)]
+fn already_loaded(name: &str) -> Option<Library> {
+    libloading::os::windows::Library::open_already_loaded(name).ok().map(Into::into)
+}

@@ -1,0 +1,73 @@
+//! Macros that declare C items, and record them for the comparison with NVIDIA's headers.
+
+macro_rules! c_constants {
+    ($($name:ident: $type:ty = $value:expr;)*) => {
+        $(pub(crate) const $name: $type = $value;)*
+
+        #[cfg(test)]
+        pub(super) const DECLARED_CONSTANTS: &[(&str, i64)] = &[$((stringify!($name), $name as i64)),*];
+    };
+}
+
+/// `as "…"` gives the C spelling of a type that has no name of its own there.
+macro_rules! c_structs {
+    ($($keyword:ident $name:ident $(as $c_type:literal)? { $($field:ident: $type:ty,)* })*) => {
+        $(
+            #[repr(C)]
+            #[derive(Clone, Copy)]
+            pub(crate) $keyword $name { $(pub $field: $type,)* }
+
+            impl super::Blank for $name {
+                fn blank() -> Self {
+                    // SAFETY: the fields are integers, floats and raw pointers, for which zero is valid.
+                    unsafe { std::mem::zeroed() }
+                }
+            }
+        )*
+
+        #[cfg(test)]
+        pub(super) const DECLARED_STRUCTS: &[super::header_check::Struct] = &[$(
+            super::header_check::Struct {
+                c_type: [$($c_type,)? stringify!($name)][0],
+                size: size_of::<$name>(),
+                align: align_of::<$name>(),
+                fields: &[$((stringify!($field), std::mem::offset_of!($name, $field), size_of::<$type>())),*],
+            }
+        ),*];
+    };
+}
+
+/// Declares a table of driver functions, each wrapped to return a `Result`.
+/// `since` is the CUDA version that added a function, where that is later than 11.4.
+macro_rules! c_functions {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) $(since $since:literal)?;)*) => {
+        struct Table {
+            $($name: Option<unsafe extern "system" fn($($type),*) -> std::ffi::c_uint>,)*
+        }
+
+        fn table() -> $crate::Result<&'static Table> {
+            static TABLE: once_cell::sync::OnceCell<Table> = once_cell::sync::OnceCell::new();
+            let driver = $crate::sys::library::driver()?;
+            // SAFETY: each signature is the header's, and the driver is never unloaded.
+            Ok(TABLE.get_or_init(|| unsafe { Table { $($name: driver.symbol(stringify!($name)),)* } }))
+        }
+
+        $(
+            /// # Safety
+            /// The arguments meet the requirements of the C function of this name.
+            #[allow(clippy::too_many_arguments)]
+            pub(crate) unsafe fn $name($($argument: $type),*) -> $crate::Result<()> {
+                let call = stringify!($name);
+                let Some(function) = table()?.$name else {
+                    return Err($crate::Error::MissingSymbol { symbol: call, since: [$($since,)? "11.4"][0] });
+                };
+                // SAFETY: the caller vouches for the arguments.
+                $crate::sys::library::check(call, unsafe { function($($argument),*) })
+            }
+        )*
+
+        #[cfg(test)]
+        pub(super) const DECLARED_FUNCTIONS: &[(&str, &[&str])] =
+            &[$((stringify!($name), &[$(stringify!($type)),*])),*];
+    };
+}

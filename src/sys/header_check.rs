@@ -1,0 +1,104 @@
+//! Has a C compiler compare every declaration in `sys` with NVIDIA's headers.
+
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::process::{Command, Stdio};
+
+pub(super) struct Struct {
+    pub c_type: &'static str,
+    pub size: usize,
+    pub align: usize,
+    /// Name, offset and size.
+    pub fields: &'static [(&'static str, usize, usize)],
+}
+
+/// Functions whose newer version is missing from CUDA 11.4 drivers.
+const OLDER_ON_PURPOSE: [&str; 1] = ["cuEventElapsedTime"];
+
+const PRELUDE: &str = r#"
+#include <stddef.h>
+#include <stdint.h>
+#include <cuda.h>
+#include <cudaGL.h>
+#include <nvrtc.h>
+typedef unsigned char u8; typedef unsigned u32; typedef unsigned long long u64; typedef size_t usize;
+typedef float f32; typedef int c_int; typedef char c_char; typedef void c_void;
+#define SPELLING(name) #name
+#define EXPANSION(name) SPELLING(name)
+#define MEMBER(type, path) __typeof__(((type *)0)->path)
+#define CHECK(...) _Static_assert(__VA_ARGS__, #__VA_ARGS__);
+"#;
+
+fn c_type(rust: &str) -> String {
+    let rust = rust.trim();
+    if let Some(pointee) = rust.strip_prefix("*mut") {
+        format!("{} *", c_type(pointee))
+    } else if let Some(pointee) = rust.strip_prefix("*const") {
+        format!("{} const *", c_type(pointee))
+    } else {
+        rust.into()
+    }
+}
+
+fn function_check(name: &str, parameters: &[&str]) -> String {
+    let mut list = parameters.iter().map(|rust| c_type(rust)).collect::<Vec<_>>().join(", ");
+    if list.is_empty() {
+        list = "void".into();
+    }
+    let signature = format!("CHECK(__builtin_types_compatible_p(__typeof__({name}), unsigned({list})))\n");
+    if OLDER_ON_PURPOSE.contains(&name) {
+        return signature;
+    }
+    let unversioned = name.split("_v").next().unwrap();
+    format!("{signature}CHECK(__builtin_strcmp(EXPANSION({unversioned}), \"{name}\") == 0)\n")
+}
+
+fn all_checks() -> String {
+    let mut c = String::new();
+    let codes = crate::ErrorCode::NAMED.iter().map(|(code, name)| (*name, i64::from(code.as_raw())));
+    for (name, value) in super::constants::DECLARED_CONSTANTS.iter().copied().chain(codes) {
+        writeln!(c, "CHECK((intptr_t)({name}) == {value})").unwrap();
+    }
+    for Struct { c_type, size, align, fields } in super::structs::DECLARED_STRUCTS {
+        writeln!(c, "CHECK(sizeof({c_type}) == {size} && _Alignof({c_type}) == {align})").unwrap();
+        for (field, offset, size) in *fields {
+            writeln!(
+                c,
+                "CHECK(offsetof({c_type}, {field}) == {offset} && sizeof(MEMBER({c_type}, {field})) == {size})"
+            )
+            .unwrap();
+        }
+    }
+    let tables = [
+        super::functions::DECLARED_FUNCTIONS,
+        #[cfg(feature = "nvrtc")]
+        super::nvrtc::DECLARED_FUNCTIONS,
+    ];
+    for (name, parameters) in tables.concat() {
+        c += &function_check(name, parameters);
+    }
+    c
+}
+
+/// The compiler's complaints, if it has any.
+fn compile(checks: &str) -> Result<(), String> {
+    let command = std::env::var("CUDA_INTEROP_HEADER_CC").expect("scripts/check-headers names the compiler");
+    let mut compiler = Command::new("sh")
+        .args(["-c", &format!("{command} -fsyntax-only -Wno-deprecated-declarations -fmax-errors=30 -x c -")])
+        .stdin(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    write!(compiler.stdin.take().unwrap(), "{PRELUDE}{checks}").unwrap();
+    let output = compiler.wait_with_output().unwrap();
+    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+}
+
+#[test]
+#[ignore = "needs NVIDIA's headers: run scripts/check-headers"]
+fn declarations_match_the_headers() {
+    compile(&all_checks()).unwrap_or_else(|complaints| panic!("{complaints}"));
+    for (name, parameter) in [("cuMemFree", "CUdeviceptr"), ("cuMemFree_v2", "u32")] {
+        assert!(compile(&function_check(name, &[parameter])).is_err(), "{name}({parameter}) went unnoticed");
+    }
+}

@@ -1,0 +1,97 @@
+//! Finds and loads the driver library, once and for good.
+
+use crate::{Error, ErrorCode, Result};
+use libloading::Library;
+use once_cell::sync::OnceCell;
+use std::ffi::{CStr, OsString, c_char, c_uint};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+const DEFAULT_NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+
+static DRIVER: OnceCell<Driver> = OnceCell::new();
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+pub(super) struct Driver(Library);
+
+impl Driver {
+    /// # Safety
+    /// `F` is the function pointer type of the symbol.
+    pub(super) unsafe fn symbol<F: Copy>(&self, name: &str) -> Option<F> {
+        // SAFETY: the caller vouches for the type.
+        unsafe { self.0.get::<F>(name) }.ok().map(|symbol| *symbol)
+    }
+}
+
+/// The file that is, or would be, loaded as the driver.
+fn driver_name() -> OsString {
+    let chosen = std::env::var_os("CUDA_INTEROP_DRIVER").filter(|name| !name.is_empty());
+    chosen.unwrap_or_else(|| DEFAULT_NAME.into())
+}
+
+pub(crate) fn refuse_forked_child() -> Result<()> {
+    if FORKED.load(Ordering::Relaxed) { Err(Error::Forked) } else { Ok(()) }
+}
+
+pub(super) fn driver() -> Result<&'static Driver> {
+    refuse_forked_child()?;
+    DRIVER.get_or_try_init(|| {
+        let name = driver_name();
+        // SAFETY: the library is the system's CUDA driver, or the one that the user named for it.
+        let library = unsafe { Library::new(&name) }.map_err(|error| Error::DriverNotFound {
+            library: name.display().to_string(),
+            reason: load_failure(&error),
+        })?;
+        log::debug!("loaded the CUDA driver from {}", name.display());
+        watch_for_fork();
+        Ok(Driver(library))
+    })
+}
+
+/// The system's own words for why a library did not load.
+pub(crate) fn load_failure(error: &libloading::Error) -> String {
+    std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+/// Loads and starts the driver. Repeating it is harmless.
+pub(crate) fn initialise() -> Result<()> {
+    // SAFETY: the flags must be zero, and are.
+    unsafe { super::cuInit(0) }
+}
+
+pub(super) fn check(call: &'static str, code: c_uint) -> Result<()> {
+    log::trace!(target: "cuda_interop::driver_call", "{call} -> {code}");
+    match code {
+        0 => Ok(()),
+        _ => Err(Error::driver(call, ErrorCode::from_raw(code))),
+    }
+}
+
+/// The driver's name for a code, if it has one.
+pub(crate) fn error_name(code: c_uint) -> Option<&'static str> {
+    type GetErrorName = unsafe extern "system" fn(c_uint, *mut *const c_char) -> c_uint;
+    let driver = DRIVER.get().filter(|_| !FORKED.load(Ordering::Relaxed))?;
+    let mut name = std::ptr::null();
+    // SAFETY: the signature is the header's. The name is a C string inside the driver, which stays loaded.
+    unsafe {
+        let found = driver.symbol::<GetErrorName>("cuGetErrorName")?(code, &mut name) == 0;
+        (found && !name.is_null()).then(|| CStr::from_ptr(name).to_str().ok())?
+    }
+}
+
+#[cfg(unix)]
+fn watch_for_fork() {
+    type Handler = Option<extern "C" fn()>;
+    unsafe extern "C" {
+        fn pthread_atfork(prepare: Handler, parent: Handler, child: Handler) -> std::ffi::c_int;
+    }
+    extern "C" fn in_child() {
+        FORKED.store(true, Ordering::Relaxed);
+    }
+    // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
+    if unsafe { pthread_atfork(None, None, Some(in_child)) } != 0 {
+        log::warn!("cannot watch for fork(): a forked child must not use CUDA");
+    }
+}
+
+#[cfg(not(unix))]
+fn watch_for_fork() {}

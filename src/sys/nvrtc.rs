@@ -1,0 +1,72 @@
+//! The run-time compiler's functions, from a library of their own.
+
+use super::library::load_failure;
+use crate::{Error, Result};
+use libloading::Library;
+use once_cell::sync::OnceCell;
+use std::ffi::{OsString, c_char, c_int, c_void};
+
+pub(crate) type nvrtcProgram = *mut c_void;
+
+/// Newest first, with the CUDA major version of each.
+const NAMES: [(u32, &str); 3] = if cfg!(windows) {
+    [(13, "nvrtc64_130_0.dll"), (12, "nvrtc64_120_0.dll"), (11, "nvrtc64_112_0.dll")]
+} else {
+    [(13, "libnvrtc.so.13"), (12, "libnvrtc.so.12"), (11, "libnvrtc.so.11.2")]
+};
+
+macro_rules! nvrtc_functions {
+    ($(fn $name:ident($($type:ty),*);)*) => {
+        pub(crate) struct Nvrtc {
+            $(pub $name: unsafe extern "C" fn($($type),*) -> u32,)*
+            _library: Library,
+        }
+
+        impl Nvrtc {
+            fn open(name: &OsString) -> Result<Self, libloading::Error> {
+                // SAFETY: the library is NVRTC, the signatures are its header's, and `Self` keeps it loaded.
+                unsafe {
+                    let library = Library::new(name)?;
+                    Ok(Self { $($name: *library.get(stringify!($name))?,)* _library: library })
+                }
+            }
+        }
+
+        #[cfg(test)]
+        pub(super) const DECLARED_FUNCTIONS: &[(&str, &[&str])] =
+            &[$((stringify!($name), &[$(stringify!($type)),*])),*];
+    };
+}
+
+nvrtc_functions! {
+    fn nvrtcCreateProgram(*mut nvrtcProgram, *const c_char, *const c_char, c_int, *const *const c_char, *const *const c_char);
+    fn nvrtcDestroyProgram(*mut nvrtcProgram);
+    fn nvrtcCompileProgram(nvrtcProgram, c_int, *const *const c_char);
+    fn nvrtcGetProgramLogSize(nvrtcProgram, *mut usize);
+    fn nvrtcGetProgramLog(nvrtcProgram, *mut c_char);
+    fn nvrtcGetPTXSize(nvrtcProgram, *mut usize);
+    fn nvrtcGetPTX(nvrtcProgram, *mut c_char);
+    fn nvrtcGetCUBINSize(nvrtcProgram, *mut usize);
+    fn nvrtcGetCUBIN(nvrtcProgram, *mut c_char);
+    fn nvrtcGetNumSupportedArchs(*mut c_int);
+    fn nvrtcGetSupportedArchs(*mut c_int);
+}
+
+/// Loads the newest NVRTC whose output a driver of this major version can run.
+pub(crate) fn load(driver_major: u32) -> Result<&'static Nvrtc> {
+    static NVRTC: OnceCell<Nvrtc> = OnceCell::new();
+    NVRTC.get_or_try_init(|| {
+        let names: Vec<OsString> = match std::env::var_os("CUDA_INTEROP_NVRTC") {
+            Some(name) if !name.is_empty() => vec![name],
+            _ => NAMES.iter().filter(|(major, _)| *major <= driver_major).map(|(_, name)| name.into()).collect(),
+        };
+        let mut reasons = Vec::new();
+        for name in &names {
+            match Nvrtc::open(name) {
+                Ok(nvrtc) => return Ok(nvrtc),
+                Err(error) => reasons.push(load_failure(&error)),
+            }
+        }
+        Err(Error::NvrtcNotFound { reason: reasons.join("; ") })
+    })
+}

@@ -1,0 +1,27 @@
+//! Small helpers with no better home.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks a mutex. Ours guard state that is valid at every step, so a panic elsewhere does not matter.
+pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Keeps other crates from calling the methods of a sealed trait, which a generic bound brings into scope.
+#[derive(Clone, Copy, Debug)]
+pub struct Private(());
+
+pub(crate) const PRIVATE: Private = Private(());
+
+/// Calls a macro once for each tuple length from 1 to 16, with `Type index` pairs.
+macro_rules! for_tuples {
+    ($apply:ident) => {
+        $crate::util::for_tuples!($apply [] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13 O 14 P 15);
+    };
+    ($apply:ident [$($done:tt)*]) => {};
+    ($apply:ident [$($done:tt)*] $type:ident $index:tt $($rest:tt)*) => {
+        $apply!($($done)* $type $index);
+        $crate::util::for_tuples!($apply [$($done)* $type $index] $($rest)*);
+    };
+}
+pub(crate) use for_tuples;
