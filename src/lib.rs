@@ -41,7 +41,9 @@ pub use driver::{
     Context, Device, Event, Function, KernelArg, KernelArgs, LaunchConfig, Module, Stream, driver_version,
 };
 pub use error::{Error, ErrorCode, Result};
-pub use graphics::{Access, GraphicsResource, MappedBatch, MappedResource, MappedSlice, ResourceSet, kind, map_all};
+pub use graphics::{
+    Access, BatchMember, GraphicsResource, MappedBatch, MappedResource, MappedSlice, ResourceSet, kind, map_all,
+};
 pub use memory::{
     CopySource, CopyTarget, DeviceBuffer, DeviceView, DeviceViewMut, HostView, HostViewMut, PinnedBuffer, PitchLayout,
     Region,

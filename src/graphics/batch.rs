@@ -1,7 +1,7 @@
 //! Mapping several resources with one hand-over.
 
 use super::mapping::{self, Core, Cores, log_drop};
-use super::{GraphicsResource, MappedResource};
+use super::{BatchMember, GraphicsResource};
 use crate::util::{PRIVATE, Private, for_tuples};
 use crate::{Result, Stream};
 use std::marker::PhantomData;
@@ -12,11 +12,9 @@ use std::marker::PhantomData;
 /// # use cuda_interop::{GraphicsResource, Result, Stream, kind::Buffer, map_all};
 /// # fn frame(stream: &Stream, mut positions: GraphicsResource<Buffer<[f32; 4]>>, mut ages: GraphicsResource<Buffer<u32>>) -> Result<()> {
 /// let mut batch = map_all(stream, (&mut positions, &mut ages))?;
-/// {
-///     let (mut positions, mut ages) = batch.members();
-///     positions.view_mut()?.fill(stream, [0.0, 0.0, 0.0, 1.0])?;
-///     ages.view_mut()?.fill(stream, 0)?;
-/// }
+/// let (mut positions, mut ages) = batch.members();
+/// positions.view_mut()?.fill(stream, [0.0, 0.0, 0.0, 1.0])?;
+/// ages.view_mut()?.fill(stream, 0)?;
 /// batch.unmap()
 /// # }
 /// ```
@@ -24,19 +22,18 @@ use std::marker::PhantomData;
 pub fn map_all<S: ResourceSet>(stream: &Stream, resources: S) -> Result<MappedBatch<S>> {
     let mut resources = Erased(resources);
     mapping::map(&mut resources, stream)?;
-    Ok(MappedBatch { resources, stream: Some(stream.clone()), on_this_thread: PhantomData })
+    Ok(MappedBatch { resources, on_this_thread: PhantomData })
 }
 
 /// Resources that [`map_all`] has mapped. Dropping it unmaps them all.
 #[must_use = "dropping the batch unmaps its resources"]
 pub struct MappedBatch<S: ResourceSet> {
     resources: Erased<S>,
-    stream: Option<Stream>,
     on_this_thread: PhantomData<*const ()>,
 }
 
 impl<S: ResourceSet> MappedBatch<S> {
-    /// Lends a [`MappedResource`] for each resource: a tuple for a tuple, and a [`MappedSlice`] for a slice.
+    /// Lends a [`BatchMember`] for each resource: a tuple for a tuple, and a [`MappedSlice`] for a slice.
     pub fn members(&mut self) -> S::Mapped<'_> {
         self.resources.0.lend(PRIVATE)
     }
@@ -44,17 +41,13 @@ impl<S: ResourceSet> MappedBatch<S> {
     /// Like dropping it, but returns the error.
     #[doc(alias = "cuGraphicsUnmapResources")]
     pub fn unmap(mut self) -> Result<()> {
-        self.finish()
-    }
-
-    fn finish(&mut self) -> Result<()> {
-        self.stream.take().map_or(Ok(()), |stream| mapping::unmap(&mut self.resources, &stream))
+        mapping::unmap(&mut self.resources)
     }
 }
 
 impl<S: ResourceSet> Drop for MappedBatch<S> {
     fn drop(&mut self) {
-        log_drop("unmap a batch", self.finish());
+        log_drop("unmap a batch", mapping::unmap(&mut self.resources));
     }
 }
 
@@ -116,7 +109,7 @@ impl<S: ResourceSet> Cores for Erased<S> {
 
 impl<K> ResourceSet for GraphicsResource<K> {
     type Mapped<'a>
-        = MappedResource<'a, K>
+        = BatchMember<'a, K>
     where
         K: 'a;
 
@@ -125,7 +118,7 @@ impl<K> ResourceSet for GraphicsResource<K> {
     }
 
     fn lend(&mut self, _: Private) -> Self::Mapped<'_> {
-        MappedResource::new(&mut self.core, None)
+        BatchMember::new(&mut self.core)
     }
 }
 

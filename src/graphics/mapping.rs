@@ -17,6 +17,8 @@ pub struct Core {
     pub(super) contents: Option<Contents>,
     /// Whether an unmap may still be owed, because a guard lives, was forgotten, or failed to unmap.
     held: bool,
+    /// The stream of the guard or batch that starts with this resource. Kept here, so that forgetting one leaks nothing.
+    stream: Option<Stream>,
     closed: bool,
     gate: Arc<Gate>,
     /// Shared with the jobs that wait at the gate.
@@ -41,6 +43,7 @@ impl Core {
             shape,
             contents: None,
             held: false,
+            stream: None,
             closed: false,
             gate: gate.clone(),
             backing: Arc::new(Mutex::new(backing)),
@@ -72,6 +75,7 @@ impl Core {
     fn overdue_release(&mut self) -> impl FnOnce() -> Result<()> + Send + use<> {
         let (stream, backing) = (self.owner.context().default_stream(), self.backing.clone());
         let gathered = stream.context().enter().and_then(|_current| self.owner.usage.gather(&stream));
+        self.stream = None;
         move || {
             let _current = stream.context().enter();
             gathered.and(lock(&backing).release(&stream))
@@ -85,8 +89,8 @@ impl Core {
         let release = self.held.then(|| self.overdue_release());
         let (context, backing) = (self.owner.context().clone(), self.backing.clone());
         self.gate.run_or_defer(move || {
-            let released = release.map_or(Ok(()), |release| release());
             let _current = context.enter();
+            let released = release.map_or(Ok(()), |release| release());
             released.and(lock(&backing).close())
         })
     }
@@ -171,10 +175,19 @@ pub(super) fn map(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
         core.contents = Some(lock(&core.backing).acquire(stream, &core.owner)?);
         Ok(())
     });
-    acquired.inspect_err(|_| log_failure("undo a failed map", unmap(cores, stream)))
+    acquired.inspect_err(|_| log_failure("undo a failed map", unmap_on(cores, stream)))?;
+    cores.with_first(&mut |core| core.stream = Some(stream.clone()));
+    Ok(())
 }
 
-pub(super) fn unmap(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
+/// Undoes [`map`]. A second call does nothing.
+pub(super) fn unmap(cores: &mut dyn Cores) -> Result<()> {
+    let mut stream = None;
+    cores.with_first(&mut |core| stream = core.stream.take());
+    stream.map_or(Ok(()), |stream| unmap_on(cores, &stream))
+}
+
+fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
     let Some(gate) = cores.gate() else { return Ok(()) };
     let _current = stream.context().enter()?;
     // Ordering against a stream that is being captured would spoil the capture; the next map finishes the unmap.

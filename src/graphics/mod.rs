@@ -6,6 +6,7 @@ mod batch;
 mod gate;
 pub mod kind;
 mod mapped;
+mod mapped_buffer;
 mod mapping;
 mod registered;
 mod resource;
@@ -13,7 +14,7 @@ mod source;
 
 pub use access::Access;
 pub use batch::{MappedBatch, MappedSlice, ResourceSet, map_all};
-pub use mapped::MappedResource;
+pub use mapped::{BatchMember, MappedResource};
 pub use resource::GraphicsResource;
 
 pub(crate) use gate::{Api, Gate};

@@ -35,7 +35,7 @@ impl<K> GraphicsResource<K> {
     #[doc(alias = "cuGraphicsMapResources")]
     pub fn map(&mut self, stream: &Stream) -> Result<MappedResource<'_, K>> {
         mapping::map(&mut self.core, stream)?;
-        Ok(MappedResource::new(&mut self.core, Some(stream.clone())))
+        Ok(MappedResource::new(&mut self.core))
     }
 
     /// What CUDA may do with it while it is mapped.

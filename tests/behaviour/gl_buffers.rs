@@ -77,7 +77,7 @@ fn a_mapping_has_the_exact_size() -> Fallible {
     let gl = GlFixture::new()?;
     let name = NonZeroU32::new(buffer_with(&[[1u8, 2, 3]; 333])).unwrap();
     let mut resource = gl.interop.register_buffer::<[u8; 3]>(name, Access::ReadWrite)?;
-    assert!(!resource.as_raw().is_null());
+    assert!(resource.as_raw().is_some());
     let mapped = resource.map(&gl.stream)?;
     assert_eq!((mapped.len(), mapped.size_in_bytes()), (333, 999));
     assert!(mapped.as_ptr() != 0 && mapped.as_ptr() == mapped.view().as_ptr());

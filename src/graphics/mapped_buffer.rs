@@ -1,0 +1,53 @@
+//! What a mapped buffer lends.
+
+use super::backing::Contents;
+use super::{BatchMember, MappedResource, kind};
+use crate::memory::Window;
+use crate::sys::CUdeviceptr;
+use crate::{DeviceView, DeviceViewMut, Result};
+use bytemuck::Pod;
+
+macro_rules! buffer_methods {
+    ($guard:ident) => {
+        impl<T: Pod> $guard<'_, kind::Buffer<T>> {
+            /// The number of elements.
+            #[expect(clippy::len_without_is_empty, reason = "a buffer without storage cannot be mapped")]
+            pub fn len(&self) -> usize {
+                self.size_in_bytes() / size_of::<T>()
+            }
+
+            /// The size of the buffer.
+            pub fn size_in_bytes(&self) -> usize {
+                self.core.shape.bytes()
+            }
+
+            /// The address of the first element, valid until the unmap. Only uses on the mapping's stream are ordered.
+            #[doc(alias = "cuGraphicsResourceGetMappedPointer")]
+            pub fn as_ptr(&self) -> CUdeviceptr {
+                match self.core.contents {
+                    Some(Contents::Linear(address)) => address,
+                    _ => unreachable!("a mapped buffer has an address"),
+                }
+            }
+
+            /// Lends the elements for reading.
+            pub fn view(&self) -> DeviceView<'_, T> {
+                // SAFETY: the window is the mapping, which lasts while `self` is borrowed. `map` checked its alignment.
+                unsafe { DeviceView::wrap(self.window()) }
+            }
+
+            /// Lends the elements for writing, unless the access is read-only.
+            pub fn view_mut(&mut self) -> Result<DeviceViewMut<'_, T>> {
+                self.check_writable()?;
+                // SAFETY: as in `view`; the borrow is exclusive, and the access allows writes.
+                Ok(unsafe { DeviceViewMut::wrap(self.window()) })
+            }
+
+            fn window(&self) -> Window<'_, 1> {
+                Window::line::<T>(self.as_ptr(), self.len(), Some(&self.core.owner))
+            }
+        }
+    };
+}
+buffer_methods!(MappedResource);
+buffer_methods!(BatchMember);
