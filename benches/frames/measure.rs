@@ -11,11 +11,13 @@ use crate::ways::{Frames, Gpu, Way};
 pub const RUNS: usize = 15;
 pub const TRACED_FRAMES: usize = 50;
 const MAX_FRAMES: usize = 200;
-const MIN_FRAMES: usize = 20;
+const MIN_FRAMES: usize = 100;
+/// Enough for the drivers to settle, and for the crate's lists to reach their full size.
+const WARM_UP_FRAMES: usize = 300;
 /// A way that cannot do `MAX_FRAMES` in this time gets fewer.
-const RUN_TIME: Duration = Duration::from_millis(160);
+const RUN_TIME: Duration = Duration::from_millis(500);
 /// Untimed frames before each run, so that it does not pay for what ran before it.
-const LEAD_IN: usize = 5;
+const LEAD_IN: usize = 20;
 
 /// The result of one way in one case.
 pub struct Row {
@@ -72,10 +74,11 @@ impl Contender {
     fn warmed_up(gpu: &Gpu, case: Case, way: &'static Way, probe: &mut Probe) -> Fallible<Self> {
         let frames = (way.set_up)(gpu, case)?;
         let mut this = Self { way, frames, frames_per_run: MIN_FRAMES, runs: Vec::new(), wrong: 0 };
-        for _ in 0..2 {
-            let affordable = RUN_TIME.as_micros() as f64 / this.run(probe)?.frame_us;
-            this.frames_per_run = (affordable as usize).clamp(MIN_FRAMES, MAX_FRAMES);
+        for _ in 0..WARM_UP_FRAMES.div_ceil(MIN_FRAMES) {
+            this.run(probe)?;
         }
+        let affordable = RUN_TIME.as_micros() as f64 / this.run(probe)?.frame_us;
+        this.frames_per_run = (affordable as usize).clamp(MIN_FRAMES, MAX_FRAMES);
         Ok(this)
     }
 
