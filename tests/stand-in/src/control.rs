@@ -40,6 +40,7 @@ extern "C" fn stand_in_cancel_failure() -> bool {
 unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
     let state = lock();
     let blocks = |kind| state.blocks.0.values().filter(|block| block.kind == kind).count();
+    let objects = |is_surface| state.objects.0.values().filter(|object| object.is_surface == is_surface).count();
     let counts = [
         ("context", state.contexts.0.values().map(|context| context.references).sum()),
         ("current-context", crate::context::stack_depth()),
@@ -48,6 +49,10 @@ unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
         ("module", state.modules.0.len()),
         ("memory", blocks(Kind::Device)),
         ("pinned", blocks(Kind::Pinned)),
+        ("array", state.arrays.0.values().filter(|array| !array.lent).count()),
+        ("mipmapped-array", state.mipmapped.0.values().filter(|array| !array.lent).count()),
+        ("texture", objects(false)),
+        ("surface", objects(true)),
         ("mapping", blocks(Kind::Mapped)),
         ("resource", state.resources.0.len()),
     ];

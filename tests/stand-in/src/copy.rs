@@ -41,8 +41,11 @@ struct Side {
 }
 
 impl Side {
-    fn row(&self, [width, height, depth]: [usize; 3], y: usize, z: usize) -> Outcome<Place> {
+    fn row(&self, state: &mut State, [width, height, depth]: [usize; 3], y: usize, z: usize) -> Outcome<Place> {
         let [x0, y0, z0] = self.origin;
+        if self.memory_type == 3 {
+            return Ok(device(state.arrays.get(self.array)?.row([x0, y0 + y, z0 + z], width)? as u64));
+        }
         require(height * depth == 1 || x0 + width <= self.pitch, INVALID_VALUE)?;
         require(depth == 1 || y0 + height <= self.height, INVALID_VALUE)?;
         let offset = ((z0 + z) * self.height + y0 + y) * self.pitch + x0;
@@ -110,7 +113,8 @@ exports! { state;
     Context fn cuMemcpy3DAsync_v2(copy: &Copy3D, stream: usize) {
         let (work, [width, height, depth]) = (state.queue(stream)?, copy.extent);
         for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {
-            let (target, source) = (copy.target.row(copy.extent, y, z)?, copy.source.row(copy.extent, y, z)?);
+            let target = copy.target.row(state, copy.extent, y, z)?;
+            let source = copy.source.row(state, copy.extent, y, z)?;
             // SAFETY: the caller vouches for each row on the host.
             unsafe { state.copy(work, target, source, width)? };
         }

@@ -3,9 +3,36 @@
 use crate::abi::*;
 
 pub const TOTAL_MEMORY: usize = 1 << 30;
+pub const TEXTURE_ALIGNMENT: usize = 512;
+pub const PITCH_ALIGNMENT: usize = 32;
 
 pub fn check(device: i32) -> Outcome {
     require(device == 0, INVALID_DEVICE)
+}
+
+/// The attributes of an H100.
+fn value_of(attribute: u32) -> Option<i32> {
+    Some(match attribute {
+        11 => i32::MAX, // pitch of a copy
+        14 | 30 => TEXTURE_ALIGNMENT as i32,
+        51 => PITCH_ALIGNMENT as i32,
+        21 | 22 | 56 | 70 => 131_072, // widths: 1D and 2D textures, 2D surfaces, pitched memory
+        23 | 57 => 65_536,            // heights: 2D textures and surfaces
+        24..=26 | 58..=60 => 16_384,  // 3D textures and surfaces
+        47 | 48 => 8192,              // width and height of a deeper 3D texture
+        49 => 32_768,                 // its depth
+        27 | 28 | 42 | 61 | 63 | 64 => 32_768, // sides of a layer
+        29 | 43 | 62 | 65 => 2048,    // layers
+        52 | 53 | 66 | 67 => 32_768,  // side of a cube
+        54 | 68 => 2046,              // layers of cubes
+        45 | 46 | 55 | 73 | 74 | 77 => 32_768, // gather, 1D surfaces, mipmaps
+        69 => 1 << 28,                // texels of linear memory
+        71 => 65_000,                 // height of pitched memory
+        72 => 2_097_120,              // its pitch
+        75 => 9,                      // compute capability
+        76 => 0,
+        _ => return None,
+    })
 }
 
 exports! { state;
@@ -27,11 +54,6 @@ exports! { state;
     Init fn cuDeviceTotalMem_v2(bytes: Out<usize>, device: i32) { check(device).and_then(|()| bytes.set(TOTAL_MEMORY)) }
     Init fn cuDeviceGetAttribute(value: Out<i32>, attribute: u32, device: i32) {
         check(device)?;
-        value.set(match attribute {
-            11 => i32::MAX, // MAX_PITCH
-            75 => 9,        // COMPUTE_CAPABILITY_MAJOR
-            76 => 0,        // COMPUTE_CAPABILITY_MINOR
-            _ => return Err(INVALID_VALUE),
-        })
+        value.set(value_of(attribute).ok_or(INVALID_VALUE)?)
     }
 }

@@ -3,6 +3,7 @@
 use crate::abi::*;
 use crate::gl_buffer::Bound;
 use crate::gl_context;
+use crate::image::{Image, Lent};
 use crate::memory::Kind;
 use crate::state::{State, violation};
 use crate::timeline::Lane;
@@ -15,60 +16,112 @@ const WRITE_DISCARD: u32 = 2;
 pub struct Resource {
     gl_context: usize,
     name: u32,
-    /// As at registration: the driver never looks again.
-    size: usize,
+    pub object: Object,
     flags: u32,
     status: Status,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
+pub enum Object {
+    /// With its size at registration: the driver never looks again.
+    Buffer(usize),
+    Image(Image),
+}
+
 enum Status {
     Unmapped,
-    MappedAt(usize),
+    Mapped(Mapping),
     /// After an unmap with no GL context: neither mapped nor unmapped, for good.
     Stuck,
 }
 
+pub struct Mapping {
+    /// A buffer's block, or one for each level of an image.
+    addresses: Vec<usize>,
+    pub arrays: Option<Lent>,
+}
+
 impl Resource {
-    /// `None` for a deleted object or under another GL context, which the driver accepts in silence.
-    fn bind(&self) -> Option<Bound> {
-        (gl_context::current()? == self.gl_context).then(|| Bound::new(self.name))?
+    pub fn new(gl_context: usize, name: u32, object: Object, flags: u32) -> Self {
+        Self { gl_context, name, object, flags, status: Status::Unmapped }
     }
 
-    fn address(&self) -> Outcome<usize> {
-        if let Status::MappedAt(address) = self.status { Ok(address) } else { Err(NOT_MAPPED) }
+    pub fn mapping(&self) -> Outcome<&Mapping> {
+        if let Status::Mapped(mapping) = &self.status { Ok(mapping) } else { Err(NOT_MAPPED) }
+    }
+
+    fn require_unmapped(&self) -> Outcome {
+        require(matches!(self.status, Status::Unmapped), ALREADY_MAPPED)
+    }
+
+    /// The driver accepts another GL context, and a deleted object, in silence.
+    fn is_reachable(&self) -> bool {
+        gl_context::current() == Some(self.gl_context)
+    }
+
+    fn block_sizes(&self) -> Vec<usize> {
+        match self.object {
+            Object::Buffer(registered) => {
+                let buffer = self.is_reachable().then(|| Bound::new(self.name)).flatten();
+                vec![buffer.map_or(registered, |buffer| buffer.size)]
+            }
+            Object::Image(image) => image.level_bytes(),
+        }
+    }
+
+    /// Reads from GL into the block of a level or, if it `writes`, the other way round.
+    fn transfer(&self, level: u32, bytes: &mut [u8], writes: bool) {
+        match self.object {
+            _ if !self.is_reachable() => {}
+            Object::Image(image) => image.transfer(self.name, level, bytes, writes),
+            Object::Buffer(_) => match Bound::new(self.name) {
+                Some(buffer) if writes => buffer.write(bytes),
+                Some(buffer) => buffer.read(bytes),
+                None => {}
+            },
+        }
     }
 }
 
 impl State {
     fn map(&mut self, handle: usize) -> Outcome {
-        let resource = self.resources.get(handle)?;
-        let (buffer, flags) = (resource.bind(), resource.flags);
-        let size = buffer.as_ref().map_or(resource.size, |buffer| buffer.size);
-        let address = self.allocate(Kind::Mapped, size)?;
-        self.blocks.get(address)?.read_only = flags == READ_ONLY;
-        if let Some(buffer) = buffer.filter(|_| flags != WRITE_DISCARD) {
-            // SAFETY: the block was just allocated with this size.
-            buffer.read(unsafe { from_raw_parts_mut(with_exposed_provenance_mut(address), size) });
+        let mut addresses = Vec::new();
+        for (level, size) in (0..).zip(self.resources.get(handle)?.block_sizes()) {
+            let address = self.allocate(Kind::Mapped, size)?;
+            let resource = self.resources.get(handle)?;
+            self.blocks.get(address)?.read_only = resource.flags == READ_ONLY;
+            if resource.flags != WRITE_DISCARD {
+                // SAFETY: the block was just allocated with this size.
+                let bytes = unsafe { from_raw_parts_mut(with_exposed_provenance_mut(address), size) };
+                resource.transfer(level, bytes, false);
+            }
+            addresses.push(address);
         }
-        self.resources.get(handle).map(|resource| resource.status = Status::MappedAt(address))
+        let arrays = match self.resources.get(handle)?.object {
+            Object::Buffer(_) => None,
+            Object::Image(image) => Some(self.lend_arrays(image, &addresses)),
+        };
+        self.resources.get(handle).map(|resource| resource.status = Status::Mapped(Mapping { addresses, arrays }))
     }
 
     fn unmap(&mut self, handle: usize, lane: Lane) -> Outcome {
         let resource = self.resources.get(handle)?;
-        let address = resource.address()?;
-        let block = self.blocks.remove(address)?;
+        let next = if gl_context::current().is_some() { Status::Unmapped } else { Status::Stuck };
+        let Status::Mapped(mapping) = std::mem::replace(&mut resource.status, next) else { return Err(NOT_MAPPED) };
         let mut ordered = self.timeline.before(lane).clone();
         ordered.join(&self.timeline.finished);
-        if block.is_in_use(&ordered) {
-            violation("work on another stream still uses the mapping");
+        for (level, address) in (0..).zip(mapping.addresses) {
+            let block = self.blocks.remove(address)?;
+            if block.is_in_use(&ordered) {
+                violation("work on another stream still uses the mapping");
+            }
+            if !block.read_only {
+                // SAFETY: `block` keeps these bytes alive.
+                let bytes = unsafe { from_raw_parts_mut(with_exposed_provenance_mut(address), block.size) };
+                resource.transfer(level, bytes, true);
+            }
         }
-        if let Some(buffer) = resource.bind().filter(|_| !block.read_only) {
-            // SAFETY: `block` keeps these bytes alive.
-            buffer.write(unsafe { from_raw_parts(with_exposed_provenance_mut(address), block.size) });
-        }
-        resource.status = if gl_context::current().is_some() { Status::Unmapped } else { Status::Stuck };
-        Ok(())
+        mapping.arrays.map_or(Ok(()), |arrays| self.take_back_arrays(arrays))
     }
 }
 
@@ -87,16 +140,16 @@ exports! { state;
         let gl_context = gl_context::current().filter(|_| name != 0).ok_or(INVALID_VALUE)?;
         let size = Bound::new(name).ok_or(INVALID_HANDLE)?.size;
         require(size > 0, OUT_OF_MEMORY)?;
-        resource.set(state.resources.add(Resource { gl_context, name, size, flags, status: Status::Unmapped }))
+        resource.set(state.resources.add(Resource::new(gl_context, name, Object::Buffer(size), flags)))
     }
     Release fn cuGraphicsUnregisterResource(resource: usize) {
-        require(state.resources.get(resource)?.status == Status::Unmapped, ALREADY_MAPPED)?;
+        state.resources.get(resource)?.require_unmapped()?;
         require_gl()?;
         state.resources.remove(resource).map(drop)
     }
     Context fn cuGraphicsResourceSetMapFlags_v2(resource: usize, flags: u32) {
         let resource = state.resources.get(resource)?;
-        require(resource.status == Status::Unmapped, ALREADY_MAPPED)?;
+        resource.require_unmapped()?;
         require(flags <= WRITE_DISCARD, INVALID_VALUE).map(|()| resource.flags = flags)
     }
     Context fn cuGraphicsMapResources(count: u32, resources: *const usize, stream: usize) {
@@ -106,8 +159,8 @@ exports! { state;
         state.uncaptured_lane(stream)?;
         require_gl()?;
         for (index, handle) in handles.iter().enumerate() {
-            let unmapped = state.resources.get(*handle)?.status == Status::Unmapped;
-            require(unmapped && !handles[..index].contains(handle), ALREADY_MAPPED)?;
+            state.resources.get(*handle)?.require_unmapped()?;
+            require(!handles[..index].contains(handle), ALREADY_MAPPED)?;
         }
         state.queue(stream)?;
         handles.iter().try_for_each(|handle| state.map(*handle))
@@ -118,13 +171,14 @@ exports! { state;
         let handles = unsafe { from_raw_parts(resources, count as usize) };
         state.current_context()?;
         let lane = state.uncaptured_lane(stream)?;
-        handles.iter().try_for_each(|handle| state.resources.get(*handle)?.address().map(drop))?;
+        handles.iter().try_for_each(|handle| state.resources.get(*handle)?.mapping().map(drop))?;
         handles.iter().try_for_each(|handle| state.unmap(*handle, lane))?;
         state.queue(stream)?;
         require_gl().map(drop)
     }
     Context fn cuGraphicsResourceGetMappedPointer_v2(address: Out<u64>, bytes: Out<usize>, resource: usize) {
         let resource = state.resources.get(resource)?;
-        address.set(resource.address()? as u64).and(bytes.set(resource.size))
+        let Object::Buffer(size) = resource.object else { return Err(NOT_MAPPED_AS_POINTER) };
+        address.set(resource.mapping()?.addresses[0] as u64).and(bytes.set(size))
     }
 }

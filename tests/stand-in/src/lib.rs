@@ -19,6 +19,7 @@ macro_rules! exports {
 }
 
 mod abi;
+mod array;
 mod context;
 mod control;
 mod copy;
@@ -26,9 +27,13 @@ mod device;
 mod event;
 mod gl_buffer;
 mod gl_context;
+mod gl_format;
+mod gl_image;
 mod graphics;
+mod image;
 mod memory;
 mod module;
+mod object;
 mod state;
 mod stream;
 mod timeline;

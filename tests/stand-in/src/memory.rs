@@ -1,17 +1,17 @@
 //! Device, pinned and mapped memory, and the checks on each use of it.
 
 use crate::abi::*;
-use crate::device::TOTAL_MEMORY;
+use crate::device::{TEXTURE_ALIGNMENT as ALIGNMENT, TOTAL_MEMORY};
 use crate::state::{State, violation};
 use crate::timeline::{Clock, Work};
 use std::ops::Range;
 
 const GARBAGE: u8 = 0xCD;
-const ALIGNMENT: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Device,
+    Array,
     Pinned,
     Mapped,
 }
@@ -39,7 +39,7 @@ impl Block {
 }
 
 impl State {
-    fn free_memory(&self) -> usize {
+    pub fn free_memory(&self) -> usize {
         TOTAL_MEMORY.saturating_sub(self.blocks.0.values().map(|block| block.size).sum())
     }
 
@@ -51,7 +51,7 @@ impl State {
         Ok(address)
     }
 
-    fn free(&mut self, kind: Kind, address: usize) -> Outcome {
+    pub fn free(&mut self, kind: Kind, address: usize) -> Outcome {
         let block = self.blocks.remove(address).map_err(|_| INVALID_VALUE)?;
         if block.kind != kind {
             violation(format_args!("the memory is {:?}", block.kind));
@@ -68,14 +68,18 @@ impl State {
         (address - start < block.size).then_some(*start)
     }
 
+    /// The start of the block that holds all these bytes, which must exist.
+    pub fn block_holding(&self, address: usize, length: usize) -> Outcome<usize> {
+        let bytes = address..address.saturating_add(length);
+        self.block_at(address).filter(|start| bytes.end <= start + self.blocks.0[start].size).ok_or_else(|| {
+            violation(format_args!("{bytes:#x?} is out of bounds, or no longer allocated"));
+            INVALID_VALUE
+        })
+    }
+
     /// Checks that `work` may use these bytes, and remembers that it does. A length of 0 stands for an unknown part.
     pub fn touch(&mut self, work: Work, address: usize, length: usize, writes: bool) -> Outcome {
-        let bytes = address..address.saturating_add(length);
-        let start = self.block_at(address).filter(|start| bytes.end <= start + self.blocks.0[start].size);
-        let Some(start) = start else {
-            violation(format_args!("{bytes:#x?} is out of bounds, or no longer allocated"));
-            return Err(INVALID_VALUE);
-        };
+        let (start, bytes) = (self.block_holding(address, length)?, address..address + length);
         let block = self.blocks.get(start)?;
         if writes && block.read_only {
             violation("a write to a read-only mapping");
@@ -99,6 +103,11 @@ exports! { state;
     Context fn cuMemAlloc_v2(address: Out<u64>, bytes: usize) {
         require(bytes > 0, INVALID_VALUE)?;
         address.set(state.allocate(Kind::Device, bytes)? as u64)
+    }
+    Context fn cuMemAllocPitch_v2(address: Out<u64>, pitch: Out<usize>, width: usize, height: usize, access: u32) {
+        require(width > 0 && height > 0 && [4, 8, 16].contains(&access), INVALID_VALUE)?;
+        let padded = width.checked_next_multiple_of(ALIGNMENT).ok_or(OUT_OF_MEMORY)?;
+        address.set(state.allocate(Kind::Device, padded.saturating_mul(height))? as u64).and(pitch.set(padded))
     }
     Release fn cuMemFree_v2(address: u64) { state.free(Kind::Device, address as usize) }
     Context fn cuMemHostAlloc(address: Out<usize>, bytes: usize, _flags: u32) {

@@ -117,6 +117,7 @@ exports! { state;
         module.launches.retain(|earlier| earlier.0 != work.0);
         module.launches.push(work);
         for address in addresses {
+            state.touch_if_object(work, address)?;
             if state.block_at(address).is_some() {
                 state.touch(work, address, 0, false)?;
             }

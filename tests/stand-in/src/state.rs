@@ -1,7 +1,7 @@
 //! Everything that the driver remembers, and the path that each call takes.
 
 use crate::abi::*;
-use crate::{context, control, event, graphics, memory, module, stream, timeline};
+use crate::{array, context, control, event, graphics, memory, module, object, stream, timeline};
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
@@ -15,6 +15,9 @@ pub struct State {
     pub modules: Table<module::Module>,
     pub functions: Table<module::Function>,
     pub resources: Table<graphics::Resource>,
+    pub arrays: Table<array::Array>,
+    pub mipmapped: Table<array::Mipmapped>,
+    pub objects: Table<object::Object>,
     /// By address.
     pub blocks: Table<memory::Block>,
     pub timeline: timeline::Timeline,

@@ -1,0 +1,147 @@
+//! Arrays and mipmapped arrays. Their texels lie packed in a block of memory, which has the checks on each use.
+
+use crate::abi::*;
+use crate::memory::Kind;
+use crate::state::{State, violation};
+
+pub const LAYERED: u32 = 1;
+pub const SURFACE: u32 = 2;
+pub const CUBE: u32 = 4;
+pub const GATHER: u32 = 8;
+
+/// `CUDA_ARRAY3D_DESCRIPTOR`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Descriptor {
+    /// 0 along an axis that the array lacks.
+    pub size: [usize; 3],
+    pub format: u32,
+    pub channels: u32,
+    pub flags: u32,
+}
+
+pub fn texel_size(format: u32, channels: u32) -> Outcome<usize> {
+    require([1, 2, 4].contains(&channels), INVALID_VALUE)?;
+    match format {
+        0x01 | 0x08 => Ok(channels as usize),
+        0x02 | 0x09 | 0x10 => Ok(channels as usize * 2),
+        0x03 | 0x0A | 0x20 => Ok(channels as usize * 4),
+        _ => Err(INVALID_VALUE),
+    }
+}
+
+impl Descriptor {
+    /// Bytes in a row, rows and slices.
+    pub fn extent(&self) -> [usize; 3] {
+        let [width, height, depth] = self.size.map(|length| length.max(1));
+        [width.saturating_mul(texel_size(self.format, self.channels).unwrap_or(0)), height, depth]
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.extent().into_iter().fold(1, usize::saturating_mul)
+    }
+
+    pub fn has_layers(&self) -> bool {
+        self.flags & (LAYERED | CUBE) != 0
+    }
+
+    fn shrinking_axes(&self) -> usize {
+        if self.has_layers() { 2 } else { 3 }
+    }
+
+    pub fn most_levels(&self) -> u32 {
+        self.size[..self.shrinking_axes()].iter().fold(1, |longest, length| longest.max(*length)).ilog2() + 1
+    }
+
+    pub fn level(mut self, level: u32) -> Self {
+        let axes = self.shrinking_axes();
+        self.size[..axes].iter_mut().filter(|length| **length > 0).for_each(|length| *length = 1.max(*length >> level));
+        self
+    }
+
+    fn check(&self) -> Outcome {
+        texel_size(self.format, self.channels)?;
+        let [width, height, depth] = self.size;
+        let shape_fits = match self.flags & (LAYERED | CUBE | GATHER) {
+            0 => height > 0 || depth == 0,
+            GATHER => height > 0 && depth == 0,
+            LAYERED => depth > 0,
+            CUBE => width == height && depth == 6,
+            flags => flags == LAYERED | CUBE && width == height && depth > 0 && depth % 6 == 0,
+        };
+        require(width > 0 && shape_fits && self.flags < 16, INVALID_VALUE)
+    }
+}
+
+pub struct Array {
+    pub descriptor: Descriptor,
+    pub address: usize,
+    /// Whether it is part of a mipmapped array or of a mapping, and ends with that.
+    pub lent: bool,
+}
+
+impl Array {
+    /// The address of the byte at `origin`, if `width` bytes follow it in its row.
+    pub fn row(&self, [x, y, z]: [usize; 3], width: usize) -> Outcome<usize> {
+        let Descriptor { size, format, channels, flags } = self.descriptor;
+        let ([pitch, height, depth], texel) = (self.descriptor.extent(), texel_size(format, channels)?);
+        let is_mapped_cube = flags & CUBE != 0 && size[2] == 0;
+        require(!is_mapped_cube && x.is_multiple_of(texel) && width.is_multiple_of(texel), INVALID_VALUE)?;
+        require(x + width <= pitch && y < height && z < depth, INVALID_VALUE)?;
+        Ok(self.address + (z * height + y) * pitch + x)
+    }
+}
+
+pub struct Mipmapped {
+    /// Handles of arrays.
+    pub levels: Vec<usize>,
+    pub lent: bool,
+}
+
+impl State {
+    fn create_array(&mut self, descriptor: Descriptor, lent: bool) -> Outcome<usize> {
+        let address = self.allocate(Kind::Array, descriptor.bytes())?;
+        Ok(self.arrays.add(Array { descriptor, address, lent }))
+    }
+
+    fn destroy_array(&mut self, handle: usize) -> Outcome {
+        let address = self.arrays.remove(handle)?.address;
+        self.free(Kind::Array, address)
+    }
+}
+
+fn refuse_lent(lent: bool) -> Outcome {
+    if lent {
+        violation("the array belongs to a mipmapped array or a mapping");
+    }
+    require(!lent, INVALID_VALUE)
+}
+
+exports! { state;
+    Context fn cuArray3DCreate_v2(array: Out<usize>, descriptor: &Descriptor) {
+        descriptor.check()?;
+        array.set(state.create_array(*descriptor, false)?)
+    }
+    Context fn cuArray3DGetDescriptor_v2(descriptor: Out<Descriptor>, array: usize) {
+        descriptor.set(state.arrays.get(array)?.descriptor)
+    }
+    Release fn cuArrayDestroy(array: usize) {
+        refuse_lent(state.arrays.get(array)?.lent)?;
+        state.destroy_array(array)
+    }
+    Context fn cuMipmappedArrayCreate(array: Out<usize>, descriptor: &Descriptor, count: u32) {
+        descriptor.check()?;
+        let levels = (0..count.clamp(1, descriptor.most_levels())).map(|level| descriptor.level(level));
+        let bytes = levels.clone().fold(0, |bytes, level| level.bytes().saturating_add(bytes));
+        require(bytes <= state.free_memory(), OUT_OF_MEMORY)?;
+        let levels = levels.map(|level| state.create_array(level, true)).collect::<Outcome<_>>()?;
+        array.set(state.mipmapped.add(Mipmapped { levels, lent: false }))
+    }
+    Context fn cuMipmappedArrayGetLevel(array: Out<usize>, mipmapped: usize, level: u32) {
+        array.set(*state.mipmapped.get(mipmapped)?.levels.get(level as usize).ok_or(INVALID_VALUE)?)
+    }
+    Release fn cuMipmappedArrayDestroy(array: usize) {
+        refuse_lent(state.mipmapped.get(array)?.lent)?;
+        state.mipmapped.remove(array)?.levels.into_iter().try_for_each(|level| state.destroy_array(level))
+    }
+}

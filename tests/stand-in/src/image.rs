@@ -1,0 +1,121 @@
+//! Registered GL images, and the arrays that their mappings lend.
+
+use crate::abi::*;
+use crate::array::{self, Array, Descriptor, Mipmapped};
+use crate::gl_context;
+use crate::gl_format::Format;
+use crate::gl_image::{Bound, Level, binding_query};
+use crate::graphics::{Object, Resource};
+use crate::state::State;
+
+const REGISTER_SURFACE: u32 = 4;
+const REGISTER_GATHER: u32 = 8;
+
+/// As at registration: the driver never looks again.
+#[derive(Clone, Copy)]
+pub struct Image {
+    target: u32,
+    format: Format,
+    base_level: u32,
+    levels: u32,
+    descriptor: Descriptor,
+}
+
+/// The handles that end with a mapping.
+pub struct Lent {
+    mipmapped: usize,
+    /// By level, then by layer.
+    layers: Vec<Vec<usize>>,
+}
+
+impl Image {
+    fn inspect(target: u32, name: u32, register_flags: u32) -> Outcome<Self> {
+        binding_query(target).ok_or(INVALID_VALUE)?;
+        let bound = Bound::new(target, name).ok_or(INVALID_HANDLE)?;
+        let base_level = bound.base_level();
+        let Level { size: [width, height, depth], internal } = bound.level(base_level).ok_or(INVALID_VALUE)?;
+        let format = Format::of(internal).ok_or(INVALID_VALUE)?;
+        let (depth, mut flags) = match target {
+            gl::TEXTURE_3D => (depth, 0),
+            gl::TEXTURE_2D_ARRAY => (depth, array::LAYERED),
+            gl::TEXTURE_CUBE_MAP => (depth, array::CUBE),
+            _ => (0, 0),
+        };
+        require(register_flags & REGISTER_GATHER == 0 || target != gl::TEXTURE_3D, INVALID_VALUE)?;
+        flags |= if register_flags & REGISTER_SURFACE != 0 { array::SURFACE } else { 0 };
+        flags |= if register_flags & REGISTER_GATHER != 0 { array::GATHER } else { 0 };
+        let descriptor =
+            Descriptor { size: [width, height, depth], format: format.cuda, channels: format.channels, flags };
+        // The driver offers a whole chain, even if GL has only a part of it.
+        let levels = if bound.level(base_level + 1).is_some() { descriptor.most_levels() } else { 1 };
+        Ok(Self { target, format, base_level, levels, descriptor })
+    }
+
+    pub fn level_bytes(&self) -> Vec<usize> {
+        (0..self.levels).map(|level| self.descriptor.level(level).bytes()).collect()
+    }
+
+    /// Reads a level into `bytes` or, if it `writes`, the other way round. Does nothing if GL's level has changed.
+    pub fn transfer(&self, name: u32, level: u32, bytes: &mut [u8], writes: bool) {
+        let (descriptor, gl_level) = (self.descriptor.level(level), self.base_level + level);
+        let registered = Level { size: descriptor.size.map(|length| length.max(1)), internal: self.format.internal };
+        if let Some(bound) = Bound::new(self.target, name).filter(|bound| bound.level(gl_level) == Some(registered)) {
+            assert_eq!(bytes.len(), descriptor.bytes());
+            // SAFETY: the level's size and the slice's length were just checked.
+            unsafe { bound.transfer(gl_level, self.format, registered.size, bytes, writes) };
+        }
+    }
+}
+
+impl State {
+    /// Makes the arrays of an image whose levels are mapped at `addresses`.
+    pub fn lend_arrays(&mut self, image: Image, addresses: &[usize]) -> Lent {
+        let (mut levels, mut layers) = (Vec::new(), Vec::new());
+        for (level, &address) in (0..).zip(addresses) {
+            let mut add = |descriptor, address| self.arrays.add(Array { descriptor, address, lent: true });
+            let mut whole = image.descriptor.level(level);
+            let (mut layer, mut count) = (whole, 1);
+            if whole.has_layers() {
+                count = std::mem::take(&mut layer.size[2]);
+                layer.flags &= !(array::LAYERED | array::CUBE);
+            }
+            layers.push((0..count).map(|index| add(layer, address + index * layer.bytes())).collect());
+            if whole.flags & array::CUBE != 0 {
+                whole.size[2] = 0;
+            }
+            levels.push(add(whole, address));
+        }
+        Lent { mipmapped: self.mipmapped.add(Mipmapped { levels, lent: true }), layers }
+    }
+
+    pub fn take_back_arrays(&mut self, lent: Lent) -> Outcome {
+        let levels = self.mipmapped.remove(lent.mipmapped)?.levels;
+        levels.into_iter().chain(lent.layers.concat()).try_for_each(|array| self.arrays.remove(array).map(drop))
+    }
+
+    fn mapped_image(&mut self, resource: usize) -> Outcome<(Image, &Lent)> {
+        let resource = self.resources.get(resource)?;
+        match (resource.object, &resource.mapping()?.arrays) {
+            (Object::Image(image), Some(lent)) => Ok((image, lent)),
+            _ => Err(NOT_MAPPED_AS_ARRAY),
+        }
+    }
+}
+
+exports! { state;
+    Context fn cuGraphicsGLRegisterImage(resource: Out<usize>, name: u32, target: u32, flags: u32) {
+        let gl_context = gl_context::current().filter(|_| name != 0).ok_or(INVALID_VALUE)?;
+        let object = Object::Image(Image::inspect(target, name, flags)?);
+        let access = flags & !(REGISTER_SURFACE | REGISTER_GATHER);
+        resource.set(state.resources.add(Resource::new(gl_context, name, object, access)))
+    }
+    // Here levels count from GL's level 0, and in the mipmapped array from its base level.
+    Context fn cuGraphicsSubResourceGetMappedArray(array: Out<usize>, resource: usize, layer: u32, level: u32) {
+        let (image, lent) = state.mapped_image(resource)?;
+        let layers = level.checked_sub(image.base_level).and_then(|level| lent.layers.get(level as usize));
+        array.set(*layers.and_then(|layers| layers.get(layer as usize)).ok_or(INVALID_VALUE)?)
+    }
+    Context fn cuGraphicsResourceGetMappedMipmappedArray(array: Out<usize>, resource: usize) {
+        array.set(state.mapped_image(resource)?.1.mipmapped)
+    }
+}
