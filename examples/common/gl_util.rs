@@ -156,6 +156,28 @@ pub fn vec4_vertex_array(buffer: u32, count: u32) -> u32 {
     array
 }
 
+/// A new 2D or 3D texture, left bound: one level of undefined content, filtered linearly and clamped.
+pub fn rgba8_texture<const D: usize>(size: [usize; D]) -> u32 {
+    const { assert!(D == 2 || D == 3) };
+    let target = if D == 2 { gl::TEXTURE_2D } else { gl::TEXTURE_3D };
+    let (size, format) = (size.map(|side| side as i32), gl::RGBA8 as i32);
+    let mut name = 0;
+    // SAFETY: there is room for the one name, and null pixels are not read.
+    unsafe {
+        gl::GenTextures(1, &mut name);
+        gl::BindTexture(target, name);
+        match size[..] {
+            [x, y, z] => gl::TexImage3D(target, 0, format, x, y, z, 0, gl::RGBA, gl::UNSIGNED_BYTE, ptr::null()),
+            _ => gl::TexImage2D(target, 0, format, size[0], size[1], 0, gl::RGBA, gl::UNSIGNED_BYTE, ptr::null()),
+        }
+        gl::TexParameteri(target, gl::TEXTURE_MIN_FILTER, gl::LINEAR as i32);
+        for axis in [gl::TEXTURE_WRAP_S, gl::TEXTURE_WRAP_T, gl::TEXTURE_WRAP_R] {
+            gl::TexParameteri(target, axis, gl::CLAMP_TO_EDGE as i32);
+        }
+    }
+    name
+}
+
 /// An offscreen target: a colour texture and a depth buffer.
 pub struct Framebuffer {
     name: u32,
@@ -226,6 +248,18 @@ impl Framebuffer {
             gl::BindFramebuffer(gl::FRAMEBUFFER, self.name);
             gl::Viewport(0, 0, self.size.width as i32, self.size.height as i32);
         }
+    }
+
+    /// Copies its colours to `target`, which is left bound.
+    pub fn copy_to(&self, target: &Self) {
+        let [[x, y], [to_x, to_y]] = [self.size, target.size].map(|size| [size.width as i32, size.height as i32]);
+        target.bind();
+        // SAFETY: neither call takes a pointer.
+        unsafe {
+            gl::BindFramebuffer(gl::READ_FRAMEBUFFER, self.name);
+            gl::BlitFramebuffer(0, 0, x, y, 0, 0, to_x, to_y, gl::COLOR_BUFFER_BIT, gl::NEAREST);
+        }
+        target.bind();
     }
 
     /// Binds it and reads its colours. Resets the pixel pack state.

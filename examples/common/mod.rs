@@ -8,6 +8,7 @@ pub mod context;
 pub mod gl_util;
 pub mod logger;
 pub mod picture;
+pub mod pillars;
 
 use std::error::Error;
 use std::ffi::{CStr, c_void};
@@ -28,6 +29,11 @@ pub struct Size {
 impl Size {
     pub const fn new(width: u32, height: u32) -> Self {
         Self { width, height }
+    }
+
+    /// As the crate takes a size.
+    pub fn extent(self) -> [usize; 2] {
+        [self.width as usize, self.height as usize]
     }
 
     pub fn is_empty(self) -> bool {

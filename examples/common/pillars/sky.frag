@@ -1,0 +1,6 @@
+in vec2 uv;
+out vec4 colour;
+
+void main() {
+    colour = vec4(to_screen(sky(uv)), 1.0);
+}

@@ -1,0 +1,82 @@
+//! Depth of field as a CUDA pass. OpenGL renders a scene to a texture, a kernel samples that and writes a second one
+//! through a surface, and OpenGL shows the second.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+use std::process::ExitCode;
+
+use common::app::{self, Frame, Scene};
+use common::args::Args;
+use common::gl_util::Framebuffer;
+use common::pillars::Pillars;
+use common::{Fallible, Size};
+use cuda_interop::{
+    Access, Filter, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Sampler, Stream, kind,
+    map_all,
+};
+
+/// A texture that both sides use.
+struct Image {
+    resource: GraphicsResource<kind::Image<[u8; 4]>>,
+    framebuffer: Framebuffer,
+}
+
+impl Image {
+    fn new(gl: &GlInterop, size: Size, access: Access, uses: ImageUse) -> Fallible<Self> {
+        let framebuffer = Framebuffer::new(size, gl::RGBA8)?;
+        let resource = gl.register_image(GlTarget::Texture2D, framebuffer.texture(), access, uses)?;
+        Ok(Self { resource, framebuffer })
+    }
+
+    /// What the kernel reads, and what it writes.
+    fn pair(gl: &GlInterop, size: Size) -> Fallible<(Self, Self)> {
+        let sharp = Self::new(gl, size, Access::ReadOnly, ImageUse::empty())?;
+        Ok((sharp, Self::new(gl, size, Access::WriteDiscard, ImageUse::SURFACE)?))
+    }
+}
+
+struct Postprocess {
+    gl: GlInterop,
+    stream: Stream,
+    blur: Function,
+    pillars: Pillars,
+    sharp: Image,
+    blurred: Image,
+}
+
+impl Scene for Postprocess {
+    fn new(gl: &GlInterop, size: Size, _: &Args) -> Fallible<Self> {
+        let stream = gl.cuda().new_stream()?;
+        let blur = gl.cuda().load_ptx(include_str!("blur.ptx"))?.function("blur")?;
+        let (sharp, blurred) = Image::pair(gl, size)?;
+        Ok(Self { gl: gl.clone(), stream, blur, pillars: Pillars::new()?, sharp, blurred })
+    }
+
+    fn resize(&mut self, size: Size) -> Fallible {
+        (self.sharp, self.blurred) = Image::pair(&self.gl, size)?;
+        Ok(())
+    }
+
+    fn frame(&mut self, frame: &Frame<'_>) -> Fallible {
+        self.pillars.draw(frame.time, &self.sharp.framebuffer);
+
+        let size = self.sharp.framebuffer.size();
+        let focus = 0.23 + 0.04 * (0.6 * frame.time).sin();
+        let sampler = Sampler::new().with_filter(Filter::Linear).with_normalized_values();
+        // One batch costs about as much as mapping one of the two.
+        let mut batch = map_all(&self.stream, (&mut self.sharp.resource, &mut self.blurred.resource))?;
+        let (sharp, mut blurred) = batch.members();
+        let args = (blurred.surface()?, sharp.texture(&sampler)?, size.width, size.height, focus);
+        // SAFETY: `blur` takes (surface, texture, unsigned, unsigned, float), and both images have this size.
+        unsafe { self.blur.launch(&self.stream, LaunchConfig::for_size(size.extent()), args)? };
+        batch.unmap()?;
+
+        self.blurred.framebuffer.copy_to(frame.target);
+        Ok(())
+    }
+}
+
+fn main() -> ExitCode {
+    app::run::<Postprocess>("cuda-interop postprocess")
+}
