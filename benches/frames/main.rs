@@ -1,5 +1,5 @@
-//! Measures a frame: a kernel fills each buffer, then GL draws a few points from it. Every frame is verified through
-//! what the shader read.
+//! Measures a frame: a kernel fills each buffer or texture, then GL draws a few points from it. Every frame is
+//! verified through what the shader read.
 //!
 //! To extend it, add a line to `case::CASES`, `ways::WAYS` or `targets::RATIOS`.
 

@@ -1,15 +1,25 @@
-//! The GL half of a frame: draws points from each buffer, and logs what the shader read.
+//! The GL half of a frame: draws points from each object, and logs what the shader read.
 
-use crate::case::Case;
+use crate::case::{Case, Kind};
 use crate::common::gl_util::{self, Framebuffer};
 use crate::common::{Fallible, Size};
 
 /// The first, middle and last element.
 const POINTS: usize = 3;
 
-// Each point has a pixel of its own: a row for each frame, and `POINTS` columns for each buffer.
-const VERTEX: &str = "#version 330 core
-    layout(location = 0) in uint value;
+const READ_BUFFER: &str = "#version 330 core
+    layout(location = 0) in uint element;
+    uint value() { return element; }";
+const READ_TEXTURE: &str = "#version 330 core
+    uniform sampler2D image;
+    uint value() {
+        int width = textureSize(image, 0).x;
+        vec4 texel = texelFetch(image, ivec2(gl_VertexID % width, gl_VertexID / width), 0);
+        uvec4 bytes = uvec4(texel * 255.0 + 0.5);
+        return bytes.r | (bytes.g << 8) | (bytes.b << 16) | (bytes.a << 24);
+    }";
+// Each point has a pixel of its own: a row for each frame, and `POINTS` columns for each object.
+const VERTEX: &str = "
     uniform ivec2 first_pixel;
     uniform vec2 log_size;
     uniform int last;
@@ -17,7 +27,7 @@ const VERTEX: &str = "#version 330 core
     void main() {
         int point = gl_VertexID == 0 ? 0 : gl_VertexID == last ? 2 : 1;
         gl_Position = vec4((vec2(first_pixel + ivec2(point, 0)) + 0.5) / log_size * 2.0 - 1.0, 0.0, 1.0);
-        seen = value;
+        seen = value();
     }";
 const FRAGMENT: &str = "#version 330 core
     flat in uint seen;
@@ -36,16 +46,22 @@ pub struct Probe {
 impl Probe {
     /// Makes a log for frames `0..frames`. Sets up GL's state, which must then stay as it is.
     pub fn new(case: Case, frames: usize) -> Fallible<Self> {
-        let size = Size::new((case.buffers * POINTS) as u32, frames as u32);
+        let size = Size::new((case.objects * POINTS) as u32, frames as u32);
         let log = Framebuffer::new(size, gl::R32UI)?;
-        let program = gl_util::program(VERTEX, FRAGMENT)?;
+        let read = match case.kind {
+            Kind::Buffer => READ_BUFFER,
+            Kind::Texture => READ_TEXTURE,
+        };
+        let program = gl_util::program(&format!("{read}{VERTEX}"), FRAGMENT)?;
         let last = case.len as i32 - 1;
         let mut vertex_array = 0;
         // SAFETY: the only pointer has room for its one name.
         unsafe {
             gl::GenVertexArrays(1, &mut vertex_array);
             gl::BindVertexArray(vertex_array);
-            gl::EnableVertexAttribArray(0);
+            if case.kind == Kind::Buffer {
+                gl::EnableVertexAttribArray(0);
+            }
             gl::UseProgram(program);
             gl::Uniform2f(gl_util::uniform(program, c"log_size"), size.width as f32, size.height as f32);
             gl::Uniform1i(gl_util::uniform(program, c"last"), last);
@@ -56,21 +72,26 @@ impl Probe {
         Ok(probe)
     }
 
-    /// What the kernel must be given for a buffer in a frame. Never 0, which is what a cleared log holds.
-    pub fn stamp(&self, frame: usize, buffer: usize) -> u32 {
-        ((self.earlier_frames + frame) * self.case.buffers + buffer + 1) as u32
+    /// What the kernel must be given for an object in a frame. Never 0, which is what a cleared log holds.
+    pub fn stamp(&self, frame: usize, object: usize) -> u32 {
+        ((self.earlier_frames + frame) * self.case.objects + object + 1) as u32
     }
 
-    /// Draws a frame from the case's buffers, and flushes as presenting it would.
+    /// Draws a frame from the case's objects, and flushes as presenting it would.
     ///
     /// # Safety
-    /// Each of `buffers` names a GL buffer of the case's length, which CUDA does not have mapped.
-    pub unsafe fn draw(&self, frame: usize, buffers: &[u32]) {
-        // SAFETY: both arrays hold `POINTS` values, and the caller vouches that the buffers have those elements.
+    /// Each of `objects` names a GL object of the case's kind and length, which CUDA does not have mapped.
+    pub unsafe fn draw(&self, frame: usize, objects: &[u32]) {
+        // SAFETY: both arrays hold `POINTS` values, and the caller vouches that the objects have those elements.
         unsafe {
-            for (index, &buffer) in buffers.iter().enumerate() {
-                gl::BindBuffer(gl::ARRAY_BUFFER, buffer);
-                gl::VertexAttribIPointer(0, 1, gl::UNSIGNED_INT, 0, std::ptr::null());
+            for (index, &name) in objects.iter().enumerate() {
+                match self.case.kind {
+                    Kind::Buffer => {
+                        gl::BindBuffer(gl::ARRAY_BUFFER, name);
+                        gl::VertexAttribIPointer(0, 1, gl::UNSIGNED_INT, 0, std::ptr::null());
+                    }
+                    Kind::Texture => gl::BindTexture(gl::TEXTURE_2D, name),
+                }
                 gl::Uniform2i(self.first_pixel, (index * POINTS) as i32, frame as i32);
                 gl::MultiDrawArrays(gl::POINTS, self.elements.as_ptr(), [1; POINTS].as_ptr(), POINTS as i32);
             }

@@ -11,7 +11,7 @@ pub fn print_heading(gpu: &Gpu) -> Fallible {
     let card = gpu.gl.cuda().device().name()?;
     eprintln!("{card}, CUDA {major}.{minor}, OpenGL {}", gl_util::gl_string(gl::VERSION));
     eprintln!("Medians of {RUNS} interleaved runs. Calls and waits are those made through the crate, per frame.\n");
-    eprintln!("case       way        frames  frame_us  spread  submit_us  wrong  allocations  calls  waits");
+    eprintln!("case         way        frames  frame_us  spread  submit_us  wrong  allocations  calls  waits");
     Ok(())
 }
 
@@ -20,7 +20,7 @@ pub fn print_row(row: &Row) {
     let (way, spread) = (row.way.name, row.spread * 100.0);
     let [calls, waits] = [row.calls.all, row.calls.waits].map(|count| count as f64 / TRACED_FRAMES as f64);
     eprintln!(
-        "{case:<10} {way:<10} {frames_per_run:>6} {frame_us:>9.1} {spread:>6.1}% {submit_us:>10.1} {wrong:>6} \
+        "{case:<12} {way:<10} {frames_per_run:>6} {frame_us:>9.1} {spread:>6.1}% {submit_us:>10.1} {wrong:>6} \
          {allocations:>12} {calls:>6.1} {waits:>6.1}"
     );
 }

@@ -14,6 +14,7 @@ const RATIOS: &[(&str, &str, &str, Bound)] = &[
     ("1x1MiB", "map", "raw", AtMost(1.02)),
     ("16x64KiB", "map", "raw", AtMost(1.02)),
     ("1x4K", "map", "raw", AtMost(1.02)),
+    ("1x4K-texture", "map", "raw", AtMost(1.02)),
     ("16x64KiB", "raw-each", "map", AtLeast(10.0)),
     ("1x4K", "host", "map", AtLeast(12.0)),
 ];

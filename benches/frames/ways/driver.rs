@@ -8,6 +8,22 @@ use super::Fallible;
 
 pub type Handle = *mut c_void;
 
+/// `CUDA_RESOURCE_DESC`, as far as an array uses it.
+#[repr(C)]
+pub struct ArrayResource {
+    /// `CU_RESOURCE_TYPE_ARRAY` is 0.
+    kind: u32,
+    array: Handle,
+    rest_of_union: [u64; 15],
+    flags: u32,
+}
+
+impl ArrayResource {
+    pub fn new(array: Handle) -> Self {
+        Self { kind: 0, array, rest_of_union: [0; 15], flags: 0 }
+    }
+}
+
 macro_rules! functions {
     ($($name:ident($($argument:ident: $type:ty),*);)*) => {
         #[allow(non_snake_case)]
@@ -48,10 +64,14 @@ functions! {
     cuCtxPushCurrent_v2(context: Handle);
     cuCtxPopCurrent_v2(context: *mut Handle);
     cuGraphicsGLRegisterBuffer(resource: *mut Handle, buffer: u32, flags: u32);
+    cuGraphicsGLRegisterImage(resource: *mut Handle, image: u32, target: u32, flags: u32);
     cuGraphicsUnregisterResource(resource: Handle);
     cuGraphicsMapResources(count: u32, resources: *mut Handle, stream: Handle);
     cuGraphicsUnmapResources(count: u32, resources: *mut Handle, stream: Handle);
     cuGraphicsResourceGetMappedPointer_v2(address: *mut u64, bytes: *mut usize, resource: Handle);
+    cuGraphicsSubResourceGetMappedArray(array: *mut Handle, resource: Handle, layer: u32, level: u32);
+    cuSurfObjectCreate(surface: *mut u64, resource: *const ArrayResource);
+    cuSurfObjectDestroy(surface: u64);
     cuLaunchKernel(
         function: Handle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
         shared_bytes: u32, stream: Handle, arguments: *mut *mut c_void, extra: *mut *mut c_void

@@ -5,13 +5,14 @@ use std::rc::Rc;
 
 use cuda_interop::{DeviceBuffer, Function, LaunchConfig, PinnedBuffer, Stream};
 
-use super::{Case, Fallible, Frames, Gpu, Probe, new_buffers};
+use super::{Case, Fallible, Frames, Gpu, Kind, Probe, UHD, new_objects};
 
-/// All buffers lie end to end in `device` and `pinned`, so that a frame needs one copy and one wait.
+/// All objects lie end to end in `device` and `pinned`, so that a frame needs one copy and one wait.
 struct Host {
     device: DeviceBuffer<u32>,
     pinned: PinnedBuffer<u32>,
-    buffers: Vec<u32>,
+    objects: Vec<u32>,
+    kind: Kind,
     len: usize,
     stream: Stream,
     fill: Rc<Function>,
@@ -19,9 +20,10 @@ struct Host {
 
 pub fn set_up(gpu: &Gpu, case: Case) -> Fallible<Box<dyn Frames>> {
     Ok(Box::new(Host {
-        device: DeviceBuffer::zeroed(&gpu.stream, case.buffers * case.len)?,
-        pinned: PinnedBuffer::zeroed(&gpu.stream, case.buffers * case.len)?,
-        buffers: new_buffers(case),
+        device: DeviceBuffer::zeroed(&gpu.stream, case.objects * case.len)?,
+        pinned: PinnedBuffer::zeroed(&gpu.stream, case.objects * case.len)?,
+        objects: new_objects(case),
+        kind: case.kind,
         len: case.len,
         stream: gpu.stream.clone(),
         fill: gpu.fill.clone(),
@@ -32,23 +34,36 @@ impl Frames for Host {
     fn submit(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible {
         let len = self.len;
         for frame in frames {
-            for index in 0..self.buffers.len() {
+            for index in 0..self.objects.len() {
                 let part = self.device.slice_mut(index * len..(index + 1) * len)?;
                 let arguments = (part, len as u32, probe.stamp(frame, index));
                 // SAFETY: these are `fill`'s parameters, and `len` is the view's length.
                 unsafe { self.fill.launch(&self.stream, LaunchConfig::for_len(len), arguments)? };
             }
             self.device.copy_to(&self.stream, &mut self.pinned)?;
-            for (&buffer, values) in self.buffers.iter().zip(self.pinned.as_slice()?.chunks(len)) {
-                // SAFETY: the size is that of the slice, which GL has copied on return.
-                unsafe {
-                    gl::BindBuffer(gl::ARRAY_BUFFER, buffer);
-                    gl::BufferSubData(gl::ARRAY_BUFFER, 0, size_of_val(values) as isize, values.as_ptr().cast());
-                }
+            for (&name, values) in self.objects.iter().zip(self.pinned.as_slice()?.chunks(len)) {
+                upload(self.kind, name, values);
             }
-            // SAFETY: the buffers were made for the case, and CUDA never maps them.
-            unsafe { probe.draw(frame, &self.buffers) };
+            // SAFETY: the objects were made for the case, and CUDA never maps them.
+            unsafe { probe.draw(frame, &self.objects) };
         }
         Ok(())
+    }
+}
+
+fn upload(kind: Kind, name: u32, values: &[u32]) {
+    let data = values.as_ptr().cast();
+    match kind {
+        // SAFETY: the size is that of the slice, which GL has copied on return.
+        Kind::Buffer => unsafe {
+            gl::BindBuffer(gl::ARRAY_BUFFER, name);
+            gl::BufferSubData(gl::ARRAY_BUFFER, 0, size_of_val(values) as isize, data);
+        },
+        // SAFETY: the slice holds this many whole rows, since nothing here changes the unpack state.
+        Kind::Texture => unsafe {
+            let (width, height) = (UHD[0] as i32, (values.len() / UHD[0]) as i32);
+            gl::BindTexture(gl::TEXTURE_2D, name);
+            gl::TexSubImage2D(gl::TEXTURE_2D, 0, 0, 0, width, height, gl::RGBA, gl::UNSIGNED_BYTE, data);
+        },
     }
 }

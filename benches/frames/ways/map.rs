@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use cuda_interop::{Access, Function, GraphicsResource, LaunchConfig, Stream, kind, map_all};
 
-use super::{Case, Fallible, Frames, Gpu, Probe, new_buffers};
+use super::{Case, Fallible, Frames, Gpu, Probe, new_objects};
 
 struct Map {
     resources: Vec<GraphicsResource<kind::Buffer<u32>>>,
@@ -15,7 +15,7 @@ struct Map {
 }
 
 pub fn set_up(gpu: &Gpu, case: Case) -> Fallible<Box<dyn Frames>> {
-    let buffers = new_buffers(case);
+    let buffers = new_objects(case);
     let register = |&buffer: &u32| gpu.gl.register_buffer(buffer, Access::WriteDiscard);
     let resources = buffers.iter().map(register).collect::<Result<_, _>>()?;
     Ok(Box::new(Map { resources, buffers, stream: gpu.stream.clone(), fill: gpu.fill.clone() }))

@@ -3,6 +3,7 @@
 mod driver;
 mod host;
 mod map;
+mod map_texture;
 mod raw;
 
 use std::ops::Range;
@@ -10,7 +11,7 @@ use std::rc::Rc;
 
 use cuda_interop::{Function, GlInterop, Stream};
 
-use crate::case::Case;
+use crate::case::{Case, Kind, UHD};
 use crate::common::{Fallible, gl_util};
 use crate::probe::Probe;
 
@@ -22,15 +23,23 @@ pub struct Way {
 }
 
 pub const WAYS: &[Way] = &[
-    Way { name: "map", lean: true, set_up: map::set_up },
-    Way { name: "raw", lean: false, set_up: |gpu, case| raw::set_up(gpu, case, case.buffers) },
+    Way {
+        name: "map",
+        lean: true,
+        set_up: |gpu, case| match case.kind {
+            Kind::Buffer => map::set_up(gpu, case),
+            Kind::Texture => map_texture::set_up(gpu, case),
+        },
+    },
+    Way { name: "raw", lean: false, set_up: |gpu, case| raw::set_up(gpu, case, case.objects) },
     Way { name: "raw-each", lean: false, set_up: |gpu, case| raw::set_up(gpu, case, 1) },
     Way { name: "host", lean: false, set_up: host::set_up },
 ];
 
 /// A way that is set up for a case.
 pub trait Frames {
-    /// For each frame, fills the buffers from `probe.stamp` and hands them to `probe.draw`.
+    /// For each frame, fills the objects from `probe.stamp` and hands them to `probe.draw`. The caller waits for the
+    /// GPU after each call.
     fn submit(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible;
 }
 
@@ -40,17 +49,24 @@ pub struct Gpu {
     stream: Stream,
     /// Takes `(unsigned* values, unsigned len, unsigned stamp)`, and writes `len` values.
     fill: Rc<Function>,
+    /// Takes `(cudaSurfaceObject_t, unsigned width, unsigned height, unsigned stamp)`, and writes that many texels.
+    fill_surface: Rc<Function>,
 }
 
 impl Gpu {
     pub fn new(gl: GlInterop) -> Fallible<Self> {
         let stream = gl.cuda().new_stream()?;
-        let fill = Rc::new(gl.cuda().load_ptx(include_str!("../fill.ptx"))?.function("fill")?);
-        Ok(Self { gl, stream, fill })
+        let module = gl.cuda().load_ptx(include_str!("../fill.ptx"))?;
+        let (fill, fill_surface) = (module.function("fill")?.into(), module.function("fill_surface")?.into());
+        Ok(Self { gl, stream, fill, fill_surface })
     }
 }
 
-/// The GL buffers of a case. They last until the context ends.
-fn new_buffers(case: Case) -> Vec<u32> {
-    (0..case.buffers).map(|_| gl_util::buffer_for::<u32>(case.len)).collect()
+/// The GL objects of a case. They last until the context ends.
+fn new_objects(case: Case) -> Vec<u32> {
+    let new = |_| match case.kind {
+        Kind::Buffer => gl_util::buffer_for::<u32>(case.len),
+        Kind::Texture => gl_util::rgba8_texture(UHD),
+    };
+    (0..case.objects).map(new).collect()
 }

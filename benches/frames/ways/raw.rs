@@ -1,42 +1,60 @@
 //! `raw` and `raw-each`: the driver calls that a C program would make.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::rc::Rc;
 
 use cuda_interop::{Function, LaunchConfig, Stream};
 
-use super::driver::{Driver, Handle};
-use super::{Case, Fallible, Frames, Gpu, Probe, new_buffers};
+use super::driver::{ArrayResource, Driver, Handle};
+use super::{Case, Fallible, Frames, Gpu, Kind, Probe, UHD, new_objects};
 
 const REGISTER_WRITE_DISCARD: u32 = 2;
+const REGISTER_SURFACE: u32 = 4;
 
 struct Raw {
     driver: Driver,
     resources: Vec<Handle>,
-    buffers: Vec<u32>,
+    objects: Vec<u32>,
+    /// Oldest first.
+    surfaces: VecDeque<u64>,
     batch_len: usize,
-    len: usize,
+    case: Case,
     stream: Stream,
-    fill: Rc<Function>,
+    kernel: Rc<Function>,
 }
 
-/// Maps `batch_len` buffers in each call.
+/// Maps `batch_len` objects in each call.
 pub fn set_up(gpu: &Gpu, case: Case, batch_len: usize) -> Fallible<Box<dyn Frames>> {
     let mut raw = Raw {
         driver: Driver::load()?,
         resources: Vec::new(),
-        buffers: new_buffers(case),
+        objects: new_objects(case),
+        surfaces: VecDeque::new(),
         batch_len,
-        len: case.len,
+        case,
         stream: gpu.stream.clone(),
-        fill: gpu.fill.clone(),
+        kernel: match case.kind {
+            Kind::Buffer => gpu.fill.clone(),
+            Kind::Texture => gpu.fill_surface.clone(),
+        },
     };
     raw.in_context(|raw| {
-        for &buffer in &raw.buffers {
+        for &name in &raw.objects {
             let mut resource = null_mut();
             // SAFETY: the pointer is to a live handle, and both contexts are current.
-            unsafe { raw.driver.cuGraphicsGLRegisterBuffer(&mut resource, buffer, REGISTER_WRITE_DISCARD)? };
+            unsafe {
+                match case.kind {
+                    Kind::Buffer => {
+                        raw.driver.cuGraphicsGLRegisterBuffer(&mut resource, name, REGISTER_WRITE_DISCARD)?
+                    }
+                    Kind::Texture => {
+                        let flags = REGISTER_WRITE_DISCARD | REGISTER_SURFACE;
+                        raw.driver.cuGraphicsGLRegisterImage(&mut resource, name, gl::TEXTURE_2D, flags)?;
+                    }
+                }
+            }
             raw.resources.push(resource);
         }
         Ok(())
@@ -55,30 +73,80 @@ impl Raw {
     }
 
     fn frames(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible {
-        let (driver, stream, fill) = (&self.driver, self.stream.as_raw().cast(), self.fill.as_raw().cast());
-        let config = LaunchConfig::for_len(self.len);
-        let (grid, block) = (config.grid()[0] as u32, config.block()[0] as u32);
+        let stream = self.stream.as_raw().cast();
+        // The GPU is done with the surface objects of earlier calls. One of them goes for each new one, with no wait.
+        let mut spent = self.surfaces.len();
         for frame in frames {
-            for (number, batch) in self.resources.chunks_mut(self.batch_len).enumerate() {
-                // SAFETY: the count is the slice's, and its resources are registered.
-                unsafe { driver.cuGraphicsMapResources(batch.len() as u32, batch.as_mut_ptr(), stream)? };
-                for (index, &resource) in (number * self.batch_len..).zip(batch.iter()) {
-                    let (mut address, mut bytes) = (0, 0);
-                    // SAFETY: both pointers are to live integers.
-                    unsafe { driver.cuGraphicsResourceGetMappedPointer_v2(&mut address, &mut bytes, resource)? };
-                    let (mut len, mut stamp) = ((bytes / size_of::<u32>()) as u32, probe.stamp(frame, index));
-                    let mut arguments = [(&raw mut address).cast(), (&raw mut len).cast(), (&raw mut stamp).cast()];
-                    let arguments = arguments.as_mut_ptr();
-                    // SAFETY: these are `fill`'s parameters, and `len` is the mapping's length.
-                    unsafe { driver.cuLaunchKernel(fill, grid, 1, 1, block, 1, 1, 0, stream, arguments, null_mut())? };
+            for first in (0..self.resources.len()).step_by(self.batch_len) {
+                let batch = first..self.resources.len().min(first + self.batch_len);
+                let count = batch.len() as u32;
+                // SAFETY: `count` registered resources start at `first`.
+                unsafe { self.driver.cuGraphicsMapResources(count, self.resources[first..].as_mut_ptr(), stream)? };
+                for index in batch {
+                    let (resource, stamp) = (self.resources[index], probe.stamp(frame, index));
+                    // SAFETY: the resource is of this kind, and has just been mapped.
+                    unsafe {
+                        match self.case.kind {
+                            Kind::Buffer => self.fill_buffer(resource, stamp)?,
+                            Kind::Texture => self.fill_texture(resource, stamp)?,
+                        }
+                    }
+                    if spent > 0
+                        && let Some(surface) = self.surfaces.pop_front()
+                    {
+                        spent -= 1;
+                        // SAFETY: the oldest object is from an earlier call, whose work has finished.
+                        unsafe { self.driver.cuSurfObjectDestroy(surface)? };
+                    }
                 }
-                // SAFETY: the count is the slice's, and the addresses are not used again.
-                unsafe { driver.cuGraphicsUnmapResources(batch.len() as u32, batch.as_mut_ptr(), stream)? };
+                // SAFETY: these are the resources mapped above, and nothing more is queued on their memory.
+                unsafe { self.driver.cuGraphicsUnmapResources(count, self.resources[first..].as_mut_ptr(), stream)? };
             }
-            // SAFETY: the buffers were made for the case, and have just been unmapped.
-            unsafe { probe.draw(frame, &self.buffers) };
+            // SAFETY: the objects were made for the case, and have just been unmapped.
+            unsafe { probe.draw(frame, &self.objects) };
         }
         Ok(())
+    }
+
+    /// # Safety
+    /// `resource` is a mapped buffer of the case.
+    unsafe fn fill_buffer(&self, resource: Handle, mut stamp: u32) -> Fallible {
+        let (mut address, mut bytes) = (0, 0);
+        // SAFETY: both pointers are to live integers.
+        unsafe { self.driver.cuGraphicsResourceGetMappedPointer_v2(&mut address, &mut bytes, resource)? };
+        let mut len = (bytes / size_of::<u32>()) as u32;
+        let mut arguments = [(&raw mut address).cast(), (&raw mut len).cast(), (&raw mut stamp).cast()];
+        // SAFETY: these are `fill`'s parameters, and `len` is the mapping's length.
+        unsafe { self.launch(LaunchConfig::for_len(self.case.len), &mut arguments) }
+    }
+
+    /// A map may give another array each time, so the surface object cannot be kept for the next.
+    ///
+    /// # Safety
+    /// `resource` is a mapped texture of the case.
+    unsafe fn fill_texture(&mut self, resource: Handle, mut stamp: u32) -> Fallible {
+        let (mut array, mut surface) = (null_mut(), 0);
+        // SAFETY: the pointers are to live values, and the texture was registered for surfaces.
+        unsafe {
+            self.driver.cuGraphicsSubResourceGetMappedArray(&mut array, resource, 0, 0)?;
+            self.driver.cuSurfObjectCreate(&mut surface, &ArrayResource::new(array))?;
+        }
+        self.surfaces.push_back(surface);
+        let [mut width, mut height] = UHD.map(|side| side as u32);
+        let mut arguments =
+            [(&raw mut surface).cast(), (&raw mut width).cast(), (&raw mut height).cast(), (&raw mut stamp).cast()];
+        // SAFETY: these are `fill_surface`'s parameters, and the size is the texture's.
+        unsafe { self.launch(LaunchConfig::for_size(UHD), &mut arguments) }
+    }
+
+    /// # Safety
+    /// `arguments` point to values that are valid for the case's kernel.
+    unsafe fn launch(&self, config: LaunchConfig, arguments: &mut [Handle]) -> Fallible {
+        let [[columns, rows, _], [x, y, _]] = [config.grid(), config.block()].map(|size| size.map(|side| side as u32));
+        let (kernel, stream) = (self.kernel.as_raw().cast(), self.stream.as_raw().cast());
+        let arguments = arguments.as_mut_ptr();
+        // SAFETY: `self` keeps the kernel and the stream alive, and the caller vouches for the arguments.
+        unsafe { self.driver.cuLaunchKernel(kernel, columns, rows, 1, x, y, 1, 0, stream, arguments, null_mut()) }
     }
 }
 
@@ -91,6 +159,9 @@ impl Frames for Raw {
 impl Drop for Raw {
     fn drop(&mut self) {
         let result = self.in_context(|raw| {
+            raw.stream.synchronize()?;
+            // SAFETY: the stream's work has finished, and the objects are not used again.
+            raw.surfaces.iter().try_for_each(|&surface| unsafe { raw.driver.cuSurfObjectDestroy(surface) })?;
             // SAFETY: each resource is registered, and is not used again.
             raw.resources.iter().try_for_each(|&resource| unsafe { raw.driver.cuGraphicsUnregisterResource(resource) })
         });
