@@ -14,8 +14,8 @@ fn kept(buffers: &mut [Buffer], stream: &Stream) -> Result<()> {
 fn swapped(long: &mut [Buffer], short: &mut [Buffer], stream: &Stream) -> Result<()> {
     let mut outer = map_all(stream, long)?;
     let mut inner = map_all(stream, short)?;
-    let mut kept = outer.iter_mut().next().unwrap();
-    std::mem::swap(&mut kept, &mut inner.iter_mut().next().unwrap());
+    let mut kept = outer.members().next().unwrap();
+    std::mem::swap(&mut kept, &mut inner.members().next().unwrap());
     inner.unmap()?; //~ E0505 `inner`
     kept.view_mut()?.fill(stream, 0)
 }

@@ -17,7 +17,7 @@ fn in_batches(first: &mut Buffer, second: &mut Buffer, rest: &mut [Buffer], stre
     let (source, mut target) = pair.members();
     target.view_mut()?.copy_from(stream, source.view())?;
     pair.unmap()?;
-    map_all(stream, rest)?.iter_mut().try_for_each(|mut part| part.view_mut()?.fill(stream, 0))
+    map_all(stream, rest)?.members().try_for_each(|mut part| part.view_mut()?.fill(stream, 0))
 }
 
 fn unmapped_on_another_thread(buffer: Buffer, stream: Stream) {
