@@ -8,32 +8,63 @@ mod common;
 #[macro_use]
 mod harness;
 
+mod arrays;
+mod arrays_descriptors;
 mod batches;
 mod contexts;
+#[cfg(unix)]
+mod egl_images;
 mod failures;
 mod gl_buffers;
 mod gl_contexts;
+mod gl_framebuffers;
+mod gl_image_kernels;
+mod gl_image_trips;
+mod gl_images;
 mod in_flight;
 mod kernels;
 mod memory;
 #[cfg(feature = "nvrtc")]
 mod nvrtc;
 mod process;
+mod regions;
+mod regions_copies;
+mod regions_foreign;
+mod regions_memory;
+mod regions_model;
+mod regions_report;
+mod sampling;
+mod sampling_kernels;
+mod sampling_settings;
+mod sampling_texels;
 mod stand_in;
 
 fn main() -> std::process::ExitCode {
     harness::main(&[
+        arrays::TESTS,
+        arrays_descriptors::TESTS,
         batches::TESTS,
         contexts::TESTS,
+        #[cfg(unix)]
+        egl_images::TESTS,
         failures::TESTS,
         gl_buffers::TESTS,
         gl_contexts::TESTS,
+        gl_framebuffers::TESTS,
+        gl_image_kernels::TESTS,
+        gl_image_trips::TESTS,
+        gl_images::TESTS,
         in_flight::TESTS,
         kernels::TESTS,
         memory::TESTS,
         #[cfg(feature = "nvrtc")]
         nvrtc::TESTS,
         process::TESTS,
+        regions::TESTS,
+        regions_copies::TESTS,
+        regions_foreign::TESTS,
+        sampling::TESTS,
+        sampling_settings::TESTS,
         stand_in::TESTS,
     ])
 }

@@ -27,8 +27,11 @@ mod driver;
 mod fixture;
 mod foreign;
 mod gl_fixture;
+#[macro_use]
+mod gl_image;
 mod machine;
 mod recorder;
+mod table;
 
 /// What nearly every test module uses.
 pub mod prelude {
@@ -37,7 +40,9 @@ pub mod prelude {
     pub use super::fixture::*;
     pub use super::foreign::*;
     pub use super::gl_fixture::*;
+    pub use super::gl_image::*;
     pub use super::recorder::record;
+    pub use super::table::*;
     pub use crate::common::Fallible;
     pub use crate::common::context::{Api, HiddenContext};
     pub use crate::common::gl_util::{buffer_with, read_buffer};

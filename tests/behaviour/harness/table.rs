@@ -1,0 +1,40 @@
+//! Runs every case of a table, so that one run shows all that fail.
+
+use crate::common::Fallible;
+use bytemuck::{Pod, bytes_of};
+use std::fmt::Display;
+
+#[derive(Default)]
+#[must_use]
+pub struct Table {
+    cases: usize,
+    failures: Vec<String>,
+}
+
+impl Table {
+    pub fn case(&mut self, name: impl Display, outcome: Fallible) {
+        self.cases += 1;
+        self.failures.extend(outcome.err().map(|error| format!("{name}: {error}")));
+    }
+
+    pub fn finish(self) -> Fallible {
+        let Self { cases, failures } = self;
+        assert!(cases > 0, "the table is empty");
+        if failures.is_empty() {
+            return Ok(());
+        }
+        Err(format!("{} of {cases} cases failed\n{}", failures.len(), failures.join("\n")).into())
+    }
+}
+
+/// Fails unless the slices have the same bits, and shows the first difference.
+pub fn same_bits<T: Pod>(what: impl Display, got: &[T], expected: &[T]) -> Fallible {
+    if got.len() != expected.len() {
+        return Err(format!("{what}: {} texels, not {}", got.len(), expected.len()).into());
+    }
+    let pairs = got.iter().map(bytes_of).zip(expected.iter().map(bytes_of));
+    let mut wrong = pairs.enumerate().filter(|(_, (got, expected))| got != expected);
+    let Some((index, (first, wanted))) = wrong.next() else { return Ok(()) };
+    let count = wrong.count() + 1;
+    Err(format!("{what}: {count} of {} differ; texel {index} is {first:02x?}, not {wanted:02x?}", got.len()).into())
+}
