@@ -77,9 +77,7 @@ fn a_wrong_texel_type_is_refused() -> Fallible {
     let gl = GlFixture::new()?;
     let image = EglImage::new(&gl.context, &GlImage::flat(RGBA8, [4, 4]));
     // SAFETY: the image is of the current context's display, and outlives the result.
-    assert_fails!(
-        unsafe { gl.interop.register_egl_image::<f32>(image.raw, Access::ReadOnly) },
-        Error::TexelMismatch { .. }
-    );
+    let registered = unsafe { gl.interop.register_egl_image::<f32>(image.raw, Access::ReadOnly) };
+    assert_fails!(registered, Error::TexelMismatch { .. });
     Ok(())
 }
