@@ -72,7 +72,7 @@ impl Bench {
         }
         let (plain, flipped) = (median(plain), median(flipped));
         let ratio = flipped / plain;
-        let verdict = if ratio <= MOST_RATIO { "met" } else { "MISSED" };
+        let verdict = if wrong == 0 && ratio <= MOST_RATIO { "met" } else { "MISSED" };
         eprintln!("{name:<28} {plain:>9.1} {flipped:>11.1} {wrong:>8} {ratio:>6.2}  {verdict}");
         self.wrong += wrong;
         Ok(writeln!(self.csv, "{name},{plain:.2},{flipped:.2},{wrong}")?)
