@@ -4,9 +4,13 @@ use gl_generator::{Api, Fallbacks, Profile, Registry, StructGenerator};
 use std::{env, fs::File, path::Path};
 
 const COMMANDS: &str = "
-    GetIntegerv GetString
+    GetIntegerv GetString GetError Finish Disable LineWidth UseProgram PixelStorei
     CreateShader DeleteShader GetShaderSource IsShader ShaderSource
     BindBuffer GetBufferParameteri64v IsBuffer
+    BindTexture GetTexLevelParameteriv GetTexParameteriv IsTexture
+    BindRenderbuffer GetRenderbufferParameteriv IsRenderbuffer
+    BindFramebuffer CheckFramebufferStatus DeleteFramebuffers GenFramebuffers GetFramebufferAttachmentParameteriv
+    IsFramebuffer ReadBuffer ReadPixels
 ";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -35,6 +35,7 @@ mod graphics;
 mod memory;
 mod opengl;
 mod sys;
+mod texture;
 mod util;
 
 pub use driver::{
@@ -42,11 +43,17 @@ pub use driver::{
 };
 pub use error::{Error, ErrorCode, Result};
 pub use graphics::{
-    Access, BatchMember, GraphicsResource, MappedBatch, MappedResource, MappedSlice, ResourceSet, kind, map_all,
+    Access, BatchMember, GraphicsResource, ImageInfo, MappedBatch, MappedResource, MappedSlice, ResourceSet, kind,
+    map_all,
 };
 pub use memory::{
-    CopySource, CopyTarget, DeviceBuffer, DeviceView, DeviceViewMut, HostView, HostViewMut, PinnedBuffer, PitchLayout,
-    Region,
+    CopySource, CopyTarget, DeviceBuffer, DeviceView, DeviceViewMut, Flipped, HostView, HostViewMut, PinnedBuffer,
+    PitchLayout, PitchedBuffer, Region,
 };
-pub use opengl::{DeviceList, GlInterop};
+pub use opengl::{Attachment, DeviceList, GlInterop, GlTarget};
 pub use sys::handles as raw;
+pub use texture::{
+    AddressMode, ArrayKind, ArrayView, ArrayViewMut, ChannelType, CudaArray, CudaArray1D, CudaArray2D, CudaArray3D,
+    Filter, ImageUse, MipmappedArray, MipmappedView, ResourceDesc, ResourceKind, Sampler, Surface, Texel, TexelFormat,
+    Texture,
+};

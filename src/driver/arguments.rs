@@ -14,6 +14,8 @@ pub(super) const MOST_ARGUMENTS: usize = 16;
 /// | Any [`Pod`] value | Its bytes |
 /// | `&buffer`, a view | `const T*`, the address of the first element |
 /// | `&mut buffer`, a mutable view, `&mut` of one | `T*` |
+/// | [`Texture`](crate::Texture) | `cudaTextureObject_t` |
+/// | [`Surface`](crate::Surface), `&mut` of one | `cudaSurfaceObject_t` |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed to a kernel",
     note = "pass a `bytemuck::Pod` value, `&buffer`, `&mut buffer` or a view; for a mapped resource, `mapped.view_mut()?`"
@@ -39,7 +41,7 @@ pub struct Argument<'a> {
 
 impl<'a> Argument<'a> {
     /// An address or handle that stands for tracked memory.
-    pub(crate) fn memory(handle: &'a u64, touch: Touch<'a>) -> Self {
+    pub(crate) fn memory(handle: &'a impl Pod, touch: Touch<'a>) -> Self {
         Self { bytes: bytemuck::bytes_of(handle), type_name: "a device pointer or handle", touch: Some(touch) }
     }
 }

@@ -18,12 +18,14 @@ pub(super) struct Queue {
     /// False once the handle is invalid; `marker` then follows all of its work. Locked while the handle is in use.
     live: RwLock<bool>,
     marker: LazyEvent,
+    /// Unlike `marker`, it stays where it was put until it has been passed.
+    fence: LazyEvent,
 }
 
 impl Queue {
     pub fn new(raw: CUstream) -> Self {
         let raw = Handle(if raw.is_null() { LEGACY } else { raw });
-        Self { raw, live: RwLock::new(true), marker: LazyEvent::default() }
+        Self { raw, live: RwLock::new(true), marker: LazyEvent::default(), fence: LazyEvent::default() }
     }
 
     pub fn raw(&self) -> CUstream {
@@ -82,6 +84,16 @@ impl Queue {
             Err(error) if error.code() == Some(ErrorCode::STREAM_CAPTURE_IMPLICIT) => Ok(true),
             status => Ok(status? != sys::CU_STREAM_CAPTURE_STATUS_NONE),
         }
+    }
+
+    pub fn set_fence(&self) -> Result<()> {
+        let live = self.live();
+        // SAFETY: the lock keeps the stream alive.
+        if *live { unsafe { self.fence.record(self.follower()) } } else { Ok(()) }
+    }
+
+    pub fn has_passed_fence(&self) -> Result<bool> {
+        if *self.live() { self.fence.has_passed() } else { self.marker.has_passed() }
     }
 
     pub fn is_idle(&self) -> Result<bool> {

@@ -2,11 +2,14 @@
 //!
 //! The driver's destroy calls promise no wait, and those that do wait stall the whole context. So a dropped object
 //! joins a backlog, which is released when the context is idle anyway, or when it has grown too large.
+//!
+//! Texture and surface objects are made anew for each mapping, and destroying them stalls nothing. They go in batches,
+//! each behind a fence, so that a render loop never has to wait for them.
 
 use super::context::Shared;
 use super::lane::Queue;
 use crate::error::log_failure;
-use crate::sys::{self, CUdeviceptr, CUmod_st, Handle};
+use crate::sys::{self, CUarray_st, CUdeviceptr, CUmipmappedArray_st, CUmod_st, CUsurfObject, CUtexObject, Handle};
 use crate::util::lock;
 use crate::{Context, ErrorCode, Result};
 use std::ffi::c_void;
@@ -14,6 +17,8 @@ use std::sync::Arc;
 
 const MOST_BYTES: usize = 256 << 20;
 const MOST_OBJECTS: usize = 1024;
+const DESCRIPTOR_BATCH: usize = 64;
+const MOST_DESCRIPTORS: usize = 4096;
 
 /// Something that queued work may refer to.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +26,10 @@ pub(crate) enum Object {
     Memory(CUdeviceptr),
     PinnedMemory(Handle<c_void>),
     Module(Handle<CUmod_st>),
+    Array(Handle<CUarray_st>),
+    MipmappedArray(Handle<CUmipmappedArray_st>),
+    Texture(CUtexObject),
+    Surface(CUsurfObject),
 }
 
 impl Object {
@@ -33,6 +42,10 @@ impl Object {
                 Self::Memory(address) => sys::cuMemFree_v2(address),
                 Self::PinnedMemory(address) => sys::cuMemFreeHost(address.0),
                 Self::Module(module) => sys::cuModuleUnload(module.0),
+                Self::Array(array) => sys::cuArrayDestroy(array.0),
+                Self::MipmappedArray(array) => sys::cuMipmappedArrayDestroy(array.0),
+                Self::Texture(texture) => sys::cuTexObjectDestroy(texture),
+                Self::Surface(surface) => sys::cuSurfObjectDestroy(surface),
             }
         }
     }
@@ -105,11 +118,28 @@ impl Drop for Allocation {
 pub(super) struct Backlog {
     objects: Vec<Object>,
     bytes: usize,
+    open: Descriptors,
+    fenced: Descriptors,
+}
+
+/// Texture and surface objects, and the streams that may use them.
+#[derive(Default)]
+struct Descriptors {
+    objects: Vec<Object>,
+    queues: Vec<Arc<Queue>>,
+}
+
+impl Descriptors {
+    fn add_queue(&mut self, queue: &Arc<Queue>) {
+        if !self.queues.iter().any(|known| Arc::ptr_eq(known, queue)) {
+            self.queues.push(queue.clone());
+        }
+    }
 }
 
 impl Backlog {
     pub fn is_empty(&self) -> bool {
-        self.objects.is_empty()
+        self.objects.is_empty() && self.open.objects.is_empty() && self.fenced.objects.is_empty()
     }
 
     fn push(&mut self, object: Object, bytes: usize) {
@@ -125,10 +155,53 @@ impl Shared {
         queues.iter().any(|queue| test(queue))
     }
 
+    pub fn retire_descriptors<'a>(
+        &self,
+        objects: impl Iterator<Item = Object>,
+        users: impl Iterator<Item = &'a Arc<Queue>>,
+        context_is_current: bool,
+    ) {
+        let mut backlog = lock(&self.backlog);
+        let open = &mut backlog.open;
+        // In full at once, so that no later frame allocates.
+        open.objects.reserve(MOST_DESCRIPTORS.saturating_sub(open.objects.len()));
+        open.objects.extend(objects);
+        users.for_each(|queue| open.add_queue(queue));
+        if context_is_current && open.objects.len() >= DESCRIPTOR_BATCH {
+            log_failure("release texture objects", self.advance_descriptors(&mut backlog));
+            if backlog.open.objects.len() >= MOST_DESCRIPTORS {
+                drop(backlog);
+                self.release_unless_capturing();
+            }
+        }
+    }
+
+    /// Destroys the fenced batch if the GPU is past it, and fences the open one in its place.
+    fn advance_descriptors(&self, Backlog { open, fenced, .. }: &mut Backlog) -> Result<()> {
+        // A handle may also have reached a kernel inside a struct, on any stream.
+        lock(&self.queues).iter().filter_map(|queue| queue.upgrade()).for_each(|queue| open.add_queue(&queue));
+        for queue in &open.queues {
+            if queue.is_capturing()? {
+                return Ok(());
+            }
+        }
+        for queue in &fenced.queues {
+            if !queue.has_passed_fence()? {
+                return Ok(());
+            }
+        }
+        fenced.queues.clear();
+        // SAFETY: the backlog owned the objects, and every stream has passed its last use of them.
+        let destroyed = unsafe { destroy_all(fenced.objects.drain(..)) };
+        open.queues.iter().try_for_each(|queue| queue.set_fence())?;
+        std::mem::swap(open, fenced);
+        destroyed
+    }
+
     /// Releases the backlog if that would not have to wait.
     pub fn release_if_idle(&self) {
         let is_busy = |queue: &Queue| queue.is_capturing().unwrap_or(false) || !queue.is_idle().unwrap_or(true);
-        if !lock(&self.backlog).is_empty() && !self.any_queue(is_busy) {
+        if !lock(&self.backlog).objects.is_empty() && !self.any_queue(is_busy) {
             log_failure("release dropped objects", self.release_all());
         }
     }
@@ -142,20 +215,31 @@ impl Shared {
 
     /// Waits for the whole context, other libraries' streams included, and releases the backlog.
     pub fn release_all(&self) -> Result<()> {
-        let taken = std::mem::take(&mut *lock(&self.backlog));
+        let Backlog { mut objects, bytes, open, fenced } = std::mem::take(&mut *lock(&self.backlog));
+        objects.splice(..0, fenced.objects.into_iter().chain(open.objects));
         // SAFETY: the call has no arguments.
-        let mut result = unsafe { sys::cuCtxSynchronize() };
+        let waited = unsafe { sys::cuCtxSynchronize() };
         // After a kernel fault nothing runs any more. After any other failure, work may.
-        if result.as_ref().is_err_and(|error| !error.code().is_some_and(ErrorCode::is_kernel_fault)) {
+        if waited.as_ref().is_err_and(|error| !error.code().is_some_and(ErrorCode::is_kernel_fault)) {
             let mut backlog = lock(&self.backlog);
-            backlog.objects.splice(..0, taken.objects);
-            backlog.bytes = backlog.bytes.saturating_add(taken.bytes);
-            return result;
+            backlog.objects.splice(..0, objects);
+            backlog.bytes = backlog.bytes.saturating_add(bytes);
+            return waited;
         }
-        for object in taken.objects {
-            // SAFETY: the backlog owned the object, and all work queued before it was dropped has ended.
-            result = result.and(unsafe { object.destroy() });
-        }
-        result
+        // SAFETY: the backlog owned the objects, and all work queued before they were dropped has ended.
+        waited.and(unsafe { destroy_all(objects.into_iter()) })
     }
+}
+
+/// Goes on after a failure, and returns the first.
+///
+/// # Safety
+/// As for [`Object::destroy`].
+unsafe fn destroy_all(objects: impl Iterator<Item = Object>) -> Result<()> {
+    let mut result = Ok(());
+    for object in objects {
+        // SAFETY: the caller vouches for each object.
+        result = result.and(unsafe { object.destroy() });
+    }
+    result
 }

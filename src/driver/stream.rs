@@ -5,6 +5,8 @@ use crate::error::log_failure;
 use crate::sys::{self, CUstream, output};
 use crate::util::lock;
 use crate::{Context, Error, Event, Result};
+use once_cell::sync::OnceCell;
+use std::any::Any;
 use std::sync::Arc;
 
 /// A queue of GPU work that runs in order. Clones refer to the same stream.
@@ -18,6 +20,7 @@ pub struct Stream(Arc<Shared>);
 struct Shared {
     queue: Arc<Queue>,
     owned: bool,
+    workspace: OnceCell<Box<dyn Any + Send + Sync>>,
     context: Context,
 }
 
@@ -50,7 +53,7 @@ impl Stream {
         let mut queues = lock(&context.0.queues);
         queues.retain(|queue| queue.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));
-        Self(Arc::new(Shared { queue, owned, context: context.clone() }))
+        Self(Arc::new(Shared { queue, owned, workspace: OnceCell::new(), context: context.clone() }))
     }
 
     /// Borrows another library's stream. It is never destroyed from here.
@@ -113,6 +116,11 @@ impl Stream {
 
     pub(super) fn queue(&self) -> &Arc<Queue> {
         &self.0.queue
+    }
+
+    /// What the copy code keeps with a stream. It is always of one type, which this layer does not know.
+    pub(crate) fn workspace<W: Any + Default + Send + Sync>(&self) -> &W {
+        self.0.workspace.get_or_init(|| Box::<W>::default()).downcast_ref().expect("there is one workspace type")
     }
 
     /// Checks that the `what` of `context` may be used on this stream.

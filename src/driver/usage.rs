@@ -1,5 +1,6 @@
 //! Orders the uses of one piece of memory across streams.
 
+use super::Object;
 use super::lane::Lane;
 use crate::util::lock;
 use crate::{Context, Result, Stream};
@@ -86,6 +87,13 @@ impl Usage {
     /// waits on the host: the memory is about to leave our hands.
     pub fn gather(&self, stream: &Stream) -> Result<()> {
         self.order(stream, true).or_else(|error| self.context.synchronize().map_err(|_| error))
+    }
+
+    /// Has texture and surface objects of this memory destroyed after the work that uses them.
+    pub fn retire(&self, objects: impl Iterator<Item = Object>) {
+        let current = self.context.enter();
+        let users = lock(&self.users);
+        self.context.0.retire_descriptors(objects, users.iter().map(|user| &user.lane.queue), current.is_ok());
     }
 
     /// Waits until the host may read the memory, or write it too.

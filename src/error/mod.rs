@@ -2,6 +2,7 @@
 
 mod code;
 
+use crate::TexelFormat;
 pub use code::ErrorCode;
 use std::fmt;
 
@@ -223,6 +224,80 @@ pub enum Error {
         value: u64,
         /// The alignment needed.
         alignment: usize,
+    },
+
+    /// An image's texels are not of the type asked for.
+    #[error("{object} has the format {format}, whose texels are `{actual}` in CUDA{}, not `{asked}`. Register it as `{actual}`", if *padded { " (three channels are padded to four)" } else { "" })]
+    #[non_exhaustive]
+    TexelMismatch {
+        /// The object's kind and name.
+        object: String,
+        /// Its format, as its graphics API names it.
+        format: String,
+        /// Its texels in CUDA.
+        actual: TexelFormat,
+        /// The texels asked for.
+        asked: TexelFormat,
+        /// Whether CUDA sees a fourth channel that the format lacks.
+        padded: bool,
+    },
+
+    /// An image has another number of dimensions than was asked for.
+    #[error(
+        "the image has {actual} dimensions, not {asked}. Ask for {actual}; layers and cube faces count as the third"
+    )]
+    #[non_exhaustive]
+    DimensionMismatch {
+        /// The image's dimensions.
+        actual: usize,
+        /// The dimensions asked for.
+        asked: usize,
+    },
+
+    /// CUDA cannot use an image of this format.
+    #[error("CUDA cannot use {object}, which has the format {format}. {cure}")]
+    #[non_exhaustive]
+    UnsupportedFormat {
+        /// The object's kind and name.
+        object: String,
+        /// Its format.
+        format: String,
+        /// What to use in its place.
+        cure: &'static str,
+    },
+
+    /// An image was given another format after it was registered.
+    #[error(
+        "{object} was registered as {registered}, and is now {now}. Drop the resource, and register the object again"
+    )]
+    #[non_exhaustive]
+    FormatChanged {
+        /// The object's kind and name.
+        object: String,
+        /// The format that it had.
+        registered: String,
+        /// The format that it has.
+        now: String,
+    },
+
+    /// A texture is of another target than was named.
+    #[error("GL texture {name} is a {actual}, not a {asked}. Name its own target, which must be one of `GlTarget`")]
+    #[non_exhaustive]
+    WrongTarget {
+        /// The texture.
+        name: u32,
+        /// Its target.
+        actual: &'static str,
+        /// The target that was named.
+        asked: &'static str,
+    },
+
+    /// A surface was asked of an image that was not made for it.
+    #[error("the image lacks `ImageUse::{flag}`. Pass that when you register or create it")]
+    #[non_exhaustive]
+    MissingUse {
+        /// The flag's name.
+        flag: &'static str,
     },
 
     /// Write access was asked of a read-only mapping.

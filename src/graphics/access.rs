@@ -23,7 +23,7 @@ impl Access {
         }
     }
 
-    pub(super) fn map_flags(self) -> u32 {
+    pub(crate) fn map_flags(self) -> u32 {
         match self {
             Self::ReadWrite => sys::CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE,
             Self::ReadOnly => sys::CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY,

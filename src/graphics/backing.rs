@@ -3,16 +3,29 @@
 use super::registered::Registration;
 use super::{Access, Shape};
 use crate::memory::Owner;
-use crate::sys::CUdeviceptr;
+use crate::memory::copy::ArrayHandles;
+use crate::sys::{CUdeviceptr, CUgraphicsResource, CUmipmappedArray};
 use crate::{Result, Stream};
 
 /// Where CUDA finds a mapped resource.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Contents {
     Linear(CUdeviceptr),
+    /// The backing finds each on request.
+    Arrays,
 }
 
-/// The transport of one resource. Its methods are called inside the resource's gate, with its context current.
+/// One array of an image. The indices are in range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    /// A mip level with all of its layers.
+    Level(usize),
+    /// One layer or face of a layered or cube image.
+    Layer { layer: usize, level: usize },
+}
+
+/// The transport of one resource. Its methods are called with the CUDA context current; and, but for `array` and
+/// `mipmapped`, inside the resource's gate.
 pub(crate) trait Backing: Send {
     /// Catches up with the graphics object and with `access`, before a map.
     fn prepare(&mut self, access: Access) -> Result<Shape>;
@@ -22,12 +35,23 @@ pub(crate) trait Backing: Send {
         None
     }
 
+    /// The driver's handle, if there is one.
+    fn raw(&mut self) -> Option<CUgraphicsResource> {
+        self.registration().map(|registration| registration.raw.0)
+    }
+
     /// Makes the contents ready for later work on `stream`.
     fn acquire(&mut self, stream: &Stream, owner: &Owner) -> Result<Contents>;
+
+    /// An array of an acquired image, to read or also to write.
+    fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandles>;
+
+    /// All levels of an acquired image, to read.
+    fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray>;
 
     /// Hands the contents back after the work on `stream`. Does nothing if they are not held.
     fn release(&mut self, stream: &Stream) -> Result<()>;
 
-    /// Lets go of the graphics object, for good.
+    /// Lets go of the graphics object, until the next `prepare`.
     fn close(&mut self) -> Result<()>;
 }

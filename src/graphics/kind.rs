@@ -10,6 +10,10 @@ use std::marker::PhantomData;
 #[derive(Debug)]
 pub struct Buffer<T>(PhantomData<T>);
 
+/// An image of texels `T`, such as a texture.
+#[derive(Debug)]
+pub struct Image<T>(PhantomData<T>);
+
 /// What a kind asks of an object.
 #[derive(Clone, Copy)]
 pub(crate) struct Requirements {
@@ -20,4 +24,9 @@ pub(crate) struct Requirements {
 impl<T: Pod> Buffer<T> {
     pub(crate) const REQUIREMENTS: Requirements =
         Requirements { check_shape: |shape| element_count::<T>(shape.bytes()).map(drop), alignment: align_of::<T>() };
+}
+
+impl<T> Image<T> {
+    /// Each graphics API checks the texel type itself, as only it can name its formats.
+    pub(crate) const REQUIREMENTS: Requirements = Requirements { check_shape: |_| Ok(()), alignment: 1 };
 }

@@ -1,7 +1,7 @@
 //! The life of a resource with its type erased: mapping, unmapping and closing, alone or in a batch.
 
 use super::backing::{Backing, Contents};
-use super::{Access, Gate, Shape};
+use super::{Access, Gate, Label, Shape};
 use crate::error::log_failure;
 use crate::memory::Owner;
 use crate::sys::{self, CUgraphicsResource, CUgraphicsResource_st, Handle};
@@ -20,9 +20,10 @@ pub struct Core {
     /// The stream of the guard or batch that starts with this resource. Kept here, so that forgetting one leaks nothing.
     stream: Option<Stream>,
     closed: bool,
+    pub(super) label: Label,
     gate: Arc<Gate>,
     /// Shared with the jobs that wait at the gate.
-    backing: Arc<Mutex<dyn Backing>>,
+    pub(super) backing: Arc<Mutex<dyn Backing>>,
     /// Room for the handles of a batch that starts with this resource, so that a frame allocates nothing.
     handles: Vec<Handle<CUgraphicsResource_st>>,
 }
@@ -45,27 +46,44 @@ impl Core {
             held: false,
             stream: None,
             closed: false,
+            label: None,
             gate: gate.clone(),
             backing: Arc::new(Mutex::new(backing)),
             handles: Vec::new(),
         })
     }
 
-    pub(super) fn raw(&self) -> Option<CUgraphicsResource> {
-        lock(&self.backing).registration().map(|registration| registration.raw.0)
+    pub(super) fn is_behind(&self, gate: &Arc<Gate>) -> bool {
+        Arc::ptr_eq(&self.gate, gate)
     }
 
-    pub(super) fn set_access(&mut self, access: Access) -> Result<()> {
+    pub(super) fn raw(&self) -> Option<CUgraphicsResource> {
+        lock(&self.backing).raw()
+    }
+
+    pub(super) fn detach(&mut self) -> Result<()> {
+        self.gate.enter()?;
+        let _current = self.owner.context().enter()?;
+        self.finish_overdue()?;
+        lock(&self.backing).close()
+    }
+
+    pub(super) fn refresh(&mut self, access: Access) -> Result<()> {
         self.gate.enter()?;
         let _current = self.owner.context().enter()?;
         self.prepare(access)
     }
 
-    fn prepare(&mut self, access: Access) -> Result<()> {
+    fn finish_overdue(&mut self) -> Result<()> {
         if self.held {
             self.overdue_release()()?;
             self.held = false;
         }
+        Ok(())
+    }
+
+    fn prepare(&mut self, access: Access) -> Result<()> {
+        self.finish_overdue()?;
         self.shape = lock(&self.backing).prepare(access)?;
         self.access = access;
         Ok(())
@@ -76,6 +94,7 @@ impl Core {
         let (stream, backing) = (self.owner.context().default_stream(), self.backing.clone());
         let gathered = stream.context().enter().and_then(|_current| self.owner.usage.gather(&stream));
         self.stream = None;
+        self.owner.retire_descriptors();
         move || {
             let _current = stream.context().enter();
             gathered.and(lock(&backing).release(&stream))
@@ -157,7 +176,7 @@ impl Cores for Core {
 pub(super) fn map(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
     let Some(gate) = cores.gate() else { return Ok(()) };
     cores.try_each(&mut |core| {
-        if !Arc::ptr_eq(&core.gate, &gate) {
+        if !core.is_behind(&gate) {
             return Err(Error::invalid(
                 "the batch holds resources of different graphics contexts. Map one batch for each",
             ));
@@ -200,6 +219,8 @@ fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
     let gathered = cores.try_all(&mut |core| core.owner.usage.gather(stream));
     let switched = switch_registrations(cores, stream, false);
     let released = cores.try_all(&mut |core| lock(&core.backing).release(stream).map(|()| core.held = false));
+    // The next map may bring other addresses and arrays.
+    cores.for_each(&mut |core| core.owner.retire_descriptors());
     gathered.and(switched).and(released)
 }
 
@@ -208,7 +229,7 @@ fn switch_registrations(cores: &mut dyn Cores, stream: &Stream, mapped: bool) ->
     let mut handles = Vec::new();
     cores.with_first(&mut |core| handles = std::mem::take(&mut core.handles));
     handles.clear();
-    cores.for_each(&mut |core| handles.extend(core.raw().map(Handle)));
+    cores.for_each(&mut |core| handles.extend(lock(&core.backing).registration().map(|registration| registration.raw)));
     let switch = if mapped { sys::cuGraphicsMapResources } else { sys::cuGraphicsUnmapResources };
     let result = match u32::try_from(handles.len()) {
         Ok(0) => Ok(()),

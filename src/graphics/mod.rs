@@ -4,9 +4,11 @@ mod access;
 mod backing;
 mod batch;
 mod gate;
+mod image_info;
 pub mod kind;
 mod mapped;
 mod mapped_buffer;
+mod mapped_image;
 mod mapping;
 mod registered;
 mod resource;
@@ -14,9 +16,11 @@ mod source;
 
 pub use access::Access;
 pub use batch::{MappedBatch, MappedSlice, ResourceSet, map_all};
+pub use image_info::ImageInfo;
 pub use mapped::{BatchMember, MappedResource};
 pub use resource::GraphicsResource;
 
+pub(crate) use backing::{Backing, Contents, Part};
 pub(crate) use gate::{Api, Gate};
 pub(crate) use registered::Registered;
-pub(crate) use source::{Claim, Claims, Shape, Source};
+pub(crate) use source::{Claim, Claims, Label, Shape, Source};

@@ -1,11 +1,12 @@
 //! The transport for objects that the renderer owns: the driver maps and unmaps them.
 
-use super::backing::{Backing, Contents};
+use super::backing::{Backing, Contents, Part};
 use super::kind::Requirements;
 use super::{Access, Shape, Source};
+use crate::memory::copy::ArrayHandles;
 use crate::memory::{Owner, check_alignment};
-use crate::sys::{self, CUgraphicsResource_st, Handle, output};
-use crate::{Error, ErrorCode, Result, Stream};
+use crate::sys::{self, CUarray, CUgraphicsResource_st, CUmipmappedArray, Handle, output};
+use crate::{ArrayKind, Error, ErrorCode, Result, Stream};
 
 pub(crate) struct Registered {
     source: Box<dyn Source>,
@@ -24,6 +25,18 @@ pub(crate) struct Registration {
 impl Registered {
     pub fn new(source: impl Source + 'static, requirements: Requirements) -> Self {
         Self { source: Box::new(source), requirements, registration: None }
+    }
+
+    fn current(&self) -> &Registration {
+        self.registration.as_ref().expect("`prepare` has registered it")
+    }
+
+    fn subresource(&self, layer: usize, level: usize) -> Result<CUarray> {
+        let Registration { raw, shape, .. } = self.current();
+        // Here, but not in the mipmapped array, the driver counts the levels below the base level too.
+        let level = (shape.image().base_level + level) as u32;
+        // SAFETY: the resource is registered, and the pointer is to a live handle.
+        output(|array| unsafe { sys::cuGraphicsSubResourceGetMappedArray(array, raw.0, layer as u32, level) })
     }
 }
 
@@ -53,7 +66,10 @@ impl Backing for Registered {
     }
 
     fn acquire(&mut self, _: &Stream, _: &Owner) -> Result<Contents> {
-        let Registration { raw, shape, .. } = self.registration.as_ref().expect("`prepare` has registered it");
+        let Registration { raw, shape, .. } = self.current();
+        if let Shape::Image(_) = shape {
+            return Ok(Contents::Arrays);
+        }
         let mut bytes = 0;
         // SAFETY: the resource is registered, and both pointers are to live integers.
         let address =
@@ -66,6 +82,32 @@ impl Backing for Registered {
         }
         check_alignment("mapped address", address, self.requirements.alignment)?;
         Ok(Contents::Linear(address))
+    }
+
+    fn array(&mut self, part: Part, _: bool, owner: &Owner) -> Result<ArrayHandles> {
+        let info = *self.current().shape.image();
+        let mut handles = ArrayHandles::new(match part {
+            Part::Layer { layer, level } => self.subresource(layer, level)?,
+            Part::Level(level) if info.kind() == ArrayKind::Plain => self.subresource(0, level)?,
+            Part::Level(level) => {
+                let chain = self.mipmapped(owner)?;
+                // SAFETY: the chain is mapped, and the pointer is to a live handle.
+                output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, chain, level as u32) })?
+            }
+        });
+        if let (Part::Level(level), ArrayKind::Cube) = (part, info.kind()) {
+            for (face, handle) in handles.faces.insert([handles.whole; 6]).iter_mut().enumerate() {
+                *handle = Handle(self.subresource(face, level)?);
+            }
+        }
+        // SAFETY: the array has just been mapped.
+        unsafe { info.shape_of(part).check_against_driver(handles.whole.0, &self.source)? };
+        Ok(handles)
+    }
+
+    fn mipmapped(&mut self, _: &Owner) -> Result<CUmipmappedArray> {
+        // SAFETY: the resource is registered, and the pointer is to a live handle.
+        output(|chain| unsafe { sys::cuGraphicsResourceGetMappedMipmappedArray(chain, self.current().raw.0) })
     }
 
     fn release(&mut self, stream: &Stream) -> Result<()> {

@@ -2,8 +2,9 @@ use super::backing::Backing;
 use super::mapping::{self, Core};
 use super::{Access, Gate, MappedResource, kind};
 use crate::sys::CUgraphicsResource;
-use crate::{Context, Result, Stream};
+use crate::{Context, ImageInfo, Result, Stream};
 use bytemuck::Pod;
+use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -28,6 +29,24 @@ impl<K> GraphicsResource<K> {
         Ok(Self { core: Core::new(context, gate, backing, access)?, kind: PhantomData })
     }
 
+    pub(crate) fn labelled(mut self, label: impl Any + Send + Sync) -> Self {
+        self.core.label = Some(Box::new(label));
+        self
+    }
+
+    pub(crate) fn label<L: Any>(&self) -> Option<&L> {
+        self.core.label.as_ref()?.downcast_ref()
+    }
+
+    pub(crate) fn is_behind(&self, gate: &Arc<Gate>) -> bool {
+        self.core.is_behind(gate)
+    }
+
+    /// Finishes an unmap that is owed and reads the object's size again, for a use by the graphics API.
+    pub(crate) fn refresh(&mut self) -> Result<()> {
+        self.core.refresh(self.core.access)
+    }
+
     /// Hands the object to CUDA. Later work on it runs after the graphics commands issued so far; the host does not wait.
     ///
     /// An object that was resized since the last map is registered again. To map several resources, use
@@ -46,7 +65,16 @@ impl<K> GraphicsResource<K> {
     /// Changes the access of later maps. Leaving the narrow access that it was registered with registers it again.
     #[doc(alias = "cuGraphicsResourceSetMapFlags")]
     pub fn set_access(&mut self, access: Access) -> Result<()> {
-        self.core.set_access(access)
+        self.core.refresh(access)
+    }
+
+    /// Lets go of the graphics object until the next map, which registers it again at a cost of about a millisecond.
+    ///
+    /// Call this before giving a texture new storage: while one is registered, NVIDIA's GL refuses `glTexImage2D` and a
+    /// new base level with `GL_INVALID_OPERATION`, and keeps the old size and pixels. `glTexSubImage2D`, `glBufferData`
+    /// and `glRenderbufferStorage` need no such step.
+    pub fn detach(&mut self) -> Result<()> {
+        self.core.detach()
     }
 
     /// The CUDA context that it belongs to.
@@ -71,6 +99,13 @@ impl<T: Pod> GraphicsResource<kind::Buffer<T>> {
     #[expect(clippy::len_without_is_empty, reason = "a buffer without storage cannot be registered")]
     pub fn len(&self) -> usize {
         self.core.shape.bytes() / size_of::<T>()
+    }
+}
+
+impl<T> GraphicsResource<kind::Image<T>> {
+    /// The image's size and format when it was last registered or mapped.
+    pub fn info(&self) -> ImageInfo {
+        *self.core.shape.image()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::sys::CUgraphicsResource;
 use crate::util::lock;
-use crate::{Error, Result};
+use crate::{Error, ImageInfo, Result};
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
@@ -10,14 +10,27 @@ use std::sync::{Arc, Mutex};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shape {
     Buffer { bytes: usize },
+    Image(ImageInfo),
 }
 
 impl Shape {
     pub fn bytes(&self) -> usize {
-        let Self::Buffer { bytes } = *self;
-        bytes
+        match self {
+            Self::Buffer { bytes } => *bytes,
+            Self::Image(info) => info.shape.bytes(),
+        }
+    }
+
+    pub fn image(&self) -> &ImageInfo {
+        match self {
+            Self::Image(info) => info,
+            Self::Buffer { .. } => unreachable!("an image resource has an image's shape"),
+        }
     }
 }
+
+/// How a graphics API knows an object. That API's module adds the accessors to the resource.
+pub(crate) type Label = Option<Box<dyn std::any::Any + Send + Sync>>;
 
 /// A renderer's object; `Display` names it. Its methods are called only inside its [`Gate`](super::Gate).
 pub(crate) trait Source: Send + std::fmt::Display {

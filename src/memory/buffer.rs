@@ -81,6 +81,7 @@ impl<T: Pod> DeviceBuffer<T> {
 
     /// Lends it for writing.
     pub fn view_mut(&mut self) -> DeviceViewMut<'_, T> {
+        self.owner.trim_descriptors();
         // SAFETY: the window is the allocation, borrowed exclusively with `self`.
         unsafe { DeviceViewMut::wrap(self.window()) }
     }
@@ -106,7 +107,7 @@ impl<T: Pod> DeviceBuffer<T> {
         self.allocation.destroy()
     }
 
-    fn window(&self) -> Window<'_, 1> {
+    pub(crate) fn window(&self) -> Window<'_, 1> {
         Window::line::<T>(self.address, self.len, Some(&self.owner))
     }
 

@@ -1,11 +1,17 @@
 //! Fills device memory with an element of any size.
 
-use super::copy::{Side, enqueue};
+use super::copy::{Side, Workspace, copy, enqueue};
 use crate::{Result, Stream, sys};
 
-pub(super) fn fill(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result<()> {
+/// How much linear memory is filled at a time, to be copied over an array.
+const PATTERN_BYTES: usize = 4 << 20;
+
+pub(crate) fn fill(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result<()> {
     if target.len() == 0 {
         return Ok(());
+    }
+    if target.array_place().is_some() {
+        return fill_array(stream, target, element);
     }
     let _current = stream.context().enter()?;
     stream.submit(target.touch(true), || {
@@ -22,6 +28,21 @@ pub(super) fn fill(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result
         }
         Ok(())
     })
+}
+
+/// The driver has no memset for arrays.
+fn fill_array(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result<()> {
+    let [width, height, depth] = target.size;
+    let rows = (PATTERN_BYTES / target.row_bytes()).clamp(1, height);
+    let slices = (PATTERN_BYTES / (target.row_bytes() * height)).clamp(1, depth);
+    let mut workspace = Workspace::of(stream);
+    let pattern = workspace.scratch[0].lend(stream, [width, rows, slices], element.len())?;
+    fill(stream, &pattern, element)?;
+    for (y, z) in (0..depth).step_by(slices).flat_map(|z| (0..height).step_by(rows).map(move |y| (y, z))) {
+        let size = [width, rows.min(height - y), slices.min(depth - z)];
+        copy(stream, target.part([0, y, z], size), pattern.part([0; 3], size))?;
+    }
+    Ok(())
 }
 
 /// Fills as much of the target's first corner as memset calls can, and returns the size of that.

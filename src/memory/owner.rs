@@ -1,17 +1,101 @@
-use crate::Context;
-use crate::driver::Usage;
+use crate::driver::{Object, Usage};
+use crate::sys::{self, Blank, CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC, CUarray, ResourceArray, output};
+use crate::util::lock;
+use crate::{Context, Result};
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+/// Beyond this many, the descriptors are let go at the next exclusive borrow.
+const MOST_KEPT: usize = 64;
 
 /// What every view of one piece of memory shares.
 pub(crate) struct Owner {
     pub usage: Usage,
+    /// Texture and surface objects. They are lent for a borrow of the memory, so only `&mut self` removes any.
+    descriptors: Mutex<HashMap<Key, u64>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    Texture { resource: [u64; 6], sampler: [u32; 14] },
+    Surface { array: usize },
 }
 
 impl Owner {
     pub fn new(context: &Context) -> Self {
-        Self { usage: Usage::new(context) }
+        Self { usage: Usage::new(context), descriptors: Mutex::default() }
     }
 
     pub fn context(&self) -> &Context {
         self.usage.context()
+    }
+
+    fn descriptor(&self, key: Key, create: impl FnOnce() -> Result<u64>) -> Result<u64> {
+        let mut descriptors = lock(&self.descriptors);
+        if let Some(&handle) = descriptors.get(&key) {
+            return Ok(handle);
+        }
+        let _current = self.context().enter()?;
+        let handle = create()?;
+        descriptors.insert(key, handle);
+        Ok(handle)
+    }
+
+    /// # Safety
+    /// `resource` describes this owner's memory, and `identity` tells it from every other such description.
+    pub unsafe fn texture(
+        &self,
+        identity: [u64; 6],
+        resource: &CUDA_RESOURCE_DESC,
+        sampler: &CUDA_TEXTURE_DESC,
+    ) -> Result<u64> {
+        let ([x, y, z], [r, g, b, a]) = (sampler.addressMode, sampler.borderColor.map(f32::to_bits));
+        let [bias, least, most] =
+            [sampler.mipmapLevelBias, sampler.minMipmapLevelClamp, sampler.maxMipmapLevelClamp].map(f32::to_bits);
+        let CUDA_TEXTURE_DESC { filterMode: filter, flags, maxAnisotropy: anisotropy, mipmapFilterMode: mips, .. } =
+            *sampler;
+        let key = Key::Texture {
+            resource: identity,
+            sampler: [x, y, z, r, g, b, a, bias, least, most, filter, flags, anisotropy, mips],
+        };
+        self.descriptor(key, || {
+            // SAFETY: the pointers are to live values, the view is optional, and the caller vouches for the memory.
+            output(|handle| unsafe { sys::cuTexObjectCreate(handle, resource, sampler, std::ptr::null()) })
+        })
+    }
+
+    /// # Safety
+    /// `array` is this owner's, and allows surfaces.
+    pub unsafe fn surface(&self, array: CUarray) -> Result<u64> {
+        let mut resource = CUDA_RESOURCE_DESC::blank();
+        resource.resType = sys::CU_RESOURCE_TYPE_ARRAY;
+        resource.res.array = ResourceArray { hArray: array };
+        // SAFETY: the pointers are to live values, and the caller vouches for the array.
+        let create = || output(|handle| unsafe { sys::cuSurfObjectCreate(handle, &resource) });
+        self.descriptor(Key::Surface { array: array.addr() }, create)
+    }
+
+    pub fn trim_descriptors(&mut self) {
+        self.retire_descriptors_beyond(MOST_KEPT);
+    }
+
+    pub fn retire_descriptors(&mut self) {
+        self.retire_descriptors_beyond(0);
+    }
+
+    fn retire_descriptors_beyond(&mut self, count: usize) {
+        let descriptors = self.descriptors.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if descriptors.len() > count {
+            self.usage.retire(descriptors.drain().map(|(key, handle)| match key {
+                Key::Texture { .. } => Object::Texture(handle),
+                Key::Surface { .. } => Object::Surface(handle),
+            }));
+        }
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.retire_descriptors();
     }
 }

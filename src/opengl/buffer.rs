@@ -1,7 +1,8 @@
 //! A GL buffer as the source of a resource.
 
-use super::context::{CurrentGl, GlContext};
+use super::context::GlContext;
 use super::gl;
+use super::state::Bound;
 use crate::graphics::{Claim, Shape, Source};
 use crate::sys::{self, CUgraphicsResource, output};
 use crate::{Error, Result};
@@ -35,8 +36,8 @@ impl Source for GlBuffer {
         if unsafe { gl.IsBuffer(self.name) } == gl::FALSE {
             return Err(Error::NoSuchObject { object: self.to_string() });
         }
-        let bound = BoundBuffer::new(gl, gl::COPY_READ_BUFFER, gl::COPY_READ_BUFFER_BINDING, self.name);
-        match bound.parameter(gl::BUFFER_SIZE) {
+        let bound = Bound::buffer(gl, gl::COPY_READ_BUFFER, self.name);
+        match bound.buffer_parameter(gl::BUFFER_SIZE) {
             0 => Err(Error::NoStorage { object: self.to_string(), cure: "glBufferData" }),
             bytes => Ok(Shape::Buffer { bytes: bytes as usize }),
         }
@@ -45,36 +46,5 @@ impl Source for GlBuffer {
     fn register(&self, flags: u32) -> Result<CUgraphicsResource> {
         // SAFETY: the pointer is to a live handle, and the driver checks the name.
         output(|raw| unsafe { sys::cuGraphicsGLRegisterBuffer(raw, self.name, flags) })
-    }
-}
-
-/// Binds a buffer, and on drop what was bound before.
-pub(super) struct BoundBuffer<'a> {
-    gl: CurrentGl<'a>,
-    target: u32,
-    previous: u32,
-}
-
-impl<'a> BoundBuffer<'a> {
-    /// `name` is a buffer or 0, and `binding` the query for `target`.
-    pub fn new(gl: CurrentGl<'a>, target: u32, binding: u32, name: u32) -> Self {
-        let previous = gl.integer(binding) as u32;
-        // SAFETY: the context is current.
-        unsafe { gl.BindBuffer(target, name) };
-        Self { gl, target, previous }
-    }
-
-    pub fn parameter(&self, name: u32) -> i64 {
-        let mut value = 0;
-        // SAFETY: the context is current, and each buffer parameter is one value.
-        unsafe { self.gl.GetBufferParameteri64v(self.target, name, &mut value) };
-        value
-    }
-}
-
-impl Drop for BoundBuffer<'_> {
-    fn drop(&mut self) {
-        // SAFETY: the context is current.
-        unsafe { self.gl.BindBuffer(self.target, self.previous) };
     }
 }

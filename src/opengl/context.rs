@@ -1,6 +1,4 @@
 //! One GL context: its functions, and how to tell that it is current.
-//!
-//! The crate raises no GL error and reads none, so the application's pending error stays as it is.
 
 use super::gl::{self, Gl};
 use super::window_system::ContextHandle;
@@ -18,6 +16,7 @@ pub(super) struct GlContext {
     functions: Gl,
     handle: ContextHandle,
     marker: Marker,
+    pub version: Version,
     pub claims: Arc<Claims>,
 }
 
@@ -49,8 +48,8 @@ impl GlContext {
             }
             claims = Some(context.claims.clone());
         }
-        let marker = Marker::new(current);
-        let context = Arc::new(Self { functions, handle, marker, claims: claims.unwrap_or_default() });
+        let (marker, version) = (Marker::new(current), current.version());
+        let context = Arc::new(Self { functions, handle, marker, version, claims: claims.unwrap_or_default() });
         let gate = Gate::new(context.clone());
         connected.push((Arc::downgrade(&context), Arc::downgrade(&gate)));
         Ok((context, gate))
@@ -64,6 +63,11 @@ impl GlContext {
         // SAFETY: a context with our handle is current, so it is ours or a successor from the same library.
         let current = unsafe { CurrentGl::new(&self.functions) };
         if self.marker.is_visible(current) { Ok(current) } else { Err(Error::WrongGlContext) }
+    }
+
+    /// The name of a shader object, which is no valid name of a program.
+    pub fn shader(&self) -> u32 {
+        self.marker.shader
     }
 
     /// The functions, with no check.
@@ -121,6 +125,10 @@ impl<'a> CurrentGl<'a> {
         // SAFETY: the context is current, and callers name state of one value.
         unsafe { self.GetIntegerv(name, &mut value) };
         value
+    }
+
+    pub fn version(self) -> Version {
+        Version::parse(&self.string(gl::VERSION))
     }
 
     pub fn string(self, name: u32) -> String {

@@ -1,8 +1,9 @@
 use super::buffer::GlBuffer;
 use super::context::GlContext;
+use super::image::{GlImage, GlTarget};
 use crate::graphics::{Gate, Registered};
 use crate::sys::{self, output};
-use crate::{Access, Context, Device, Error, ErrorCode, GraphicsResource, Result, kind};
+use crate::{Access, Context, Device, Error, ErrorCode, GraphicsResource, ImageUse, Result, Texel, kind};
 use bytemuck::Pod;
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
@@ -13,8 +14,8 @@ use std::sync::Arc;
 /// current, and leaves the GL state as it was.
 #[derive(Clone)]
 pub struct GlInterop {
-    context: Arc<GlContext>,
-    gate: Arc<Gate>,
+    pub(super) context: Arc<GlContext>,
+    pub(super) gate: Arc<Gate>,
     cuda: Context,
 }
 
@@ -69,7 +70,53 @@ impl GlInterop {
         let name = name.into();
         self.gate.enter()?;
         let backing = Registered::new(GlBuffer::claim(&self.context, name)?, kind::Buffer::<T>::REQUIREMENTS);
-        GraphicsResource::new(&self.cuda, &self.gate, backing, access)
+        Ok(GraphicsResource::new(&self.cuda, &self.gate, backing, access)?.labelled(GlLabel { name, target: None }))
+    }
+
+    /// Registers a texture or a renderbuffer whose texels are `T` in CUDA. On OpenGL ES, textures need version 3.1.
+    ///
+    /// `GL_RGBA8` is `[u8; 4]`, `GL_R32F` is `f32`, and so on. CUDA has no three-channel images, so `GL_RGB8` is `[u8; 4]`
+    /// too. Depth, packed, compressed and signed normalised formats are refused.
+    ///
+    /// To give the texture new storage later, first call [`GraphicsResource::detach`].
+    #[doc(alias = "cuGraphicsGLRegisterImage")]
+    pub fn register_image<T: Texel>(
+        &self,
+        target: GlTarget,
+        name: impl Into<u32>,
+        access: Access,
+        uses: ImageUse,
+    ) -> Result<GraphicsResource<kind::Image<T>>> {
+        let name = name.into();
+        self.gate.enter()?;
+        let image = GlImage::claim(&self.context, target, name, T::FORMAT, uses)?;
+        let backing = Registered::new(image, kind::Image::<T>::REQUIREMENTS);
+        Ok(GraphicsResource::new(&self.cuda, &self.gate, backing, access)?
+            .labelled(GlLabel { name, target: Some(target) }))
+    }
+}
+
+struct GlLabel {
+    name: u32,
+    target: Option<GlTarget>,
+}
+
+impl<K> GraphicsResource<K> {
+    /// The name of its GL object, if it has one.
+    pub fn gl_name(&self) -> Option<u32> {
+        self.label::<GlLabel>().map(|label| label.name)
+    }
+}
+
+impl<T> GraphicsResource<kind::Image<T>> {
+    /// The target of its GL object, if it has one.
+    pub fn gl_target(&self) -> Option<GlTarget> {
+        self.label::<GlLabel>()?.target
+    }
+
+    /// The internal format of its GL object, such as `GL_RGBA8`, if it has one.
+    pub fn gl_format(&self) -> Option<u32> {
+        self.gl_target().map(|_| self.info().native_format)
     }
 }
 

@@ -2,9 +2,17 @@
 
 mod buffer;
 mod context;
+#[cfg(unix)]
+mod egl_image;
+mod format;
+mod framebuffer;
+mod image;
 mod interop;
+mod state;
 mod window_system;
 
+pub use framebuffer::Attachment;
+pub use image::GlTarget;
 pub use interop::{DeviceList, GlInterop};
 
 #[allow(warnings, unsafe_op_in_unsafe_fn, clippy::all, clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc)]

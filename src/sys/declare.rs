@@ -11,11 +11,13 @@ macro_rules! c_constants {
 
 /// `as "…"` gives the C spelling of a type that has no name of its own there.
 macro_rules! c_structs {
-    ($($keyword:ident $name:ident $(as $c_type:literal)? { $($field:ident: $type:ty,)* })*) => {
+    ($($(#[$attribute:meta])* $keyword:ident $name:ident $(as $c_type:literal)? { $($field:ident: $type:ty,)* })*) => {
         $(
+            $(#[$attribute])*
             #[repr(C)]
+            #[allow(missing_docs, reason = "the fields are those of the C type")]
             #[derive(Clone, Copy)]
-            pub(crate) $keyword $name { $(pub $field: $type,)* }
+            pub $keyword $name { $(pub $field: $type,)* }
 
             impl super::Blank for $name {
                 fn blank() -> Self {

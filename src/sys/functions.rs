@@ -3,6 +3,9 @@
 use super::*;
 use std::ffi::{c_char, c_int, c_void};
 
+/// Only ever passed as null.
+type CUDA_RESOURCE_VIEW_DESC = c_void;
+
 c_functions! {
     fn cuInit(flags: u32);
     fn cuDriverGetVersion(version: *mut c_int);
@@ -58,12 +61,29 @@ c_functions! {
     fn cuMemsetD8Async(target: CUdeviceptr, value: u8, count: usize, stream: CUstream);
     fn cuMemsetD32Async(target: CUdeviceptr, value: u32, count: usize, stream: CUstream);
 
+    fn cuArray3DCreate_v2(array: *mut CUarray, descriptor: *const CUDA_ARRAY3D_DESCRIPTOR);
+    fn cuArray3DGetDescriptor_v2(descriptor: *mut CUDA_ARRAY3D_DESCRIPTOR, array: CUarray);
+    fn cuArrayDestroy(array: CUarray);
+    fn cuMipmappedArrayCreate(array: *mut CUmipmappedArray, descriptor: *const CUDA_ARRAY3D_DESCRIPTOR, levels: u32);
+    fn cuMipmappedArrayGetLevel(array: *mut CUarray, mipmapped: CUmipmappedArray, level: u32);
+    fn cuMipmappedArrayDestroy(array: CUmipmappedArray);
+    fn cuTexObjectCreate(
+        texture: *mut CUtexObject, resource: *const CUDA_RESOURCE_DESC, sampler: *const CUDA_TEXTURE_DESC,
+        view: *const CUDA_RESOURCE_VIEW_DESC
+    );
+    fn cuTexObjectDestroy(texture: CUtexObject);
+    fn cuSurfObjectCreate(surface: *mut CUsurfObject, resource: *const CUDA_RESOURCE_DESC);
+    fn cuSurfObjectDestroy(surface: CUsurfObject);
+
     fn cuGraphicsUnregisterResource(resource: CUgraphicsResource);
     fn cuGraphicsResourceSetMapFlags_v2(resource: CUgraphicsResource, flags: u32);
     fn cuGraphicsMapResources(count: u32, resources: *mut CUgraphicsResource, stream: CUstream);
     fn cuGraphicsUnmapResources(count: u32, resources: *mut CUgraphicsResource, stream: CUstream);
     fn cuGraphicsResourceGetMappedPointer_v2(address: *mut CUdeviceptr, bytes: *mut usize, resource: CUgraphicsResource);
+    fn cuGraphicsSubResourceGetMappedArray(array: *mut CUarray, resource: CUgraphicsResource, layer: u32, level: u32);
+    fn cuGraphicsResourceGetMappedMipmappedArray(array: *mut CUmipmappedArray, resource: CUgraphicsResource);
 
     fn cuGLGetDevices_v2(count: *mut u32, devices: *mut CUdevice, capacity: u32, list: u32);
     fn cuGraphicsGLRegisterBuffer(resource: *mut CUgraphicsResource, buffer: u32, flags: u32);
+    fn cuGraphicsGLRegisterImage(resource: *mut CUgraphicsResource, image: u32, target: u32, flags: u32);
 }

@@ -1,4 +1,4 @@
-//! The driver's handle types, for passing objects to and from other CUDA libraries.
+//! The driver's own types, for passing objects to and from other CUDA libraries.
 //!
 //! Another binding's pointer types convert with [`cast`](https://doc.rust-lang.org/std/primitive.pointer.html#method.cast-1).
 
@@ -29,6 +29,8 @@ handles! {
     CUfunction => CUfunc_st;
     /// An array.
     CUarray => CUarray_st;
+    /// A mipmapped array.
+    CUmipmappedArray => CUmipmappedArray_st;
     /// A registered graphics object.
     CUgraphicsResource => CUgraphicsResource_st;
 }
@@ -37,3 +39,11 @@ handles! {
 pub type CUdevice = std::ffi::c_int;
 /// An address in device memory.
 pub type CUdeviceptr = u64;
+/// A texture object.
+pub type CUtexObject = u64;
+/// A surface object.
+pub type CUsurfObject = u64;
+
+pub use super::structs::{
+    CUDA_RESOURCE_DESC, ResourceArray, ResourceLinear, ResourceMipmap, ResourcePitch2D, ResourceUnion,
+};

@@ -12,14 +12,17 @@ pub(super) struct Struct {
     pub fields: &'static [(&'static str, usize, usize)],
 }
 
-/// Functions whose newer version is missing from CUDA 11.4 drivers.
-const OLDER_ON_PURPOSE: [&str; 1] = ["cuEventElapsedTime"];
+/// Functions in another version than the header's default: one that CUDA 11.4 has, and one that knows MIG instances.
+const OTHER_VERSION: [&str; 2] = ["cuEventElapsedTime", "cuDeviceGetUuid_v2"];
 
 const PRELUDE: &str = r#"
 #include <stddef.h>
 #include <stdint.h>
 #include <cuda.h>
 #include <cudaGL.h>
+#ifndef _WIN32
+#include <cudaEGL.h>
+#endif
 #include <nvrtc.h>
 typedef unsigned char u8; typedef unsigned u32; typedef unsigned long long u64; typedef size_t usize;
 typedef float f32; typedef int c_int; typedef char c_char; typedef void c_void;
@@ -46,7 +49,7 @@ fn function_check(name: &str, parameters: &[&str]) -> String {
         list = "void".into();
     }
     let signature = format!("CHECK(__builtin_types_compatible_p(__typeof__({name}), unsigned({list})))\n");
-    if OLDER_ON_PURPOSE.contains(&name) {
+    if OTHER_VERSION.contains(&name) {
         return signature;
     }
     let unversioned = name.split("_v").next().unwrap();
@@ -56,10 +59,20 @@ fn function_check(name: &str, parameters: &[&str]) -> String {
 fn all_checks() -> String {
     let mut c = String::new();
     let codes = crate::ErrorCode::NAMED.iter().map(|(code, name)| (*name, i64::from(code.as_raw())));
-    for (name, value) in super::constants::DECLARED_CONSTANTS.iter().copied().chain(codes) {
+    let constants = [
+        super::constants::DECLARED_CONSTANTS,
+        #[cfg(unix)]
+        super::egl::DECLARED_CONSTANTS,
+    ];
+    let structs = [
+        super::structs::DECLARED_STRUCTS,
+        #[cfg(unix)]
+        super::egl::DECLARED_STRUCTS,
+    ];
+    for (name, value) in constants.concat().into_iter().chain(codes) {
         writeln!(c, "CHECK((intptr_t)({name}) == {value})").unwrap();
     }
-    for Struct { c_type, size, align, fields } in super::structs::DECLARED_STRUCTS {
+    for Struct { c_type, size, align, fields } in structs.into_iter().flatten() {
         writeln!(c, "CHECK(sizeof({c_type}) == {size} && _Alignof({c_type}) == {align})").unwrap();
         for (field, offset, size) in *fields {
             writeln!(
@@ -71,6 +84,8 @@ fn all_checks() -> String {
     }
     let tables = [
         super::functions::DECLARED_FUNCTIONS,
+        #[cfg(unix)]
+        super::egl::DECLARED_FUNCTIONS,
         #[cfg(feature = "nvrtc")]
         super::nvrtc::DECLARED_FUNCTIONS,
     ];

@@ -6,6 +6,8 @@
 #[macro_use]
 mod declare;
 mod constants;
+#[cfg(unix)]
+pub(crate) mod egl;
 mod functions;
 pub mod handles;
 #[cfg(test)]

@@ -35,4 +35,70 @@ c_structs! {
         Height: usize,
         Depth: usize,
     }
+
+    struct CUDA_ARRAY3D_DESCRIPTOR {
+        Width: usize,
+        Height: usize,
+        Depth: usize,
+        Format: u32,
+        NumChannels: u32,
+        Flags: u32,
+    }
+
+    /// What a texture or surface object reads. `resType` tells which member of `res` is set.
+    struct CUDA_RESOURCE_DESC {
+        resType: u32,
+        res: ResourceUnion,
+        flags: u32,
+    }
+
+    /// The type of `CUDA_RESOURCE_DESC.res`.
+    union ResourceUnion as "MEMBER(CUDA_RESOURCE_DESC, res)" {
+        array: ResourceArray,
+        mipmap: ResourceMipmap,
+        linear: ResourceLinear,
+        pitch2D: ResourcePitch2D,
+        reserved: [i32; 32],
+    }
+
+    /// The type of `CUDA_RESOURCE_DESC.res.array`.
+    struct ResourceArray as "MEMBER(CUDA_RESOURCE_DESC, res.array)" {
+        hArray: CUarray,
+    }
+
+    /// The type of `CUDA_RESOURCE_DESC.res.mipmap`.
+    struct ResourceMipmap as "MEMBER(CUDA_RESOURCE_DESC, res.mipmap)" {
+        hMipmappedArray: CUmipmappedArray,
+    }
+
+    /// The type of `CUDA_RESOURCE_DESC.res.linear`.
+    struct ResourceLinear as "MEMBER(CUDA_RESOURCE_DESC, res.linear)" {
+        devPtr: CUdeviceptr,
+        format: u32,
+        numChannels: u32,
+        sizeInBytes: usize,
+    }
+
+    /// The type of `CUDA_RESOURCE_DESC.res.pitch2D`.
+    struct ResourcePitch2D as "MEMBER(CUDA_RESOURCE_DESC, res.pitch2D)" {
+        devPtr: CUdeviceptr,
+        format: u32,
+        numChannels: u32,
+        width: usize,
+        height: usize,
+        pitchInBytes: usize,
+    }
+
+    struct CUDA_TEXTURE_DESC {
+        addressMode: [u32; 3],
+        filterMode: u32,
+        flags: u32,
+        maxAnisotropy: u32,
+        mipmapFilterMode: u32,
+        mipmapLevelBias: f32,
+        minMipmapLevelClamp: f32,
+        maxMipmapLevelClamp: f32,
+        borderColor: [f32; 4],
+        reserved: [i32; 12],
+    }
 }

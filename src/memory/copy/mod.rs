@@ -1,10 +1,14 @@
 //! One copy between every kind of memory.
 
+mod flip;
 mod side;
 mod transfer;
+mod workspace;
 
-pub(crate) use side::{Side, Space};
+pub use flip::Flipped;
+pub(crate) use side::{ArrayHandles, ArrayPlace, Side, Space};
 pub(crate) use transfer::{copy, enqueue};
+pub(crate) use workspace::Workspace;
 
 use super::{HostView, HostViewMut};
 use crate::util::Private;

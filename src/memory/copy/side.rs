@@ -2,25 +2,53 @@ use crate::driver::Touch;
 use crate::memory::region::pad;
 use crate::memory::window::Window;
 use crate::memory::{Owner, PitchLayout};
+use crate::sys::{CUarray, CUarray_st, Handle};
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Space {
     Host,
     Device,
+    Array(ArrayPlace),
+}
+
+/// The driver's handles for one array.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ArrayHandles {
+    pub whole: Handle<CUarray_st>,
+    /// The faces of a mapped cube map, which the driver copies only one by one.
+    pub faces: Option<[Handle<CUarray_st>; 6]>,
+}
+
+impl ArrayHandles {
+    pub fn new(whole: CUarray) -> Self {
+        Self { whole: Handle(whole), faces: None }
+    }
+}
+
+/// A position in an array.
+#[derive(Clone, Copy)]
+pub(crate) struct ArrayPlace {
+    pub handles: ArrayHandles,
+    pub origin: [usize; 3],
+    /// The layers of a 1D array are our y, but the driver's z.
+    pub rows_are_layers: bool,
+    pub allows_2d_surface: bool,
 }
 
 /// One side of a copy: a box of borrowed memory, with its type erased.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
     pub(crate) space: Space,
-    /// Of the box's first element.
+    /// Of the box's first element, in linear memory.
     pub(crate) address: u64,
     pub(crate) size: [usize; 3],
     /// In bytes: the element's size, the row pitch and the slice pitch.
     pub(crate) strides: [usize; 3],
     pub(crate) dimensions: usize,
     pub(crate) owner: Option<&'a Owner>,
+    /// Whether a source is read last row first.
+    pub(crate) flipped: bool,
 }
 
 impl<'a> Side<'a> {
@@ -30,7 +58,29 @@ impl<'a> Side<'a> {
         for axis in D..3 {
             strides[axis] = strides[axis - 1] * size[axis - 1];
         }
-        Self { space, address, size, strides, dimensions: D, owner }
+        Self { space, address, size, strides, dimensions: D, owner, flipped: false }
+    }
+
+    pub(crate) fn array<const D: usize>(
+        place: ArrayPlace,
+        size: [usize; D],
+        texel_size: usize,
+        owner: &'a Owner,
+    ) -> Self {
+        let (space, size, strides) = (Space::Array(place), pad(size, 1), [texel_size, 0, 0]);
+        Self { space, address: 0, size, strides, dimensions: D, owner: Some(owner), flipped: false }
+    }
+
+    pub(crate) fn is_on_host(&self) -> bool {
+        matches!(self.space, Space::Host)
+    }
+
+    pub(crate) fn array_place(&self) -> Option<&ArrayPlace> {
+        if let Space::Array(place) = &self.space { Some(place) } else { None }
+    }
+
+    fn is_line(&self) -> bool {
+        self.dimensions == 1 && self.array_place().is_none()
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -43,7 +93,8 @@ impl<'a> Side<'a> {
 
     pub(crate) fn is_contiguous(&self) -> bool {
         let [_, height, depth] = self.size;
-        (height == 1 || self.strides[1] == self.row_bytes())
+        self.array_place().is_none()
+            && (height == 1 || self.strides[1] == self.row_bytes())
             && (depth == 1 || self.strides[2] == self.row_bytes() * height)
     }
 
@@ -53,7 +104,10 @@ impl<'a> Side<'a> {
     }
 
     /// The part of the box that starts at `offset`. It must lie inside.
-    pub(crate) fn part(self, offset: [usize; 3], size: [usize; 3]) -> Self {
+    pub(crate) fn part(mut self, offset: [usize; 3], size: [usize; 3]) -> Self {
+        if let Space::Array(place) = &mut self.space {
+            place.origin = std::array::from_fn(|axis| place.origin[axis] + offset[axis]);
+        }
         Self { address: self.address_of(offset), size, ..self }
     }
 
@@ -71,9 +125,9 @@ impl<'a> Side<'a> {
         let same_len = self.len() == source.len();
         if self.size == source.size {
             Ok((self, source))
-        } else if same_len && source.dimensions == 1 {
+        } else if same_len && source.is_line() {
             Ok((self, source.folded_to(self.size)?))
-        } else if same_len && self.dimensions == 1 {
+        } else if same_len && self.is_line() {
             Ok((self.folded_to(source.size)?, source))
         } else {
             Err(Error::SizeMismatch {

@@ -1,7 +1,7 @@
 //! Turns a copy into driver calls.
 
-use super::{Side, Space};
-use crate::sys::{self, Blank, CUDA_MEMCPY3D};
+use super::{ArrayPlace, Side, Space};
+use crate::sys::{self, Blank, CUDA_MEMCPY3D, CUarray};
 use crate::{Result, Stream};
 use std::ptr::with_exposed_provenance_mut;
 
@@ -14,8 +14,11 @@ pub(crate) fn copy(stream: &Stream, target: Side<'_>, source: Side<'_>) -> Resul
     if target.len() == 0 {
         return Ok(());
     }
-    if target.space == Space::Host && source.space == Space::Host {
+    if target.is_on_host() && source.is_on_host() {
         return copy_on_host(&target, &source);
+    }
+    if source.flipped && source.size[1] > 1 {
+        return super::flip::copy_flipped(stream, target, Side { flipped: false, ..source });
     }
     let _current = stream.context().enter()?;
     let borrows_host_slice = target.owner.is_none() || source.owner.is_none();
@@ -36,9 +39,10 @@ fn copy_on_host(target: &Side<'_>, source: &Side<'_>) -> Result<()> {
     }
     let [_, height, depth] = target.size;
     for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {
-        let row = |side: &Side<'_>| with_exposed_provenance_mut::<u8>(side.address_of([0, y, z]) as usize);
+        let row = |side: &Side<'_>, y| with_exposed_provenance_mut::<u8>(side.address_of([0, y, z]) as usize);
+        let source_y = if source.flipped { height - 1 - y } else { y };
         // SAFETY: both rows are borrowed host memory that the GPU has finished with; the target's borrow is exclusive.
-        unsafe { row(target).copy_from_nonoverlapping(row(source), target.row_bytes()) };
+        unsafe { row(target, y).copy_from_nonoverlapping(row(source, source_y), target.row_bytes()) };
     }
     Ok(())
 }
@@ -61,23 +65,84 @@ pub(crate) unsafe fn enqueue(stream: &Stream, target: &Side<'_>, source: &Side<'
         };
     }
     let [width, height, depth] = target.size;
-    if target.strides[1].max(source.strides[1]) > MOST_PITCH && height * depth > 1 {
+    let layering = |side: &Side<'_>| side.array_place().map(|place| place.rows_are_layers);
+    let mixes_rows_and_layers = layering(target).zip(layering(source)).is_some_and(|(to, from)| to != from);
+    if (mixes_rows_and_layers || target.strides[1].max(source.strides[1]) > MOST_PITCH) && height * depth > 1 {
         return (0..depth).flat_map(|z| (0..height).map(move |y| [0, y, z])).try_for_each(|row| {
             // SAFETY: the rows are parts of the two sides.
             unsafe { enqueue(stream, &target.part(row, [width, 1, 1]), &source.part(row, [width, 1, 1])) }
         });
     }
-    let mut copy = CUDA_MEMCPY3D { WidthInBytes: target.row_bytes(), Height: height, Depth: depth, ..Blank::blank() };
-    match source.space {
-        Space::Host => (copy.srcMemoryType, copy.srcHost) = (sys::CU_MEMORYTYPE_HOST, host(source).cast_const()),
-        Space::Device => (copy.srcMemoryType, copy.srcDevice) = (sys::CU_MEMORYTYPE_DEVICE, source.address),
+    let either =
+        |test: fn(&ArrayPlace) -> bool| [target, source].iter().any(|side| side.array_place().is_some_and(test));
+    if depth > 1 && either(|place| place.handles.faces.is_some()) {
+        return (0..depth).try_for_each(|z| {
+            // SAFETY: the slices are parts of the two sides.
+            unsafe {
+                enqueue(
+                    stream,
+                    &target.part([0, 0, z], [width, height, 1]),
+                    &source.part([0, 0, z], [width, height, 1]),
+                )
+            }
+        });
     }
-    match target.space {
-        Space::Host => (copy.dstMemoryType, copy.dstHost) = (sys::CU_MEMORYTYPE_HOST, host(target)),
-        Space::Device => (copy.dstMemoryType, copy.dstDevice) = (sys::CU_MEMORYTYPE_DEVICE, target.address),
-    }
-    (copy.srcPitch, copy.srcHeight) = (source.strides[1], source.strides[2] / source.strides[1]);
-    (copy.dstPitch, copy.dstHeight) = (target.strides[1], target.strides[2] / target.strides[1]);
+    let rows_are_layers = either(|place| place.rows_are_layers);
+    let (to, from) = (End::new(target, rows_are_layers), End::new(source, rows_are_layers));
+    let copy = CUDA_MEMCPY3D {
+        srcXInBytes: from.origin[0],
+        srcY: from.origin[1],
+        srcZ: from.origin[2],
+        srcMemoryType: from.memory_type,
+        srcHost: host(source).cast_const(),
+        srcDevice: source.address,
+        srcArray: from.array,
+        srcPitch: source.strides[1],
+        srcHeight: from.rows_per_slice,
+        dstXInBytes: to.origin[0],
+        dstY: to.origin[1],
+        dstZ: to.origin[2],
+        dstMemoryType: to.memory_type,
+        dstHost: host(target),
+        dstDevice: target.address,
+        dstArray: to.array,
+        dstPitch: target.strides[1],
+        dstHeight: to.rows_per_slice,
+        WidthInBytes: target.row_bytes(),
+        Height: if rows_are_layers { 1 } else { height },
+        Depth: if rows_are_layers { height } else { depth },
+        ..Blank::blank()
+    };
     // SAFETY: the struct describes the two sides, which the caller vouches for.
     unsafe { sys::cuMemcpy3DAsync_v2(&copy, stream.as_raw()) }
+}
+
+/// One side in the driver's terms. It ignores the fields that its memory type does not use.
+struct End {
+    memory_type: u32,
+    array: CUarray,
+    /// With x in bytes.
+    origin: [usize; 3],
+    rows_per_slice: usize,
+}
+
+impl End {
+    fn new(side: &Side<'_>, rows_are_layers: bool) -> Self {
+        let Some(ArrayPlace { handles, origin: [x, y, z], .. }) = side.array_place().copied() else {
+            let memory_type = if side.is_on_host() { sys::CU_MEMORYTYPE_HOST } else { sys::CU_MEMORYTYPE_DEVICE };
+            let rows_per_slice = if rows_are_layers { 1 } else { side.strides[2] / side.strides[1] };
+            return Self { memory_type, array: std::ptr::null_mut(), origin: [0; 3], rows_per_slice };
+        };
+        let (array, y, z) = match handles.faces {
+            Some(faces) => (faces[z], y, 0),
+            None if side.array_place().is_some_and(|place| place.rows_are_layers) => (handles.whole, 0, y),
+            None => (handles.whole, y, z),
+        };
+        Self {
+            memory_type: sys::CU_MEMORYTYPE_ARRAY,
+            array: array.0,
+            origin: [x * side.strides[0], y, z],
+            rows_per_slice: 0,
+        }
+    }
 }

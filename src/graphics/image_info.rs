@@ -1,0 +1,60 @@
+use super::Part;
+use crate::texture::ArrayShape;
+use crate::{ArrayKind, ImageUse, TexelFormat};
+
+/// The size and format of a graphics API's image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageInfo {
+    /// Of the whole of level 0.
+    pub(crate) shape: ArrayShape,
+    pub(crate) levels: usize,
+    /// The graphics API's number for our level 0.
+    pub(crate) base_level: usize,
+    /// The graphics API's constant for the format.
+    pub(crate) native_format: u32,
+}
+
+impl ImageInfo {
+    /// The width, height and depth of level 0. The depth is 1 unless the image is a volume.
+    pub fn extent(&self) -> [usize; 3] {
+        let [width, height, depth] = self.shape.size;
+        [width, height, depth / self.layers()]
+    }
+
+    /// The number of layers: 6 for a cube map, and 1 for a plain image or a volume.
+    pub fn layers(&self) -> usize {
+        self.shape.layers()
+    }
+
+    /// The number of mip levels. Level 0 is the graphics API's base level.
+    pub fn levels(&self) -> usize {
+        self.levels
+    }
+
+    /// The layout of its texels in CUDA.
+    pub fn format(&self) -> TexelFormat {
+        self.shape.format
+    }
+
+    /// Whether it is plain, layered or a cube.
+    pub fn kind(&self) -> ArrayKind {
+        self.shape.kind
+    }
+
+    /// The dimensions of its arrays: 3 for a volume, for layers and for a cube, and else 2.
+    pub fn dimensions(&self) -> usize {
+        self.shape.dimensions
+    }
+
+    /// What kernels may do with it, besides sampling.
+    pub fn uses(&self) -> ImageUse {
+        self.shape.uses
+    }
+
+    pub(crate) fn shape_of(&self, part: Part) -> ArrayShape {
+        match part {
+            Part::Level(level) => self.shape.level(level),
+            Part::Layer { level, .. } => self.shape.level(level).layer(),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! What a mapped image lends.
+
+use super::mapping::Core;
+use super::{BatchMember, ImageInfo, MappedResource, Part, kind};
+use crate::memory::copy::ArrayHandles;
+use crate::sys::Handle;
+use crate::texture::{Levels, MipChain, check_index};
+use crate::util::lock;
+use crate::{ArrayKind, ArrayView, ArrayViewMut, Error, MipmappedView, Result, Sampler, Surface, Texel, Texture};
+
+/// These are for a mapped image whose texels are `T`.
+impl Core {
+    fn check_dimensions(&self, asked: usize) -> Result<()> {
+        let actual = self.shape.image().dimensions();
+        if actual == asked { Ok(()) } else { Err(Error::DimensionMismatch { actual, asked }) }
+    }
+
+    fn level_part(&self, dimensions: usize, level: usize) -> Result<Part> {
+        self.check_dimensions(dimensions)?;
+        check_index("mip level", level, self.shape.image().levels)?;
+        Ok(Part::Level(level))
+    }
+
+    fn layer_part(&self, layer: usize, level: usize) -> Result<Part> {
+        let info = self.shape.image();
+        let whole = self.level_part(if info.kind() == ArrayKind::Plain { 2 } else { 3 }, level)?;
+        check_index("layer", layer, info.layers())?;
+        Ok(if info.kind() == ArrayKind::Plain { whole } else { Part::Layer { layer, level } })
+    }
+
+    fn handles(&self, part: Part, writes: bool) -> Result<ArrayHandles> {
+        let _current = self.owner.context().enter()?;
+        lock(&self.backing).array(part, writes, &self.owner)
+    }
+
+    /// `part` has `D` dimensions.
+    fn array<T: Texel, const D: usize>(&self, part: Part) -> Result<ArrayView<'_, T, D>> {
+        // SAFETY: the array has this shape, and stays mapped while the guard is borrowed.
+        Ok(unsafe { ArrayView::wrap(self.handles(part, false)?, self.shape.image().shape_of(part), &self.owner) })
+    }
+
+    /// `part` has `D` dimensions, and the access allows writes.
+    fn array_mut<T: Texel, const D: usize>(&mut self, part: Part) -> Result<ArrayViewMut<'_, T, D>> {
+        // SAFETY: as in `array`, and the borrow is exclusive.
+        Ok(unsafe { ArrayViewMut::wrap(self.handles(part, true)?, self.shape.image().shape_of(part), &self.owner) })
+    }
+}
+
+impl Levels for Core {
+    fn level(&self, level: usize) -> Result<ArrayHandles> {
+        self.handles(self.level_part(self.shape.image().dimensions(), level)?, false)
+    }
+}
+
+macro_rules! image_methods {
+    ($guard:ident) => {
+        impl<T: Texel> $guard<'_, kind::Image<T>> {
+            /// The image's size and format.
+            pub fn info(&self) -> ImageInfo {
+                *self.core.shape.image()
+            }
+
+            /// Lends level 0 for reading. `D` is 3 for a volume, for layers and for a cube, and else 2.
+            pub fn array<const D: usize>(&self) -> Result<ArrayView<'_, T, D>> {
+                self.level(0)
+            }
+
+            /// Lends level 0 for writing.
+            pub fn array_mut<const D: usize>(&mut self) -> Result<ArrayViewMut<'_, T, D>> {
+                self.level_mut(0)
+            }
+
+            /// Lends a mip level, with all of its layers, for reading.
+            pub fn level<const D: usize>(&self, level: usize) -> Result<ArrayView<'_, T, D>> {
+                self.core.array(self.core.level_part(D, level)?)
+            }
+
+            /// Lends a mip level, with all of its layers, for writing.
+            pub fn level_mut<const D: usize>(&mut self, level: usize) -> Result<ArrayViewMut<'_, T, D>> {
+                self.check_writable()?;
+                self.core.array_mut(self.core.level_part(D, level)?)
+            }
+
+            /// Lends one layer or cube face of a mip level for reading.
+            #[doc(alias = "cuGraphicsSubResourceGetMappedArray")]
+            pub fn layer(&self, layer: usize, level: usize) -> Result<ArrayView<'_, T, 2>> {
+                self.core.array(self.core.layer_part(layer, level)?)
+            }
+
+            /// Lends one layer or cube face of a mip level for writing.
+            pub fn layer_mut(&mut self, layer: usize, level: usize) -> Result<ArrayViewMut<'_, T, 2>> {
+                self.check_writable()?;
+                self.core.array_mut(self.core.layer_part(layer, level)?)
+            }
+
+            /// Lends all mip levels for sampling.
+            #[doc(alias = "cuGraphicsResourceGetMappedMipmappedArray")]
+            pub fn mipmapped<const D: usize>(&self) -> Result<MipmappedView<'_, T, D>> {
+                let (core, info) = (&*self.core, self.info());
+                core.check_dimensions(D)?;
+                let _current = core.owner.context().enter()?;
+                let raw = Handle(lock(&core.backing).mipmapped(&core.owner)?);
+                let chain = MipChain { raw, shape: info.shape, levels: info.levels };
+                // SAFETY: the chain has this shape, and stays mapped and unwritten while `self` is borrowed.
+                Ok(unsafe { MipmappedView::wrap(chain, &core.owner, Some(core)) })
+            }
+
+            /// Lends a texture object that samples level 0, or all levels if the sampler has mip settings.
+            pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'_>> {
+                match (self.info().dimensions(), sampler.wants_mipmaps()) {
+                    (2, false) => self.array::<2>()?.texture(sampler),
+                    (2, true) => self.mipmapped::<2>()?.texture(sampler),
+                    (_, false) => self.array::<3>()?.texture(sampler),
+                    (_, true) => self.mipmapped::<3>()?.texture(sampler),
+                }
+            }
+
+            /// Lends a surface object on level 0. That needs [`ImageUse::SURFACE`](crate::ImageUse::SURFACE).
+            pub fn surface(&mut self) -> Result<Surface<'_>> {
+                match self.info().dimensions() {
+                    2 => self.array_mut::<2>()?.surface(),
+                    _ => self.array_mut::<3>()?.surface(),
+                }
+            }
+        }
+    };
+}
+image_methods!(MappedResource);
+image_methods!(BatchMember);

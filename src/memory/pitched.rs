@@ -1,0 +1,115 @@
+use super::copy::{Side, Space, readable, writable};
+use super::{DeviceBuffer, DeviceView, DeviceViewMut, PitchLayout, Window, byte_count};
+use crate::driver::{Arg, Argument};
+use crate::sys::{self, CUdeviceptr};
+use crate::util::Private;
+use crate::{Context, Result, Stream};
+use bytemuck::Pod;
+use std::marker::PhantomData;
+
+/// Owned device memory in 2 or 3 dimensions, with every row aligned for fast access and for textures.
+///
+/// A kernel receives the address; pass it the pitches from [`layout`](Self::layout) as well.
+#[doc(alias = "cuMemAllocPitch")]
+pub struct PitchedBuffer<T, const D: usize> {
+    bytes: DeviceBuffer<u8>,
+    address: CUdeviceptr,
+    layout: PitchLayout<D>,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod, const D: usize> PitchedBuffer<T, D> {
+    /// Allocates `size` elements, and queues their zeroing on `stream`.
+    pub fn zeroed(stream: &Stream, size: [usize; D]) -> Result<Self> {
+        const { assert!(D == 2 || D == 3, "pitched memory has 2 or 3 dimensions") };
+        // With this pitch, any row can start a texture.
+        let alignment = stream.context().device().attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?;
+        let mut strides = [size_of::<T>(); D];
+        strides[1] = byte_count(size[0], size_of::<T>())?.next_multiple_of(alignment.max(align_of::<T>()));
+        let slice_pitch = byte_count(size[1], strides[1])?;
+        strides[2..].fill(slice_pitch);
+        let layout = PitchLayout::new(size, strides)?;
+        let bytes = DeviceBuffer::zeroed(stream, size[D - 1] * strides[D - 1])?;
+        layout.check_holds::<T>(bytes.as_ptr())?;
+        Ok(Self { address: bytes.as_ptr(), bytes, layout, element: PhantomData })
+    }
+
+    /// Allocates a copy of `data`, which holds packed rows.
+    pub fn from_slice(stream: &Stream, size: [usize; D], data: &[T]) -> Result<Self> {
+        let mut buffer = Self::zeroed(stream, size)?;
+        buffer.copy_from(stream, data)?;
+        Ok(buffer)
+    }
+
+    /// The number of elements along each axis.
+    pub fn size(&self) -> [usize; D] {
+        self.layout.size()
+    }
+
+    /// The size and the pitches.
+    pub fn layout(&self) -> PitchLayout<D> {
+        self.layout
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &Context {
+        self.bytes.context()
+    }
+
+    /// The address of the first element, or 0 if there is none. Uses of it are not ordered for you.
+    pub fn as_ptr(&self) -> CUdeviceptr {
+        self.address
+    }
+
+    /// Lends it for reading.
+    pub fn view(&self) -> DeviceView<'_, T, D> {
+        // SAFETY: the layout lies in the allocation, which is borrowed with `self`.
+        unsafe { DeviceView::wrap(self.window()) }
+    }
+
+    /// Lends it for writing.
+    pub fn view_mut(&mut self) -> DeviceViewMut<'_, T, D> {
+        let owner = self.bytes.view_mut().window.owner;
+        // SAFETY: the layout lies in the allocation, which is borrowed exclusively with `self`.
+        unsafe { DeviceViewMut::wrap(Window::new(self.address, self.layout, owner)) }
+    }
+
+    /// Queues the setting of every element to `value`.
+    pub fn fill(&mut self, stream: &Stream, value: T) -> Result<()> {
+        self.view_mut().fill(stream, value)
+    }
+
+    /// Waits for the context and frees the memory now.
+    pub fn destroy(self) -> Result<()> {
+        self.bytes.destroy()
+    }
+
+    fn window(&self) -> Window<'_, D> {
+        Window::new(self.address, self.layout, self.bytes.window().owner)
+    }
+
+    fn side(&self) -> Side<'_> {
+        Side::linear(self.window(), Space::Device)
+    }
+}
+
+readable!([T: Pod, const D: usize] PitchedBuffer<T, D>);
+writable!([T: Pod, const D: usize] PitchedBuffer<T, D>);
+
+impl<T, const D: usize> Arg for &PitchedBuffer<T, D> {
+    fn argument(&self, _: Private) -> Argument<'_> {
+        Argument::memory(&self.address, self.bytes.view().owner().usage.touch(false))
+    }
+}
+
+impl<T, const D: usize> Arg for &mut PitchedBuffer<T, D> {
+    fn argument(&self, _: Private) -> Argument<'_> {
+        Argument::memory(&self.address, self.bytes.view().owner().usage.touch(true))
+    }
+}
+
+impl<T, const D: usize> std::fmt::Debug for PitchedBuffer<T, D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "PitchedBuffer<{}>({:?} at {:#x})", std::any::type_name::<T>(), self.layout, self.address)
+    }
+}

@@ -1,0 +1,101 @@
+//! GL's internal formats, and what each is in CUDA.
+
+use super::gl;
+use crate::{ChannelType, Error, Result, TexelFormat};
+
+/// An internal format that CUDA can use.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct GlFormat {
+    pub constant: u32,
+    pub name: &'static str,
+    channel: ChannelType,
+    /// In GL: CUDA pads three to four.
+    pub channels: usize,
+    pub is_integer: bool,
+}
+
+macro_rules! formats {
+    ($($channel:ident $is_integer:literal: $($name:ident $channels:literal)*;)*) => {
+        &[$($(GlFormat {
+            constant: gl::$name,
+            name: concat!("GL_", stringify!($name)),
+            channel: ChannelType::$channel,
+            channels: $channels,
+            is_integer: $is_integer,
+        }),*),*]
+    };
+}
+
+const USABLE: &[GlFormat] = formats! {
+    U8 false: R8 1 RG8 2 RGB8 3 RGBA8 4;
+    U16 false: R16 1 RG16 2 RGB16 3 RGBA16 4;
+    F16 false: R16F 1 RG16F 2 RGBA16F 4;
+    F32 false: R32F 1 RG32F 2 RGB32F 3 RGBA32F 4;
+    U8 true: R8UI 1 RG8UI 2 RGB8UI 3 RGBA8UI 4;
+    U16 true: R16UI 1 RG16UI 2 RGB16UI 3 RGBA16UI 4;
+    U32 true: R32UI 1 RG32UI 2 RGB32UI 3 RGBA32UI 4;
+    I8 true: R8I 1 RG8I 2 RGB8I 3 RGBA8I 4;
+    I16 true: R16I 1 RG16I 2 RGB16I 3 RGBA16I 4;
+    I32 true: R32I 1 RG32I 2 RGB32I 3 RGBA32I 4;
+    U8 false: SRGB8 3 SRGB8_ALPHA8 4 RED 1 RG 2 RGB 3 RGBA 4 SRGB 3 SRGB_ALPHA 4;
+};
+
+macro_rules! refusals {
+    ($($($name:ident)* => $cure:literal;)*) => {
+        &[$($((gl::$name, concat!("GL_", stringify!($name)), $cure)),*),*]
+    };
+}
+
+/// Formats that CUDA refuses, with the nearest that works.
+const REFUSED: &[(u32, &str, &str)] = refusals! {
+    DEPTH_COMPONENT DEPTH_COMPONENT16 DEPTH_COMPONENT24 DEPTH_COMPONENT32 DEPTH_COMPONENT32F DEPTH_STENCIL
+    DEPTH24_STENCIL8 DEPTH32F_STENCIL8 STENCIL_INDEX8
+        => "Copy the depth into a registered buffer with `GlInterop::read_framebuffer`, or render it to a GL_R32F attachment";
+    RGB10_A2 RGB10 RGB12 RGBA12 => "Use GL_RGBA16 or GL_RGBA16F";
+    RGB10_A2UI => "Use GL_RGBA16UI";
+    RGB16F R11F_G11F_B10F RGB9_E5 => "Use GL_RGBA16F";
+    RGB565 RGB5_A1 RGBA4 RGB4 RGB5 R3_G3_B2 RGBA2 => "Use GL_RGBA8";
+    R8_SNORM RG8_SNORM RGB8_SNORM RGBA8_SNORM R16_SNORM RG16_SNORM RGB16_SNORM RGBA16_SNORM
+        => "Use a float format such as GL_RGBA16F, or a signed integer one such as GL_RGBA8I";
+};
+
+impl GlFormat {
+    pub fn find(constant: u32, object: impl std::fmt::Display) -> Result<Self> {
+        USABLE.iter().find(|format| format.constant == constant).copied().ok_or_else(|| {
+            let cure = REFUSED.iter().find(|refused| refused.0 == constant).map(|refused| refused.2);
+            let cure =
+                cure.unwrap_or("Use an uncompressed format with 8, 16 or 32 bits in each channel, such as GL_RGBA8");
+            Error::UnsupportedFormat { object: object.to_string(), format: format_name(constant), cure }
+        })
+    }
+
+    pub fn texel(self) -> TexelFormat {
+        TexelFormat::new(self.channel, self.channels.next_power_of_two())
+    }
+}
+
+pub(super) fn format_name(constant: u32) -> String {
+    let usable = USABLE.iter().map(|format| (format.constant, format.name));
+    let mut known = usable.chain(REFUSED.iter().map(|&(constant, name, _)| (constant, name)));
+    known.find(|known| known.0 == constant).map_or_else(|| format!("{constant:#06x}"), |known| known.1.into())
+}
+
+/// The `format` and `type` of a pixel transfer.
+pub(super) fn transfer_format(texel: TexelFormat, is_integer: bool) -> (u32, u32) {
+    let layouts = if is_integer {
+        [gl::RED_INTEGER, gl::RG_INTEGER, gl::RGB_INTEGER, gl::RGBA_INTEGER]
+    } else {
+        [gl::RED, gl::RG, gl::RGB, gl::RGBA]
+    };
+    let scalar = match texel.channel() {
+        ChannelType::U8 => gl::UNSIGNED_BYTE,
+        ChannelType::I8 => gl::BYTE,
+        ChannelType::U16 => gl::UNSIGNED_SHORT,
+        ChannelType::I16 => gl::SHORT,
+        ChannelType::U32 => gl::UNSIGNED_INT,
+        ChannelType::I32 => gl::INT,
+        ChannelType::F16 => gl::HALF_FLOAT,
+        ChannelType::F32 => gl::FLOAT,
+    };
+    (layouts[texel.channels() - 1], scalar)
+}

@@ -1,0 +1,138 @@
+use super::{ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, Sampler, Surface, Texel, Texture, limits};
+use crate::driver::{Allocation, Object};
+use crate::memory::Owner;
+use crate::memory::copy::{ArrayHandles, Side, readable, writable};
+use crate::sys::{self, CUarray, Handle, output};
+use crate::{Context, Result, Stream};
+use std::marker::PhantomData;
+
+/// An owned array: device memory in the opaque layout that textures and surfaces read fastest.
+///
+/// It keeps the texture and surface objects that it lends, so asking for one again creates nothing.
+#[doc(alias = "CUarray", alias = "cuArray3DCreate")]
+pub struct CudaArray<T, const D: usize> {
+    allocation: Allocation,
+    owner: Owner,
+    handles: ArrayHandles,
+    shape: ArrayShape,
+    texel: PhantomData<T>,
+}
+
+/// A line of texels.
+pub type CudaArray1D<T> = CudaArray<T, 1>;
+/// An image, or layers of lines.
+pub type CudaArray2D<T> = CudaArray<T, 2>;
+/// A volume, layers of images, or cube faces.
+pub type CudaArray3D<T> = CudaArray<T, 3>;
+
+impl<T: Texel, const D: usize> CudaArray<T, D> {
+    /// Allocates an array of any kind, and queues its zeroing on `stream`. Layers and faces are the last axis.
+    pub fn new(stream: &Stream, size: [usize; D], kind: ArrayKind, uses: ImageUse) -> Result<Self> {
+        let mut array = Self::unwritten(stream.context(), ArrayShape::new(size, kind, T::FORMAT, uses))?;
+        array.fill(stream, T::zeroed())?;
+        Ok(array)
+    }
+
+    /// Allocates a plain array that allows surfaces, and queues its zeroing on `stream`.
+    pub fn zeroed(stream: &Stream, size: [usize; D]) -> Result<Self> {
+        Self::new(stream, size, ArrayKind::Plain, ImageUse::SURFACE)
+    }
+
+    /// Allocates a plain array that allows surfaces, with a copy of `data`, which holds packed rows.
+    pub fn from_slice(stream: &Stream, size: [usize; D], data: &[T]) -> Result<Self> {
+        let mut array =
+            Self::unwritten(stream.context(), ArrayShape::new(size, ArrayKind::Plain, T::FORMAT, ImageUse::SURFACE))?;
+        array.copy_from(stream, data)?;
+        Ok(array)
+    }
+
+    fn unwritten(context: &Context, shape: ArrayShape) -> Result<Self> {
+        let (allocation, handles) = shape.allocate(context)?;
+        Ok(Self { allocation, owner: Owner::new(context), handles, shape, texel: PhantomData })
+    }
+
+    /// The number of texels along each axis.
+    pub fn size(&self) -> [usize; D] {
+        self.shape.size()
+    }
+
+    /// What the last axis means.
+    pub fn kind(&self) -> ArrayKind {
+        self.shape.kind
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &Context {
+        self.owner.context()
+    }
+
+    /// The driver's handle, valid while this value lives; null if the array is empty.
+    pub fn as_raw(&self) -> CUarray {
+        self.handles.whole.0
+    }
+
+    /// Lends it for reading.
+    pub fn view(&self) -> ArrayView<'_, T, D> {
+        // SAFETY: the array was made with this shape, and is borrowed with `self`.
+        unsafe { ArrayView::wrap(self.handles, self.shape, &self.owner) }
+    }
+
+    /// Lends it for writing.
+    pub fn view_mut(&mut self) -> ArrayViewMut<'_, T, D> {
+        self.owner.trim_descriptors();
+        // SAFETY: the array was made with this shape, and is borrowed exclusively with `self`.
+        unsafe { ArrayViewMut::wrap(self.handles, self.shape, &self.owner) }
+    }
+
+    /// Queues the setting of every texel to `value`.
+    pub fn fill(&mut self, stream: &Stream, value: T) -> Result<()> {
+        self.view_mut().fill(stream, value)
+    }
+
+    /// Lends a texture object that samples it.
+    pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'_>> {
+        self.view().texture(sampler)
+    }
+
+    /// Lends a surface object that reads and writes it.
+    pub fn surface(&mut self) -> Result<Surface<'_>> {
+        self.view_mut().surface()
+    }
+
+    /// Waits for the context and frees the array now.
+    #[doc(alias = "cuArrayDestroy")]
+    pub fn destroy(mut self) -> Result<()> {
+        self.owner.retire_descriptors();
+        self.allocation.destroy()
+    }
+
+    fn side(&self) -> Side<'_> {
+        self.view().side()
+    }
+}
+
+readable!([T: Texel, const D: usize] CudaArray<T, D>);
+writable!([T: Texel, const D: usize] CudaArray<T, D>);
+
+impl<T, const D: usize> std::fmt::Debug for CudaArray<T, D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("CudaArray").field(&self.shape).finish()
+    }
+}
+
+impl ArrayShape {
+    /// An array with whatever the memory held before.
+    pub(crate) fn allocate(&self, context: &Context) -> Result<(Allocation, ArrayHandles)> {
+        limits::check_array(context.device(), self, false)?;
+        if self.is_empty() {
+            return Ok((Allocation::empty(context), ArrayHandles::new(std::ptr::null_mut())));
+        }
+        let create = || {
+            // SAFETY: both pointers are to live values.
+            let raw = output(|raw| unsafe { sys::cuArray3DCreate_v2(raw, &self.descriptor()) })?;
+            Ok((Object::Array(Handle(raw)), ArrayHandles::new(raw)))
+        };
+        // SAFETY: `create` returns a new array.
+        unsafe { Allocation::new(context, self.bytes(), create) }
+    }
+}

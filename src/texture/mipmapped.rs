@@ -1,0 +1,197 @@
+use super::{ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, ResourceDesc, Sampler, Texel, Texture, limits};
+use crate::driver::{Allocation, Object};
+use crate::memory::Owner;
+use crate::memory::copy::ArrayHandles;
+use crate::sys::{self, CUmipmappedArray, CUmipmappedArray_st, Handle, output};
+use crate::{Context, Error, Result, Stream};
+use std::marker::PhantomData;
+
+/// An owned array with mip levels. Each level is half the one before, rounded down, on every axis but the layers.
+#[doc(alias = "CUmipmappedArray", alias = "cuMipmappedArrayCreate")]
+pub struct MipmappedArray<T, const D: usize> {
+    allocation: Allocation,
+    owner: Owner,
+    chain: MipChain,
+    texel: PhantomData<T>,
+}
+
+/// A mipmapped array, borrowed for sampling.
+#[derive(Clone, Copy)]
+pub struct MipmappedView<'a, T, const D: usize> {
+    pub(super) chain: MipChain,
+    pub(super) owner: &'a Owner,
+    /// Finds a level of a mapped image, which is not always as simple as asking the chain.
+    levels: Option<&'a dyn Levels>,
+    borrow: PhantomData<&'a [T]>,
+}
+
+/// Finds the levels of a mapped image.
+pub(crate) trait Levels: Sync {
+    fn level(&self, level: usize) -> Result<ArrayHandles>;
+}
+
+/// A mipmapped array's handle, and the shape of its level 0.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MipChain {
+    pub raw: Handle<CUmipmappedArray_st>,
+    pub shape: ArrayShape,
+    pub levels: usize,
+}
+
+impl MipChain {
+    /// A chain with whatever the memory held before.
+    pub fn allocate(context: &Context, shape: ArrayShape, levels: usize) -> Result<(Allocation, Self)> {
+        limits::check_array(context.device(), &shape, true)?;
+        // The driver would clamp the number in silence.
+        if !(1..=shape.most_levels()).contains(&levels) {
+            let (size, most) = (&shape.size[..shape.dimensions], shape.most_levels());
+            return Err(Error::invalid(format!(
+                "an array of the size {size:?} cannot have {levels} mip levels. Ask for 1 to {most}"
+            )));
+        }
+        let chain = |raw| Self { raw: Handle(raw), shape, levels };
+        if shape.is_empty() {
+            return Ok((Allocation::empty(context), chain(std::ptr::null_mut())));
+        }
+        let create = || {
+            // SAFETY: both pointers are to live values.
+            let raw = output(|raw| unsafe { sys::cuMipmappedArrayCreate(raw, &shape.descriptor(), levels as u32) })?;
+            Ok((Object::MipmappedArray(Handle(raw)), chain(raw)))
+        };
+        // SAFETY: `create` returns a new array.
+        unsafe { Allocation::new(context, (0..levels).map(|level| shape.level(level).bytes()).sum(), create) }
+    }
+
+    /// # Safety
+    /// The chain is alive in `context`.
+    pub unsafe fn level(&self, context: &Context, level: usize) -> Result<ArrayHandles> {
+        check_index("mip level", level, self.levels)?;
+        if self.shape.is_empty() {
+            return Ok(ArrayHandles::new(std::ptr::null_mut()));
+        }
+        let _current = context.enter()?;
+        // SAFETY: the caller vouches for the chain, and the pointer is to a live handle.
+        output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, self.raw.0, level as u32) }).map(ArrayHandles::new)
+    }
+}
+
+pub(crate) fn check_index(what: &str, index: usize, count: usize) -> Result<()> {
+    if index < count { Ok(()) } else { Err(Error::OutOfBounds { what: format!("{what} {index}"), size: vec![count] }) }
+}
+
+impl<T: Texel, const D: usize> MipmappedArray<T, D> {
+    /// Allocates `levels` levels, the first of `size`, and queues their zeroing on `stream`.
+    pub fn new(stream: &Stream, size: [usize; D], kind: ArrayKind, uses: ImageUse, levels: usize) -> Result<Self> {
+        let (allocation, chain) =
+            MipChain::allocate(stream.context(), ArrayShape::new(size, kind, T::FORMAT, uses), levels)?;
+        let mut array = Self { allocation, owner: Owner::new(stream.context()), chain, texel: PhantomData };
+        (0..levels).try_for_each(|level| array.level_mut(level)?.fill(stream, T::zeroed()))?;
+        Ok(array)
+    }
+
+    /// The size of level 0.
+    pub fn size(&self) -> [usize; D] {
+        self.chain.shape.size()
+    }
+
+    /// The number of levels.
+    pub fn levels(&self) -> usize {
+        self.chain.levels
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &Context {
+        self.owner.context()
+    }
+
+    /// The driver's handle, valid while this value lives; null if the array is empty.
+    pub fn as_raw(&self) -> CUmipmappedArray {
+        self.chain.raw.0
+    }
+
+    /// Lends all levels for sampling.
+    pub fn view(&self) -> MipmappedView<'_, T, D> {
+        // SAFETY: the chain was made with `D` and `T`, and is borrowed with `self`.
+        unsafe { MipmappedView::wrap(self.chain, &self.owner, None) }
+    }
+
+    /// Lends one level for reading.
+    #[doc(alias = "cuMipmappedArrayGetLevel")]
+    pub fn level(&self, level: usize) -> Result<ArrayView<'_, T, D>> {
+        self.view().level(level)
+    }
+
+    /// Lends one level for writing.
+    pub fn level_mut(&mut self, level: usize) -> Result<ArrayViewMut<'_, T, D>> {
+        self.owner.trim_descriptors();
+        // SAFETY: the chain is alive, and the level is borrowed exclusively with `self`.
+        unsafe {
+            let handles = self.chain.level(self.context(), level)?;
+            Ok(ArrayViewMut::wrap(handles, self.chain.shape.level(level), &self.owner))
+        }
+    }
+
+    /// Lends a texture object that samples all levels.
+    pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'_>> {
+        self.view().texture(sampler)
+    }
+
+    /// Waits for the context and frees the array now.
+    #[doc(alias = "cuMipmappedArrayDestroy")]
+    pub fn destroy(mut self) -> Result<()> {
+        self.owner.retire_descriptors();
+        self.allocation.destroy()
+    }
+}
+
+impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
+    /// # Safety
+    /// For `'a`, `chain` is `owner`'s, has `D` dimensions and texels `T`, and is not written. `levels` finds its levels.
+    pub(crate) unsafe fn wrap(chain: MipChain, owner: &'a Owner, levels: Option<&'a dyn Levels>) -> Self {
+        Self { chain, owner, levels, borrow: PhantomData }
+    }
+
+    /// The size of level 0.
+    pub fn size(&self) -> [usize; D] {
+        self.chain.shape.size()
+    }
+
+    /// The number of levels.
+    pub fn levels(&self) -> usize {
+        self.chain.levels
+    }
+
+    /// The driver's handle, valid for this borrow.
+    pub fn as_raw(&self) -> CUmipmappedArray {
+        self.chain.raw.0
+    }
+
+    /// Lends one level for reading.
+    pub fn level(&self, level: usize) -> Result<ArrayView<'a, T, D>> {
+        // SAFETY: the chain is borrowed for `'a`, and so is its level.
+        unsafe {
+            let handles = match self.levels {
+                Some(levels) => levels.level(level),
+                None => self.chain.level(self.owner.context(), level),
+            }?;
+            Ok(ArrayView::wrap(handles, self.chain.shape.level(level), self.owner))
+        }
+    }
+
+    /// Lends a texture object that samples all levels. The sampler must have normalised coordinates.
+    pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'a>> {
+        ResourceDesc::mipmapped(*self).texture(sampler)
+    }
+}
+
+impl<T, const D: usize> std::fmt::Debug for MipmappedArray<T, D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("MipmappedArray").field(&self.chain).finish()
+    }
+}
+
+impl<T, const D: usize> std::fmt::Debug for MipmappedView<'_, T, D> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("MipmappedView").field(&self.chain).finish()
+    }
+}

@@ -1,0 +1,21 @@
+//! Arrays, and the texture and surface objects through which kernels reach them.
+
+mod array;
+mod limits;
+mod mipmapped;
+mod resource_desc;
+mod sampler;
+mod shape;
+mod texel;
+mod view;
+
+pub use array::{CudaArray, CudaArray1D, CudaArray2D, CudaArray3D};
+pub use mipmapped::{MipmappedArray, MipmappedView};
+pub use resource_desc::{ResourceDesc, ResourceKind, Surface, Texture};
+pub use sampler::{AddressMode, Filter, Sampler};
+pub use shape::{ArrayKind, ImageUse};
+pub use texel::{ChannelType, Texel, TexelFormat};
+pub use view::{ArrayView, ArrayViewMut};
+
+pub(crate) use mipmapped::{Levels, MipChain, check_index};
+pub(crate) use shape::ArrayShape;
