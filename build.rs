@@ -10,7 +10,7 @@ const COMMANDS: &str = "
     BindTexture GetTexLevelParameteriv GetTexParameteriv IsTexture
     BindRenderbuffer GetRenderbufferParameteriv IsRenderbuffer
     BindFramebuffer CheckFramebufferStatus DeleteFramebuffers GenFramebuffers GetFramebufferAttachmentParameteriv
-    IsFramebuffer ReadBuffer ReadPixels
+    ClampColor IsFramebuffer ReadBuffer ReadPixels
 ";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -80,10 +80,11 @@ pub(super) fn count(query: impl FnOnce(*mut i32)) -> usize {
     value.max(0) as usize
 }
 
-/// Sets pixel transfers to tightly packed rows, until it is dropped.
+/// Sets pixel transfers to tightly packed rows of unclamped floats, until it is dropped.
 pub(super) struct TightPixels<'a> {
     gl: CurrentGl<'a>,
     saved: [Option<(u32, i32)>; 7],
+    read_clamp: Option<u32>,
 }
 
 impl<'a> TightPixels<'a> {
@@ -97,7 +98,14 @@ impl<'a> TightPixels<'a> {
             gl::PACK_SKIP_IMAGES,
             gl::PACK_SWAP_BYTES,
         ];
-        Self::new(gl, &names[..if context.version.is_es { 4 } else { 7 }])
+        if context.version.is_es {
+            return Self::new(gl, &names[..4]);
+        }
+        let mut this = Self::new(gl, &names);
+        this.read_clamp = Some(gl.integer(gl::CLAMP_READ_COLOR) as u32);
+        // SAFETY: the context is current.
+        unsafe { gl.ClampColor(gl::CLAMP_READ_COLOR, gl::FIXED_ONLY) };
+        this
     }
 
     /// The first name is the alignment.
@@ -107,12 +115,16 @@ impl<'a> TightPixels<'a> {
             // SAFETY: the context is current.
             unsafe { gl.PixelStorei(name, i32::from(index == 0)) };
         }
-        Self { gl, saved }
+        Self { gl, saved, read_clamp: None }
     }
 }
 
 impl Drop for TightPixels<'_> {
     fn drop(&mut self) {
+        if let Some(clamp) = self.read_clamp {
+            // SAFETY: the context is current.
+            unsafe { self.gl.ClampColor(gl::CLAMP_READ_COLOR, clamp) };
+        }
         for (name, value) in self.saved.into_iter().flatten() {
             // SAFETY: the context is current.
             unsafe { self.gl.PixelStorei(name, value) };
