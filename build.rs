@@ -7,6 +7,9 @@ const COMMANDS: &str = "
     GetIntegerv GetString GetError Finish Disable LineWidth UseProgram PixelStorei
     CreateShader DeleteShader GetShaderSource IsShader ShaderSource
     BindBuffer GetBufferParameteri64v IsBuffer
+    BufferData BufferSubData CopyBufferSubData DeleteBuffers GenBuffers GetBufferSubData MapBufferRange UnmapBuffer
+    DeleteTextures GenTextures GetTexImage TexImage2D TexSubImage2D TexSubImage3D
+    BlitFramebuffer Enable FramebufferRenderbuffer FramebufferTexture2D FramebufferTextureLayer IsEnabled
     BindTexture GetTexLevelParameteriv GetTexParameteriv IsTexture
     BindRenderbuffer GetRenderbufferParameteriv IsRenderbuffer
     BindFramebuffer CheckFramebufferStatus DeleteFramebuffers GenFramebuffers GetFramebufferAttachmentParameteriv

@@ -29,6 +29,7 @@
 //! To see every driver call and its result, enable `trace` for the log target `cuda_interop::driver_call`.
 #![warn(missing_docs)]
 
+mod diagnosis;
 mod driver;
 mod error;
 mod graphics;
@@ -38,19 +39,20 @@ mod sys;
 mod texture;
 mod util;
 
+pub use diagnosis::{Cause, Diagnosis, Finding, diagnose};
 pub use driver::{
     Context, Device, Event, Function, KernelArg, KernelArgs, LaunchConfig, Module, Stream, driver_version,
 };
 pub use error::{Error, ErrorCode, Result};
 pub use graphics::{
-    Access, BatchMember, GraphicsResource, ImageInfo, MappedBatch, MappedResource, MappedSlice, ResourceSet, kind,
-    map_all,
+    Access, BatchMember, GraphicsResource, ImageInfo, MappedBatch, MappedResource, MappedSlice, ResourceSet, Transport,
+    kind, map_all,
 };
 pub use memory::{
     CopySource, CopyTarget, DeviceBuffer, DeviceView, DeviceViewMut, Flipped, HostView, HostViewMut, PinnedBuffer,
     PitchLayout, PitchedBuffer, Region,
 };
-pub use opengl::{Attachment, DeviceList, GlInterop, GlTarget};
+pub use opengl::{Attachment, DeviceList, GlInterop, GlOptions, GlTarget, Staging};
 pub use sys::handles as raw;
 pub use texture::{
     AddressMode, ArrayKind, ArrayView, ArrayViewMut, ChannelType, CudaArray, CudaArray1D, CudaArray2D, CudaArray3D,

@@ -4,6 +4,10 @@ use crate::{Context, Error, Result};
 /// The newest CUDA version that the installed driver supports, as major and minor.
 #[doc(alias = "cuDriverGetVersion")]
 pub fn driver_version() -> Result<(u32, u32)> {
+    raw_driver_version().map_err(crate::diagnosis::explain)
+}
+
+pub(crate) fn raw_driver_version() -> Result<(u32, u32)> {
     // SAFETY: the pointer is to a live integer.
     let version = output(|version| unsafe { sys::cuDriverGetVersion(version) })? as u32;
     Ok((version / 1000, version % 1000 / 10))
@@ -19,6 +23,11 @@ impl Device {
     #[doc(alias = "cuDeviceGetCount")]
     pub fn all() -> Result<Vec<Self>> {
         sys::initialise()?;
+        Self::enumerate()
+    }
+
+    /// For when the driver has started.
+    pub(crate) fn enumerate() -> Result<Vec<Self>> {
         // SAFETY: the pointer is to a live integer.
         let count = output(|count| unsafe { sys::cuDeviceGetCount(count) })?;
         // SAFETY: as above.

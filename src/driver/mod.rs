@@ -22,6 +22,7 @@ pub use module::Module;
 pub use stream::Stream;
 
 pub(crate) use arguments::{Argument, sealed::Arg};
+pub(crate) use device::raw_driver_version;
 pub(crate) use release::{Allocation, Object};
 pub(crate) use usage::{Touch, Usage};
 

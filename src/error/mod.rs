@@ -16,16 +16,15 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// The driver library did not load.
-    #[error(
-        "cannot load the CUDA driver `{library}`: {reason}. Install NVIDIA's driver (the CUDA toolkit is not needed), \
-         or name its library in CUDA_INTEROP_DRIVER"
-    )]
+    #[error("cannot load the CUDA driver `{library}`: {reason}{}", Sentence(advice.as_deref()))]
     #[non_exhaustive]
     DriverNotFound {
         /// The file that was tried.
         library: String,
         /// What the system's loader said.
         reason: String,
+        /// The cure.
+        advice: Option<String>,
     },
 
     /// The driver lacks a function that this call needs.
@@ -367,6 +366,7 @@ impl Error {
 
     #[cold]
     pub(crate) fn driver(call: &'static str, code: ErrorCode) -> Self {
+        crate::diagnosis::note_failure(code);
         Self::Driver { call, code, advice: code.advice().map(String::from) }
     }
 

@@ -7,6 +7,17 @@ use crate::memory::copy::ArrayHandles;
 use crate::sys::{CUdeviceptr, CUgraphicsResource, CUmipmappedArray};
 use crate::{Result, Stream};
 
+/// How a resource's memory reaches CUDA. Kernel-side code is the same for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Transport {
+    /// The driver maps the renderer's own memory. Nothing is copied.
+    Registered,
+    /// The contents are copied through pinned host memory: in at a map, unless the access discards them, and out at an
+    /// unmap, unless it is read-only. Both wait on the host.
+    Staged,
+}
+
 /// Where CUDA finds a mapped resource.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Contents {
@@ -27,6 +38,10 @@ pub(crate) enum Part {
 /// The transport of one resource. Its methods are called with the CUDA context current; and, but for `array` and
 /// `mipmapped`, inside the resource's gate.
 pub(crate) trait Backing: Send {
+    fn transport(&self) -> Transport {
+        Transport::Registered
+    }
+
     /// Catches up with the graphics object and with `access`, before a map.
     fn prepare(&mut self, access: Access) -> Result<Shape>;
 
@@ -48,6 +63,14 @@ pub(crate) trait Backing: Send {
 
     /// All levels of an acquired image, to read.
     fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray>;
+
+    /// Notes that the mapping was never lent out, so that `release` has nothing to publish.
+    fn abandon(&mut self) {}
+
+    /// Queues what `release` will wait for, so that a batch waits only once.
+    fn begin_release(&mut self, _stream: &Stream) -> Result<()> {
+        Ok(())
+    }
 
     /// Hands the contents back after the work on `stream`. Does nothing if they are not held.
     fn release(&mut self, stream: &Stream) -> Result<()>;

@@ -51,6 +51,15 @@ impl ImageInfo {
         self.shape.uses
     }
 
+    /// The bytes of each level, if all are packed one after the other.
+    pub(crate) fn level_ranges(self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        (0..self.levels).scan(0usize, move |end, level| {
+            let start = *end;
+            *end = start.saturating_add(self.shape.level(level).bytes());
+            Some(start..*end)
+        })
+    }
+
     pub(crate) fn shape_of(&self, part: Part) -> ArrayShape {
         match part {
             Part::Level(level) => self.shape.level(level),

@@ -194,7 +194,10 @@ pub(super) fn map(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
         core.contents = Some(lock(&core.backing).acquire(stream, &core.owner)?);
         Ok(())
     });
-    acquired.inspect_err(|_| log_failure("undo a failed map", unmap_on(cores, stream)))?;
+    acquired.inspect_err(|_| {
+        cores.for_each(&mut |core| lock(&core.backing).abandon());
+        log_failure("undo a failed map", unmap_on(cores, stream));
+    })?;
     cores.with_first(&mut |core| core.stream = Some(stream.clone()));
     Ok(())
 }
@@ -218,10 +221,11 @@ fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
     }
     let gathered = cores.try_all(&mut |core| core.owner.usage.gather(stream));
     let switched = switch_registrations(cores, stream, false);
+    let begun = cores.try_all(&mut |core| lock(&core.backing).begin_release(stream));
     let released = cores.try_all(&mut |core| lock(&core.backing).release(stream).map(|()| core.held = false));
     // The next map may bring other addresses and arrays.
     cores.for_each(&mut |core| core.owner.retire_descriptors());
-    gathered.and(switched).and(released)
+    gathered.and(switched).and(begun).and(released)
 }
 
 /// Maps or unmaps every registered resource in one driver call, which costs about as much as a call for one.

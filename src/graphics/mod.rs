@@ -3,6 +3,7 @@
 mod access;
 mod backing;
 mod batch;
+mod chain;
 mod gate;
 mod image_info;
 pub mod kind;
@@ -13,8 +14,10 @@ mod mapping;
 mod registered;
 mod resource;
 mod source;
+mod staged;
 
 pub use access::Access;
+pub use backing::Transport;
 pub use batch::{MappedBatch, MappedSlice, ResourceSet, map_all};
 pub use image_info::ImageInfo;
 pub use mapped::{BatchMember, MappedResource};
@@ -24,3 +27,4 @@ pub(crate) use backing::{Backing, Contents, Part};
 pub(crate) use gate::{Api, Gate};
 pub(crate) use registered::Registered;
 pub(crate) use source::{Claim, Claims, Label, Shape, Source};
+pub(crate) use staged::{Stageable, Staged};

@@ -1,6 +1,6 @@
 use super::backing::Backing;
 use super::mapping::{self, Core};
-use super::{Access, Gate, MappedResource, kind};
+use super::{Access, Gate, MappedResource, Transport, kind};
 use crate::sys::CUgraphicsResource;
 use crate::{Context, ImageInfo, Result, Stream};
 use bytemuck::Pod;
@@ -75,6 +75,11 @@ impl<K> GraphicsResource<K> {
     /// and `glRenderbufferStorage` need no such step.
     pub fn detach(&mut self) -> Result<()> {
         self.core.detach()
+    }
+
+    /// How its memory reaches CUDA.
+    pub fn transport(&self) -> Transport {
+        crate::util::lock(&self.core.backing).transport()
     }
 
     /// The CUDA context that it belongs to.

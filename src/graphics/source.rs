@@ -17,7 +17,7 @@ impl Shape {
     pub fn bytes(&self) -> usize {
         match self {
             Self::Buffer { bytes } => *bytes,
-            Self::Image(info) => info.shape.bytes(),
+            Self::Image(info) => info.level_ranges().last().map_or(0, |range| range.end),
         }
     }
 

@@ -23,7 +23,10 @@ pub struct PinnedBuffer<T> {
 impl<T: Pod> PinnedBuffer<T> {
     /// Allocates `len` zeroed elements.
     pub fn zeroed(stream: &Stream, len: usize) -> Result<Self> {
-        let context = stream.context();
+        Self::zeroed_in(stream.context(), len)
+    }
+
+    pub(crate) fn zeroed_in(context: &Context, len: usize) -> Result<Self> {
         let bytes = byte_count(len, size_of::<T>())?;
         let allocate = || {
             // SAFETY: the pointer is to a live pointer.

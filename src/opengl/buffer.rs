@@ -10,8 +10,8 @@ use std::fmt;
 use std::sync::Arc;
 
 pub(super) struct GlBuffer {
-    context: Arc<GlContext>,
-    name: u32,
+    pub context: Arc<GlContext>,
+    pub name: u32,
     _claim: Claim,
 }
 

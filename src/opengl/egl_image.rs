@@ -32,6 +32,9 @@ impl GlInterop {
         access: Access,
     ) -> Result<GraphicsResource<kind::Image<T>>> {
         self.gate.enter()?;
+        if self.transport() == crate::Transport::Staged {
+            return Err(Error::unsupported("an EGL image cannot be staged. Bind it to a texture, and register that"));
+        }
         if image.is_null() {
             return Err(Error::invalid("the EGL image is `EGL_NO_IMAGE`. Check why `eglCreateImage` failed"));
         }

@@ -103,9 +103,9 @@ impl TextureTarget {
 }
 
 pub(super) struct GlImage {
-    context: Arc<GlContext>,
-    target: GlTarget,
-    name: u32,
+    pub context: Arc<GlContext>,
+    pub target: GlTarget,
+    pub name: u32,
     texel: TexelFormat,
     uses: ImageUse,
     /// The internal format at registration.

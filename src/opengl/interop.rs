@@ -1,7 +1,10 @@
 use super::buffer::GlBuffer;
 use super::context::GlContext;
 use super::image::{GlImage, GlTarget};
-use crate::graphics::{Gate, Registered};
+use super::{GlOptions, Staging};
+use crate::diagnosis::explain;
+use crate::graphics::kind::Requirements;
+use crate::graphics::{Gate, Registered, Stageable, Staged, Transport};
 use crate::sys::{self, output};
 use crate::{Access, Context, Device, Error, ErrorCode, GraphicsResource, ImageUse, Result, Texel, kind};
 use bytemuck::Pod;
@@ -17,6 +20,7 @@ pub struct GlInterop {
     pub(super) context: Arc<GlContext>,
     pub(super) gate: Arc<Gate>,
     cuda: Context,
+    transport: Transport,
 }
 
 /// Which of a GL context's GPUs to list. They differ only when several GPUs render alternate frames.
@@ -39,13 +43,42 @@ impl GlInterop {
     /// - `loader` returns the functions of the current GL context, or null for those that it lacks.
     /// - The program does not use, resize or delete a GL object while CUDA has it mapped.
     pub unsafe fn new(loader: impl FnMut(&CStr) -> *const c_void) -> Result<Self> {
+        // SAFETY: the caller's promises are the same.
+        unsafe { Self::with_options(loader, GlOptions::new()) }
+    }
+
+    /// Like [`new`](Self::new), with settings. With [`Staging::Fallback`] the same program also runs where CUDA cannot
+    /// share with GL.
+    ///
+    /// # Safety
+    /// As for `new`.
+    pub unsafe fn with_options(loader: impl FnMut(&CStr) -> *const c_void, options: GlOptions) -> Result<Self> {
         sys::initialise()?;
         // SAFETY: the caller vouches for the loader.
         let (context, gate) = unsafe { GlContext::connect(loader)? };
         gate.enter()?;
-        let device = gl_devices(DeviceList::All)?.first().copied();
-        let device = device.ok_or_else(|| Error::driver("cuGLGetDevices_v2", ErrorCode::NO_DEVICE))?;
-        Ok(Self { context, gate, cuda: device.primary_context()? })
+        let shared_device = match options.staging {
+            Staging::Always => {
+                log::info!("CUDA and GL exchange data through host memory, as `Staging::Always` asks");
+                None
+            }
+            staging => match gl_devices(DeviceList::All).map_err(explain) {
+                Ok(devices) => Some(devices[0]),
+                Err(error) if staging == Staging::Fallback && !error.code().is_some_and(ErrorCode::is_kernel_fault) => {
+                    log::warn!("CUDA and GL exchange data through host memory, which is slow, because {error}");
+                    None
+                }
+                Err(error) => return Err(error),
+            },
+        };
+        let transport = if shared_device.is_some() { Transport::Registered } else { Transport::Staged };
+        let device = shared_device.or(options.staging_device).map_or_else(|| Device::get(0), Ok)?;
+        Ok(Self { context, gate, cuda: device.primary_context()?, transport })
+    }
+
+    /// How the resources that it registers reach CUDA.
+    pub fn transport(&self) -> Transport {
+        self.transport
     }
 
     /// The CUDA context that resources are registered with.
@@ -57,7 +90,7 @@ impl GlInterop {
     #[doc(alias = "cuGLGetDevices")]
     pub fn devices(&self, list: DeviceList) -> Result<Vec<Device>> {
         self.gate.enter()?;
-        gl_devices(list)
+        gl_devices(list).map_err(explain)
     }
 
     /// Registers a GL buffer, given as a `u32` or a `NonZeroU32`, whose size is a whole number of `T`.
@@ -69,8 +102,8 @@ impl GlInterop {
     ) -> Result<GraphicsResource<kind::Buffer<T>>> {
         let name = name.into();
         self.gate.enter()?;
-        let backing = Registered::new(GlBuffer::claim(&self.context, name)?, kind::Buffer::<T>::REQUIREMENTS);
-        Ok(GraphicsResource::new(&self.cuda, &self.gate, backing, access)?.labelled(GlLabel { name, target: None }))
+        let buffer = GlBuffer::claim(&self.context, name)?;
+        self.resource(buffer, kind::Buffer::<T>::REQUIREMENTS, access, GlLabel { name, target: None })
     }
 
     /// Registers a texture or a renderbuffer whose texels are `T` in CUDA. On OpenGL ES, textures need version 3.1.
@@ -90,9 +123,22 @@ impl GlInterop {
         let name = name.into();
         self.gate.enter()?;
         let image = GlImage::claim(&self.context, target, name, T::FORMAT, uses)?;
-        let backing = Registered::new(image, kind::Image::<T>::REQUIREMENTS);
-        Ok(GraphicsResource::new(&self.cuda, &self.gate, backing, access)?
-            .labelled(GlLabel { name, target: Some(target) }))
+        self.resource(image, kind::Image::<T>::REQUIREMENTS, access, GlLabel { name, target: Some(target) })
+    }
+
+    fn resource<K>(
+        &self,
+        object: impl Stageable + 'static,
+        requirements: Requirements,
+        access: Access,
+        label: GlLabel,
+    ) -> Result<GraphicsResource<K>> {
+        let Self { cuda, gate, .. } = self;
+        let resource = match self.transport {
+            Transport::Staged => GraphicsResource::new(cuda, gate, Staged::new(cuda, object, requirements), access),
+            _ => GraphicsResource::new(cuda, gate, Registered::new(object, requirements), access),
+        };
+        Ok(resource?.labelled(label))
     }
 }
 
@@ -120,7 +166,8 @@ impl<T> GraphicsResource<kind::Image<T>> {
     }
 }
 
-fn gl_devices(list: DeviceList) -> Result<Vec<Device>> {
+/// At least one.
+pub(crate) fn gl_devices(list: DeviceList) -> Result<Vec<Device>> {
     let list = match list {
         DeviceList::All => sys::CU_GL_DEVICE_LIST_ALL,
         DeviceList::CurrentFrame => sys::CU_GL_DEVICE_LIST_CURRENT_FRAME,
@@ -130,11 +177,17 @@ fn gl_devices(list: DeviceList) -> Result<Vec<Device>> {
     // SAFETY: the capacity is the array's, and the other pointer is to a live integer.
     let count =
         output(|count| unsafe { sys::cuGLGetDevices_v2(count, devices.as_mut_ptr(), devices.len() as u32, list) })?;
+    if count == 0 {
+        return Err(Error::driver("cuGLGetDevices_v2", ErrorCode::NO_DEVICE));
+    }
     Ok(devices.into_iter().take(count as usize).map(Device).collect())
 }
 
 impl std::fmt::Debug for GlInterop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("GlInterop").field("cuda", &self.cuda).finish_non_exhaustive()
+        f.debug_struct("GlInterop")
+            .field("cuda", &self.cuda)
+            .field("transport", &self.transport)
+            .finish_non_exhaustive()
     }
 }

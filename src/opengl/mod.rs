@@ -8,12 +8,18 @@ mod format;
 mod framebuffer;
 mod image;
 mod interop;
+mod options;
+mod staging;
 mod state;
 mod window_system;
 
 pub use framebuffer::Attachment;
 pub use image::GlTarget;
 pub use interop::{DeviceList, GlInterop};
+pub use options::{GlOptions, Staging};
+
+pub(crate) use interop::gl_devices;
+pub(crate) use window_system::GlStrings;
 
 #[allow(warnings, unsafe_op_in_unsafe_fn, clippy::all, clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc)]
 mod gl {

@@ -41,6 +41,10 @@ impl<'a> Bound<'a> {
         Self::new(gl, Gl::BindFramebuffer, gl::READ_FRAMEBUFFER, gl::READ_FRAMEBUFFER_BINDING, name)
     }
 
+    pub fn draw_framebuffer(gl: CurrentGl<'a>, name: u32) -> Self {
+        Self::new(gl, Gl::BindFramebuffer, gl::DRAW_FRAMEBUFFER, gl::DRAW_FRAMEBUFFER_BINDING, name)
+    }
+
     pub fn buffer_parameter(&self, name: u32) -> i64 {
         let mut value = 0;
         // SAFETY: the context is current, and each buffer parameter is one value.
@@ -70,6 +74,58 @@ impl Drop for Bound<'_> {
     fn drop(&mut self) {
         // SAFETY: the context is current, and binding takes no pointer.
         unsafe { (self.bind)(&self.gl, self.target, self.previous) };
+    }
+}
+
+/// A GL object of our own, deleted on drop.
+pub(super) struct Temporary<'a> {
+    gl: CurrentGl<'a>,
+    delete: unsafe fn(&Gl, i32, *const u32),
+    pub name: u32,
+}
+
+impl<'a> Temporary<'a> {
+    /// The functions are a `glGen*` and its `glDelete*`.
+    pub fn new(
+        gl: CurrentGl<'a>,
+        generate: unsafe fn(&Gl, i32, *mut u32),
+        delete: unsafe fn(&Gl, i32, *const u32),
+    ) -> Self {
+        let mut name = 0;
+        // SAFETY: the context is current, and there is room for one name.
+        unsafe { generate(&gl, 1, &mut name) };
+        Self { gl, delete, name }
+    }
+}
+
+impl Drop for Temporary<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the context is current, and the pointer is to one name.
+        unsafe { (self.delete)(&self.gl, 1, &self.name) };
+    }
+}
+
+/// Keeps a capability off until it is dropped.
+pub(super) struct Disabled<'a> {
+    gl: CurrentGl<'a>,
+    restore: Option<u32>,
+}
+
+impl<'a> Disabled<'a> {
+    pub fn new(gl: CurrentGl<'a>, capability: u32) -> Self {
+        // SAFETY: the context is current, and neither call takes a pointer.
+        let restore =
+            unsafe { (gl.IsEnabled(capability) == gl::TRUE).then_some(capability).inspect(|&on| gl.Disable(on)) };
+        Self { gl, restore }
+    }
+}
+
+impl Drop for Disabled<'_> {
+    fn drop(&mut self) {
+        if let Some(capability) = self.restore {
+            // SAFETY: the context is current.
+            unsafe { self.gl.Enable(capability) };
+        }
     }
 }
 
@@ -106,6 +162,19 @@ impl<'a> TightPixels<'a> {
         // SAFETY: the context is current.
         unsafe { gl.ClampColor(gl::CLAMP_READ_COLOR, gl::FIXED_ONLY) };
         this
+    }
+
+    pub fn unpacking(gl: CurrentGl<'a>, context: &GlContext) -> Self {
+        let names = [
+            gl::UNPACK_ALIGNMENT,
+            gl::UNPACK_ROW_LENGTH,
+            gl::UNPACK_SKIP_ROWS,
+            gl::UNPACK_SKIP_PIXELS,
+            gl::UNPACK_IMAGE_HEIGHT,
+            gl::UNPACK_SKIP_IMAGES,
+            gl::UNPACK_SWAP_BYTES,
+        ];
+        Self::new(gl, &names[..if context.version.is_es { 6 } else { 7 }])
     }
 
     /// The first name is the alignment.
@@ -170,12 +239,9 @@ impl<'a> ErrorScope<'a> {
                 gl::INVALID_VALUE => gl.LineWidth(-1.0),
                 gl::INVALID_OPERATION => gl.UseProgram(self.shader),
                 gl::INVALID_FRAMEBUFFER_OPERATION => {
-                    let mut incomplete = 0;
-                    gl.GenFramebuffers(1, &mut incomplete);
-                    let bound = Bound::read_framebuffer(gl, incomplete);
+                    let incomplete = Temporary::new(gl, Gl::GenFramebuffers, Gl::DeleteFramebuffers);
+                    let _bound = Bound::read_framebuffer(gl, incomplete.name);
                     gl.ReadPixels(0, 0, 0, 0, gl::RGBA, gl::UNSIGNED_BYTE, std::ptr::null_mut());
-                    drop(bound);
-                    gl.DeleteFramebuffers(1, &incomplete);
                 }
                 _ => log::warn!("the GL error {error:#06x} was pending, and cannot be raised again"),
             }

@@ -2,8 +2,9 @@
 //!
 //! The application's loader cannot be used for this: GLX's returns a stub for any name at all.
 
+use super::gl;
 use libloading::Library;
-use std::ffi::c_void;
+use std::ffi::{CStr, c_char, c_void};
 
 type GetCurrentContext = unsafe extern "system" fn() -> *mut c_void;
 
@@ -23,7 +24,8 @@ const CANDIDATES: &[(&str, &str)] = if cfg!(windows) {
 pub(super) struct ContextHandle {
     handle: usize,
     get_current: GetCurrentContext,
-    _library: Library,
+    is_egl: bool,
+    library: Library,
 }
 
 impl ContextHandle {
@@ -33,7 +35,7 @@ impl ContextHandle {
             let library = already_loaded(library)?;
             // SAFETY: all three functions have this signature, and `Self` keeps the library loaded.
             let get_current = *unsafe { library.get::<GetCurrentContext>(*function) }.ok()?;
-            let mut this = Self { handle: 0, get_current, _library: library };
+            let mut this = Self { handle: 0, get_current, is_egl: function.starts_with("egl"), library };
             this.handle = this.current_handle();
             (this.handle != 0).then_some(this)
         })
@@ -47,6 +49,40 @@ impl ContextHandle {
     /// Whether the current context has this handle. A destroyed context's handle may be given to a new one.
     pub fn is_current(&self) -> bool {
         self.current_handle() == self.handle
+    }
+}
+
+/// How a context describes itself.
+#[derive(Clone, Debug)]
+pub(crate) struct GlStrings {
+    pub vendor: String,
+    pub renderer: String,
+    pub version: String,
+    pub is_egl: bool,
+}
+
+impl GlStrings {
+    /// Those of the current context, found without the application's loader.
+    pub fn current() -> Option<Self> {
+        type GetString = unsafe extern "system" fn(u32) -> *const c_char;
+        type GetProcAddress = unsafe extern "system" fn(*const c_char) -> Option<GetString>;
+        let ContextHandle { library, is_egl, .. } = ContextHandle::current()?;
+        // SAFETY: the signatures are those of the specs, a context is current, and GL returns null or a static C string.
+        let [vendor, renderer, version] = unsafe {
+            let get_string = match library.get::<GetProcAddress>(if is_egl {
+                "eglGetProcAddress"
+            } else {
+                "glXGetProcAddressARB"
+            }) {
+                Ok(find) => find(c"glGetString".as_ptr())?,
+                Err(_) => *library.get::<GetString>("glGetString").ok()?,
+            };
+            [gl::VENDOR, gl::RENDERER, gl::VERSION].map(|name| match get_string(name) {
+                text if text.is_null() => String::new(),
+                text => CStr::from_ptr(text).to_string_lossy().into_owned(),
+            })
+        };
+        Some(Self { vendor, renderer, version, is_egl })
     }
 }
 

@@ -23,7 +23,7 @@ impl Driver {
 }
 
 /// The file that is, or would be, loaded as the driver.
-fn driver_name() -> OsString {
+pub(crate) fn driver_name() -> OsString {
     let chosen = std::env::var_os("CUDA_INTEROP_DRIVER").filter(|name| !name.is_empty());
     chosen.unwrap_or_else(|| DEFAULT_NAME.into())
 }
@@ -40,6 +40,7 @@ pub(super) fn driver() -> Result<&'static Driver> {
         let library = unsafe { Library::new(&name) }.map_err(|error| Error::DriverNotFound {
             library: name.display().to_string(),
             reason: load_failure(&error),
+            advice: None,
         })?;
         log::debug!("loaded the CUDA driver from {}", name.display());
         watch_for_fork();
@@ -55,7 +56,7 @@ pub(crate) fn load_failure(error: &libloading::Error) -> String {
 /// Loads and starts the driver. Repeating it is harmless.
 pub(crate) fn initialise() -> Result<()> {
     // SAFETY: the flags must be zero, and are.
-    unsafe { super::cuInit(0) }
+    unsafe { super::cuInit(0) }.map_err(crate::diagnosis::explain)
 }
 
 pub(super) fn check(call: &'static str, code: c_uint) -> Result<()> {

@@ -20,7 +20,7 @@ mod structs;
 pub(crate) use constants::*;
 pub(crate) use functions::*;
 pub(crate) use handles::*;
-pub(crate) use library::{error_name, initialise, refuse_forked_child};
+pub(crate) use library::{driver_name, error_name, initialise, refuse_forked_child};
 pub(crate) use structs::*;
 
 /// A driver handle that may cross threads.

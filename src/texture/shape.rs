@@ -1,4 +1,5 @@
-use crate::memory::pad;
+use crate::memory::copy::{ArrayHandles, ArrayPlace, Side, Space};
+use crate::memory::{Owner, pad};
 use crate::sys::{self, CUDA_ARRAY3D_DESCRIPTOR};
 use crate::{Error, Result, TexelFormat};
 
@@ -159,6 +160,26 @@ impl ArrayShape {
             "CUDA sees {object} as {size:?} of `{format}`, but it should be {:?} of `{}`. Give it a sized format, and register it again",
             self.size, self.format
         )))
+    }
+
+    /// The whole of an array of this shape, as one side of a copy.
+    pub fn side<'a>(&self, handles: ArrayHandles, owner: &'a Owner) -> Side<'a> {
+        let place = ArrayPlace {
+            handles,
+            origin: [0; 3],
+            rows_are_layers: self.dimensions == 2 && self.kind == ArrayKind::Layered,
+            allows_2d_surface: self.is_plain_2d() && self.uses.contains(ImageUse::SURFACE),
+        };
+        let (space, strides) = (Space::Array(place), [self.format.size(), 0, 0]);
+        Side {
+            space,
+            address: 0,
+            size: self.size,
+            strides,
+            dimensions: self.dimensions,
+            owner: Some(owner),
+            flipped: false,
+        }
     }
 
     /// Roughly the memory that it takes.

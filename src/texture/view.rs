@@ -1,7 +1,7 @@
 //! Borrowed arrays: owned ones, mip levels, or parts of a mapped image.
 
 use super::{ArrayKind, ArrayShape, ImageUse, ResourceDesc, Sampler, Surface, Texel, Texture};
-use crate::memory::copy::{ArrayHandles, ArrayPlace, Side, readable, writable};
+use crate::memory::copy::{ArrayHandles, Side, readable, writable};
 use crate::memory::{Owner, fill, pad};
 use crate::sys::CUarray;
 use crate::{Error, Region, Result, Stream};
@@ -53,13 +53,7 @@ macro_rules! array_view {
             }
 
             pub(crate) fn side(&self) -> Side<'a> {
-                let place = ArrayPlace {
-                    handles: self.handles,
-                    origin: pad(self.roi.offset(), 0),
-                    rows_are_layers: D == 2 && self.shape.kind == ArrayKind::Layered,
-                    allows_2d_surface: self.shape.is_plain_2d() && self.shape.uses.contains(ImageUse::SURFACE),
-                };
-                Side::array(place, self.roi.size(), size_of::<T>(), self.owner)
+                self.shape.side(self.handles, self.owner).part(pad(self.roi.offset(), 0), pad(self.roi.size(), 1))
             }
         }
 

@@ -61,16 +61,6 @@ impl<'a> Side<'a> {
         Self { space, address, size, strides, dimensions: D, owner, flipped: false }
     }
 
-    pub(crate) fn array<const D: usize>(
-        place: ArrayPlace,
-        size: [usize; D],
-        texel_size: usize,
-        owner: &'a Owner,
-    ) -> Self {
-        let (space, size, strides) = (Space::Array(place), pad(size, 1), [texel_size, 0, 0]);
-        Self { space, address: 0, size, strides, dimensions: D, owner: Some(owner), flipped: false }
-    }
-
     pub(crate) fn is_on_host(&self) -> bool {
         matches!(self.space, Space::Host)
     }
@@ -107,6 +97,7 @@ impl<'a> Side<'a> {
     pub(crate) fn part(mut self, offset: [usize; 3], size: [usize; 3]) -> Self {
         if let Space::Array(place) = &mut self.space {
             place.origin = std::array::from_fn(|axis| place.origin[axis] + offset[axis]);
+            return Self { size, ..self };
         }
         Self { address: self.address_of(offset), size, ..self }
     }

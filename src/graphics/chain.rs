@@ -1,0 +1,120 @@
+//! An image that CUDA holds as one mipmapped array.
+//!
+//! Only a registered image lends a layer as a 2D array of its own. To lend the same here, a layer is copied to a 2D
+//! array when it is asked for, and copied back before the whole is used again.
+
+use super::Part;
+use crate::driver::Allocation;
+use crate::memory::Owner;
+use crate::memory::copy::{ArrayHandles, Side, copy};
+use crate::sys::CUmipmappedArray;
+use crate::texture::MipChain;
+use crate::{Context, Result, Stream};
+use std::collections::hash_map::{Entry, HashMap};
+
+pub(crate) struct ChainImage {
+    chain: MipChain,
+    /// By layer and level.
+    layers: HashMap<(usize, usize), Layer>,
+    /// Tracks the transport's own copies, which the mapping's stream orders against the user's work.
+    owner: Owner,
+    /// For copies in the middle of a mapping, where no stream is at hand.
+    side_stream: Stream,
+}
+
+struct Layer {
+    handles: ArrayHandles,
+    state: State,
+    _allocation: Allocation,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Outdated,
+    Current,
+    Written,
+}
+
+impl ChainImage {
+    /// # Safety
+    /// `chain` is alive in `context` for as long as the result.
+    pub unsafe fn new(context: &Context, chain: MipChain) -> Self {
+        Self { chain, layers: HashMap::new(), owner: Owner::new(context), side_stream: context.default_stream() }
+    }
+
+    pub fn level_side(&self, level: usize) -> Result<Side<'_>> {
+        level_side(&self.chain, level, &self.owner)
+    }
+
+    /// For when the chain has new contents.
+    pub fn forget_layers(&mut self) {
+        self.layers.values_mut().for_each(|layer| layer.state = State::Outdated);
+    }
+
+    /// Queues the copy of every written layer into the chain.
+    pub fn merge_layers(&mut self, stream: &Stream) -> Result<()> {
+        merge(&self.chain, &mut self.layers, stream, &self.owner)
+    }
+
+    pub fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandles> {
+        let (index, level) = match part {
+            Part::Layer { layer, level } => (layer, level),
+            Part::Level(level) => {
+                self.mipmapped(owner)?;
+                if writes {
+                    self.forget_layers();
+                }
+                // SAFETY: `new` was promised a live chain.
+                return unsafe { self.chain.level(owner.context(), level) };
+            }
+        };
+        let layer = match self.layers.entry((index, level)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => {
+                let (allocation, handles) = self.chain.shape.level(level).layer().allocate(owner.context())?;
+                unknown.insert(Layer { handles, state: State::Outdated, _allocation: allocation })
+            }
+        };
+        if layer.state == State::Outdated {
+            let (alone, in_chain) = layer.sides(&self.chain, index, level, owner)?;
+            copy(&self.side_stream, alone, in_chain)?;
+            layer.state = State::Current;
+        }
+        if writes {
+            layer.state = State::Written;
+        }
+        Ok(layer.handles)
+    }
+
+    pub fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray> {
+        merge(&self.chain, &mut self.layers, &self.side_stream, owner)?;
+        Ok(self.chain.raw.0)
+    }
+}
+
+impl Layer {
+    fn sides<'a>(
+        &self,
+        chain: &MipChain,
+        index: usize,
+        level: usize,
+        owner: &'a Owner,
+    ) -> Result<(Side<'a>, Side<'a>)> {
+        let alone = chain.shape.level(level).layer().side(self.handles, owner);
+        Ok((alone, level_side(chain, level, owner)?.part([0, 0, index], alone.size)))
+    }
+}
+
+fn level_side<'a>(chain: &MipChain, level: usize, owner: &'a Owner) -> Result<Side<'a>> {
+    // SAFETY: the chain is that of a `ChainImage`, so it is alive.
+    Ok(chain.shape.level(level).side(unsafe { chain.level(owner.context(), level)? }, owner))
+}
+
+fn merge(chain: &MipChain, layers: &mut HashMap<(usize, usize), Layer>, stream: &Stream, owner: &Owner) -> Result<()> {
+    for (&(index, level), layer) in layers.iter_mut().filter(|(_, layer)| layer.state == State::Written) {
+        let (alone, in_chain) = layer.sides(chain, index, level, owner)?;
+        copy(stream, in_chain, alone)?;
+        layer.state = State::Current;
+    }
+    Ok(())
+}

@@ -1,0 +1,39 @@
+use crate::Device;
+
+/// When to copy through host memory in place of sharing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Staging {
+    /// Never: where CUDA cannot share with the GL context, connecting fails and says why.
+    #[default]
+    Never,
+    /// Where CUDA cannot share with the GL context, as under WSL2 or on an integrated GPU. The reason is logged.
+    Fallback,
+    /// Always, for tests and comparisons.
+    Always,
+}
+
+/// Settings for [`GlInterop::with_options`](crate::GlInterop::with_options).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct GlOptions {
+    pub(super) staging: Staging,
+    pub(super) staging_device: Option<Device>,
+}
+
+impl GlOptions {
+    /// Shares, or fails.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets when the [staged](crate::Transport::Staged) transport is used.
+    pub fn with_staging(self, staging: Staging) -> Self {
+        Self { staging, ..self }
+    }
+
+    /// Sets the GPU of the staged transport. By default it is device 0.
+    pub fn with_staging_device(self, device: Device) -> Self {
+        Self { staging_device: Some(device), ..self }
+    }
+}
