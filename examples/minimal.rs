@@ -4,7 +4,7 @@ mod common;
 
 use common::context::{Api, HiddenContext};
 use common::{Fallible, Size, gl_util};
-use cuda_interop::{Access, LaunchConfig};
+use cuda_interop::{Access, GlOptions, LaunchConfig, Staging};
 
 const POINTS: u32 = 1024;
 const VERTEX: &str = "#version 330 core
@@ -15,6 +15,7 @@ const FRAGMENT: &str = "#version 330 core
     void main() { colour = vec4(1.0); }";
 
 fn main() -> std::process::ExitCode {
+    common::logger::init();
     common::exit_code(run())
 }
 
@@ -22,8 +23,8 @@ fn run() -> Fallible {
     let context = HiddenContext::new(Api::Gl)?;
     let vbo = gl_util::buffer_with(&[[0.0f32; 4]; POINTS as usize]);
 
-    // Once: connect to CUDA (`GlInterop::new`), load the kernel and register the buffer.
-    let gl = context.interop()?;
+    // Once: connect to CUDA (`GlInterop::with_options`), load the kernel and register the buffer.
+    let gl = context.interop_with(GlOptions::new().with_staging(Staging::Fallback))?;
     let stream = gl.cuda().new_stream()?;
     let wave = gl.cuda().load_ptx(include_str!("kernels/wave.ptx"))?.function("wave")?;
     let mut vertices = gl.register_buffer::<[f32; 4]>(vbo, Access::WriteDiscard)?;

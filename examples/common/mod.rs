@@ -15,7 +15,7 @@ use std::ffi::{CStr, c_void};
 use std::fmt;
 use std::process::ExitCode;
 
-use cuda_interop::GlInterop;
+use cuda_interop::{GlInterop, GlOptions};
 
 pub type Fallible<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -48,10 +48,10 @@ impl fmt::Display for Size {
 }
 
 /// Connects the GL context that is current on this thread to CUDA.
-fn connect(loader: impl Fn(&CStr) -> *const c_void) -> cuda_interop::Result<GlInterop> {
+fn connect(loader: impl Fn(&CStr) -> *const c_void, options: GlOptions) -> cuda_interop::Result<GlInterop> {
     // SAFETY: both callers pass the loader of a context that they made, and the programs built on
     // this module do not use a GL object while CUDA has it mapped.
-    unsafe { GlInterop::new(loader) }
+    unsafe { GlInterop::with_options(loader, options) }
 }
 
 /// Ends a program. Returning the error from `main` would print its `Debug` form instead.

@@ -11,7 +11,7 @@ use winit::window::WindowId;
 use super::player::Player;
 use super::resize_test::ResizeTest;
 use super::window::GlWindow;
-use super::{Args, Fallible, Scene, Size};
+use super::{Args, Fallible, Scene, Size, gl_options};
 
 const TITLE_PERIOD: Duration = Duration::from_millis(500);
 /// Keeps the loop from spinning while it has nothing to show.
@@ -109,7 +109,7 @@ impl<S: Scene> Running<S> {
     fn start(events: &ActiveEventLoop, title: &str, args: &Args) -> Fallible<Self> {
         let window = GlWindow::open(events, title, args.size, args.frames.is_none())
             .map_err(|error| format!("cannot open an OpenGL window: {error}; try --headless"))?;
-        let player = Player::new(&window.interop()?, args.size, args)?;
+        let player = Player::new(&window.interop_with(gl_options())?, args.size, args)?;
         let resize_test = args.frames.filter(|_| args.resize_test).map(|frames| ResizeTest::new(args.size, frames));
         Ok(Self { player, window, resize_test, titled: (Instant::now(), 0) })
     }

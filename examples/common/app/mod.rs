@@ -7,7 +7,7 @@ mod window;
 
 use std::process::ExitCode;
 
-use cuda_interop::GlInterop;
+use cuda_interop::{GlInterop, GlOptions, Staging};
 
 use super::args::{Args, CountFlag, DEFAULT_FRAMES};
 use super::context::{Api, HiddenContext};
@@ -71,9 +71,14 @@ fn try_run<S: Scene>(title: &str) -> Fallible {
     run_headless::<S>(&args)
 }
 
+/// Where CUDA cannot share with GL, an example still runs, and the crate logs why it is slow.
+fn gl_options() -> GlOptions {
+    GlOptions::new().with_staging(Staging::Fallback)
+}
+
 fn run_headless<S: Scene>(args: &Args) -> Fallible {
     let context = HiddenContext::new(Api::Gl)?;
-    let mut player = Player::<S>::new(&context.interop()?, args.size, args)?;
+    let mut player = Player::<S>::new(&context.interop_with(gl_options())?, args.size, args)?;
     while !player.is_done() {
         player.draw()?;
     }

@@ -26,7 +26,8 @@ pub struct Player<S> {
 
 impl<S: Scene> Player<S> {
     pub fn new(gl: &GlInterop, size: Size, args: &Args) -> Fallible<Self> {
-        println!("OpenGL: {}; CUDA: {}", gl_string(gl::RENDERER), gl.cuda().device().name()?);
+        let (renderer, device) = (gl_string(gl::RENDERER), gl.cuda().device().name()?);
+        println!("OpenGL: {renderer}; CUDA: {device}; transport: {:?}", gl.transport());
         let target = Framebuffer::new(size, gl::RGBA8)?;
         let scene = S::new(gl, size, args)?;
         check_error()?;

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use cuda_interop::GlInterop;
+use cuda_interop::{GlInterop, GlOptions};
 use glutin::config::Config;
 use glutin::context::PossiblyCurrentContext;
 use glutin::display::{Display, DisplayApiPreference, GetGlDisplay};
@@ -50,9 +50,9 @@ impl GlWindow {
         Ok(Self { context, surface, window, size })
     }
 
-    pub fn interop(&self) -> cuda_interop::Result<GlInterop> {
+    pub fn interop_with(&self, options: GlOptions) -> cuda_interop::Result<GlInterop> {
         let display = self.context.display();
-        connect(|name| display.get_proc_address(name))
+        connect(|name| display.get_proc_address(name), options)
     }
 
     pub fn window(&self) -> &Window {

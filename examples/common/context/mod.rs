@@ -10,7 +10,7 @@ mod wgl;
 use std::ffi::{CStr, CString, c_void};
 use std::sync::Once;
 
-use cuda_interop::GlInterop;
+use cuda_interop::{GlInterop, GlOptions};
 use glutin::config::{Config, ConfigTemplateBuilder};
 use glutin::context::{ContextApi, ContextAttributesBuilder, GlProfile, PossiblyCurrentContext, Version};
 use glutin::display::{Display, GetGlDisplay};
@@ -157,9 +157,14 @@ impl HiddenContext {
         }
     }
 
-    /// Connects to CUDA. This context must be current; it is not made so.
+    /// Connects to CUDA, with no staging. This context must be current; it is not made so.
     pub fn interop(&self) -> cuda_interop::Result<GlInterop> {
-        super::connect(|name| self.proc_address(name))
+        self.interop_with(GlOptions::new())
+    }
+
+    /// Like `interop`, with settings.
+    pub fn interop_with(&self, options: GlOptions) -> cuda_interop::Result<GlInterop> {
+        super::connect(|name| self.proc_address(name), options)
     }
 }
 
