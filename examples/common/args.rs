@@ -24,6 +24,7 @@ pub struct Args {
     pub headless: bool,
     pub frames: Option<u32>,
     pub png: Option<PathBuf>,
+    pub compare: Option<PathBuf>,
     pub size: Size,
     pub resize_test: bool,
     counts: Vec<(&'static str, u32)>,
@@ -36,6 +37,7 @@ impl Args {
             headless: false,
             frames: None,
             png: None,
+            compare: None,
             size: DEFAULT_SIZE,
             resize_test: false,
             counts: Vec::new(),
@@ -53,6 +55,7 @@ impl Args {
                 "--headless" => args.headless = true,
                 "--frames" => args.frames = Some(parse_count(name, value()?)?),
                 "--png" => args.png = Some(value()?.into()),
+                "--compare" => args.compare = Some(value()?.into()),
                 "--size" => args.size = parse_size(value()?)?,
                 "--resize-test" => args.resize_test = true,
                 "--help" | "-h" => {
@@ -64,6 +67,9 @@ impl Args {
                     None => return Err(format!("unknown option `{name}`; see --help").into()),
                 },
             }
+        }
+        if args.compare.is_some() && args.compare == args.png {
+            return Err("--png would overwrite the file of --compare; name another".into());
         }
         Ok(Some(args))
     }
@@ -101,6 +107,7 @@ Options:
   --headless       open no window, and stop after {DEFAULT_FRAMES} frames unless --frames is given
   --frames N       stop after N frames, each a fixed step in time
   --png FILE       save the last frame
+  --compare FILE   fail unless the last frame looks like this one, saved earlier with --png
   --size WxH       size of the picture in pixels (default {DEFAULT_SIZE})
   --resize-test    resize the window during the run, and fail if that has no effect"
     );

@@ -1,10 +1,14 @@
 //! A rendered frame on the host, and its PNG file.
 
 use std::fs::File;
-use std::io::BufWriter;
+use std::io::{BufReader, BufWriter};
 use std::path::Path;
 
 use super::{Fallible, Size};
+
+/// The mean difference of a channel, out of 255, up to which two pictures match. It leaves room for the rounding and
+/// the edge rules of two GL drivers, but not for a picture that is flipped or lacks its blur.
+const TOLERANCE: f64 = 1.5;
 
 /// Opaque RGB pixels, top row first.
 pub struct Picture {
@@ -38,6 +42,34 @@ impl Picture {
             return Err("the picture is blank: every pixel has the same colour".into());
         }
         Ok(())
+    }
+
+    /// Fails unless it looks like the picture that `write_png` saved at `path`. Gives their mean difference.
+    pub fn check_matches(&self, path: &Path) -> Fallible<f64> {
+        let name = path.display();
+        let saved = self.decode_same_size(path).map_err(|error| format!("cannot compare with {name}: {error}"))?;
+        let total: u64 = self.pixels.as_flattened().iter().zip(&saved).map(|(a, b)| u64::from(a.abs_diff(*b))).sum();
+        let difference = total as f64 / saved.len() as f64;
+        if difference > TOLERANCE {
+            return Err(
+                format!("the picture differs from {name} by {difference:.2} in 255; {TOLERANCE} is allowed").into()
+            );
+        }
+        Ok(difference)
+    }
+
+    fn decode_same_size(&self, path: &Path) -> Fallible<Vec<u8>> {
+        let mut reader = png::Decoder::new(BufReader::new(File::open(path)?)).read_info()?;
+        let size = Size::new(reader.info().width, reader.info().height);
+        if size != self.size {
+            return Err(format!("it is {size}, and the picture is {}", self.size).into());
+        }
+        if reader.output_color_type() != (png::ColorType::Rgb, png::BitDepth::Eight) {
+            return Err("it is not 8-bit RGB, as --png writes".into());
+        }
+        let mut channels = vec![0; self.pixels.as_flattened().len()];
+        reader.next_frame(&mut channels)?;
+        Ok(channels)
     }
 
     pub fn write_png(&self, path: &Path) -> Fallible {

@@ -105,6 +105,11 @@ impl<S: Scene> Player<S> {
             picture.write_png(path)?;
             println!("wrote {}", path.display());
         }
-        picture.check_not_blank()
+        picture.check_not_blank()?;
+        if let Some(path) = &args.compare {
+            let difference = picture.check_matches(path)?;
+            println!("matches {}, with a mean difference of {difference:.2} in 255", path.display());
+        }
+        Ok(())
     }
 }
