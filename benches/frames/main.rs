@@ -29,7 +29,7 @@ fn main() -> std::process::ExitCode {
 fn run() -> Fallible {
     let Some(options) = Options::from_env()? else { return Ok(()) };
     let context = HiddenContext::new(Api::Gl)?;
-    let gpu = ways::Gpu::new(context.interop()?)?;
+    let gpu = ways::Gpu::new(&context)?;
 
     report::print_heading(&gpu)?;
     let mut rows = Vec::new();

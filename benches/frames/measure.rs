@@ -8,16 +8,16 @@ use crate::counters::{self, DriverCalls};
 use crate::probe::Probe;
 use crate::ways::{Frames, Gpu, Way};
 
-pub const RUNS: usize = 15;
+pub const RUNS: usize = 11;
 pub const TRACED_FRAMES: usize = 50;
-const MAX_FRAMES: usize = 200;
-const MIN_FRAMES: usize = 100;
+const MAX_FRAMES: usize = 150;
+const MIN_FRAMES: usize = 50;
 /// Enough for the drivers to settle, and for the crate's lists to reach their full size.
 const WARM_UP_FRAMES: usize = 300;
 /// A way that cannot do `MAX_FRAMES` in this time gets fewer.
-const RUN_TIME: Duration = Duration::from_millis(500);
+const RUN_TIME: Duration = Duration::from_millis(200);
 /// Untimed frames before each run, so that it does not pay for what ran before it.
-const LEAD_IN: usize = 20;
+const LEAD_IN: usize = 10;
 
 /// The result of one way in one case.
 pub struct Row {
@@ -74,11 +74,13 @@ impl Contender {
     fn warmed_up(gpu: &Gpu, case: Case, way: &'static Way, probe: &mut Probe) -> Fallible<Self> {
         let frames = (way.set_up)(gpu, case)?;
         let mut this = Self { way, frames, frames_per_run: MIN_FRAMES, runs: Vec::new(), wrong: 0 };
-        for _ in 0..WARM_UP_FRAMES.div_ceil(MIN_FRAMES) {
-            this.run(probe)?;
+        // The last of these runs are as long as the timed ones, so as many frames are in flight.
+        let mut warmed = 0;
+        while warmed < WARM_UP_FRAMES {
+            warmed += LEAD_IN + this.frames_per_run;
+            let affordable = RUN_TIME.as_micros() as f64 / this.run(probe)?.frame_us;
+            this.frames_per_run = (affordable as usize).clamp(MIN_FRAMES, MAX_FRAMES);
         }
-        let affordable = RUN_TIME.as_micros() as f64 / this.run(probe)?.frame_us;
-        this.frames_per_run = (affordable as usize).clamp(MIN_FRAMES, MAX_FRAMES);
         Ok(this)
     }
 

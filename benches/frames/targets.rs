@@ -17,6 +17,10 @@ const RATIOS: &[(&str, &str, &str, Bound)] = &[
     ("1x4K-texture", "map", "raw", AtMost(1.02)),
     ("16x64KiB", "raw-each", "map", AtLeast(10.0)),
     ("1x4K", "host", "map", AtLeast(12.0)),
+    ("1x1MiB", "staged", "host", AtMost(1.1)),
+    ("16x64KiB", "staged", "host", AtMost(1.1)),
+    ("1x4K", "staged", "host", AtMost(1.1)),
+    ("1x4K-texture", "staged", "host", AtMost(1.1)),
 ];
 
 /// Prints each target that was measured. A missed ratio is no failure, since it depends on the machine and its load.

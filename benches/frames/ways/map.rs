@@ -1,9 +1,9 @@
-//! `map`: this crate, with all buffers in one batch.
+//! `map` and `staged`: this crate, with all buffers in one batch.
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use cuda_interop::{Access, Function, GraphicsResource, LaunchConfig, Stream, kind, map_all};
+use cuda_interop::{Access, Function, GlInterop, GraphicsResource, LaunchConfig, Stream, kind, map_all};
 
 use super::{Case, Fallible, Frames, Gpu, Probe, new_objects};
 
@@ -14,9 +14,9 @@ struct Map {
     fill: Rc<Function>,
 }
 
-pub fn set_up(gpu: &Gpu, case: Case) -> Fallible<Box<dyn Frames>> {
+pub fn set_up(gpu: &Gpu, gl: &GlInterop, case: Case) -> Fallible<Box<dyn Frames>> {
     let buffers = new_objects(case);
-    let register = |&buffer: &u32| gpu.gl.register_buffer(buffer, Access::WriteDiscard);
+    let register = |&buffer: &u32| gl.register_buffer(buffer, Access::WriteDiscard);
     let resources = buffers.iter().map(register).collect::<Result<_, _>>()?;
     Ok(Box::new(Map { resources, buffers, stream: gpu.stream.clone(), fill: gpu.fill.clone() }))
 }

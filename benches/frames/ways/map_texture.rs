@@ -1,9 +1,11 @@
-//! `map` for textures: this crate, with all of them in one batch.
+//! `map` and `staged` for textures: this crate, with all of them in one batch.
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use cuda_interop::{Access, Function, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind, map_all};
+use cuda_interop::{
+    Access, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind, map_all,
+};
 
 use super::{Case, Fallible, Frames, Gpu, Probe, UHD, new_objects};
 
@@ -14,10 +16,9 @@ struct MapTexture {
     fill_surface: Rc<Function>,
 }
 
-pub fn set_up(gpu: &Gpu, case: Case) -> Fallible<Box<dyn Frames>> {
+pub fn set_up(gpu: &Gpu, gl: &GlInterop, case: Case) -> Fallible<Box<dyn Frames>> {
     let textures = new_objects(case);
-    let register =
-        |&name: &u32| gpu.gl.register_image(GlTarget::Texture2D, name, Access::WriteDiscard, ImageUse::SURFACE);
+    let register = |&name: &u32| gl.register_image(GlTarget::Texture2D, name, Access::WriteDiscard, ImageUse::SURFACE);
     let resources = textures.iter().map(register).collect::<Result<_, _>>()?;
     Ok(Box::new(MapTexture { resources, textures, stream: gpu.stream.clone(), fill_surface: gpu.fill_surface.clone() }))
 }

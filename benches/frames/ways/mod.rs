@@ -9,9 +9,10 @@ mod raw;
 use std::ops::Range;
 use std::rc::Rc;
 
-use cuda_interop::{Function, GlInterop, Stream};
+use cuda_interop::{Function, GlInterop, GlOptions, Staging, Stream};
 
 use crate::case::{Case, Kind, UHD};
+use crate::common::context::HiddenContext;
 use crate::common::{Fallible, gl_util};
 use crate::probe::Probe;
 
@@ -23,18 +24,20 @@ pub struct Way {
 }
 
 pub const WAYS: &[Way] = &[
-    Way {
-        name: "map",
-        lean: true,
-        set_up: |gpu, case| match case.kind {
-            Kind::Buffer => map::set_up(gpu, case),
-            Kind::Texture => map_texture::set_up(gpu, case),
-        },
-    },
+    Way { name: "map", lean: true, set_up: |gpu, case| set_up_mapping(gpu, &gpu.gl, case) },
     Way { name: "raw", lean: false, set_up: |gpu, case| raw::set_up(gpu, case, case.objects) },
     Way { name: "raw-each", lean: false, set_up: |gpu, case| raw::set_up(gpu, case, 1) },
     Way { name: "host", lean: false, set_up: host::set_up },
+    Way { name: "staged", lean: false, set_up: |gpu, case| set_up_mapping(gpu, &gpu.staged_gl, case) },
 ];
+
+/// The frame is the same on each transport.
+fn set_up_mapping(gpu: &Gpu, gl: &GlInterop, case: Case) -> Fallible<Box<dyn Frames>> {
+    match case.kind {
+        Kind::Buffer => map::set_up(gpu, gl, case),
+        Kind::Texture => map_texture::set_up(gpu, gl, case),
+    }
+}
 
 /// A way that is set up for a case.
 pub trait Frames {
@@ -46,6 +49,8 @@ pub trait Frames {
 /// What the ways share, so that they differ in the hand-over alone.
 pub struct Gpu {
     pub gl: GlInterop,
+    /// The same GL and CUDA contexts, on the staged transport.
+    staged_gl: GlInterop,
     stream: Stream,
     /// Takes `(unsigned* values, unsigned len, unsigned stamp)`, and writes `len` values.
     fill: Rc<Function>,
@@ -54,11 +59,14 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn new(gl: GlInterop) -> Fallible<Self> {
+    pub fn new(context: &HiddenContext) -> Fallible<Self> {
+        let gl = context.interop()?;
+        let staged = GlOptions::new().with_staging(Staging::Always).with_staging_device(gl.cuda().device());
+        let staged_gl = context.interop_with(staged)?;
         let stream = gl.cuda().new_stream()?;
         let module = gl.cuda().load_ptx(include_str!("../fill.ptx"))?;
         let (fill, fill_surface) = (module.function("fill")?.into(), module.function("fill_surface")?.into());
-        Ok(Self { gl, stream, fill, fill_surface })
+        Ok(Self { gl, staged_gl, stream, fill, fill_surface })
     }
 }
 
