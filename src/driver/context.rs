@@ -134,9 +134,9 @@ impl Shared {
         let mut result = Ok(());
         if !lock(&self.backlog).is_empty() {
             // SAFETY: the context is released only below.
-            let _current = unsafe { Current::push(self.raw.0) };
-            // What a failed wait kept back has no later chance.
-            result = self.release_all().or_else(|error| self.release_all().and(Err(error)));
+            let release = || unsafe { Current::push(self.raw.0) }.and_then(|_current| self.release_all());
+            // What a failure kept back has no later chance.
+            result = release().or_else(|error| release().and(Err(error)));
             *lock(&self.backlog) = Backlog::default();
         }
         if std::mem::take(self.retained.get_mut()) {
