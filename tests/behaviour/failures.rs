@@ -1,12 +1,17 @@
 //! Driver calls that fail.
 
+use crate::chaos_object::{GlObject, connect};
 use crate::harness::prelude::*;
 
 tests! {
     [StandIn] an_error_names_the_call_and_the_code, a_drop_logs_what_destroy_returns,
-        a_failed_wait_still_finishes_with_the_host_slice, any_cuda_call_may_fail;
-    [Gl, StandIn] unmap_and_unregister_return_their_errors, any_graphics_call_may_fail;
+        a_failed_wait_still_finishes_with_the_host_slice, any_cuda_call_may_fail,
+        any_array_call_may_fail;
+    [Gl, StandIn] unmap_and_unregister_return_their_errors, any_graphics_call_may_fail,
+        any_image_call_may_fail, any_staged_call_may_fail, a_failed_call_leaves_a_resource_usable;
 }
+
+const MIP_SAMPLER: Sampler = Sampler::new().with_normalized_coordinates();
 
 fn an_error_names_the_call_and_the_code() -> Fallible {
     let (context, driver) = (context()?, stand_in().unwrap());
@@ -69,6 +74,33 @@ fn any_cuda_call_may_fail() -> Fallible {
     })
 }
 
+fn any_array_call_may_fail() -> Fallible {
+    fail_each_call(|| {
+        let (first, second) = (stream()?, stream()?);
+        let mut pitched = PitchedBuffer::from_slice(&first, [4, 3], &ramp(12))?;
+        let mut array = CudaArray2D::<u32>::zeroed(&first, [4, 3])?;
+        let mut chain = MipmappedArray::<u32, 2>::new(&second, [8, 6], ArrayKind::Plain, ImageUse::SURFACE, 2)?;
+        array.copy_from(&second, Flipped(&pitched))?;
+        chain.level_mut(1)?.copy_from(&first, Flipped(&array))?;
+        launch_with(&second, (chain.level_mut(0)?.surface()?, array.texture(&Sampler::new())?))?;
+        launch_with(&first, (array.surface()?, chain.texture(&MIP_SAMPLER)?))?;
+        ResourceDesc::pitched(pitched.view())?.texture(&Sampler::new())?;
+        array.fill(&second, 7)?;
+        pitched.copy_from(&first, chain.level(1)?)?;
+        drop((chain, second));
+        CudaArray3D::<u32>::new(&first, [2, 2, 6], ArrayKind::Cube, ImageUse::empty())?.to_vec(&first)?;
+        pitched.to_vec(&first)?;
+        array.destroy()
+    })
+}
+
+/// Leaves a surface and a texture in use by `stream`. The stand-in runs no kernels.
+fn launch_with(stream: &Stream, arguments: (Surface<'_>, Texture<'_>)) -> Result<()> {
+    let advance = stream.context().load_ptx(include_str!("sampling.ptx"))?.function("advance")?;
+    // SAFETY: the types are the kernel's, and one thread touches only the first texel of the surface.
+    unsafe { advance.launch(stream, ONE_THREAD, arguments) }
+}
+
 fn unmap_and_unregister_return_their_errors() -> Fallible {
     let (gl, driver) = (GlFixture::new()?, stand_in().unwrap());
     let (_, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
@@ -85,16 +117,83 @@ fn unmap_and_unregister_return_their_errors() -> Fallible {
 
 fn any_graphics_call_may_fail() -> Fallible {
     let context = HiddenContext::new(Api::Gl)?;
-    fail_each_call(|| {
-        let (interop, names) = (context.interop()?, [buffer_with(&ramp(4)), buffer_with(&ramp(4))]);
+    fail_each_call(|| use_buffers(&connect(&context, Staging::Never)?))
+}
+
+fn any_image_call_may_fail() -> Fallible {
+    let context = HiddenContext::new(Api::Gl)?;
+    fail_each_call(|| use_images(&connect(&context, Staging::Never)?))
+}
+
+fn any_staged_call_may_fail() -> Fallible {
+    let context = HiddenContext::new(Api::Gl)?;
+    fail_each_call(|| use_buffers(&connect(&context, Staging::Always)?))?;
+    fail_each_call(|| use_images(&connect(&context, Staging::Always)?))
+}
+
+fn use_buffers(interop: &GlInterop) -> Result<()> {
+    let names = [buffer_with(&ramp(4)), buffer_with(&ramp(4))];
+    let (stream, other) = (interop.cuda().new_stream()?, interop.cuda().new_stream()?);
+    let mut first = interop.register_buffer::<u32>(names[0], Access::ReadWrite)?;
+    let mut second = interop.register_buffer::<u32>(names[1], Access::ReadOnly)?;
+    first.map(&stream)?.view_mut()?.fill(&other, 7)?;
+    second.set_access(Access::ReadWrite)?;
+    gl_reallocate(names[0], &ramp(8));
+    map_all(&stream, (&mut first, &mut second))?.unmap()?;
+    std::mem::forget(second.map(&stream)?);
+    first.unregister()
+}
+
+fn use_images(interop: &GlInterop) -> Result<()> {
+    let (stream, other) = (interop.cuda().new_stream()?, interop.cuda().new_stream()?);
+    let register = |target| {
+        let image = GlImage::new(target, R32UI, [4, 4, 2], 2);
+        interop.register_image::<u32>(target, image.name, Access::ReadWrite, ImageUse::SURFACE)
+    };
+    let (mut cube, mut layers) = (register(GlTarget::CubeMap)?, register(GlTarget::Texture2DArray)?);
+    let mut buffer = interop.register_buffer::<u32>(buffer_with(&ramp(16)), Access::WriteDiscard)?;
+
+    let mut batch = map_all(&stream, (&mut cube, &mut layers, &mut buffer))?;
+    let (mut mapped_cube, mut mapped_layers, mut mapped_buffer) = batch.members();
+    mapped_buffer.view_mut()?.reshape([4, 4])?.copy_from(&other, Flipped(mapped_cube.layer(2, 0)?))?;
+    mapped_cube.level_mut::<3>(1)?.fill(&stream, 7)?;
+    let texture = mapped_cube.mipmapped::<3>()?.texture(&MIP_SAMPLER)?;
+    launch_with(&other, (mapped_layers.layer_mut(1, 0)?.surface()?, texture))?;
+    batch.unmap()?;
+
+    let mut flat = GlObject::new(true, [2, 2], &ramp(4));
+    let mut resource = flat.register(interop, Access::ReadWrite)?;
+    resource.map(&stream)?.read(&other)?;
+    resource.detach()?;
+    flat.reallocate([3, 2], &ramp(6));
+    let mut guard = resource.map(&stream)?;
+    guard.write(&other, &ramp(6))?;
+    guard.forget();
+    cube.unregister()
+}
+
+fn a_failed_call_leaves_a_resource_usable() -> Fallible {
+    let (context, driver, mut table) = (HiddenContext::new(Api::Gl)?, stand_in().unwrap(), Table::default());
+    for (staging, is_texture) in [Staging::Never, Staging::Always].into_iter().flat_map(|it| [(it, false), (it, true)])
+    {
+        let interop = connect(&context, staging)?;
         let (stream, other) = (interop.cuda().new_stream()?, interop.cuda().new_stream()?);
-        let mut first = interop.register_buffer::<u32>(names[0], Access::ReadWrite)?;
-        let mut second = interop.register_buffer::<u32>(names[1], Access::ReadOnly)?;
-        first.map(&stream)?.view_mut()?.fill(&other, 7)?;
-        second.set_access(Access::ReadWrite)?;
-        gl_reallocate(names[0], &ramp(8));
-        map_all(&stream, (&mut first, &mut second))?.unmap()?;
-        std::mem::forget(second.map(&stream)?);
-        first.unregister()
-    })
+        for index in 0.. {
+            let object = GlObject::new(is_texture, [2, 2], &[0; 4]);
+            let mut resource = object.register(&interop, Access::ReadWrite)?;
+            let mut frame = |words: &[u32]| {
+                let mut guard = resource.map(&stream)?;
+                guard.write(&other, words)?;
+                guard.unmap()
+            };
+            driver.fail_after(index, ErrorCode::UNKNOWN);
+            record(|| frame(&[7; 4]).or(Ok(())))?;
+            if driver.cancel_failure() {
+                break;
+            }
+            let outcome = frame(&ramp(4)).map_err(Into::into).and_then(|()| same_bits("GL", &object.read(), &ramp(4)));
+            table.case(format!("{staging:?}, texture: {is_texture}, call {index}"), outcome);
+        }
+    }
+    table.finish()
 }

@@ -11,6 +11,8 @@ mod harness;
 mod arrays;
 mod arrays_descriptors;
 mod batches;
+mod chaos;
+mod chaos_object;
 mod contexts;
 #[cfg(unix)]
 mod egl_images;
@@ -23,6 +25,10 @@ mod gl_image_trips;
 mod gl_images;
 mod in_flight;
 mod kernels;
+#[cfg(target_os = "linux")]
+mod load;
+#[cfg(target_os = "linux")]
+mod load_footprint;
 mod memory;
 #[cfg(feature = "nvrtc")]
 mod nvrtc;
@@ -44,6 +50,7 @@ fn main() -> std::process::ExitCode {
         arrays::TESTS,
         arrays_descriptors::TESTS,
         batches::TESTS,
+        chaos::TESTS,
         contexts::TESTS,
         #[cfg(unix)]
         egl_images::TESTS,
@@ -56,6 +63,8 @@ fn main() -> std::process::ExitCode {
         gl_images::TESTS,
         in_flight::TESTS,
         kernels::TESTS,
+        #[cfg(target_os = "linux")]
+        load::TESTS,
         memory::TESTS,
         #[cfg(feature = "nvrtc")]
         nvrtc::TESTS,
