@@ -61,11 +61,20 @@ impl Context {
         match unsafe { Allocation::new(self, 0, load) } {
             Ok((allocation, raw)) => Ok(Module { raw, allocation: Arc::new(allocation) }),
             Err(Error::Driver { code, .. }) if log[0] != 0 || blames_the_module(code) => {
-                Err(Error::Jit { code, log: text_before_nul(&log) })
+                Err(jit_error(code, text_before_nul(&log)))
             }
             Err(error) => Err(error),
         }
     }
+}
+
+fn jit_error(mut code: ErrorCode, log: String) -> Error {
+    // A driver may call newer PTX merely invalid, and give the cause only in its log.
+    if code == ErrorCode::INVALID_PTX && log.contains("Unsupported .version") {
+        code = ErrorCode::UNSUPPORTED_PTX_VERSION;
+        crate::diagnosis::note_failure(code);
+    }
+    Error::Jit { code, log }
 }
 
 fn blames_the_module(code: ErrorCode) -> bool {

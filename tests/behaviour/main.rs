@@ -14,6 +14,7 @@ mod batches;
 mod chaos;
 mod chaos_object;
 mod contexts;
+mod diagnosis;
 #[cfg(unix)]
 mod egl_images;
 mod failures;
@@ -38,12 +39,15 @@ mod regions_copies;
 mod regions_foreign;
 mod regions_memory;
 mod regions_model;
-mod regions_report;
 mod sampling;
 mod sampling_kernels;
 mod sampling_settings;
 mod sampling_texels;
+mod staged;
+mod staged_images;
+mod staged_repeats;
 mod stand_in;
+mod traps;
 
 fn main() -> std::process::ExitCode {
     harness::main(&[
@@ -52,6 +56,7 @@ fn main() -> std::process::ExitCode {
         batches::TESTS,
         chaos::TESTS,
         contexts::TESTS,
+        diagnosis::TESTS,
         #[cfg(unix)]
         egl_images::TESTS,
         failures::TESTS,
@@ -74,6 +79,10 @@ fn main() -> std::process::ExitCode {
         regions_foreign::TESTS,
         sampling::TESTS,
         sampling_settings::TESTS,
+        staged::TESTS,
+        staged_images::TESTS,
+        staged_repeats::TESTS,
         stand_in::TESTS,
+        traps::TESTS,
     ])
 }

@@ -3,7 +3,6 @@
 use crate::harness::prelude::*;
 use crate::regions_memory::{Kind, Write};
 use crate::regions_model::*;
-use crate::regions_report::Failures;
 use bytemuck::{Pod, pod_read_unaligned};
 use fastrand::Rng;
 use std::any::type_name;
@@ -16,7 +15,7 @@ tests! {
 /// Calls `$property(&mut Run, kinds)` for elements of 1, 2, 3, 4, 8, 12 and 16 bytes, in each number of dimensions.
 macro_rules! for_all_memory {
     ($property:ident) => {{
-        let mut run = Run { stream: stream()?, rng: Rng::with_seed(1), failures: Failures::default() };
+        let mut run = Run { stream: stream()?, rng: Rng::with_seed(1), failures: Table::default() };
         for_all_memory!($property, run, [u8, u16, [u8; 4], [i16; 4], [u32; 4]], Kind::array());
         for_all_memory!($property, run, [[u8; 3], [u32; 3]],);
         run.failures.finish()
@@ -36,7 +35,7 @@ macro_rules! for_all_memory {
 struct Run {
     stream: Stream,
     rng: Rng,
-    failures: Failures,
+    failures: Table,
 }
 
 fn with_linear<T: Pod, const D: usize>(others: impl IntoIterator<Item = Kind<T, D>>) -> Vec<Kind<T, D>> {

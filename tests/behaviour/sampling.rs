@@ -2,7 +2,6 @@
 
 use crate::harness::prelude::*;
 use crate::regions_model::{positions, whole};
-use crate::regions_report::Failures;
 use crate::sampling_kernels::{ImageKernels, Level, Point, Shape};
 use crate::sampling_texels::{Values, for_each_texel, random_texels};
 use bytemuck::cast_slice;
@@ -18,12 +17,12 @@ tests! {
 struct Run {
     kernels: ImageKernels,
     rng: Rng,
-    failures: Failures,
+    failures: Table,
 }
 
 impl Run {
     fn new() -> Result<Self> {
-        Ok(Self { kernels: ImageKernels::new(stream()?)?, rng: Rng::with_seed(1), failures: Failures::default() })
+        Ok(Self { kernels: ImageKernels::new(stream()?)?, rng: Rng::with_seed(1), failures: Table::default() })
     }
 
     fn check<T>(&mut self, what: impl std::fmt::Debug, body: impl FnOnce(&ImageKernels, &mut Rng) -> Fallible) {

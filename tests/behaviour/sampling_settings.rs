@@ -1,7 +1,6 @@
 //! Each setting of a sampler changes what a kernel reads, as documented.
 
 use crate::harness::prelude::*;
-use crate::regions_report::Failures;
 use crate::sampling_kernels::{ImageKernels, Level, Point, Reads, Shape};
 use crate::sampling_texels::Values;
 use AddressMode::{Border, Clamp, Mirror, Wrap};
@@ -34,7 +33,7 @@ fn at(at: [f32; 3]) -> Point {
 }
 
 fn coordinates_are_addressed_and_filtered() -> Fallible {
-    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Failures::default());
+    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Table::default());
     let texels = [10f32, 20.0, 30.0, 40.0, 50.0, 60.0, 70.0, 80.0];
     let array = CudaArray2D::from_slice(&kernels.stream, [4, 2], &texels)?;
     let pitched = PitchedBuffer::from_slice(&kernels.stream, [4, 2], &texels)?;
@@ -69,7 +68,7 @@ fn coordinates_are_addressed_and_filtered() -> Fallible {
 }
 
 fn each_axis_has_its_own_address_mode() -> Fallible {
-    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Failures::default());
+    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Table::default());
     let array = CudaArray3D::from_slice(&kernels.stream, [4; 3], &Vec::from_iter((0..64u8).map(f32::from)))?;
     // Of four texels, the coordinate 1.375 wraps to texel 1, mirrors to 2 and clamps to 3.
     let table =
@@ -89,14 +88,14 @@ fn colours_are_converted() -> Fallible {
         let array = CudaArray2D::from_slice(&kernels.stream, [1, 1], &[texel])?;
         check_point(kernels, array.texture(&sampler)?, (Shape::Plane, Level::Base), at([x, 0.5, 0.0]), expected)
     }
-    fn border<T: Texel>(kernels: &ImageKernels, failures: &mut Failures, colour: T) {
+    fn border<T: Texel>(kernels: &ImageKernels, failures: &mut Table, colour: T) {
         let expected = Values::of(&[colour]);
         let sampler =
             Sampler::new().with_address(Border).with_border(std::array::from_fn(|i| expected.numbers[i] as f32));
         let case = format!("a border of {}", std::any::type_name::<T>());
         failures.check(case, || read(kernels, T::zeroed(), sampler, -1.5, expected));
     }
-    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Failures::default());
+    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Table::default());
     border(&kernels, &mut failures, [0.25f32, -2.0, 300.0, 1.0]);
     border(&kernels, &mut failures, [1u8, 2, 200, 255]);
     border(&kernels, &mut failures, [1i8, -2, 100, -128]);
@@ -121,7 +120,7 @@ fn colours_are_converted() -> Fallible {
 }
 
 fn mip_settings_choose_the_level() -> Fallible {
-    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Failures::default());
+    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Table::default());
     let mut array = MipmappedArray::<f32, 2>::new(&kernels.stream, [16, 16], ArrayKind::Plain, ImageUse::empty(), 4)?;
     // So what a kernel reads is the level that it came from.
     (0..4).try_for_each(|level| array.level_mut(level)?.fill(&kernels.stream, level as f32))?;

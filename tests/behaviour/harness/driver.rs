@@ -33,6 +33,7 @@ type Report = unsafe extern "C" fn(*mut u8, usize);
 #[derive(Clone, Copy)]
 pub struct StandIn {
     fail: unsafe extern "C" fn(*const c_char, usize, u32),
+    keep_failing: unsafe extern "C" fn(*const c_char, u32),
     cancel_failure: extern "C" fn() -> bool,
     live: Report,
     take_violations: Report,
@@ -45,6 +46,7 @@ pub fn stand_in() -> Option<StandIn> {
     unsafe {
         Some(StandIn {
             fail: symbol("stand_in_fail")?,
+            keep_failing: symbol("stand_in_keep_failing")?,
             cancel_failure: symbol("stand_in_cancel_failure")?,
             live: symbol("stand_in_live")?,
             take_violations: symbol("stand_in_take_violations")?,
@@ -62,6 +64,13 @@ impl StandIn {
     /// Lets `calls` calls pass, and fails the next.
     pub fn fail_after(self, calls: usize, code: ErrorCode) {
         self.plan_failure("", calls, code);
+    }
+
+    /// Fails every call of this name, until the failure is cancelled.
+    pub fn keep_failing(self, call: &str, code: ErrorCode) {
+        let call = CString::new(call).unwrap();
+        // SAFETY: the name ends in NUL.
+        unsafe { (self.keep_failing)(call.as_ptr(), code.as_raw()) };
     }
 
     fn plan_failure(self, call: &str, skip: usize, code: ErrorCode) {

@@ -23,6 +23,24 @@ pub fn on_another_thread<R: Send>(body: impl FnOnce() -> R + Send) -> R {
     std::thread::scope(|scope| scope.spawn(body).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
+/// Runs `body` in a forked child, and asserts that it returns `Ok` there. It needs a process of its own.
+#[cfg(unix)]
+pub fn in_a_forked_child(body: impl FnOnce() -> Result<()>) {
+    unsafe extern "C" {
+        fn fork() -> i32;
+        fn waitpid(process: i32, status: &mut i32, options: i32) -> i32;
+        safe fn _exit(status: i32) -> !;
+    }
+    // SAFETY: the only other threads are the driver's, which the child does not call; libc keeps `malloc` usable.
+    let child = unsafe { fork() };
+    if child == 0 {
+        _exit(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| body().unwrap())).is_err().into());
+    }
+    let mut status = -1;
+    // SAFETY: the signature is libc's.
+    assert_eq!((unsafe { waitpid(child, &mut status, 0) }, status), (child, 0));
+}
+
 /// Safe calls of the kernels in `kernels.cu`.
 pub struct Kernels {
     delay: Function,

@@ -5,9 +5,20 @@
 use crate::common::Fallible;
 use crate::common::context::{Api, HiddenContext};
 use crate::common::gl_util::{buffer_for, buffer_with, check_error, gl_string, read_buffer};
-use cuda_interop::{Access, GlInterop, GraphicsResource, Result, Stream, kind};
+use cuda_interop::{Access, GlInterop, GlOptions, GraphicsResource, Result, Staging, Stream, kind};
+use std::cell::Cell;
 
 pub type Words = GraphicsResource<kind::Buffer<u32>>;
+
+thread_local!(static DEFAULT_STAGING: Cell<Staging> = const { Cell::new(Staging::Never) });
+
+/// Runs `body` with the staged transport in each fixture that does not choose for itself.
+pub fn staging_by_default<R>(body: impl FnOnce() -> R) -> R {
+    DEFAULT_STAGING.set(Staging::Always);
+    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
+    DEFAULT_STAGING.set(Staging::Never);
+    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
 
 /// The GL context is declared last, so that it is still current while the rest drops.
 pub struct GlFixture {
@@ -22,7 +33,15 @@ impl GlFixture {
     }
 
     pub fn on(context: HiddenContext) -> Fallible<Self> {
-        let interop = context.interop()?;
+        Ok(Self::with_staging(context, DEFAULT_STAGING.get())?)
+    }
+
+    pub fn staged(api: Api) -> Fallible<Self> {
+        Ok(Self::with_staging(HiddenContext::new(api)?, Staging::Always)?)
+    }
+
+    pub fn with_staging(context: HiddenContext, staging: Staging) -> Result<Self> {
+        let interop = context.interop_with(GlOptions::new().with_staging(staging))?;
         Ok(Self { stream: interop.cuda().new_stream()?, interop, context })
     }
 
@@ -53,6 +72,18 @@ pub fn gl_reallocate(name: u32, data: &[u32]) {
         gl::BindBuffer(gl::ARRAY_BUFFER, name);
         gl::BufferData(gl::ARRAY_BUFFER, size_of_val(data) as isize, data.as_ptr().cast(), gl::DYNAMIC_DRAW);
     }
+}
+
+/// A new buffer with immutable storage, left bound to `GL_ARRAY_BUFFER`. It needs OpenGL 4.4.
+pub fn gl_immutable_buffer(data: &[u32], flags: u32) -> u32 {
+    let mut name = 0;
+    // SAFETY: there is room for the one name, and the size is the slice's.
+    unsafe {
+        gl::GenBuffers(1, &mut name);
+        gl::BindBuffer(gl::ARRAY_BUFFER, name);
+        gl::BufferStorage(gl::ARRAY_BUFFER, size_of_val(data) as isize, data.as_ptr().cast(), flags);
+    }
+    name
 }
 
 pub fn gl_overwrite(name: u32, data: &[u32]) {

@@ -17,6 +17,10 @@ impl Table {
         self.failures.extend(outcome.err().map(|error| format!("{name}: {error}")));
     }
 
+    pub fn check(&mut self, name: impl Display, body: impl FnOnce() -> Fallible) {
+        self.case(name, body());
+    }
+
     pub fn finish(self) -> Fallible {
         let Self { cases, failures } = self;
         assert!(cases > 0, "the table is empty");

@@ -9,6 +9,7 @@ pub struct Fault {
     call: String,
     skip: usize,
     code: u32,
+    is_lasting: bool,
 }
 
 pub fn injected_failure(state: &mut State, call: &str) -> Option<u32> {
@@ -17,13 +18,21 @@ pub fn injected_failure(state: &mut State, call: &str) -> Option<u32> {
         fault.skip -= 1;
         return None;
     }
-    state.fault.take().map(|fault| fault.code)
+    let code = fault.code;
+    state.fault.take_if(|fault| !fault.is_lasting);
+    Some(code)
 }
 
 /// Lets `skip` calls of this name pass, and fails the next one with `code`. An empty name matches every call.
 #[unsafe(no_mangle)]
 extern "C" fn stand_in_fail(call: Text, skip: usize, code: u32) {
-    lock().fault = Some(Fault { call: call.read(), skip, code });
+    lock().fault = Some(Fault { call: call.read(), skip, code, is_lasting: false });
+}
+
+/// Fails every call of this name with `code`, until the failure is cancelled.
+#[unsafe(no_mangle)]
+extern "C" fn stand_in_keep_failing(call: Text, code: u32) {
+    lock().fault = Some(Fault { call: call.read(), skip: 0, code, is_lasting: true });
 }
 
 /// Cancels the planned failure, and tells whether it had yet to happen.

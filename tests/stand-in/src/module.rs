@@ -28,6 +28,8 @@ fn complaint(ptx: &str) -> Option<(u32, &'static str)> {
     let version = ptx.split(".version").nth(1).and_then(|rest| rest.split_whitespace().next()?.parse::<f32>().ok());
     match version {
         None => Some((INVALID_IMAGE, "")),
+        // Not measured: it plays a driver that gives the cause only in the log.
+        Some(version) if version >= 99.0 => Some((INVALID_PTX, "ptxas fatal   : Unsupported .version")),
         Some(version) if version > 9.0 => Some((UNSUPPORTED_PTX_VERSION, "ptxas fatal   : Unsupported .version")),
         _ if ptx.matches('{').count() != ptx.matches('}').count() => {
             Some((INVALID_PTX, "ptxas fatal   : syntax error"))
