@@ -5,7 +5,7 @@
 use super::is_ready;
 use crate::error::log_failure;
 use crate::sys::{self, CUevent, CUevent_st, CUstream, CUstream_st, Handle, output};
-use crate::{ErrorCode, Result};
+use crate::{Error, ErrorCode, Result};
 use once_cell::sync::OnceCell;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use std::thread::ThreadId;
@@ -99,7 +99,7 @@ impl Queue {
     pub fn is_idle(&self) -> Result<bool> {
         let live = self.live();
         // SAFETY: the lock keeps the stream alive.
-        if *live { is_ready(unsafe { sys::cuStreamQuery(self.raw()) }) } else { self.marker.has_passed() }
+        if *live { is_ready(unsafe { sys::cuStreamQuery(self.follower()) }) } else { self.marker.has_passed() }
     }
 }
 
@@ -128,11 +128,21 @@ impl Lane {
 
     /// Makes later work on the live `queue` wait for this lane's work so far.
     pub fn order_before(&self, queue: &Queue) -> Result<()> {
+        self.refuse_capture()?;
         // SAFETY: `self` keeps the event alive, and the caller the stream.
         self.queue.mark()?.map_or(Ok(()), |event| unsafe { sys::cuStreamWaitEvent(queue.raw(), event, 0) })
     }
 
+    fn refuse_capture(&self) -> Result<()> {
+        if self.queue.is_capturing()? {
+            Err(Error::Capturing { action: "wait for the stream that last used this memory" })
+        } else {
+            Ok(())
+        }
+    }
+
     pub fn wait_on_host(&self) -> Result<()> {
+        self.refuse_capture()?;
         {
             let live = self.queue.live();
             if *live && self.is_on_this_thread() {

@@ -64,8 +64,6 @@ pub struct Function {
     /// The size of each parameter, where the driver can tell.
     parameters: Option<Vec<usize>>,
     most_threads: usize,
-    /// The dynamic shared memory that the driver is known to allow.
-    allowed_shared_bytes: Mutex<usize>,
     module: Module,
 }
 
@@ -86,7 +84,6 @@ impl Module {
             raw,
             name: name.into(),
             most_threads: attribute(sys::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
-            allowed_shared_bytes: Mutex::new(attribute(sys::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)? as usize),
             parameters: parameter_sizes(raw)?,
             module: self.clone(),
         })
@@ -198,8 +195,17 @@ impl Function {
 
     /// A kernel must opt in to more than 48 KiB.
     fn allow_shared_memory(&self, bytes: usize) -> Result<()> {
-        let mut allowed = lock(&self.allowed_shared_bytes);
-        if bytes <= *allowed {
+        // The limit belongs to the kernel, which other `Function`s may refer to, so it is only ever raised.
+        static RAISING: Mutex<()> = Mutex::new(());
+        if bytes == 0 {
+            return Ok(());
+        }
+        let _raising = lock(&RAISING);
+        // SAFETY: `self` keeps the function alive, and the pointer is to a live integer.
+        let allowed = output(|value| unsafe {
+            sys::cuFuncGetAttribute(value, sys::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, self.as_raw())
+        })?;
+        if bytes <= allowed as usize {
             return Ok(());
         }
         let value = i32::try_from(bytes).unwrap_or(i32::MAX);
@@ -211,7 +217,7 @@ impl Function {
                 "this GPU cannot give kernel `{}` {bytes} bytes of dynamic shared memory. Ask for less",
                 self.name
             ))),
-            result => result.map(|()| *allowed = bytes),
+            result => result,
         }
     }
 

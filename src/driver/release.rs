@@ -200,7 +200,10 @@ impl Shared {
 
     /// Releases the backlog if that would not have to wait.
     pub fn release_if_idle(&self) {
-        let is_busy = |queue: &Queue| queue.is_capturing().unwrap_or(false) || !queue.is_idle().unwrap_or(true);
+        let is_busy = |queue: &Queue| {
+            queue.is_capturing().unwrap_or(false)
+                || !queue.is_idle().unwrap_or_else(|error| error.code().is_some_and(ErrorCode::is_kernel_fault))
+        };
         if !lock(&self.backlog).objects.is_empty() && !self.any_queue(is_busy) {
             log_failure("release dropped objects", self.release_all());
         }

@@ -3,7 +3,7 @@
 use super::Object;
 use super::lane::Lane;
 use crate::util::lock;
-use crate::{Context, Result, Stream};
+use crate::{Context, Error, Result, Stream};
 use std::sync::Mutex;
 
 /// Beyond this many readers, the next one waits for them all and takes their place.
@@ -39,6 +39,10 @@ impl Stream {
         touches: impl IntoIterator<Item = Touch<'a>> + Clone,
         work: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
+        // A graph would use the memory at every replay, unseen and perhaps after its release.
+        if touches.clone().into_iter().next().is_some() {
+            self.refuse_capture("use a buffer, view or array (a graph must take bare addresses)")?;
+        }
         for touch in touches.clone() {
             self.check_context(&touch.usage.context, "memory")?;
             touch.usage.order(self, touch.writes)?;
@@ -86,7 +90,10 @@ impl Usage {
     /// Orders `stream` after every use so far, and later uses after `stream`. If that cannot be done on the GPU, it
     /// waits on the host: the memory is about to leave our hands.
     pub fn gather(&self, stream: &Stream) -> Result<()> {
-        self.order(stream, true).or_else(|error| self.context.synchronize().map_err(|_| error))
+        self.order(stream, true).or_else(|error| match error {
+            Error::Capturing { .. } => Err(error),
+            _ => self.context.synchronize().map_err(|_| error),
+        })
     }
 
     /// Has texture and surface objects of this memory destroyed after the work that uses them.

@@ -3,7 +3,7 @@
 use super::registered::Registration;
 use super::{Access, Shape};
 use crate::memory::Owner;
-use crate::memory::copy::ArrayHandles;
+use crate::memory::copy::ArrayHandle;
 use crate::sys::{CUdeviceptr, CUgraphicsResource, CUmipmappedArray};
 use crate::{Result, Stream};
 
@@ -59,7 +59,7 @@ pub(crate) trait Backing: Send {
     fn acquire(&mut self, stream: &Stream, owner: &Owner) -> Result<Contents>;
 
     /// An array of an acquired image, to read or also to write.
-    fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandles>;
+    fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandle>;
 
     /// All levels of an acquired image, to read.
     fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray>;

@@ -6,7 +6,7 @@
 use super::Part;
 use crate::driver::Allocation;
 use crate::memory::Owner;
-use crate::memory::copy::{ArrayHandles, Side, copy};
+use crate::memory::copy::{ArrayHandle, Side, copy};
 use crate::sys::CUmipmappedArray;
 use crate::texture::MipChain;
 use crate::{Context, Result, Stream};
@@ -23,13 +23,14 @@ pub(crate) struct ChainImage {
 }
 
 struct Layer {
-    handles: ArrayHandles,
+    handle: ArrayHandle,
     state: State,
     _allocation: Allocation,
 }
 
+/// How a copy of a part of an image compares with the original.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+pub(super) enum State {
     Outdated,
     Current,
     Written,
@@ -56,7 +57,7 @@ impl ChainImage {
         merge(&self.chain, &mut self.layers, stream, &self.owner)
     }
 
-    pub fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandles> {
+    pub fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandle> {
         let (index, level) = match part {
             Part::Layer { layer, level } => (layer, level),
             Part::Level(level) => {
@@ -71,8 +72,8 @@ impl ChainImage {
         let layer = match self.layers.entry((index, level)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
-                let (allocation, handles) = self.chain.shape.level(level).layer().allocate(owner.context())?;
-                unknown.insert(Layer { handles, state: State::Outdated, _allocation: allocation })
+                let (allocation, handle) = self.chain.shape.level(level).layer().allocate(owner.context())?;
+                unknown.insert(Layer { handle, state: State::Outdated, _allocation: allocation })
             }
         };
         if layer.state == State::Outdated {
@@ -83,7 +84,7 @@ impl ChainImage {
         if writes {
             layer.state = State::Written;
         }
-        Ok(layer.handles)
+        Ok(layer.handle)
     }
 
     pub fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray> {
@@ -100,7 +101,7 @@ impl Layer {
         level: usize,
         owner: &'a Owner,
     ) -> Result<(Side<'a>, Side<'a>)> {
-        let alone = chain.shape.level(level).layer().side(self.handles, owner);
+        let alone = chain.shape.level(level).layer().side(self.handle, owner);
         Ok((alone, level_side(chain, level, owner)?.part([0, 0, index], alone.size)))
     }
 }

@@ -33,7 +33,8 @@ impl Gate {
     /// Checks that the API may be used, and first finishes what waited for that.
     pub fn enter(&self) -> Result<()> {
         self.api.enter()?;
-        finish(std::mem::take(&mut *lock(&self.waiting)));
+        let jobs = std::mem::take(&mut *lock(&self.waiting));
+        finish(jobs);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use super::mapping::Core;
 use super::{BatchMember, ImageInfo, MappedResource, Part, kind};
-use crate::memory::copy::ArrayHandles;
+use crate::memory::copy::ArrayHandle;
 use crate::sys::Handle;
 use crate::texture::{Levels, MipChain, check_index};
 use crate::util::lock;
@@ -28,7 +28,7 @@ impl Core {
         Ok(if info.kind() == ArrayKind::Plain { whole } else { Part::Layer { layer, level } })
     }
 
-    fn handles(&self, part: Part, writes: bool) -> Result<ArrayHandles> {
+    fn handle(&self, part: Part, writes: bool) -> Result<ArrayHandle> {
         let _current = self.owner.context().enter()?;
         lock(&self.backing).array(part, writes, &self.owner)
     }
@@ -36,19 +36,19 @@ impl Core {
     /// `part` has `D` dimensions.
     fn array<T: Texel, const D: usize>(&self, part: Part) -> Result<ArrayView<'_, T, D>> {
         // SAFETY: the array has this shape, and stays mapped while the guard is borrowed.
-        Ok(unsafe { ArrayView::wrap(self.handles(part, false)?, self.shape.image().shape_of(part), &self.owner) })
+        Ok(unsafe { ArrayView::wrap(self.handle(part, false)?, self.shape.image().shape_of(part), &self.owner) })
     }
 
     /// `part` has `D` dimensions, and the access allows writes.
     fn array_mut<T: Texel, const D: usize>(&mut self, part: Part) -> Result<ArrayViewMut<'_, T, D>> {
         // SAFETY: as in `array`, and the borrow is exclusive.
-        Ok(unsafe { ArrayViewMut::wrap(self.handles(part, true)?, self.shape.image().shape_of(part), &self.owner) })
+        Ok(unsafe { ArrayViewMut::wrap(self.handle(part, true)?, self.shape.image().shape_of(part), &self.owner) })
     }
 }
 
 impl Levels for Core {
-    fn level(&self, level: usize) -> Result<ArrayHandles> {
-        self.handles(self.level_part(self.shape.image().dimensions(), level)?, false)
+    fn level(&self, level: usize) -> Result<ArrayHandle> {
+        self.handle(self.level_part(self.shape.image().dimensions(), level)?, false)
     }
 }
 

@@ -220,12 +220,12 @@ fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
         return Err(error);
     }
     let gathered = cores.try_all(&mut |core| core.owner.usage.gather(stream));
-    let switched = switch_registrations(cores, stream, false);
     let begun = cores.try_all(&mut |core| lock(&core.backing).begin_release(stream));
+    let switched = switch_registrations(cores, stream, false);
     let released = cores.try_all(&mut |core| lock(&core.backing).release(stream).map(|()| core.held = false));
     // The next map may bring other addresses and arrays.
     cores.for_each(&mut |core| core.owner.retire_descriptors());
-    gathered.and(switched).and(begun).and(released)
+    gathered.and(begun).and(switched).and(released)
 }
 
 /// Maps or unmaps every registered resource in one driver call, which costs about as much as a call for one.

@@ -4,6 +4,7 @@ mod access;
 mod backing;
 mod batch;
 mod chain;
+mod cube;
 mod gate;
 mod image_info;
 pub mod kind;

@@ -1,17 +1,21 @@
 //! The transport for objects that the renderer owns: the driver maps and unmaps them.
 
 use super::backing::{Backing, Contents, Part};
+use super::cube::AssembledCube;
 use super::kind::Requirements;
 use super::{Access, Shape, Source};
-use crate::memory::copy::ArrayHandles;
+use crate::memory::copy::ArrayHandle;
 use crate::memory::{Owner, check_alignment};
 use crate::sys::{self, CUarray, CUgraphicsResource_st, CUmipmappedArray, Handle, output};
-use crate::{ArrayKind, Error, ErrorCode, Result, Stream};
+use crate::{ArrayKind, Context, Error, ErrorCode, Result, Stream};
 
 pub(crate) struct Registered {
     source: Box<dyn Source>,
     requirements: Requirements,
     registration: Option<Registration>,
+    cube: Option<AssembledCube>,
+    /// Knows the stream of the last mapping.
+    owner: Owner,
 }
 
 pub(crate) struct Registration {
@@ -23,20 +27,23 @@ pub(crate) struct Registration {
 }
 
 impl Registered {
-    pub fn new(source: impl Source + 'static, requirements: Requirements) -> Self {
-        Self { source: Box::new(source), requirements, registration: None }
+    pub fn new(context: &Context, source: impl Source + 'static, requirements: Requirements) -> Self {
+        Self { source: Box::new(source), requirements, registration: None, cube: None, owner: Owner::new(context) }
     }
 
     fn current(&self) -> &Registration {
         self.registration.as_ref().expect("`prepare` has registered it")
     }
 
-    fn subresource(&self, layer: usize, level: usize) -> Result<CUarray> {
-        let Registration { raw, shape, .. } = self.current();
-        // Here, but not in the mipmapped array, the driver counts the levels below the base level too.
-        let level = (shape.image().base_level + level) as u32;
-        // SAFETY: the resource is registered, and the pointer is to a live handle.
-        output(|array| unsafe { sys::cuGraphicsSubResourceGetMappedArray(array, raw.0, layer as u32, level) })
+    /// The cube map as a whole, and the means to find its faces.
+    fn cube(&mut self) -> Result<(&mut AssembledCube, impl Fn(usize, usize) -> Result<CUarray>)> {
+        let registration = self.registration.as_ref().expect("`prepare` has registered it");
+        let cube = match self.cube.take() {
+            Some(cube) => cube,
+            None => AssembledCube::new(self.owner.context(), registration.shape.image())?,
+        };
+        let source = &self.source;
+        Ok((self.cube.insert(cube), move |layer, level| registration.array(Part::Layer { layer, level }, source)))
     }
 }
 
@@ -66,6 +73,7 @@ impl Backing for Registered {
     }
 
     fn acquire(&mut self, _: &Stream, _: &Owner) -> Result<Contents> {
+        self.cube.iter_mut().for_each(AssembledCube::forget);
         let Registration { raw, shape, .. } = self.current();
         if let Shape::Image(_) = shape {
             return Ok(Contents::Arrays);
@@ -84,33 +92,40 @@ impl Backing for Registered {
         Ok(Contents::Linear(address))
     }
 
-    fn array(&mut self, part: Part, _: bool, owner: &Owner) -> Result<ArrayHandles> {
-        let info = *self.current().shape.image();
-        let mut handles = ArrayHandles::new(match part {
-            Part::Layer { layer, level } => self.subresource(layer, level)?,
-            Part::Level(level) if info.kind() == ArrayKind::Plain => self.subresource(0, level)?,
-            Part::Level(level) => {
-                let chain = self.mipmapped(owner)?;
-                // SAFETY: the chain is mapped, and the pointer is to a live handle.
-                output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, chain, level as u32) })?
+    fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandle> {
+        match part {
+            Part::Level(level) if self.current().is_cube() => {
+                let (cube, faces) = self.cube()?;
+                return cube.level(level, writes, &faces, owner);
             }
-        });
-        if let (Part::Level(level), ArrayKind::Cube) = (part, info.kind()) {
-            for (face, handle) in handles.faces.insert([handles.whole; 6]).iter_mut().enumerate() {
-                *handle = Handle(self.subresource(face, level)?);
+            Part::Layer { level, .. } if self.cube.is_some() => {
+                let (cube, faces) = self.cube()?;
+                cube.before_use_of_face(level, writes, &faces, owner)?;
             }
+            _ => {}
         }
-        // SAFETY: the array has just been mapped.
-        unsafe { info.shape_of(part).check_against_driver(handles.whole.0, &self.source)? };
-        Ok(handles)
+        self.current().array(part, &self.source).map(Handle)
     }
 
-    fn mipmapped(&mut self, _: &Owner) -> Result<CUmipmappedArray> {
-        // SAFETY: the resource is registered, and the pointer is to a live handle.
-        output(|chain| unsafe { sys::cuGraphicsResourceGetMappedMipmappedArray(chain, self.current().raw.0) })
+    fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray> {
+        if !self.current().is_cube() {
+            return self.current().mipmapped();
+        }
+        let (cube, faces) = self.cube()?;
+        cube.mipmapped(&faces, owner)
+    }
+
+    fn begin_release(&mut self, stream: &Stream) -> Result<()> {
+        let Some(registration) = self.registration.as_ref().filter(|registration| registration.mapped) else {
+            return Ok(());
+        };
+        self.owner.usage.gather(stream)?;
+        let faces = |layer, level| registration.array(Part::Layer { layer, level }, &self.source);
+        self.cube.as_mut().map_or(Ok(()), |cube| cube.take_apart(&faces, stream, &self.owner))
     }
 
     fn release(&mut self, stream: &Stream) -> Result<()> {
+        let begun = self.begin_release(stream);
         let Some(registration) = self.registration.as_mut().filter(|registration| registration.mapped) else {
             return Ok(());
         };
@@ -119,16 +134,58 @@ impl Backing for Registered {
             Err(error) if error.code() != Some(ErrorCode::NOT_MAPPED) => return Err(error),
             _ => registration.mapped = false,
         }
-        Ok(())
+        begun
     }
 
     fn close(&mut self) -> Result<()> {
+        let Some(old) = self.registration.take() else { return Ok(()) };
+        self.cube = None;
+        // Unregistering takes CUDA's addresses away, and promises no wait for the work on them.
+        let waited = self.owner.usage.wait_on_host(true).or_else(|error| match error {
+            Error::Capturing { .. } => Ok(()),
+            _ => self.owner.context().synchronize().and(Err(error)),
+        });
         // SAFETY: the resource is registered, and its handle is forgotten here.
-        self.registration.take().map_or(Ok(()), |old| unsafe { sys::cuGraphicsUnregisterResource(old.raw.0) })
+        waited.and(unsafe { sys::cuGraphicsUnregisterResource(old.raw.0) })
     }
 }
 
 impl Registration {
+    fn is_cube(&self) -> bool {
+        self.shape.image().kind() == ArrayKind::Cube
+    }
+
+    fn mipmapped(&self) -> Result<CUmipmappedArray> {
+        // SAFETY: the resource is registered, and the pointer is to a live handle.
+        output(|chain| unsafe { sys::cuGraphicsResourceGetMappedMipmappedArray(chain, self.raw.0) })
+    }
+
+    fn array(&self, part: Part, object: impl std::fmt::Display) -> Result<CUarray> {
+        let info = self.shape.image();
+        let subresource = |layer: usize, level: usize| {
+            // SAFETY: the resource is registered, and the pointer is to a live handle.
+            output(|array| unsafe {
+                sys::cuGraphicsSubResourceGetMappedArray(array, self.raw.0, layer as u32, level as u32)
+            })
+        };
+        let array = match part {
+            Part::Layer { layer, level } if info.base_level == 0 => subresource(layer, level),
+            // The driver answers with an array of the right size, over the wrong memory.
+            Part::Layer { .. } => Err(Error::unsupported(format!(
+                "the driver cannot map the layers or faces of {object}, whose base level is not 0. Detach it, and set \
+                 GL_TEXTURE_BASE_LEVEL to 0"
+            ))),
+            Part::Level(level) if info.kind() == ArrayKind::Plain && info.base_level == 0 => subresource(0, level),
+            Part::Level(level) => {
+                let chain = self.mipmapped()?;
+                // SAFETY: the chain is mapped, and the pointer is to a live handle.
+                output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, chain, level as u32) })
+            }
+        }?;
+        // SAFETY: the array has just been mapped.
+        unsafe { info.shape_of(part).check_against_driver(array, object) }.map(|()| array)
+    }
+
     fn set_map_access(&mut self, access: Access) -> Result<()> {
         if self.map_access != access {
             // SAFETY: the resource is registered.

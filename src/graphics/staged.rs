@@ -5,7 +5,7 @@ use super::chain::ChainImage;
 use super::kind::Requirements;
 use super::{Access, Shape, Source, Transport};
 use crate::driver::Allocation;
-use crate::memory::copy::{ArrayHandles, Side, Space, copy};
+use crate::memory::copy::{ArrayHandle, Side, Space, copy};
 use crate::memory::{Owner, Window, check_alignment};
 use crate::sys::CUmipmappedArray;
 use crate::texture::MipChain;
@@ -144,7 +144,7 @@ impl Backing for Staged {
         Ok(contents)
     }
 
-    fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandles> {
+    fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandle> {
         self.image().array(part, writes, owner)
     }
 

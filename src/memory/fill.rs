@@ -10,10 +10,10 @@ pub(crate) fn fill(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result
     if target.len() == 0 {
         return Ok(());
     }
+    let _current = stream.context().enter()?;
     if target.array_place().is_some() {
         return fill_array(stream, target, element);
     }
-    let _current = stream.context().enter()?;
     stream.submit(target.touch(true), || {
         let mut done = seed(stream, target, element)?;
         // The driver sets patterns of at most four bytes, so the filled part is doubled along each axis in turn.
@@ -35,6 +35,7 @@ fn fill_array(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result<()> 
     let [width, height, depth] = target.size;
     let rows = (PATTERN_BYTES / target.row_bytes()).clamp(1, height);
     let slices = (PATTERN_BYTES / (target.row_bytes() * height)).clamp(1, depth);
+    stream.refuse_capture("fill an array")?;
     let mut workspace = Workspace::of(stream);
     let pattern = workspace.scratch[0].lend(stream, [width, rows, slices], element.len())?;
     fill(stream, &pattern, element)?;

@@ -1,12 +1,13 @@
 use crate::driver::{Object, Usage};
 use crate::sys::{self, Blank, CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC, CUarray, ResourceArray, output};
 use crate::util::lock;
-use crate::{Context, Result};
+use crate::{Context, Error, Result};
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 /// Beyond this many, the descriptors are let go at the next exclusive borrow.
 const MOST_KEPT: usize = 64;
+const MOST_LENT: usize = 4096;
 
 /// What every view of one piece of memory shares.
 pub(crate) struct Owner {
@@ -34,6 +35,12 @@ impl Owner {
         let mut descriptors = lock(&self.descriptors);
         if let Some(&handle) = descriptors.get(&key) {
             return Ok(handle);
+        }
+        if descriptors.len() >= MOST_LENT {
+            return Err(Error::invalid(format!(
+                "this memory has lent {MOST_LENT} different texture objects. Pass a changing setting to the kernel, not \
+                 to the sampler; or call `view_mut` or `level_mut` now and then, which releases them"
+            )));
         }
         let _current = self.context().enter()?;
         let handle = create()?;

@@ -3,7 +3,7 @@
 use super::context::GlContext;
 use crate::graphics::{Backing, Claim, Contents, Part, Shape};
 use crate::memory::Owner;
-use crate::memory::copy::ArrayHandles;
+use crate::memory::copy::ArrayHandle;
 use crate::sys::{self, CUgraphicsResource, CUgraphicsResource_st, CUmipmappedArray, Handle, egl, output};
 use crate::texture::ArrayShape;
 use crate::{
@@ -21,6 +21,7 @@ impl GlInterop {
     ///
     /// The driver orders nothing for an EGL image, so each map waits on the host for this GL context (`glFinish`), and
     /// each unmap for the stream. Prefer [`register_image`](Self::register_image) where you have the texture.
+    /// GL is not told of CUDA's writes: draws see them, but `glGetTexImage` may return its own older copy.
     ///
     /// # Safety
     /// - `image` is a live `EGLImage`, and outlives the resource.
@@ -56,7 +57,7 @@ struct EglImage {
     image: Handle<c_void>,
     texel: TexelFormat,
     registered: Option<(Handle<CUgraphicsResource_st>, Access)>,
-    frame: Option<ArrayHandles>,
+    frame: Option<ArrayHandle>,
     _claim: Claim,
 }
 
@@ -100,7 +101,7 @@ impl Backing for EglImage {
         let mut uses = ImageUse::empty();
         uses.set(ImageUse::SURFACE, flags & sys::CUDA_ARRAY3D_SURFACE_LDST != 0);
         uses.set(ImageUse::GATHER, flags & sys::CUDA_ARRAY3D_TEXTURE_GATHER != 0);
-        self.frame = Some(ArrayHandles::new(frame.frame[0]));
+        self.frame = Some(Handle(frame.frame[0]));
         let shape = ArrayShape::new([frame.width as usize, frame.height as usize], ArrayKind::Plain, actual, uses);
         Ok(Shape::Image(ImageInfo { shape, levels: 1, base_level: 0, native_format: frame.eglColorFormat }))
     }
@@ -115,7 +116,7 @@ impl Backing for EglImage {
         Ok(Contents::Arrays)
     }
 
-    fn array(&mut self, _: Part, _: bool, _: &Owner) -> Result<ArrayHandles> {
+    fn array(&mut self, _: Part, _: bool, _: &Owner) -> Result<ArrayHandle> {
         Ok(self.frame.expect("`prepare` has found the frame"))
     }
 

@@ -22,6 +22,7 @@ impl GlInterop {
     ///
     /// Rows are packed, and the bottom one comes first. GL converts the values to `T`; depth needs a `T` of one channel.
     /// OpenGL ES reads no depth, and colour only as `[u8; 4]`, `[f32; 4]` or the like, as suits the attachment.
+    /// GL does not tell a window's size, so for framebuffer 0 the region is not checked; what lies outside is unspecified.
     #[doc(alias = "glReadPixels")]
     pub fn read_framebuffer<T: Texel>(
         &self,

@@ -94,6 +94,8 @@ impl GlInterop {
     }
 
     /// Registers a GL buffer, given as a `u32` or a `NonZeroU32`, whose size is a whole number of `T`.
+    ///
+    /// Drop the resource before you delete the buffer: a new buffer may get its name, and cannot be told from it.
     #[doc(alias = "cuGraphicsGLRegisterBuffer")]
     pub fn register_buffer<T: Pod>(
         &self,
@@ -111,7 +113,8 @@ impl GlInterop {
     /// `GL_RGBA8` is `[u8; 4]`, `GL_R32F` is `f32`, and so on. CUDA has no three-channel images, so `GL_RGB8` is `[u8; 4]`
     /// too. Depth, packed, compressed and signed normalised formats are refused.
     ///
-    /// To give the texture new storage later, first call [`GraphicsResource::detach`].
+    /// To give the texture new storage later, first call [`GraphicsResource::detach`]. Drop the resource before you
+    /// delete the object: a new one may get its name, and cannot be told from it.
     #[doc(alias = "cuGraphicsGLRegisterImage")]
     pub fn register_image<T: Texel>(
         &self,
@@ -136,7 +139,7 @@ impl GlInterop {
         let Self { cuda, gate, .. } = self;
         let resource = match self.transport {
             Transport::Staged => GraphicsResource::new(cuda, gate, Staged::new(cuda, object, requirements), access),
-            _ => GraphicsResource::new(cuda, gate, Registered::new(object, requirements), access),
+            _ => GraphicsResource::new(cuda, gate, Registered::new(cuda, object, requirements), access),
         };
         Ok(resource?.labelled(label))
     }

@@ -1,7 +1,7 @@
 use super::{ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, Sampler, Surface, Texel, Texture, limits};
 use crate::driver::{Allocation, Object};
 use crate::memory::Owner;
-use crate::memory::copy::{ArrayHandles, Side, readable, writable};
+use crate::memory::copy::{ArrayHandle, Side, readable, writable};
 use crate::sys::{self, CUarray, Handle, output};
 use crate::{Context, Result, Stream};
 use std::marker::PhantomData;
@@ -13,7 +13,7 @@ use std::marker::PhantomData;
 pub struct CudaArray<T, const D: usize> {
     allocation: Allocation,
     owner: Owner,
-    handles: ArrayHandles,
+    handle: ArrayHandle,
     shape: ArrayShape,
     texel: PhantomData<T>,
 }
@@ -47,8 +47,8 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
     }
 
     fn unwritten(context: &Context, shape: ArrayShape) -> Result<Self> {
-        let (allocation, handles) = shape.allocate(context)?;
-        Ok(Self { allocation, owner: Owner::new(context), handles, shape, texel: PhantomData })
+        let (allocation, handle) = shape.allocate(context)?;
+        Ok(Self { allocation, owner: Owner::new(context), handle, shape, texel: PhantomData })
     }
 
     /// The number of texels along each axis.
@@ -68,20 +68,20 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
 
     /// The driver's handle, valid while this value lives; null if the array is empty.
     pub fn as_raw(&self) -> CUarray {
-        self.handles.whole.0
+        self.handle.0
     }
 
     /// Lends it for reading.
     pub fn view(&self) -> ArrayView<'_, T, D> {
         // SAFETY: the array was made with this shape, and is borrowed with `self`.
-        unsafe { ArrayView::wrap(self.handles, self.shape, &self.owner) }
+        unsafe { ArrayView::wrap(self.handle, self.shape, &self.owner) }
     }
 
     /// Lends it for writing.
     pub fn view_mut(&mut self) -> ArrayViewMut<'_, T, D> {
         self.owner.trim_descriptors();
         // SAFETY: the array was made with this shape, and is borrowed exclusively with `self`.
-        unsafe { ArrayViewMut::wrap(self.handles, self.shape, &self.owner) }
+        unsafe { ArrayViewMut::wrap(self.handle, self.shape, &self.owner) }
     }
 
     /// Queues the setting of every texel to `value`.
@@ -122,15 +122,15 @@ impl<T, const D: usize> std::fmt::Debug for CudaArray<T, D> {
 
 impl ArrayShape {
     /// An array with whatever the memory held before.
-    pub(crate) fn allocate(&self, context: &Context) -> Result<(Allocation, ArrayHandles)> {
+    pub(crate) fn allocate(&self, context: &Context) -> Result<(Allocation, ArrayHandle)> {
         limits::check_array(context.device(), self, false)?;
         if self.is_empty() {
-            return Ok((Allocation::empty(context), ArrayHandles::new(std::ptr::null_mut())));
+            return Ok((Allocation::empty(context), Handle(std::ptr::null_mut())));
         }
         let create = || {
             // SAFETY: both pointers are to live values.
             let raw = output(|raw| unsafe { sys::cuArray3DCreate_v2(raw, &self.descriptor()) })?;
-            Ok((Object::Array(Handle(raw)), ArrayHandles::new(raw)))
+            Ok((Object::Array(Handle(raw)), Handle(raw)))
         };
         // SAFETY: `create` returns a new array.
         unsafe { Allocation::new(context, self.bytes(), create) }

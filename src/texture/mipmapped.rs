@@ -1,7 +1,7 @@
 use super::{ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, ResourceDesc, Sampler, Texel, Texture, limits};
 use crate::driver::{Allocation, Object};
 use crate::memory::Owner;
-use crate::memory::copy::ArrayHandles;
+use crate::memory::copy::ArrayHandle;
 use crate::sys::{self, CUmipmappedArray, CUmipmappedArray_st, Handle, output};
 use crate::{Context, Error, Result, Stream};
 use std::marker::PhantomData;
@@ -27,7 +27,7 @@ pub struct MipmappedView<'a, T, const D: usize> {
 
 /// Finds the levels of a mapped image.
 pub(crate) trait Levels: Sync {
-    fn level(&self, level: usize) -> Result<ArrayHandles>;
+    fn level(&self, level: usize) -> Result<ArrayHandle>;
 }
 
 /// A mipmapped array's handle, and the shape of its level 0.
@@ -64,14 +64,14 @@ impl MipChain {
 
     /// # Safety
     /// The chain is alive in `context`.
-    pub unsafe fn level(&self, context: &Context, level: usize) -> Result<ArrayHandles> {
+    pub unsafe fn level(&self, context: &Context, level: usize) -> Result<ArrayHandle> {
         check_index("mip level", level, self.levels)?;
         if self.shape.is_empty() {
-            return Ok(ArrayHandles::new(std::ptr::null_mut()));
+            return Ok(Handle(std::ptr::null_mut()));
         }
         let _current = context.enter()?;
         // SAFETY: the caller vouches for the chain, and the pointer is to a live handle.
-        output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, self.raw.0, level as u32) }).map(ArrayHandles::new)
+        output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, self.raw.0, level as u32) }).map(Handle)
     }
 }
 
@@ -126,8 +126,8 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
         self.owner.trim_descriptors();
         // SAFETY: the chain is alive, and the level is borrowed exclusively with `self`.
         unsafe {
-            let handles = self.chain.level(self.context(), level)?;
-            Ok(ArrayViewMut::wrap(handles, self.chain.shape.level(level), &self.owner))
+            let handle = self.chain.level(self.context(), level)?;
+            Ok(ArrayViewMut::wrap(handle, self.chain.shape.level(level), &self.owner))
         }
     }
 
@@ -170,11 +170,11 @@ impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
     pub fn level(&self, level: usize) -> Result<ArrayView<'a, T, D>> {
         // SAFETY: the chain is borrowed for `'a`, and so is its level.
         unsafe {
-            let handles = match self.levels {
+            let handle = match self.levels {
                 Some(levels) => levels.level(level),
                 None => self.chain.level(self.owner.context(), level),
             }?;
-            Ok(ArrayView::wrap(handles, self.chain.shape.level(level), self.owner))
+            Ok(ArrayView::wrap(handle, self.chain.shape.level(level), self.owner))
         }
     }
 

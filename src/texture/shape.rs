@@ -1,4 +1,4 @@
-use crate::memory::copy::{ArrayHandles, ArrayPlace, Side, Space};
+use crate::memory::copy::{ArrayHandle, ArrayPlace, Side, Space};
 use crate::memory::{Owner, pad};
 use crate::sys::{self, CUDA_ARRAY3D_DESCRIPTOR};
 use crate::{Error, Result, TexelFormat};
@@ -148,10 +148,8 @@ impl ArrayShape {
     pub unsafe fn check_against_driver(&self, array: sys::CUarray, object: impl std::fmt::Display) -> Result<()> {
         // SAFETY: the caller vouches for the array, and the pointer is to a live struct.
         let seen = sys::output(|descriptor| unsafe { sys::cuArray3DGetDescriptor_v2(descriptor, array) })?;
-        // A mapped cube map reports no depth.
-        let depth = if self.kind == ArrayKind::Cube { 6 } else { seen.Depth.max(1) };
         let (size, format) =
-            ([seen.Width, seen.Height.max(1), depth], TexelFormat::from_raw(seen.Format, seen.NumChannels));
+            ([seen.Width, seen.Height.max(1), seen.Depth.max(1)], TexelFormat::from_raw(seen.Format, seen.NumChannels));
         if size == self.size && format == Some(self.format) {
             return Ok(());
         }
@@ -163,9 +161,9 @@ impl ArrayShape {
     }
 
     /// The whole of an array of this shape, as one side of a copy.
-    pub fn side<'a>(&self, handles: ArrayHandles, owner: &'a Owner) -> Side<'a> {
+    pub fn side<'a>(&self, handle: ArrayHandle, owner: &'a Owner) -> Side<'a> {
         let place = ArrayPlace {
-            handles,
+            handle,
             origin: [0; 3],
             rows_are_layers: self.dimensions == 2 && self.kind == ArrayKind::Layered,
             allows_2d_surface: self.is_plain_2d() && self.uses.contains(ImageUse::SURFACE),

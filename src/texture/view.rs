@@ -1,7 +1,7 @@
 //! Borrowed arrays: owned ones, mip levels, or parts of a mapped image.
 
 use super::{ArrayKind, ArrayShape, ImageUse, ResourceDesc, Sampler, Surface, Texel, Texture};
-use crate::memory::copy::{ArrayHandles, Side, readable, writable};
+use crate::memory::copy::{ArrayHandle, Side, readable, writable};
 use crate::memory::{Owner, fill, pad};
 use crate::sys::CUarray;
 use crate::{Error, Region, Result, Stream};
@@ -11,7 +11,7 @@ macro_rules! array_view {
     ($(#[$attribute:meta])* $name:ident, $borrow:ty) => {
         $(#[$attribute])*
         pub struct $name<'a, T, const D: usize> {
-            handles: ArrayHandles,
+            handle: ArrayHandle,
             pub(super) shape: ArrayShape,
             roi: Region<D>,
             pub(super) owner: &'a Owner,
@@ -20,10 +20,10 @@ macro_rules! array_view {
 
         impl<'a, T: Texel, const D: usize> $name<'a, T, D> {
             /// # Safety
-            /// For `'a`, `handles` are of an array of `owner` that has `shape`, with `D` dimensions and texels `T`, and is
-            /// borrowed as this kind of view. They are null if the shape is empty.
-            pub(crate) unsafe fn wrap(handles: ArrayHandles, shape: ArrayShape, owner: &'a Owner) -> Self {
-                Self { handles, shape, roi: Region::whole(shape.size()), owner, borrow: PhantomData }
+            /// For `'a`, `handle` is of an array of `owner` that has `shape`, with `D` dimensions and texels `T`, and is
+            /// borrowed as this kind of view. It is null if the shape is empty.
+            pub(crate) unsafe fn wrap(handle: ArrayHandle, shape: ArrayShape, owner: &'a Owner) -> Self {
+                Self { handle, shape, roi: Region::whole(shape.size()), owner, borrow: PhantomData }
             }
 
             /// The number of texels along each axis. Layers and faces are the last axis.
@@ -49,11 +49,11 @@ macro_rules! array_view {
 
             /// The driver's handle, valid for this borrow; null if the array is empty.
             pub fn as_raw(&self) -> CUarray {
-                self.handles.whole.0
+                self.handle.0
             }
 
             pub(crate) fn side(&self) -> Side<'a> {
-                self.shape.side(self.handles, self.owner).part(pad(self.roi.offset(), 0), pad(self.roi.size(), 1))
+                self.shape.side(self.handle, self.owner).part(pad(self.roi.offset(), 0), pad(self.roi.size(), 1))
             }
         }
 
@@ -88,7 +88,7 @@ impl<'a, T: Texel, const D: usize> ArrayView<'a, T, D> {
 impl<'a, T: Texel, const D: usize> ArrayViewMut<'a, T, D> {
     /// Lends it for reading.
     pub fn view(&self) -> ArrayView<'_, T, D> {
-        ArrayView { handles: self.handles, shape: self.shape, roi: self.roi, owner: self.owner, borrow: PhantomData }
+        ArrayView { handle: self.handle, shape: self.shape, roi: self.roi, owner: self.owner, borrow: PhantomData }
     }
 
     /// Lends it for writing, for a call that would otherwise consume it.

@@ -59,7 +59,29 @@ fn trips<T: Texel>(gl: &GlFixture, format: GlFormat, size: [usize; 2]) -> Fallib
         kernels.delay(&gl.stream)?;
         mapped.array_mut::<2>()?.copy_from(&gl.stream, staged.view().reshape(size)?)?;
         mapped.unmap()?;
-        same_bits(format!("CUDA to GL, frame {frame}"), &texture.read(0), &new[0])?;
+        // `glGetTexImage` may answer from a copy on the host, so the pixels first move on the GPU, as in a draw.
+        let (drawn, [width, height]) = (GlImage::flat(format, size), size.map(|length| length as i32));
+        // SAFETY: the call takes no pointer.
+        unsafe {
+            gl::CopyImageSubData(
+                texture.name,
+                gl::TEXTURE_2D,
+                0,
+                0,
+                0,
+                0,
+                drawn.name,
+                gl::TEXTURE_2D,
+                0,
+                0,
+                0,
+                0,
+                width,
+                height,
+                1,
+            )
+        };
+        same_bits(format!("CUDA to GL, frame {frame}"), &drawn.read(0), &new[0])?;
     }
     Ok(resource.unregister()?)
 }

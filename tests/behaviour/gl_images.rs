@@ -84,15 +84,23 @@ fn levels_count_from_the_base_level() -> Fallible {
             let ([width, height, _], info) = (image.level_size(1), resource.info());
             same_bits("levels and size", &[info.levels(), info.extent()[0], info.extent()[1]], &[2, width, height])?;
             let mut mapped = resource.map(&gl.stream)?;
+            let is_registered = gl.interop.transport() == Transport::Registered;
+            if is_registered && image.has_depth() {
+                let message = assert_fails!(mapped.layer(0, 0), Error::Unsupported { .. });
+                assert!(message.contains("GL_TEXTURE_BASE_LEVEL"), "{message}");
+            }
+            if is_registered && target == GlTarget::CubeMap {
+                assert_fails!(mapped.array::<3>(), Error::Unsupported { .. });
+                return Ok(());
+            }
             for level in 0..2 {
-                let (old, new, layer_len) = (&old[level + 1], &new[level + 1], old[level + 1].len() / image.size[2]);
-                let whole = match image.has_depth() {
-                    true => mapped.level::<3>(level)?.to_vec(&gl.stream)?,
-                    false => mapped.level::<2>(level)?.to_vec(&gl.stream)?,
-                };
-                same_bits(format!("level {level}"), &whole, old)?;
-                for (layer, texels) in new.chunks(layer_len).enumerate() {
-                    mapped.layer_mut(layer, level)?.copy_from(&gl.stream, texels)?;
+                let (old, new) = (&old[level + 1], &new[level + 1]);
+                if image.has_depth() {
+                    same_bits(format!("level {level}"), &mapped.level::<3>(level)?.to_vec(&gl.stream)?, old)?;
+                    mapped.level_mut::<3>(level)?.copy_from(&gl.stream, new)?;
+                } else {
+                    same_bits(format!("level {level}"), &mapped.level::<2>(level)?.to_vec(&gl.stream)?, old)?;
+                    mapped.level_mut::<2>(level)?.copy_from(&gl.stream, new)?;
                 }
             }
             mapped.unmap()?;

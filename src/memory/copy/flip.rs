@@ -32,6 +32,8 @@ pub(super) fn copy_flipped(stream: &Stream, target: Side<'_>, source: Side<'_>) 
     for touch in [target.touch(true), source.touch(false)].into_iter().flatten() {
         stream.check_context(touch.usage.context(), "memory")?;
     }
+    let _current = stream.context().enter()?;
+    stream.refuse_capture("flip a copy")?;
     let mut workspace = Workspace::of(stream);
     let Workspace { scratch: [before, after], flip_kernels } = &mut *workspace;
     if flip_kernels.is_empty() {
@@ -85,7 +87,7 @@ impl<'a> End<'a> {
         let words = match side.array_place() {
             Some(place) => {
                 // SAFETY: the array is the owner's, and only those that allow a surface get here.
-                let surface = unsafe { owner.surface(place.handles.whole.0)? };
+                let surface = unsafe { owner.surface(place.handle.0)? };
                 [surface, 0, 0, (place.origin[0] * side.strides[0]) as u64, place.origin[1] as u64]
             }
             None => [side.address, side.strides[1] as u64, side.strides[2] as u64, 0, 0],

@@ -6,7 +6,7 @@ mod transfer;
 mod workspace;
 
 pub use flip::Flipped;
-pub(crate) use side::{ArrayHandles, ArrayPlace, Side, Space};
+pub(crate) use side::{ArrayHandle, ArrayPlace, Side, Space};
 pub(crate) use transfer::{copy, enqueue};
 pub(crate) use workspace::Workspace;
 

@@ -2,7 +2,7 @@ use crate::driver::Touch;
 use crate::memory::region::pad;
 use crate::memory::window::Window;
 use crate::memory::{Owner, PitchLayout};
-use crate::sys::{CUarray, CUarray_st, Handle};
+use crate::sys::{CUarray_st, Handle};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -12,24 +12,12 @@ pub(crate) enum Space {
     Array(ArrayPlace),
 }
 
-/// The driver's handles for one array.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ArrayHandles {
-    pub whole: Handle<CUarray_st>,
-    /// The faces of a mapped cube map, which the driver copies only one by one.
-    pub faces: Option<[Handle<CUarray_st>; 6]>,
-}
-
-impl ArrayHandles {
-    pub fn new(whole: CUarray) -> Self {
-        Self { whole: Handle(whole), faces: None }
-    }
-}
+pub(crate) type ArrayHandle = Handle<CUarray_st>;
 
 /// A position in an array.
 #[derive(Clone, Copy)]
 pub(crate) struct ArrayPlace {
-    pub handles: ArrayHandles,
+    pub handle: ArrayHandle,
     pub origin: [usize; 3],
     /// The layers of a 1D array are our y, but the driver's z.
     pub rows_are_layers: bool,

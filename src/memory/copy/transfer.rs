@@ -73,21 +73,7 @@ pub(crate) unsafe fn enqueue(stream: &Stream, target: &Side<'_>, source: &Side<'
             unsafe { enqueue(stream, &target.part(row, [width, 1, 1]), &source.part(row, [width, 1, 1])) }
         });
     }
-    let either =
-        |test: fn(&ArrayPlace) -> bool| [target, source].iter().any(|side| side.array_place().is_some_and(test));
-    if depth > 1 && either(|place| place.handles.faces.is_some()) {
-        return (0..depth).try_for_each(|z| {
-            // SAFETY: the slices are parts of the two sides.
-            unsafe {
-                enqueue(
-                    stream,
-                    &target.part([0, 0, z], [width, height, 1]),
-                    &source.part([0, 0, z], [width, height, 1]),
-                )
-            }
-        });
-    }
-    let rows_are_layers = either(|place| place.rows_are_layers);
+    let rows_are_layers = [layering(target), layering(source)].contains(&Some(true));
     let (to, from) = (End::new(target, rows_are_layers), End::new(source, rows_are_layers));
     let copy = CUDA_MEMCPY3D {
         srcXInBytes: from.origin[0],
@@ -128,19 +114,15 @@ struct End {
 
 impl End {
     fn new(side: &Side<'_>, rows_are_layers: bool) -> Self {
-        let Some(ArrayPlace { handles, origin: [x, y, z], .. }) = side.array_place().copied() else {
+        let Some(ArrayPlace { handle, origin: [x, y, z], .. }) = side.array_place().copied() else {
             let memory_type = if side.is_on_host() { sys::CU_MEMORYTYPE_HOST } else { sys::CU_MEMORYTYPE_DEVICE };
             let rows_per_slice = if rows_are_layers { 1 } else { side.strides[2] / side.strides[1] };
             return Self { memory_type, array: std::ptr::null_mut(), origin: [0; 3], rows_per_slice };
         };
-        let (array, y, z) = match handles.faces {
-            Some(faces) => (faces[z], y, 0),
-            None if side.array_place().is_some_and(|place| place.rows_are_layers) => (handles.whole, 0, y),
-            None => (handles.whole, y, z),
-        };
+        let (y, z) = if side.array_place().is_some_and(|place| place.rows_are_layers) { (0, y) } else { (y, z) };
         Self {
             memory_type: sys::CU_MEMORYTYPE_ARRAY,
-            array: array.0,
+            array: handle.0,
             origin: [x * side.strides[0], y, z],
             rows_per_slice: 0,
         }
