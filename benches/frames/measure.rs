@@ -18,6 +18,8 @@ const WARM_UP_FRAMES: usize = 300;
 const RUN_TIME: Duration = Duration::from_millis(200);
 /// Untimed frames before each run, so that it does not pay for what ran before it.
 const LEAD_IN: usize = 10;
+/// The most frames between two checks.
+pub const LOGGED_FRAMES: usize = LEAD_IN + MAX_FRAMES;
 
 /// The result of one way in one case.
 pub struct Row {
@@ -53,16 +55,17 @@ struct Contender {
 }
 
 pub fn measure(gpu: &Gpu, case: Case, ways: &[&'static Way]) -> Fallible<Vec<Row>> {
-    let mut probe = Probe::new(case, LEAD_IN + MAX_FRAMES)?;
+    let mut probe = Probe::new(case, LOGGED_FRAMES)?;
     let mut contenders = Vec::new();
-    for way in ways {
+    for way in ways.iter().filter(|way| (way.applies_to)(case)) {
         let contender = Contender::warmed_up(gpu, case, way, &mut probe);
         contenders.push(contender.map_err(|error| format!("{}, {}: {error}", case.name, way.name))?);
     }
     // The ways take turns, from a different one each round, so that drift in clocks or load meets all alike.
+    let count = contenders.len();
     for round in 0..RUNS {
-        for turn in 0..ways.len() {
-            let contender = &mut contenders[(round + turn) % ways.len()];
+        for turn in 0..count {
+            let contender = &mut contenders[(round + turn) % count];
             let run = contender.run(&mut probe)?;
             contender.runs.push(run);
         }
@@ -87,17 +90,17 @@ impl Contender {
     fn run(&mut self, probe: &mut Probe) -> Fallible<Run> {
         let end = LEAD_IN + self.frames_per_run;
         self.frames.submit(0..LEAD_IN, probe)?;
-        probe.finish();
+        self.frames.finish(probe)?;
 
         let allocations_before = counters::allocations();
         let start = Instant::now();
         self.frames.submit(LEAD_IN..end, probe)?;
         let submitted = start.elapsed();
-        probe.finish();
+        self.frames.finish(probe)?;
         let finished = start.elapsed();
         let allocations = counters::allocations() - allocations_before;
 
-        self.wrong += probe.take_wrong(end)?;
+        self.wrong += self.frames.take_wrong(end, probe)?;
         let per_frame = |time: Duration| time.as_secs_f64() * 1e6 / self.frames_per_run as f64;
         Ok(Run { frame_us: per_frame(finished), submit_us: per_frame(submitted), allocations })
     }
@@ -113,7 +116,7 @@ impl Contender {
             frame_us,
             submit_us: self.quartiles(|run| run.submit_us)[1],
             spread: (high - low) / frame_us,
-            wrong: self.wrong + probe.take_wrong(TRACED_FRAMES)?,
+            wrong: self.wrong + self.frames.take_wrong(TRACED_FRAMES, probe)?,
             allocations: self.runs.iter().map(|run| run.allocations).sum(),
             calls,
         })

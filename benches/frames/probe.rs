@@ -1,11 +1,19 @@
 //! The GL half of a frame: draws points from each object, and logs what the shader read.
 
+use std::borrow::Borrow;
+
 use crate::case::{Case, Kind};
 use crate::common::gl_util::{self, Framebuffer};
 use crate::common::{Fallible, Size};
 
 /// The first, middle and last element.
-const POINTS: usize = 3;
+pub const POINTS: usize = 3;
+
+/// Where each object is read.
+pub fn elements(case: Case) -> [i32; POINTS] {
+    let last = case.len as i32 - 1;
+    [0, last / 2, last]
+}
 
 const READ_BUFFER: &str = "#version 330 core
     layout(location = 0) in uint element;
@@ -53,7 +61,7 @@ impl Probe {
             Kind::Texture => READ_TEXTURE,
         };
         let program = gl_util::program(&format!("{read}{VERTEX}"), FRAGMENT)?;
-        let last = case.len as i32 - 1;
+        let elements = elements(case);
         let mut vertex_array = 0;
         // SAFETY: the only pointer has room for its one name.
         unsafe {
@@ -64,10 +72,10 @@ impl Probe {
             }
             gl::UseProgram(program);
             gl::Uniform2f(gl_util::uniform(program, c"log_size"), size.width as f32, size.height as f32);
-            gl::Uniform1i(gl_util::uniform(program, c"last"), last);
+            gl::Uniform1i(gl_util::uniform(program, c"last"), elements[POINTS - 1]);
         }
         let first_pixel = gl_util::uniform(program, c"first_pixel");
-        let probe = Self { case, log, first_pixel, elements: [0, last / 2, last], earlier_frames: 0 };
+        let probe = Self { case, log, first_pixel, elements, earlier_frames: 0 };
         probe.clear();
         Ok(probe)
     }
@@ -81,10 +89,23 @@ impl Probe {
     ///
     /// # Safety
     /// Each of `objects` names a GL object of the case's kind and length, which CUDA does not have mapped.
-    pub unsafe fn draw(&self, frame: usize, objects: &[u32]) {
+    pub unsafe fn draw(&self, frame: usize, objects: impl IntoIterator<Item: Borrow<u32>>) {
+        // SAFETY: the caller's contract is the same, and the flush takes no pointer.
+        unsafe {
+            self.draw_unflushed(frame, objects);
+            gl::Flush();
+        }
+    }
+
+    /// For a hand-over that flushes by itself.
+    ///
+    /// # Safety
+    /// As for `draw`.
+    pub unsafe fn draw_unflushed(&self, frame: usize, objects: impl IntoIterator<Item: Borrow<u32>>) {
         // SAFETY: both arrays hold `POINTS` values, and the caller vouches that the objects have those elements.
         unsafe {
-            for (index, &name) in objects.iter().enumerate() {
+            for (index, name) in objects.into_iter().enumerate() {
+                let name = *name.borrow();
                 match self.case.kind {
                     Kind::Buffer => {
                         gl::BindBuffer(gl::ARRAY_BUFFER, name);
@@ -95,7 +116,6 @@ impl Probe {
                 gl::Uniform2i(self.first_pixel, (index * POINTS) as i32, frame as i32);
                 gl::MultiDrawArrays(gl::POINTS, self.elements.as_ptr(), [1; POINTS].as_ptr(), POINTS as i32);
             }
-            gl::Flush();
         }
     }
 
@@ -113,13 +133,19 @@ impl Probe {
         // SAFETY: `seen` holds the rectangle, since nothing here changes the pack state.
         unsafe { gl::ReadPixels(0, 0, width as i32, frames as i32, gl::RED_INTEGER, gl::UNSIGNED_INT, pixels) };
         gl_util::check_error()?;
+        self.clear();
+        Ok(self.count_wrong(&seen))
+    }
 
+    /// Counts the wrong frames in a log that has a row for each, and moves on to new stamps.
+    pub fn count_wrong(&mut self, seen: &[u32]) -> usize {
+        let width = self.case.objects * POINTS;
+        let frames = seen.len() / width;
         let expected = |frame, x| self.stamp(frame, x / POINTS) + self.elements[x % POINTS] as u32;
         let is_wrong = |&frame: &usize| (0..width).any(|x| seen[frame * width + x] != expected(frame, x));
         let wrong = (0..frames).filter(is_wrong).count();
         self.earlier_frames += frames;
-        self.clear();
-        Ok(wrong)
+        wrong
     }
 
     fn clear(&self) {

@@ -21,6 +21,12 @@ const RATIOS: &[(&str, &str, &str, Bound)] = &[
     ("16x64KiB", "staged", "host", AtMost(1.1)),
     ("1x4K", "staged", "host", AtMost(1.1)),
     ("1x4K-texture", "staged", "host", AtMost(1.1)),
+    ("1x1MiB", "baracuda", "ring4", AtLeast(3.4)),
+    ("1x1MiB", "raw", "ring4", AtLeast(3.4)),
+    ("1x1MiB", "raw", "ring8", AtLeast(6.0)),
+    ("16x64KiB", "raw", "ring4", AtLeast(3.5)),
+    ("1x4K-texture", "raw", "ring4", AtLeast(2.5)),
+    ("1x1MiB", "raw", "wgpu-ring4", AtLeast(2.5)),
 ];
 
 /// Prints each target that was measured. A missed ratio is no failure, since it depends on the machine and its load.

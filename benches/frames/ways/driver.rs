@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use cuda_interop::Context;
 use libloading::Library;
 
 use super::Fallible;
@@ -58,6 +59,17 @@ macro_rules! functions {
             )*
         }
     };
+}
+
+impl Driver {
+    /// Leaves no context current afterwards, which might flatter the other ways.
+    pub fn in_context<T>(&self, context: &Context, work: impl FnOnce() -> Fallible<T>) -> Fallible<T> {
+        // SAFETY: the borrow keeps the context alive.
+        unsafe { self.cuCtxPushCurrent_v2(context.as_raw().cast())? };
+        let result = work();
+        // SAFETY: the pointer is to a live handle, and the context on top is the one pushed above.
+        unsafe { self.cuCtxPopCurrent_v2(&mut std::ptr::null_mut()) }.and(result)
+    }
 }
 
 functions! {

@@ -1,5 +1,6 @@
-//! The ways to get a kernel's output to GL.
+//! The ways to get a kernel's output to a renderer.
 
+mod baracuda;
 mod driver;
 mod host;
 mod map;
@@ -20,15 +21,22 @@ pub struct Way {
     pub name: &'static str,
     /// Whether a steady frame must neither allocate nor wait on the host.
     pub lean: bool,
+    pub applies_to: fn(Case) -> bool,
     pub set_up: fn(&Gpu, Case) -> Fallible<Box<dyn Frames>>,
 }
 
 pub const WAYS: &[Way] = &[
-    Way { name: "map", lean: true, set_up: |gpu, case| set_up_mapping(gpu, &gpu.gl, case) },
-    Way { name: "raw", lean: false, set_up: |gpu, case| raw::set_up(gpu, case, case.objects) },
-    Way { name: "raw-each", lean: false, set_up: |gpu, case| raw::set_up(gpu, case, 1) },
-    Way { name: "host", lean: false, set_up: host::set_up },
-    Way { name: "staged", lean: false, set_up: |gpu, case| set_up_mapping(gpu, &gpu.staged_gl, case) },
+    Way { name: "map", lean: true, applies_to: |_| true, set_up: |gpu, case| set_up_mapping(gpu, &gpu.gl, case) },
+    Way { name: "raw", lean: false, applies_to: |_| true, set_up: |gpu, case| raw::set_up(gpu, case, case.objects) },
+    Way { name: "raw-each", lean: false, applies_to: |_| true, set_up: |gpu, case| raw::set_up(gpu, case, 1) },
+    Way { name: "host", lean: false, applies_to: |_| true, set_up: host::set_up },
+    Way {
+        name: "staged",
+        lean: false,
+        applies_to: |_| true,
+        set_up: |gpu, case| set_up_mapping(gpu, &gpu.staged_gl, case),
+    },
+    Way { name: "baracuda", lean: false, applies_to: baracuda::applies_to, set_up: baracuda::set_up },
 ];
 
 /// The frame is the same on each transport.
@@ -44,6 +52,17 @@ pub trait Frames {
     /// For each frame, fills the objects from `probe.stamp` and hands them to `probe.draw`. The caller waits for the
     /// GPU after each call.
     fn submit(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible;
+
+    /// Waits for the GPU. A way that does not draw with GL replaces this and `take_wrong`.
+    fn finish(&self, probe: &Probe) -> Fallible {
+        probe.finish();
+        Ok(())
+    }
+
+    /// Counts the wrong ones of the frames `0..frames`, and starts a new log.
+    fn take_wrong(&self, frames: usize, probe: &mut Probe) -> Fallible<usize> {
+        probe.take_wrong(frames)
+    }
 }
 
 /// What the ways share, so that they differ in the hand-over alone.

@@ -14,7 +14,7 @@ const REGISTER_WRITE_DISCARD: u32 = 2;
 const REGISTER_SURFACE: u32 = 4;
 
 struct Raw {
-    driver: Driver,
+    driver: Rc<Driver>,
     resources: Vec<Handle>,
     objects: Vec<u32>,
     /// Oldest first.
@@ -28,7 +28,7 @@ struct Raw {
 /// Maps `batch_len` objects in each call.
 pub fn set_up(gpu: &Gpu, case: Case, batch_len: usize) -> Fallible<Box<dyn Frames>> {
     let mut raw = Raw {
-        driver: Driver::load()?,
+        driver: Driver::load()?.into(),
         resources: Vec::new(),
         objects: new_objects(case),
         surfaces: VecDeque::new(),
@@ -63,13 +63,9 @@ pub fn set_up(gpu: &Gpu, case: Case, batch_len: usize) -> Fallible<Box<dyn Frame
 }
 
 impl Raw {
-    /// Leaves no context current afterwards, which might flatter the other ways.
     fn in_context(&mut self, work: impl FnOnce(&mut Self) -> Fallible) -> Fallible {
-        // SAFETY: the stream keeps its context alive.
-        unsafe { self.driver.cuCtxPushCurrent_v2(self.stream.context().as_raw().cast())? };
-        let result = work(self);
-        // SAFETY: the pointer is to a live handle, and the context on top is the one pushed above.
-        result.and(unsafe { self.driver.cuCtxPopCurrent_v2(&mut null_mut()) })
+        let (driver, context) = (self.driver.clone(), self.stream.context().clone());
+        driver.in_context(&context, || work(self))
     }
 
     fn frames(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible {

@@ -1,0 +1,91 @@
+//! `baracuda`: the frame of `raw` through baracuda-driver, which `benches/baracuda` wraps in a library.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::ops::Range;
+use std::path::PathBuf;
+
+use cuda_interop::Stream;
+use libloading::Library;
+
+use super::driver::{Driver, Handle};
+use super::{Case, Fallible, Frames, Gpu, Probe, new_objects};
+
+type New = unsafe extern "C" fn(context: Handle, stream: Handle, buffer: u32) -> Handle;
+type Fill = unsafe extern "C" fn(filler: Handle, stamp: u32) -> bool;
+type Destroy = unsafe extern "C" fn(filler: Handle);
+
+struct Baracuda {
+    filler: Handle,
+    fill: Fill,
+    destroy: Destroy,
+    buffer: u32,
+    driver: Driver,
+    stream: Stream,
+    _library: Library,
+}
+
+/// The library lies beside the benchmark in a bundle, and otherwise where cargo builds it.
+fn library_path() -> Option<PathBuf> {
+    let name = format!("{DLL_PREFIX}baracuda_frame{DLL_SUFFIX}");
+    let bundled = std::env::current_exe().ok().map(|program| program.with_file_name(&name));
+    let built = PathBuf::from("benches/baracuda/target/release").join(&name);
+    bundled.into_iter().chain([built]).find(|path| path.is_file())
+}
+
+pub fn applies_to(case: Case) -> bool {
+    if case.name != "1x1MiB" {
+        return false;
+    }
+    let is_built = library_path().is_some();
+    if !is_built {
+        log::warn!("`baracuda` is left out; run `cargo build --release --manifest-path benches/baracuda/Cargo.toml`");
+    }
+    is_built
+}
+
+pub fn set_up(gpu: &Gpu, case: Case) -> Fallible<Box<dyn Frames>> {
+    let path = library_path().ok_or("the library of benches/baracuda is missing")?;
+    let (driver, stream, buffer) = (Driver::load()?, gpu.stream.clone(), new_objects(case)[0]);
+    // SAFETY: the library is `benches/baracuda`, the signatures are its own, and `Baracuda` keeps it open.
+    let (new, fill, destroy, library): (New, Fill, Destroy, _) = unsafe {
+        let library = Library::new(&path)?;
+        (*library.get("filler_new")?, *library.get("filler_fill")?, *library.get("filler_drop")?, library)
+    };
+    let context = stream.context();
+    // SAFETY: both contexts are current, and `Baracuda` keeps the stream and its context alive.
+    let filler =
+        driver.in_context(context, || Ok(unsafe { new(context.as_raw().cast(), stream.as_raw().cast(), buffer) }))?;
+    if filler.is_null() {
+        return Err("cannot register the buffer".into());
+    }
+    Ok(Box::new(Baracuda { filler, fill, destroy, buffer, driver, stream, _library: library }))
+}
+
+impl Frames for Baracuda {
+    fn submit(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible {
+        self.driver.in_context(self.stream.context(), || {
+            for frame in frames {
+                // SAFETY: the filler is live, and both of its contexts are current.
+                if !unsafe { (self.fill)(self.filler, probe.stamp(frame, 0)) } {
+                    return Err("a frame through baracuda failed".into());
+                }
+                // SAFETY: the buffer was made for the case, and has just been unmapped.
+                unsafe { probe.draw(frame, [self.buffer]) };
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Drop for Baracuda {
+    fn drop(&mut self) {
+        let result = self.driver.in_context(self.stream.context(), || {
+            // SAFETY: both of the filler's contexts are current, and it is not used again.
+            unsafe { (self.destroy)(self.filler) };
+            Ok(())
+        });
+        if let Err(error) = result {
+            log::warn!("{error}");
+        }
+    }
+}
