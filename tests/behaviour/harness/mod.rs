@@ -94,8 +94,11 @@ pub fn main(modules: &[&'static [Test]]) -> ExitCode {
 
     let machine = Machine::probe();
     if machine.gpu.is_err() && driver::stand_in().is_none() {
+        let path = driver::stand_in_path();
+        // Starting again would never end.
+        assert!(env::var_os(DRIVER_VARIABLE).is_none_or(|name| name != path), "cannot load {}", path.display());
         // GL has started threads by now, so the environment can no longer be changed in place.
-        let status = this_program().args(env::args_os().skip(1)).env(DRIVER_VARIABLE, driver::stand_in_path()).status();
+        let status = this_program().args(env::args_os().skip(1)).env(DRIVER_VARIABLE, path).status();
         let status = status.expect("cannot start the tests again");
         if status.code().is_none() {
             eprintln!("the tests ended with {status}");
