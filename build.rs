@@ -7,6 +7,10 @@ const COMMANDS: &str = "
     GetIntegerv GetString GetError Finish Disable LineWidth UseProgram PixelStorei
     CreateShader DeleteShader GetShaderSource IsShader ShaderSource
     BindBuffer GetBufferParameteri64v IsBuffer
+    Flush GetStringi TexParameteri
+    BufferStorageMemEXT CreateMemoryObjectsEXT DeleteMemoryObjectsEXT MemoryObjectParameterivEXT TexStorageMem2DEXT
+    DeleteSemaphoresEXT GenSemaphoresEXT SignalSemaphoreEXT WaitSemaphoreEXT
+    ImportMemoryFdEXT ImportMemoryWin32HandleEXT ImportSemaphoreFdEXT ImportSemaphoreWin32HandleEXT
     BufferData BufferSubData CopyBufferSubData DeleteBuffers GenBuffers GetBufferSubData MapBufferRange UnmapBuffer
     DeleteTextures GenTextures GetTexImage TexImage2D TexSubImage2D TexSubImage3D
     BlitFramebuffer Enable FramebufferRenderbuffer FramebufferTexture2D FramebufferTextureLayer IsEnabled
@@ -16,8 +20,17 @@ const COMMANDS: &str = "
     ClampColor IsFramebuffer ReadBuffer ReadPixels
 ";
 
+const EXTENSIONS: [&str; 6] = [
+    "GL_EXT_memory_object",
+    "GL_EXT_memory_object_fd",
+    "GL_EXT_memory_object_win32",
+    "GL_EXT_semaphore",
+    "GL_EXT_semaphore_fd",
+    "GL_EXT_semaphore_win32",
+];
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut registry = Registry::new(Api::Gl, (4, 6), Profile::Core, Fallbacks::None, []);
+    let mut registry = Registry::new(Api::Gl, (4, 6), Profile::Core, Fallbacks::None, EXTENSIONS);
     registry.cmds.retain(|command| COMMANDS.split_whitespace().any(|name| name == command.proto.ident));
     registry.write_bindings(StructGenerator, &mut File::create(Path::new(&env::var("OUT_DIR")?).join("gl.rs"))?)?;
     println!("cargo::rerun-if-changed=build.rs");

@@ -32,18 +32,30 @@
 mod diagnosis;
 mod driver;
 mod error;
+mod external;
 mod graphics;
 mod memory;
 mod opengl;
 mod sys;
 mod texture;
 mod util;
+#[cfg(feature = "vulkan")]
+mod vulkan;
+#[cfg(feature = "wgpu-31")]
+mod wgpu;
 
+#[cfg(feature = "wgpu-31")]
+pub use self::wgpu::{WgpuInterop, WgpuObject};
 pub use diagnosis::{Cause, Diagnosis, Finding, diagnose};
 pub use driver::{
     Context, Device, Event, Function, KernelArg, KernelArgs, LaunchConfig, Module, Stream, driver_version,
 };
 pub use error::{Error, ErrorCode, Result};
+pub use external::ring::{
+    BufferSpec, Encoding, Frame, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, ImageSpec, SlotKind,
+    SlotSpec,
+};
+pub use external::{ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle, SemaphoreHandle};
 pub use graphics::{
     Access, BatchMember, GraphicsResource, ImageInfo, MappedBatch, MappedResource, MappedSlice, ResourceSet, Transport,
     kind, map_all,
@@ -52,10 +64,12 @@ pub use memory::{
     CopySource, CopyTarget, DeviceBuffer, DeviceView, DeviceViewMut, Flipped, HostView, HostViewMut, PinnedBuffer,
     PitchLayout, PitchedBuffer, Region,
 };
-pub use opengl::{Attachment, DeviceList, GlInterop, GlOptions, GlTarget, Staging};
+pub use opengl::{Attachment, DeviceList, GlInterop, GlObject, GlOptions, GlTarget, Staging};
 pub use sys::handles as raw;
 pub use texture::{
     AddressMode, ArrayKind, ArrayView, ArrayViewMut, ChannelType, CudaArray, CudaArray1D, CudaArray2D, CudaArray3D,
     Filter, ImageUse, MipmappedArray, MipmappedView, ResourceDesc, ResourceKind, Sampler, Surface, Texel, TexelFormat,
     Texture,
 };
+#[cfg(feature = "vulkan")]
+pub use vulkan::{VulkanInterop, VulkanObject};

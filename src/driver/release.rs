@@ -28,6 +28,8 @@ pub(crate) enum Object {
     Module(Handle<CUmod_st>),
     Array(Handle<CUarray_st>),
     MipmappedArray(Handle<CUmipmappedArray_st>),
+    ExternalMemory(Handle<sys::CUextMemory_st>),
+    Semaphore(Handle<sys::CUextSemaphore_st>),
     Texture(CUtexObject),
     Surface(CUsurfObject),
 }
@@ -44,6 +46,8 @@ impl Object {
                 Self::Module(module) => sys::cuModuleUnload(module.0),
                 Self::Array(array) => sys::cuArrayDestroy(array.0),
                 Self::MipmappedArray(array) => sys::cuMipmappedArrayDestroy(array.0),
+                Self::ExternalMemory(memory) => sys::cuDestroyExternalMemory(memory.0),
+                Self::Semaphore(semaphore) => sys::cuDestroyExternalSemaphore(semaphore.0),
                 Self::Texture(texture) => sys::cuTexObjectDestroy(texture),
                 Self::Surface(surface) => sys::cuSurfObjectDestroy(surface),
             }
@@ -56,12 +60,14 @@ impl Object {
 pub(crate) struct Allocation {
     object: Option<Object>,
     bytes: usize,
+    /// What the object lies in. It joins the backlog after the object, and so is released after it.
+    parent: Option<Arc<Allocation>>,
     context: Context,
 }
 
 impl Allocation {
     pub fn empty(context: &Context) -> Self {
-        Self { object: None, bytes: 0, context: context.clone() }
+        Self { object: None, bytes: 0, parent: None, context: context.clone() }
     }
 
     /// Runs `create` with the context current, and once more if releasing the backlog may have made room.
@@ -82,7 +88,12 @@ impl Allocation {
             }
             created => created,
         }?;
-        Ok((Self { object: Some(object), bytes, context: context.clone() }, extra))
+        Ok((Self { object: Some(object), bytes, parent: None, context: context.clone() }, extra))
+    }
+
+    pub fn inside(mut self, parent: &Arc<Allocation>) -> Self {
+        (self.parent, self.bytes) = (Some(parent.clone()), 0);
+        self
     }
 
     pub fn context(&self) -> &Context {

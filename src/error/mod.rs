@@ -305,6 +305,24 @@ pub enum Error {
     )]
     ReadOnly,
 
+    /// The other end of a ring holds every slot.
+    #[error("every slot of the ring is in use. Take a frame at the other end first, or call `wait`")]
+    RingFull,
+
+    /// The other end of a ring has been dropped.
+    #[error("the other end of the ring has been dropped. Stop, or make a new ring")]
+    RingClosed,
+
+    /// A call of a graphics API failed.
+    #[error("{call} failed: {reason}")]
+    #[non_exhaustive]
+    Graphics {
+        /// The function.
+        call: &'static str,
+        /// What the API reported.
+        reason: String,
+    },
+
     /// No GL context is current on this thread.
     #[error("no OpenGL context is current on this thread. Make the context current first")]
     NoGlContext,

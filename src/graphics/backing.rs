@@ -13,6 +13,8 @@ use crate::{Result, Stream};
 pub enum Transport {
     /// The driver maps the renderer's own memory. Nothing is copied.
     Registered,
+    /// CUDA and the renderer both hold the memory all the time, and take turns. Rings use it.
+    Shared,
     /// The contents are copied through pinned host memory: in at a map, unless the access discards them, and out at an
     /// unmap, unless it is read-only. Both wait on the host.
     Staged,
@@ -63,6 +65,11 @@ pub(crate) trait Backing: Send {
 
     /// All levels of an acquired image, to read.
     fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray>;
+
+    /// Whether every mapping brings the same addresses and arrays, so that texture objects can be kept.
+    fn keeps_its_arrays(&self) -> bool {
+        false
+    }
 
     /// Notes that the mapping was never lent out, so that `release` has nothing to publish.
     fn abandon(&mut self) {}

@@ -1,8 +1,9 @@
 //! What a mapped image lends.
 
 use super::mapping::Core;
-use super::{BatchMember, ImageInfo, MappedResource, Part, kind};
-use crate::memory::copy::ArrayHandle;
+use super::{BatchMember, Contents, ImageInfo, MappedResource, Part, kind};
+use crate::memory::Window;
+use crate::memory::copy::{ArrayHandle, Side, Space};
 use crate::sys::Handle;
 use crate::texture::{Levels, MipChain, check_index};
 use crate::util::lock;
@@ -127,3 +128,16 @@ macro_rules! image_methods {
 }
 image_methods!(MappedResource);
 image_methods!(BatchMember);
+
+impl<K> BatchMember<'_, K> {
+    /// The whole of a buffer, or level 0 of an image, for a copy that knows no element type.
+    pub(crate) fn side(&self, writes: bool) -> Result<Side<'_>> {
+        let core = &*self.core;
+        Ok(match core.contents {
+            Some(Contents::Linear(address)) => {
+                Side::linear(Window::line::<u8>(address, core.shape.bytes(), Some(&core.owner)), Space::Device)
+            }
+            _ => core.shape.image().shape.side(core.handle(Part::Level(0), writes)?, &core.owner),
+        })
+    }
+}

@@ -30,7 +30,7 @@ pub struct Core {
 
 impl Core {
     /// The caller has entered `gate`.
-    pub(super) fn new(
+    pub(crate) fn new(
         context: &Context,
         gate: &Arc<Gate>,
         mut backing: impl Backing + 'static,
@@ -90,7 +90,7 @@ impl Core {
     }
 
     /// A job that unmaps without the guard's stream, which may be gone by then.
-    fn overdue_release(&mut self) -> impl FnOnce() -> Result<()> + Send + use<> {
+    pub(crate) fn overdue_release(&mut self) -> impl FnOnce() -> Result<()> + Send + use<> {
         let (stream, backing) = (self.owner.context().default_stream(), self.backing.clone());
         let gathered = stream.context().enter().and_then(|_current| self.owner.usage.gather(&stream));
         self.stream = None;
@@ -122,7 +122,7 @@ impl Drop for Core {
 }
 
 /// A drop without the graphics context has been queued, which is no failure.
-pub(super) fn log_drop(action: &str, result: Result<()>) {
+pub(crate) fn log_drop(action: &str, result: Result<()>) {
     match result {
         Err(Error::NoGlContext | Error::WrongGlContext) => log::debug!("will {action} once its GL context is current"),
         other => log_failure(action, other),
@@ -223,8 +223,13 @@ fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
     let begun = cores.try_all(&mut |core| lock(&core.backing).begin_release(stream));
     let switched = switch_registrations(cores, stream, false);
     let released = cores.try_all(&mut |core| lock(&core.backing).release(stream).map(|()| core.held = false));
-    // The next map may bring other addresses and arrays.
-    cores.for_each(&mut |core| core.owner.retire_descriptors());
+    cores.for_each(&mut |core| {
+        if lock(&core.backing).keeps_its_arrays() {
+            core.owner.trim_descriptors()
+        } else {
+            core.owner.retire_descriptors()
+        }
+    });
     gathered.and(begun).and(switched).and(released)
 }
 

@@ -26,6 +26,7 @@ pub use resource::GraphicsResource;
 
 pub(crate) use backing::{Backing, Contents, Part};
 pub(crate) use gate::{Api, Gate};
+pub(crate) use mapping::{Core, log_drop};
 pub(crate) use registered::Registered;
 pub(crate) use source::{Claim, Claims, Label, Shape, Source};
 pub(crate) use staged::{Stageable, Staged};

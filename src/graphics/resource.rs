@@ -26,7 +26,12 @@ impl<K> GraphicsResource<K> {
         backing: impl Backing + 'static,
         access: Access,
     ) -> Result<Self> {
-        Ok(Self { core: Core::new(context, gate, backing, access)?, kind: PhantomData })
+        Core::new(context, gate, backing, access).map(Self::from_core)
+    }
+
+    /// The shape of `core` suits `K`.
+    pub(crate) fn from_core(core: Core) -> Self {
+        Self { core, kind: PhantomData }
     }
 
     pub(crate) fn labelled(mut self, label: impl Any + Send + Sync) -> Self {

@@ -49,8 +49,15 @@ impl<T: Pod> DeviceBuffer<T> {
             // SAFETY: `allocate` returns new memory.
             _ => unsafe { Allocation::new(context, bytes, allocate)? },
         };
+        // SAFETY: the allocation has room for the elements.
+        unsafe { Self::from_allocation(allocation, address, len) }
+    }
+
+    /// # Safety
+    /// `len` elements from `address` lie in `allocation`.
+    pub(crate) unsafe fn from_allocation(allocation: Allocation, address: CUdeviceptr, len: usize) -> Result<Self> {
         check_alignment("address", address, align_of::<T>())?;
-        Ok(Self { allocation, owner: Owner::new(context), address, len, element: PhantomData })
+        Ok(Self { owner: Owner::new(allocation.context()), allocation, address, len, element: PhantomData })
     }
 
     /// The number of elements.

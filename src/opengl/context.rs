@@ -139,6 +139,17 @@ impl<'a> CurrentGl<'a> {
         }
     }
 
+    #[cfg(feature = "vulkan")]
+    pub fn has_extension(self, name: &str) -> bool {
+        (0..self.integer(gl::NUM_EXTENSIONS) as u32).any(|index| {
+            // SAFETY: the context is current, and GL returns null or a static C string.
+            unsafe {
+                let text = self.GetStringi(gl::EXTENSIONS, index);
+                !text.is_null() && CStr::from_ptr(text.cast()).to_bytes() == name.as_bytes()
+            }
+        })
+    }
+
     fn check_version(self) -> Result<()> {
         let missing = || {
             Error::invalid(

@@ -1,7 +1,7 @@
 //! GL's internal formats, and what each is in CUDA.
 
 use super::gl;
-use crate::{ChannelType, Error, Result, TexelFormat};
+use crate::{ChannelType, Encoding, Error, Result, TexelFormat};
 
 /// An internal format that CUDA can use.
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +67,16 @@ impl GlFormat {
                 cure.unwrap_or("Use an uncompressed format with 8, 16 or 32 bits in each channel, such as GL_RGBA8");
             Error::UnsupportedFormat { object: object.to_string(), format: format_name(constant), cure }
         })
+    }
+
+    /// The encoding is one that an `ImageSpec` allows.
+    pub fn of(texel: TexelFormat, encoding: Option<Encoding>) -> Self {
+        let fits = |format: &&Self| {
+            (format.channel, format.channels) == (texel.channel(), texel.channels())
+                && format.is_integer == (encoding == Some(Encoding::Integer))
+                && (format.constant == gl::SRGB8_ALPHA8) == (encoding == Some(Encoding::Srgb))
+        };
+        *USABLE.iter().find(fits).expect("GL has a sized format for each texel and encoding")
     }
 
     pub fn texel(self) -> TexelFormat {

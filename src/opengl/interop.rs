@@ -21,6 +21,8 @@ pub struct GlInterop {
     pub(super) gate: Arc<Gate>,
     cuda: Context,
     transport: Transport,
+    #[cfg(feature = "vulkan")]
+    pub(super) may_use_vulkan: bool,
 }
 
 /// Which of a GL context's GPUs to list. They differ only when several GPUs render alternate frames.
@@ -73,7 +75,14 @@ impl GlInterop {
         };
         let transport = if shared_device.is_some() { Transport::Registered } else { Transport::Staged };
         let device = shared_device.or(options.staging_device).map_or_else(|| Device::get(0), Ok)?;
-        Ok(Self { context, gate, cuda: device.primary_context()?, transport })
+        Ok(Self {
+            context,
+            gate,
+            cuda: device.primary_context()?,
+            transport,
+            #[cfg(feature = "vulkan")]
+            may_use_vulkan: !options.avoids_vulkan,
+        })
     }
 
     /// How the resources that it registers reach CUDA.
@@ -105,7 +114,7 @@ impl GlInterop {
         let name = name.into();
         self.gate.enter()?;
         let buffer = GlBuffer::claim(&self.context, name)?;
-        self.resource(buffer, kind::Buffer::<T>::REQUIREMENTS, access, GlLabel { name, target: None })
+        Ok(self.resource(buffer, kind::Buffer::<T>::REQUIREMENTS, access)?.labelled(GlLabel { name, target: None }))
     }
 
     /// Registers a texture or a renderbuffer whose texels are `T` in CUDA. On OpenGL ES, textures need version 3.1.
@@ -126,22 +135,22 @@ impl GlInterop {
         let name = name.into();
         self.gate.enter()?;
         let image = GlImage::claim(&self.context, target, name, T::FORMAT, uses)?;
-        self.resource(image, kind::Image::<T>::REQUIREMENTS, access, GlLabel { name, target: Some(target) })
+        Ok(self
+            .resource(image, kind::Image::<T>::REQUIREMENTS, access)?
+            .labelled(GlLabel { name, target: Some(target) }))
     }
 
-    fn resource<K>(
+    pub(super) fn resource<K>(
         &self,
         object: impl Stageable + 'static,
         requirements: Requirements,
         access: Access,
-        label: GlLabel,
     ) -> Result<GraphicsResource<K>> {
         let Self { cuda, gate, .. } = self;
-        let resource = match self.transport {
+        match self.transport {
             Transport::Staged => GraphicsResource::new(cuda, gate, Staged::new(cuda, object, requirements), access),
             _ => GraphicsResource::new(cuda, gate, Registered::new(cuda, object, requirements), access),
-        };
-        Ok(resource?.labelled(label))
+        }
     }
 }
 

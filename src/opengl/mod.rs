@@ -9,6 +9,7 @@ mod framebuffer;
 mod image;
 mod interop;
 mod options;
+mod ring;
 mod staging;
 mod state;
 mod window_system;
@@ -17,6 +18,7 @@ pub use framebuffer::Attachment;
 pub use image::GlTarget;
 pub use interop::{DeviceList, GlInterop};
 pub use options::{GlOptions, Staging};
+pub use ring::GlObject;
 
 pub(crate) use interop::gl_devices;
 pub(crate) use window_system::GlStrings;

@@ -19,6 +19,7 @@ pub enum Staging {
 pub struct GlOptions {
     pub(super) staging: Staging,
     pub(super) staging_device: Option<Device>,
+    pub(super) avoids_vulkan: bool,
 }
 
 impl GlOptions {
@@ -30,6 +31,11 @@ impl GlOptions {
     /// Sets when the [staged](crate::Transport::Staged) transport is used.
     pub fn with_staging(self, staging: Staging) -> Self {
         Self { staging, ..self }
+    }
+
+    /// Keeps rings from starting a Vulkan device, at the price of their speed.
+    pub fn without_vulkan(self) -> Self {
+        Self { avoids_vulkan: true, ..self }
     }
 
     /// Sets the GPU of the staged transport. By default it is device 0.

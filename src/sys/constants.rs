@@ -90,6 +90,27 @@ c_constants! {
     CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY: u32 = 1;
     CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD: u32 = 2;
 
+    CUDA_ARRAY3D_COLOR_ATTACHMENT: u32 = 0x20;
+    CUDA_EXTERNAL_MEMORY_DEDICATED: u32 = 1;
+    #[cfg_attr(windows, allow(dead_code))]
+    CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD: u32 = 1;
+    #[cfg_attr(unix, allow(dead_code))]
+    CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32: u32 = 2;
+    #[cfg_attr(unix, allow(dead_code))]
+    CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP: u32 = 4;
+    #[cfg_attr(unix, allow(dead_code))]
+    CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE: u32 = 5;
+    #[cfg_attr(windows, allow(dead_code))]
+    CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD: u32 = 1;
+    #[cfg_attr(unix, allow(dead_code))]
+    CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32: u32 = 2;
+    #[cfg_attr(unix, allow(dead_code))]
+    CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE: u32 = 4;
+    #[cfg_attr(windows, allow(dead_code))]
+    CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD: u32 = 9;
+    #[cfg_attr(unix, allow(dead_code))]
+    CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32: u32 = 10;
+
     CU_GL_DEVICE_LIST_ALL: u32 = 1;
     CU_GL_DEVICE_LIST_CURRENT_FRAME: u32 = 2;
     CU_GL_DEVICE_LIST_NEXT_FRAME: u32 = 3;

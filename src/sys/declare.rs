@@ -1,8 +1,8 @@
 //! Macros that declare C items, and record them for the comparison with NVIDIA's headers.
 
 macro_rules! c_constants {
-    ($($name:ident: $type:ty = $value:expr;)*) => {
-        $(pub(crate) const $name: $type = $value;)*
+    ($($(#[$attribute:meta])* $name:ident: $type:ty = $value:expr;)*) => {
+        $($(#[$attribute])* pub(crate) const $name: $type = $value;)*
 
         #[cfg(test)]
         pub(super) const DECLARED_CONSTANTS: &[(&str, i64)] = &[$((stringify!($name), $name as i64)),*];

@@ -83,6 +83,25 @@ c_functions! {
     fn cuGraphicsSubResourceGetMappedArray(array: *mut CUarray, resource: CUgraphicsResource, layer: u32, level: u32);
     fn cuGraphicsResourceGetMappedMipmappedArray(array: *mut CUmipmappedArray, resource: CUgraphicsResource);
 
+    fn cuImportExternalMemory(memory: *mut CUexternalMemory, desc: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC);
+    fn cuExternalMemoryGetMappedBuffer(
+        address: *mut CUdeviceptr, memory: CUexternalMemory, desc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC
+    );
+    fn cuExternalMemoryGetMappedMipmappedArray(
+        array: *mut CUmipmappedArray, memory: CUexternalMemory, desc: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC
+    );
+    fn cuDestroyExternalMemory(memory: CUexternalMemory);
+    fn cuImportExternalSemaphore(semaphore: *mut CUexternalSemaphore, desc: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC);
+    fn cuSignalExternalSemaphoresAsync(
+        semaphores: *const CUexternalSemaphore, parameters: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, count: u32,
+        stream: CUstream
+    );
+    fn cuWaitExternalSemaphoresAsync(
+        semaphores: *const CUexternalSemaphore, parameters: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, count: u32,
+        stream: CUstream
+    );
+    fn cuDestroyExternalSemaphore(semaphore: CUexternalSemaphore);
+
     fn cuGLGetDevices_v2(count: *mut u32, devices: *mut CUdevice, capacity: u32, list: u32);
     fn cuGraphicsGLRegisterBuffer(resource: *mut CUgraphicsResource, buffer: u32, flags: u32);
     fn cuGraphicsGLRegisterImage(resource: *mut CUgraphicsResource, image: u32, target: u32, flags: u32);

@@ -31,6 +31,10 @@ handles! {
     CUarray => CUarray_st;
     /// A mipmapped array.
     CUmipmappedArray => CUmipmappedArray_st;
+    /// Imported memory.
+    CUexternalMemory => CUextMemory_st;
+    /// An imported semaphore.
+    CUexternalSemaphore => CUextSemaphore_st;
     /// A registered graphics object.
     CUgraphicsResource => CUgraphicsResource_st;
 }

@@ -75,6 +75,7 @@ fn all_checks() -> String {
     for Struct { c_type, size, align, fields } in structs.into_iter().flatten() {
         writeln!(c, "CHECK(sizeof({c_type}) == {size} && _Alignof({c_type}) == {align})").unwrap();
         for (field, offset, size) in *fields {
+            let field = field.trim_start_matches("r#");
             writeln!(
                 c,
                 "CHECK(offsetof({c_type}, {field}) == {offset} && sizeof(MEMBER({c_type}, {field})) == {size})"

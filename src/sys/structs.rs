@@ -89,6 +89,55 @@ c_structs! {
         pitchInBytes: usize,
     }
 
+    /// `win32` is the handle, then its name.
+    union ExternalHandle as "MEMBER(CUDA_EXTERNAL_MEMORY_HANDLE_DESC, handle)" {
+        fd: i32,
+        win32: [*mut c_void; 2],
+    }
+
+    struct CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
+        r#type: u32,
+        handle: ExternalHandle,
+        size: u64,
+        flags: u32,
+        reserved: [u32; 16],
+    }
+
+    struct CUDA_EXTERNAL_MEMORY_BUFFER_DESC {
+        offset: u64,
+        size: u64,
+        flags: u32,
+        reserved: [u32; 16],
+    }
+
+    struct CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC {
+        offset: u64,
+        arrayDesc: CUDA_ARRAY3D_DESCRIPTOR,
+        numLevels: u32,
+        reserved: [u32; 16],
+    }
+
+    struct CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC {
+        r#type: u32,
+        handle: ExternalHandle,
+        flags: u32,
+        reserved: [u32; 16],
+    }
+
+    /// `params[0]` is `params.fence.value`.
+    struct CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS {
+        params: [u64; 9],
+        flags: u32,
+        reserved: [u32; 16],
+    }
+
+    /// `params[0]` is `params.fence.value`.
+    struct CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS {
+        params: [u64; 9],
+        flags: u32,
+        reserved: [u32; 16],
+    }
+
     struct CUDA_TEXTURE_DESC {
         addressMode: [u32; 3],
         filterMode: u32,

@@ -15,7 +15,7 @@ pub(super) fn check_each(device: Device, what: &str, size: &[usize], attributes:
     Ok(())
 }
 
-pub(super) fn check_array(device: Device, shape: &ArrayShape, mipmapped: bool) -> Result<()> {
+pub(crate) fn check_array(device: Device, shape: &ArrayShape, mipmapped: bool) -> Result<()> {
     shape.check()?;
     let check = |attributes: &[u32]| check_each(device, "array size", &shape.size[..shape.dimensions], attributes);
     match (shape.kind, shape.dimensions) {

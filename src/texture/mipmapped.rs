@@ -41,6 +41,20 @@ pub(crate) struct MipChain {
 impl MipChain {
     /// A chain with whatever the memory held before.
     pub fn allocate(context: &Context, shape: ArrayShape, levels: usize) -> Result<(Allocation, Self)> {
+        // SAFETY: both pointers are to live values.
+        let create = || output(|raw| unsafe { sys::cuMipmappedArrayCreate(raw, &shape.descriptor(), levels as u32) });
+        // SAFETY: `create` returns a new array of this shape.
+        unsafe { Self::create(context, shape, levels, create) }
+    }
+
+    /// # Safety
+    /// `create` returns a new array with this shape and number of levels.
+    pub unsafe fn create(
+        context: &Context,
+        shape: ArrayShape,
+        levels: usize,
+        create: impl Fn() -> Result<CUmipmappedArray>,
+    ) -> Result<(Allocation, Self)> {
         limits::check_array(context.device(), &shape, true)?;
         // The driver would clamp the number in silence.
         if !(1..=shape.most_levels()).contains(&levels) {
@@ -53,11 +67,7 @@ impl MipChain {
         if shape.is_empty() {
             return Ok((Allocation::empty(context), chain(std::ptr::null_mut())));
         }
-        let create = || {
-            // SAFETY: both pointers are to live values.
-            let raw = output(|raw| unsafe { sys::cuMipmappedArrayCreate(raw, &shape.descriptor(), levels as u32) })?;
-            Ok((Object::MipmappedArray(Handle(raw)), chain(raw)))
-        };
+        let create = || create().map(|raw| (Object::MipmappedArray(Handle(raw)), chain(raw)));
         // SAFETY: `create` returns a new array.
         unsafe { Allocation::new(context, (0..levels).map(|level| shape.level(level).bytes()).sum(), create) }
     }
@@ -82,11 +92,17 @@ pub(crate) fn check_index(what: &str, index: usize, count: usize) -> Result<()> 
 impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// Allocates `levels` levels, the first of `size`, and queues their zeroing on `stream`.
     pub fn new(stream: &Stream, size: [usize; D], kind: ArrayKind, uses: ImageUse, levels: usize) -> Result<Self> {
-        let (allocation, chain) =
-            MipChain::allocate(stream.context(), ArrayShape::new(size, kind, T::FORMAT, uses), levels)?;
-        let mut array = Self { allocation, owner: Owner::new(stream.context()), chain, texel: PhantomData };
+        let chain = MipChain::allocate(stream.context(), ArrayShape::new(size, kind, T::FORMAT, uses), levels)?;
+        // SAFETY: the shape is made of `T` and `D`.
+        let mut array = unsafe { Self::from_chain(chain) };
         (0..levels).try_for_each(|level| array.level_mut(level)?.fill(stream, T::zeroed()))?;
         Ok(array)
+    }
+
+    /// # Safety
+    /// The chain is the allocation's, with `D` dimensions and texels `T`.
+    pub(crate) unsafe fn from_chain((allocation, chain): (Allocation, MipChain)) -> Self {
+        Self { owner: Owner::new(allocation.context()), allocation, chain, texel: PhantomData }
     }
 
     /// The size of level 0.

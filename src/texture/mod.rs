@@ -17,5 +17,7 @@ pub use shape::{ArrayKind, ImageUse};
 pub use texel::{ChannelType, Texel, TexelFormat};
 pub use view::{ArrayView, ArrayViewMut};
 
+#[cfg(feature = "vulkan")]
+pub(crate) use limits::check_array;
 pub(crate) use mipmapped::{Levels, MipChain, check_index};
 pub(crate) use shape::ArrayShape;

@@ -1,0 +1,108 @@
+//! The operating system's handles to exported objects, and who closes them.
+
+use crate::Result;
+use crate::sys::{self, Blank, ExternalHandle};
+#[cfg(unix)]
+use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};
+#[cfg(windows)]
+use std::os::windows::io::{AsRawHandle, OwnedHandle};
+
+#[cfg(unix)]
+pub(crate) type OsHandle = OwnedFd;
+#[cfg(windows)]
+pub(crate) type OsHandle = OwnedHandle;
+
+/// A handle to exported memory. An import takes it over, and closes it exactly once, also on failure.
+#[derive(Debug)]
+#[non_exhaustive]
+#[doc(alias = "CUexternalMemoryHandleType")]
+pub enum MemoryHandle {
+    /// From `vkGetMemoryFdKHR`.
+    #[cfg(unix)]
+    OpaqueFd(OwnedFd),
+    /// From `vkGetMemoryWin32HandleKHR`.
+    #[cfg(windows)]
+    OpaqueWin32(OwnedHandle),
+    /// From `CreateSharedHandle` on an `ID3D12Heap`.
+    #[cfg(windows)]
+    D3D12Heap(OwnedHandle),
+    /// From `CreateSharedHandle` on a committed `ID3D12Resource`, which is always dedicated.
+    #[cfg(windows)]
+    D3D12Resource(OwnedHandle),
+}
+
+/// A handle to an exported semaphore. An import takes it over, and closes it exactly once, also on failure.
+#[derive(Debug)]
+#[non_exhaustive]
+#[doc(alias = "CUexternalSemaphoreHandleType")]
+pub enum SemaphoreHandle {
+    /// A binary semaphore, from `vkGetSemaphoreFdKHR`.
+    #[cfg(unix)]
+    OpaqueFd(OwnedFd),
+    /// A timeline semaphore, from `vkGetSemaphoreFdKHR`.
+    #[cfg(unix)]
+    TimelineFd(OwnedFd),
+    /// A binary semaphore, from `vkGetSemaphoreWin32HandleKHR`.
+    #[cfg(windows)]
+    OpaqueWin32(OwnedHandle),
+    /// A timeline semaphore, from `vkGetSemaphoreWin32HandleKHR`.
+    #[cfg(windows)]
+    TimelineWin32(OwnedHandle),
+    /// From `CreateSharedHandle` on an `ID3D12Fence`.
+    #[cfg(windows)]
+    D3D12Fence(OwnedHandle),
+}
+
+impl MemoryHandle {
+    pub(super) fn split(self) -> (u32, OsHandle) {
+        match self {
+            #[cfg(unix)]
+            Self::OpaqueFd(fd) => (sys::CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD, fd),
+            #[cfg(windows)]
+            Self::OpaqueWin32(handle) => (sys::CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32, handle),
+            #[cfg(windows)]
+            Self::D3D12Heap(handle) => (sys::CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP, handle),
+            #[cfg(windows)]
+            Self::D3D12Resource(handle) => (sys::CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE, handle),
+        }
+    }
+
+    pub(super) fn is_always_dedicated(&self) -> bool {
+        #[cfg(windows)]
+        return matches!(self, Self::D3D12Resource(_));
+        #[cfg(unix)]
+        false
+    }
+}
+
+impl SemaphoreHandle {
+    pub(super) fn split(self) -> (u32, OsHandle) {
+        match self {
+            #[cfg(unix)]
+            Self::OpaqueFd(fd) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD, fd),
+            #[cfg(unix)]
+            Self::TimelineFd(fd) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD, fd),
+            #[cfg(windows)]
+            Self::OpaqueWin32(handle) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32, handle),
+            #[cfg(windows)]
+            Self::TimelineWin32(handle) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32, handle),
+            #[cfg(windows)]
+            Self::D3D12Fence(handle) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE, handle),
+        }
+    }
+}
+
+/// Runs an import. One that succeeds owns an fd from then on, but never a Windows handle.
+pub(crate) fn import<R>(handle: OsHandle, import: impl FnOnce(ExternalHandle) -> Result<R>) -> Result<R> {
+    let mut raw = ExternalHandle::blank();
+    #[cfg(unix)]
+    {
+        raw.fd = handle.as_raw_fd();
+        import(raw).inspect(|_| _ = handle.into_raw_fd())
+    }
+    #[cfg(windows)]
+    {
+        raw.win32 = [handle.as_raw_handle(), std::ptr::null_mut()];
+        import(raw)
+    }
+}

@@ -1,0 +1,191 @@
+use super::handle::{self, MemoryHandle};
+use crate::driver::{Allocation, Object};
+use crate::memory::{byte_count, check_alignment};
+use crate::sys::{self, Blank, CUextMemory_st, CUexternalMemory, Handle, output};
+use crate::texture::{ArrayShape, MipChain};
+use crate::{ArrayKind, Context, DeviceBuffer, Error, ImageUse, MipmappedArray, Result, Texel};
+use bytemuck::Pod;
+use std::sync::Arc;
+
+/// An exported allocation, with what its exporter must tell about it.
+#[derive(Debug)]
+#[must_use]
+#[doc(alias = "CUDA_EXTERNAL_MEMORY_HANDLE_DESC")]
+pub struct ExternalMemoryDesc {
+    handle: MemoryHandle,
+    size: usize,
+    offset: usize,
+    is_dedicated: bool,
+}
+
+impl ExternalMemoryDesc {
+    /// `size` is that of the whole allocation, in bytes, not that of an object in it.
+    pub fn new(handle: MemoryHandle, size: usize) -> Self {
+        Self { is_dedicated: handle.is_always_dedicated(), handle, size, offset: 0 }
+    }
+
+    /// Sets where the part to use starts, for an object that an allocator placed in a larger block.
+    pub fn with_offset(self, offset: usize) -> Self {
+        Self { offset, ..self }
+    }
+
+    /// Says that the allocation was made for one object, as with `VkMemoryDedicatedAllocateInfo`.
+    pub fn dedicated(self) -> Self {
+        Self { is_dedicated: true, ..self }
+    }
+}
+
+/// Memory of Vulkan or Direct3D 12, imported into CUDA. The buffers and arrays made from it keep it alive.
+///
+/// A [ring](crate::FrameProducer) does the import and the synchronisation for you.
+#[derive(Debug)]
+#[doc(alias = "CUexternalMemory")]
+pub struct ExternalMemory {
+    raw: Handle<CUextMemory_st>,
+    allocation: Arc<Allocation>,
+    size: usize,
+    offset: usize,
+}
+
+impl ExternalMemory {
+    /// Imports an allocation.
+    ///
+    /// # Safety
+    /// `desc` is true of the allocation, which is on the GPU of `context`.
+    #[doc(alias = "cuImportExternalMemory")]
+    pub unsafe fn import(context: &Context, desc: ExternalMemoryDesc) -> Result<Self> {
+        let ExternalMemoryDesc { handle, size, offset, is_dedicated } = desc;
+        if offset >= size {
+            return Err(Error::OutOfBounds { what: format!("the offset {offset}"), size: vec![size] });
+        }
+        let (r#type, handle) = handle.split();
+        let flags = u32::from(is_dedicated) * sys::CUDA_EXTERNAL_MEMORY_DEDICATED;
+        let (allocation, raw) = handle::import(handle, |handle| {
+            let desc =
+                sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC { r#type, handle, size: size as u64, flags, ..Blank::blank() };
+            let import = || {
+                // SAFETY: the pointers are to live values, and the caller vouches for the description.
+                let raw = Handle(output(|raw| unsafe { sys::cuImportExternalMemory(raw, &desc) })?);
+                Ok((Object::ExternalMemory(raw), raw))
+            };
+            // SAFETY: `import` returns a new object.
+            unsafe { Allocation::new(context, size, import) }
+        })?;
+        Ok(Self { raw, allocation: Arc::new(allocation), size, offset })
+    }
+
+    /// The bytes from the description's offset to the end of the allocation.
+    pub fn size(&self) -> usize {
+        self.size - self.offset
+    }
+
+    /// The driver's handle, valid while this value lives.
+    pub fn as_raw(&self) -> CUexternalMemory {
+        self.raw.0
+    }
+
+    /// The offset in the whole allocation, if `bytes` fit there.
+    fn locate(&self, offset: usize, bytes: usize) -> Result<u64> {
+        if offset.checked_add(bytes).is_none_or(|end| end > self.size()) {
+            return Err(Error::OutOfBounds {
+                what: format!("a part of {bytes} bytes at {offset}"),
+                size: vec![self.size()],
+            });
+        }
+        Ok((self.offset + offset) as u64)
+    }
+
+    /// A buffer of `len` elements, `offset` bytes after the description's offset.
+    ///
+    /// # Safety
+    /// Its uses are ordered, by semaphores or waits, against all other uses of the same bytes.
+    #[doc(alias = "cuExternalMemoryGetMappedBuffer")]
+    pub unsafe fn buffer<T: Pod>(&self, offset: usize, len: usize) -> Result<DeviceBuffer<T>> {
+        let (context, bytes) = (self.allocation.context(), byte_count(len, size_of::<T>())?);
+        let offset = self.locate(offset, bytes)?;
+        check_alignment("offset", offset, align_of::<T>())?;
+        if len == 0 {
+            return DeviceBuffer::unwritten(context, 0);
+        }
+        // The driver wants an aligned start, and an allocation's own is.
+        let desc = sys::CUDA_EXTERNAL_MEMORY_BUFFER_DESC { offset: 0, size: offset + bytes as u64, ..Blank::blank() };
+        let map = || {
+            // SAFETY: the memory is alive, the range lies inside it, and the pointers are to live values.
+            let address =
+                output(|address| unsafe { sys::cuExternalMemoryGetMappedBuffer(address, self.raw.0, &desc) })?;
+            Ok((Object::Memory(address), address))
+        };
+        // SAFETY: `map` returns a new mapping, which holds the elements and is freed like any memory.
+        unsafe {
+            let (allocation, start) = Allocation::new(context, 0, map)?;
+            DeviceBuffer::from_allocation(allocation.inside(&self.allocation), start + offset, len)
+        }
+    }
+
+    /// The image that lies `offset` bytes after the description's offset.
+    ///
+    /// # Safety
+    /// The exporter has an image of this format, size, kind and number of levels there, in optimal tiling, that is no
+    /// render target. Its uses are ordered, by semaphores or waits, against all other uses of the same bytes.
+    #[doc(alias = "cuExternalMemoryGetMappedMipmappedArray")]
+    pub unsafe fn mipmapped_array<T: Texel, const D: usize>(
+        &self,
+        offset: usize,
+        size: [usize; D],
+        kind: ArrayKind,
+        uses: ImageUse,
+        levels: usize,
+    ) -> Result<MipmappedArray<T, D>> {
+        // SAFETY: the caller's promises are the same, and the shape is made of `T` and `D`.
+        unsafe {
+            self.chain(offset, ArrayShape::new(size, kind, T::FORMAT, uses), levels, false)
+                .map(|chain| MipmappedArray::from_chain(chain))
+        }
+    }
+
+    /// Like [`mipmapped_array`](Self::mipmapped_array), for an image that the exporter can render to.
+    ///
+    /// # Safety
+    /// As for `mipmapped_array`, but the image is a render target.
+    #[doc(alias = "CUDA_ARRAY3D_COLOR_ATTACHMENT")]
+    pub unsafe fn color_attachment_array<T: Texel, const D: usize>(
+        &self,
+        offset: usize,
+        size: [usize; D],
+        kind: ArrayKind,
+        uses: ImageUse,
+        levels: usize,
+    ) -> Result<MipmappedArray<T, D>> {
+        // SAFETY: the caller's promises are the same, and the shape is made of `T` and `D`.
+        unsafe {
+            self.chain(offset, ArrayShape::new(size, kind, T::FORMAT, uses), levels, true)
+                .map(|chain| MipmappedArray::from_chain(chain))
+        }
+    }
+
+    /// # Safety
+    /// As for `mipmapped_array`.
+    pub(crate) unsafe fn chain(
+        &self,
+        offset: usize,
+        shape: ArrayShape,
+        levels: usize,
+        is_render_target: bool,
+    ) -> Result<(Allocation, MipChain)> {
+        let mut desc = sys::CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC::blank();
+        (desc.offset, desc.arrayDesc, desc.numLevels) =
+            (self.locate(offset, shape.bytes())?, shape.descriptor(), levels as u32);
+        desc.arrayDesc.Flags |= u32::from(is_render_target) * sys::CUDA_ARRAY3D_COLOR_ATTACHMENT;
+        // SAFETY: the memory is alive, the pointers are to live values, and the caller vouches for the image.
+        let map = || output(|raw| unsafe { sys::cuExternalMemoryGetMappedMipmappedArray(raw, self.raw.0, &desc) });
+        // SAFETY: `map` returns a new array of this shape.
+        let (allocation, chain) = unsafe { MipChain::create(self.allocation.context(), shape, levels, map)? };
+        Ok((allocation.inside(&self.allocation), chain))
+    }
+
+    /// Waits for the context and releases the import now. Does nothing while buffers or arrays of it live.
+    #[doc(alias = "cuDestroyExternalMemory")]
+    pub fn destroy(self) -> Result<()> {
+        Arc::into_inner(self.allocation).map_or(Ok(()), Allocation::destroy)
+    }
+}

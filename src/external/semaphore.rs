@@ -1,0 +1,72 @@
+use super::handle::{self, SemaphoreHandle};
+use crate::driver::{Allocation, Object};
+use crate::sys::{self, Blank, CUextSemaphore_st, CUexternalSemaphore, Handle, output};
+use crate::{Context, Result, Stream};
+
+/// A semaphore of Vulkan or a fence of Direct3D 12, imported into CUDA.
+#[derive(Debug)]
+#[doc(alias = "CUexternalSemaphore")]
+pub struct ExternalSemaphore {
+    raw: Handle<CUextSemaphore_st>,
+    allocation: Allocation,
+}
+
+impl ExternalSemaphore {
+    /// Imports a semaphore.
+    ///
+    /// # Safety
+    /// `handle` is what its variant says, from the GPU of `context`.
+    #[doc(alias = "cuImportExternalSemaphore")]
+    pub unsafe fn import(context: &Context, handle: SemaphoreHandle) -> Result<Self> {
+        let (r#type, handle) = handle.split();
+        let (allocation, raw) = handle::import(handle, |handle| {
+            let desc = sys::CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC { r#type, handle, ..Blank::blank() };
+            let import = || {
+                // SAFETY: the pointers are to live values, and the caller vouches for the handle.
+                let raw = Handle(output(|raw| unsafe { sys::cuImportExternalSemaphore(raw, &desc) })?);
+                Ok((Object::Semaphore(raw), raw))
+            };
+            // SAFETY: `import` returns a new object.
+            unsafe { Allocation::new(context, 0, import) }
+        })?;
+        Ok(Self { raw, allocation })
+    }
+
+    /// Makes later work on `stream` wait until the semaphore is signalled, or reaches `value` if it counts.
+    ///
+    /// # Safety
+    /// That signal has been submitted, or for a counting semaphore is sure to be: otherwise the GPU hangs. A binary
+    /// semaphore is waited for once for each signal.
+    #[doc(alias = "cuWaitExternalSemaphoresAsync")]
+    pub unsafe fn wait(&self, stream: &Stream, value: u64) -> Result<()> {
+        let _current = stream.enter_with(self.allocation.context(), "semaphore")?;
+        let mut parameters = sys::CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS::blank();
+        parameters.params[0] = value;
+        // SAFETY: the handles are alive, and each pointer is to one item. The caller vouches for the signal.
+        unsafe { sys::cuWaitExternalSemaphoresAsync(&self.raw.0, &parameters, 1, stream.as_raw()) }
+    }
+
+    /// Signals the semaphore after the work on `stream`, or sets it to `value` if it counts.
+    ///
+    /// # Safety
+    /// A binary semaphore's last signal has been waited for. A counting one's values only grow.
+    #[doc(alias = "cuSignalExternalSemaphoresAsync")]
+    pub unsafe fn signal(&self, stream: &Stream, value: u64) -> Result<()> {
+        let _current = stream.enter_with(self.allocation.context(), "semaphore")?;
+        let mut parameters = sys::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS::blank();
+        parameters.params[0] = value;
+        // SAFETY: the handles are alive, and each pointer is to one item. The caller vouches for the state.
+        unsafe { sys::cuSignalExternalSemaphoresAsync(&self.raw.0, &parameters, 1, stream.as_raw()) }
+    }
+
+    /// The driver's handle, valid while this value lives.
+    pub fn as_raw(&self) -> CUexternalSemaphore {
+        self.raw.0
+    }
+
+    /// Waits for the context and releases the import now.
+    #[doc(alias = "cuDestroyExternalSemaphore")]
+    pub fn destroy(self) -> Result<()> {
+        self.allocation.destroy()
+    }
+}

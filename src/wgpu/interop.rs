@@ -1,0 +1,109 @@
+use super::WgpuObject;
+use crate::external::ring::ring_methods;
+use crate::vulkan::{SEMAPHORE_EXTENSION, VulkanDevice};
+use crate::{Context, Error, Result};
+use std::sync::Arc;
+use wgpu::hal::api::Vulkan;
+
+/// The link between one wgpu device and CUDA. Clones are cheap.
+#[derive(Clone)]
+pub struct WgpuInterop {
+    pub(super) vulkan: Arc<VulkanDevice>,
+    pub(super) queue: wgpu::Queue,
+    pub(super) device: wgpu::Device,
+    cuda: Context,
+}
+
+pub(super) fn not_vulkan() -> Error {
+    Error::unsupported("CUDA shares only with wgpu's Vulkan back end. Create the instance with `Backends::VULKAN`")
+}
+
+impl WgpuInterop {
+    /// Like `Adapter::request_device`, but also enables the extension that lets rings wait on the GPU.
+    pub fn request_device(
+        adapter: &wgpu::Adapter,
+        desc: &wgpu::DeviceDescriptor<'_>,
+    ) -> Result<(wgpu::Device, wgpu::Queue)> {
+        let failed = |reason: String| Error::Graphics { call: "opening a wgpu device", reason };
+        if !adapter.features().contains(desc.required_features) || !desc.required_limits.check_limits(&adapter.limits())
+        {
+            return Err(failed(
+                "the adapter lacks a required feature or limit. Ask for no more than it reports".into(),
+            ));
+        }
+        // SAFETY: the adapter has the features and the limits, the extension is added only if it has that too, and the
+        // device is given to the adapter that opened it.
+        unsafe {
+            let opened = {
+                let hal = adapter.as_hal::<Vulkan>().ok_or_else(not_vulkan)?;
+                let is_supported = hal.physical_device_capabilities().supports_extension(SEMAPHORE_EXTENSION);
+                let add_extension = Box::new(|arguments: wgpu::hal::vulkan::CreateDeviceCallbackArgs<'_, '_, '_>| {
+                    if is_supported && !arguments.extensions.contains(&SEMAPHORE_EXTENSION) {
+                        arguments.extensions.push(SEMAPHORE_EXTENSION);
+                    }
+                });
+                hal.open_with_callback(
+                    desc.required_features,
+                    &desc.required_limits,
+                    &desc.memory_hints,
+                    Some(add_extension),
+                )
+            };
+            adapter
+                .create_device_from_hal(opened.map_err(|error| failed(error.to_string()))?, desc)
+                .map_err(|error| failed(error.to_string()))
+        }
+    }
+
+    /// Connects a device to the primary CUDA context of its GPU.
+    ///
+    /// Any Vulkan device of an NVIDIA GPU will do. Unless it comes from [`request_device`](Self::request_device), its rings
+    /// wait on the host, which is logged.
+    ///
+    /// # Safety
+    /// `queue` is the device's. A slot's buffers and textures are used only by work that is submitted during their
+    /// [`Frame`](crate::Frame), and their `destroy` is not called.
+    pub unsafe fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
+        // SAFETY: the handles are wgpu's, which `Self` keeps alive and does not destroy.
+        let (vulkan, cuda) = unsafe {
+            let hal = device.as_hal::<Vulkan>().ok_or_else(not_vulkan)?;
+            let (vulkan, cuda) = VulkanDevice::new(
+                hal.shared_instance().raw_instance(),
+                hal.raw_physical_device(),
+                hal.raw_device(),
+                hal.queue_family_index(),
+            )?;
+            (
+                VulkanDevice {
+                    has_semaphores: hal.enabled_device_extensions().contains(&SEMAPHORE_EXTENSION),
+                    ..vulkan
+                },
+                cuda,
+            )
+        };
+        if !vulkan.has_semaphores {
+            log::warn!(
+                "the wgpu device lacks {SEMAPHORE_EXTENSION:?}, so rings wait on the host. Open it with `WgpuInterop::request_device`"
+            );
+        }
+        Ok(Self { vulkan: Arc::new(vulkan), queue: queue.clone(), device: device.clone(), cuda })
+    }
+
+    /// The CUDA context of its rings.
+    pub fn cuda(&self) -> &Context {
+        &self.cuda
+    }
+
+    /// Whether its rings wait for the GPU on the host at each hand-over, for want of shared semaphores.
+    pub fn waits_on_host(&self) -> bool {
+        !self.vulkan.has_semaphores
+    }
+
+    ring_methods!(WgpuObject);
+}
+
+impl std::fmt::Debug for WgpuInterop {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("WgpuInterop").field("cuda", &self.cuda).field("waits_on_host", &self.waits_on_host()).finish()
+    }
+}
