@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufReader, BufWriter};
 use std::path::Path;
 
+use super::args::Args;
 use super::{Fallible, Size};
 
 /// The mean difference of a channel, out of 255, up to which two pictures match. It leaves room for the rounding and
@@ -34,6 +35,21 @@ impl Picture {
 
     pub fn pixels(&self) -> &[[u8; 3]] {
         &self.pixels
+    }
+
+    /// Ends a run: obeys `--png` and `--compare`, and fails if it is blank.
+    pub fn save_and_check(&self, args: &Args) -> Fallible {
+        // Saved first: a wrong picture is worth looking at.
+        if let Some(path) = &args.png {
+            self.write_png(path)?;
+            println!("wrote {}", path.display());
+        }
+        self.check_not_blank()?;
+        if let Some(path) = &args.compare {
+            let difference = self.check_matches(path)?;
+            println!("matches {}, with a mean difference of {difference:.2} in 255", path.display());
+        }
+        Ok(())
     }
 
     /// Fails if every pixel has the same colour, which means that nothing was drawn.

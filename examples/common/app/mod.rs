@@ -13,6 +13,7 @@ use super::args::{Args, CountFlag, DEFAULT_FRAMES};
 use super::context::{Api, HiddenContext};
 use super::gl_util::Framebuffer;
 use super::{Fallible, Size, exit_code, logger};
+pub use event_loop::open as open_display;
 use player::Player;
 use resize_test::MIN_FRAMES;
 
@@ -59,7 +60,7 @@ fn try_run<S: Scene>(title: &str) -> Fallible {
         }
     }
     if !args.headless {
-        match event_loop::open() {
+        match open_display() {
             Ok(events) => return event_loop::run::<S>(events, title, &args),
             Err(why) if args.resize_test => {
                 return Err(format!("--resize-test needs a window: {why}").into());

@@ -100,16 +100,6 @@ impl<S: Scene> Player<S> {
 
         let picture = self.target.read();
         check_error()?;
-        // Saved first: a wrong picture is worth looking at.
-        if let Some(path) = &args.png {
-            picture.write_png(path)?;
-            println!("wrote {}", path.display());
-        }
-        picture.check_not_blank()?;
-        if let Some(path) = &args.compare {
-            let difference = picture.check_matches(path)?;
-            println!("matches {}, with a mean difference of {difference:.2} in 255", path.display());
-        }
-        Ok(())
+        picture.save_and_check(args)
     }
 }
