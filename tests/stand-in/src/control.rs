@@ -64,6 +64,10 @@ unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
         ("surface", objects(true)),
         ("mapping", blocks(Kind::Mapped)),
         ("resource", state.resources.0.len()),
+        #[cfg(unix)]
+        ("external-memory", state.external_memory.0.len()),
+        #[cfg(unix)]
+        ("semaphore", state.semaphores.0.len()),
     ];
     let lines = counts.iter().filter(|(_, count)| *count > 0).map(|(kind, count)| format!("{kind} {count}\n"));
     // SAFETY: the caller vouches for the room.

@@ -25,6 +25,8 @@ mod control;
 mod copy;
 mod device;
 mod event;
+#[cfg(unix)]
+mod external;
 mod gl_buffer;
 mod gl_context;
 mod gl_format;

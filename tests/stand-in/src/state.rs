@@ -18,6 +18,10 @@ pub struct State {
     pub arrays: Table<array::Array>,
     pub mipmapped: Table<array::Mipmapped>,
     pub objects: Table<object::Object>,
+    #[cfg(unix)]
+    pub external_memory: Table<crate::external::Memory>,
+    #[cfg(unix)]
+    pub semaphores: Table<crate::external::Semaphore>,
     /// By address.
     pub blocks: Table<memory::Block>,
     pub timeline: timeline::Timeline,
