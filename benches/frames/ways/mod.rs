@@ -5,7 +5,15 @@ mod driver;
 mod host;
 mod map;
 mod map_texture;
+#[cfg(feature = "vulkan")]
+mod producer;
 mod raw;
+#[cfg(feature = "vulkan")]
+mod ring;
+#[cfg(feature = "wgpu-31")]
+mod wgpu_log;
+#[cfg(feature = "wgpu-31")]
+mod wgpu_ring;
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -37,6 +45,19 @@ pub const WAYS: &[Way] = &[
         set_up: |gpu, case| set_up_mapping(gpu, &gpu.staged_gl, case),
     },
     Way { name: "baracuda", lean: false, applies_to: baracuda::applies_to, set_up: baracuda::set_up },
+    #[cfg(feature = "vulkan")]
+    Way { name: "ring2", lean: true, applies_to: |_| true, set_up: |gpu, case| ring::set_up(gpu, case, 2) },
+    #[cfg(feature = "vulkan")]
+    Way { name: "ring4", lean: true, applies_to: |_| true, set_up: |gpu, case| ring::set_up(gpu, case, 4) },
+    #[cfg(feature = "vulkan")]
+    Way { name: "ring8", lean: true, applies_to: |_| true, set_up: |gpu, case| ring::set_up(gpu, case, 8) },
+    #[cfg(feature = "wgpu-31")]
+    Way {
+        name: "wgpu-ring4",
+        lean: false,
+        applies_to: |case| case.kind == Kind::Buffer,
+        set_up: |gpu, case| wgpu_ring::set_up(gpu, case, 4),
+    },
 ];
 
 /// The frame is the same on each transport.
