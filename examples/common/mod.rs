@@ -9,6 +9,10 @@ pub mod gl_util;
 pub mod logger;
 pub mod picture;
 pub mod pillars;
+#[cfg(feature = "vulkan")]
+pub mod vulkan;
+#[cfg(feature = "wgpu-31")]
+pub mod wgpu;
 
 use std::error::Error;
 use std::ffi::{CStr, c_void};

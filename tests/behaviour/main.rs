@@ -17,6 +17,10 @@ mod contexts;
 mod diagnosis;
 #[cfg(unix)]
 mod egl_images;
+#[cfg(target_os = "linux")]
+mod external;
+#[cfg(all(target_os = "linux", feature = "vulkan"))]
+mod external_vulkan;
 mod failures;
 mod gl_buffers;
 mod gl_contexts;
@@ -39,6 +43,17 @@ mod regions_copies;
 mod regions_foreign;
 mod regions_memory;
 mod regions_model;
+mod ring;
+mod ring_gl;
+#[cfg(target_os = "linux")]
+mod ring_load;
+mod ring_order;
+mod ring_renderer;
+mod ring_trips;
+#[cfg(feature = "vulkan")]
+mod ring_vulkan;
+#[cfg(feature = "wgpu-31")]
+mod ring_wgpu;
 mod sampling;
 mod sampling_kernels;
 mod sampling_settings;
@@ -59,6 +74,10 @@ fn main() -> std::process::ExitCode {
         diagnosis::TESTS,
         #[cfg(unix)]
         egl_images::TESTS,
+        #[cfg(target_os = "linux")]
+        external::TESTS,
+        #[cfg(all(target_os = "linux", feature = "vulkan"))]
+        external_vulkan::TESTS,
         failures::TESTS,
         gl_buffers::TESTS,
         gl_contexts::TESTS,
@@ -77,6 +96,11 @@ fn main() -> std::process::ExitCode {
         regions::TESTS,
         regions_copies::TESTS,
         regions_foreign::TESTS,
+        ring::TESTS,
+        #[cfg(target_os = "linux")]
+        ring_load::TESTS,
+        ring_order::TESTS,
+        ring_trips::TESTS,
         sampling::TESTS,
         sampling_settings::TESTS,
         staged::TESTS,

@@ -138,7 +138,8 @@ fn a_full_ring_refuses() -> Fallible {
         assert_fails!(producer.map(&gl.stream), Error::RingFull);
         frame.finish()?;
         publish(&mut producer, &gl.stream, 3)?;
-        assert_eq!([shown(consumer.take()?), shown(consumer.take()?)], [Some((1, 2)), Some((2, 3))]);
+        assert_eq!(shown(consumer.take()?), Some((1, 2)));
+        assert_eq!(shown(consumer.take()?), Some((2, 3)));
         Ok(())
     })
 }
@@ -163,7 +164,8 @@ fn frames_outlive_the_producer() -> Fallible {
         assert!(!consumer.is_closed());
         on_another_thread(move || drop(producer));
         assert!(consumer.wait(PATIENCE)?);
-        assert_eq!([shown(consumer.take()?), shown(consumer.take()?)], [Some((0, 1)), Some((1, 2))]);
+        assert_eq!(shown(consumer.take()?), Some((0, 1)));
+        assert_eq!(shown(consumer.take()?), Some((1, 2)));
         assert!(consumer.is_closed());
         assert_fails!(consumer.take(), Error::RingClosed);
         assert_fails!(consumer.wait(PATIENCE), Error::RingClosed);

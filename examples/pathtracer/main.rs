@@ -1,0 +1,101 @@
+//! A progressive path tracer on a worker thread, shown by OpenGL through a ring of textures.
+//!
+//! The window shows the newest frame. With `--frames` it takes every frame in order, so each run ends on the same one.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod worker;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use common::app::{self, Frame, Scene};
+use common::args::{Args, CountFlag};
+use common::gl_util::FullScreenTriangle;
+use common::{Fallible, Size};
+use cuda_interop::{FrameConsumer, GlInterop, GlObject, ImageSpec, Module};
+use worker::Worker;
+
+const SLOTS: CountFlag = CountFlag { name: "--slots", help: "textures in the ring", default: 4 };
+const PATIENCE: Duration = Duration::from_secs(30);
+const SHOW: &str = "#version 330 core
+    uniform sampler2D picture;
+    out vec4 colour;
+    void main() { colour = texelFetch(picture, ivec2(gl_FragCoord.xy), 0); }";
+
+/// A ring, and the thread that fills it, for one size of picture.
+struct Tracing {
+    // Dropped first: that closes the ring, which ends the worker.
+    consumer: FrameConsumer<GlObject>,
+    worker: Worker,
+}
+
+impl Tracing {
+    fn start(gl: &GlInterop, module: &Module, size: Size, slots: usize) -> Fallible<Self> {
+        let (producer, consumer) = gl.ring(ImageSpec::<[u8; 4]>::new(size.extent()), slots)?;
+        Ok(Self { consumer, worker: Worker::spawn(module.clone(), producer, size)? })
+    }
+}
+
+struct PathTracer {
+    tracing: Tracing,
+    gl: GlInterop,
+    module: Module,
+    show: FullScreenTriangle,
+    every_frame: bool,
+}
+
+impl PathTracer {
+    /// Draws a frame from the ring, and says whether there was one.
+    fn try_show(&mut self) -> cuda_interop::Result<bool> {
+        let consumer = &mut self.tracing.consumer;
+        let Some(frame) = (if self.every_frame { consumer.take()? } else { consumer.newest()? }) else {
+            return Ok(false);
+        };
+        // SAFETY: neither call takes a pointer.
+        unsafe {
+            gl::BindTexture(gl::TEXTURE_2D, frame.object().name());
+            gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_MIN_FILTER, gl::NEAREST as i32);
+        }
+        self.show.draw();
+        frame.finish()?;
+        Ok(true)
+    }
+
+    fn show_or_wait(&mut self) -> cuda_interop::Result<bool> {
+        Ok(self.try_show()? || (self.tracing.consumer.wait(PATIENCE)? && self.try_show()?))
+    }
+}
+
+impl Scene for PathTracer {
+    const FLAGS: &[CountFlag] = &[SLOTS];
+
+    fn new(gl: &GlInterop, size: Size, args: &Args) -> Fallible<Self> {
+        let module = gl.cuda().load_ptx(include_str!("trace.ptx"))?;
+        let show = FullScreenTriangle::new(SHOW)?;
+        let tracing = Tracing::start(gl, &module, size, args.count(SLOTS) as usize)?;
+        println!("ring: {} slots; transport: {:?}", tracing.consumer.slots(), tracing.consumer.transport());
+        Ok(Self { tracing, gl: gl.clone(), module, show, every_frame: args.frames.is_some() })
+    }
+
+    fn resize(&mut self, size: Size) -> Fallible {
+        self.tracing = Tracing::start(&self.gl, &self.module, size, self.tracing.consumer.slots())?;
+        Ok(())
+    }
+
+    fn frame(&mut self, _: &Frame<'_>) -> Fallible {
+        let shown = self.show_or_wait();
+        // Only a failure ends the worker early, and its error says more than that the ring is closed.
+        if self.tracing.consumer.is_closed() {
+            self.tracing.worker.join()?;
+        }
+        if !shown? {
+            return Err(format!("the tracer sent no frame in {PATIENCE:?}").into());
+        }
+        Ok(())
+    }
+}
+
+fn main() -> ExitCode {
+    app::run::<PathTracer>("cuda-interop pathtracer")
+}

@@ -1,0 +1,65 @@
+//! The CUDA side: a thread that refines the picture for as long as anyone takes its frames. It never touches GL.
+
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use cuda_interop::{DeviceBuffer, Error, FrameProducer, LaunchConfig, Module, kind};
+
+use crate::common::{Fallible, Size};
+
+const SPHERES: usize = 72;
+/// The size of the kernels' `Sphere`.
+type Sphere = [u32; 8];
+type Producer = FrameProducer<kind::Image<[u8; 4]>>;
+
+/// Dropping it waits for the thread, which ends once the ring's consumer is dropped.
+pub struct Worker(Option<JoinHandle<cuda_interop::Result<()>>>);
+
+impl Worker {
+    pub fn spawn(module: Module, producer: Producer, size: Size) -> Fallible<Self> {
+        let thread =
+            thread::Builder::new().name("tracer".into()).spawn(move || match refine(&module, producer, size) {
+                Err(Error::RingClosed) => Ok(()),
+                result => result,
+            })?;
+        Ok(Self(Some(thread)))
+    }
+
+    /// Waits for the thread, and gives the error that stopped it.
+    pub fn join(&mut self) -> Fallible {
+        match self.0.take() {
+            Some(thread) => Ok(thread.join().map_err(|_| "the tracer panicked")??),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        if let Err(error) = self.join() {
+            log::error!("the tracer failed: {error}");
+        }
+    }
+}
+
+fn refine(module: &Module, mut producer: Producer, size: Size) -> cuda_interop::Result<()> {
+    let stream = module.context().new_stream()?;
+    let (arrange, trace) = (module.function("arrange")?, module.function("trace")?);
+    let mut spheres = DeviceBuffer::<Sphere>::zeroed(&stream, SPHERES)?;
+    // SAFETY: `arrange` takes (Sphere*, unsigned), and the buffer holds that many.
+    unsafe { arrange.launch(&stream, LaunchConfig::for_len(SPHERES), (&mut spheres, SPHERES as u32))? };
+
+    // The running mean stays in CUDA's own memory, since each slot sees only some of the frames.
+    let mut mean = DeviceBuffer::<[f32; 3]>::zeroed(&stream, size.extent().iter().product())?;
+    let mut paths = 0u32;
+    loop {
+        while !producer.wait(Duration::from_secs(1))? {}
+        let mut slot = producer.map(&stream)?;
+        let args = (slot.surface()?, &mut mean, size.width, size.height, &spheres, SPHERES as u32, paths);
+        // SAFETY: `trace` takes (surface, Vec*, unsigned, unsigned, const Sphere*, unsigned, unsigned), and the image
+        // and the buffers have these sizes.
+        unsafe { trace.launch(&stream, LaunchConfig::for_size(size.extent()), args)? };
+        slot.unmap()?;
+        paths = paths.saturating_add(1);
+    }
+}

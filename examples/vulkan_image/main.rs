@@ -1,0 +1,57 @@
+//! A kernel writes an image in a ring, and Vulkan copies it out. It opens no window.
+//!
+//! `common/vulkan.rs` shows how to open the device.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+use std::process::ExitCode;
+
+use ash::vk;
+use common::args::{Args, DEFAULT_FRAMES};
+use common::picture::Picture;
+use common::vulkan::{Vulkan, whole_image};
+use common::{Fallible, exit_code, logger};
+use cuda_interop::{ImageSpec, LaunchConfig};
+
+fn run() -> Fallible {
+    let Some(args) = Args::from_env("cuda-interop vulkan_image (always headless)", &[])? else {
+        return Ok(());
+    };
+    if args.resize_test {
+        return Err("--resize-test needs a window, and this example has none".into());
+    }
+    let (size, frames) = (args.size, args.frames.unwrap_or(DEFAULT_FRAMES));
+
+    let vulkan = Vulkan::new()?;
+    let cuda = vulkan.interop.cuda();
+    let stream = cuda.new_stream()?;
+    let julia = cuda.load_ptx(include_str!("julia.ptx"))?.function("julia")?;
+    let (mut producer, mut consumer) = vulkan.interop.ring(ImageSpec::<[u8; 4]>::new(size.extent()), 2)?;
+    let pixels = vulkan.host_buffer(size.extent().iter().product::<usize>() * size_of::<[u8; 4]>())?;
+
+    for index in 0..frames {
+        let mut slot = producer.map(&stream)?;
+        let arguments = (slot.surface()?, size.width, size.height, index as f32 / 60.0);
+        // SAFETY: `julia` takes (surface, unsigned, unsigned, float), and the image has this size.
+        unsafe { julia.launch(&stream, LaunchConfig::for_size(size.extent()), arguments)? };
+        slot.unmap()?;
+
+        // What is submitted to the queue from here until `finish` runs after the kernel.
+        let frame = consumer.take()?.ok_or("the frame did not arrive")?;
+        let image = frame.object().image().ok_or("the slot holds no image")?;
+        let (layout, regions) = (vk::ImageLayout::GENERAL, [whole_image(size.extent())]);
+        // SAFETY: the frame lends the image in this layout, and the buffer has room for all of it.
+        vulkan.run(|commands| unsafe {
+            vulkan.device.cmd_copy_image_to_buffer(commands, image, layout, pixels.handle(), &regions);
+        })?;
+        frame.finish()?;
+    }
+    println!("{frames} frames of {size} on {}", cuda.device().name()?);
+    Picture::from_top_down(size, &pixels.read()).save_and_check(&args)
+}
+
+fn main() -> ExitCode {
+    logger::init();
+    exit_code(run())
+}
