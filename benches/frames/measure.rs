@@ -10,7 +10,7 @@ use crate::ways::{Frames, Gpu, Way};
 
 pub const RUNS: usize = 11;
 pub const TRACED_FRAMES: usize = 50;
-const MAX_FRAMES: usize = 150;
+const MAX_FRAMES: usize = 200;
 const MIN_FRAMES: usize = 50;
 /// Enough for the drivers to settle, and for the crate's lists to reach their full size.
 const WARM_UP_FRAMES: usize = 300;

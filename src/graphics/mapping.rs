@@ -97,7 +97,10 @@ impl Core {
         self.owner.retire_descriptors();
         move || {
             let _current = stream.context().enter();
-            gathered.and(lock(&backing).release(&stream))
+            match gathered {
+                Err(Error::Capturing { .. }) => gathered,
+                _ => gathered.and(lock(&backing).release(&stream)),
+            }
         }
     }
 
@@ -220,6 +223,9 @@ fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
         return Err(error);
     }
     let gathered = cores.try_all(&mut |core| core.owner.usage.gather(stream));
+    if let Err(Error::Capturing { .. }) = gathered {
+        return gathered;
+    }
     let begun = cores.try_all(&mut |core| lock(&core.backing).begin_release(stream));
     let switched = switch_registrations(cores, stream, false);
     let released = cores.try_all(&mut |core| lock(&core.backing).release(stream).map(|()| core.held = false));

@@ -126,13 +126,16 @@ impl Backing for Registered {
 
     fn release(&mut self, stream: &Stream) -> Result<()> {
         let begun = self.begin_release(stream);
-        let Some(registration) = self.registration.as_mut().filter(|registration| registration.mapped) else {
-            return Ok(());
-        };
-        // SAFETY: the resource is registered, the stream is alive, and no guard lends its memory any more.
-        match unsafe { sys::cuGraphicsUnmapResources(1, &mut registration.raw.0, stream.as_raw()) } {
-            Err(error) if error.code() != Some(ErrorCode::NOT_MAPPED) => return Err(error),
-            _ => registration.mapped = false,
+        if let Some(registration) = self.registration.as_mut().filter(|registration| registration.mapped) {
+            // SAFETY: the resource is registered, the stream is alive, and no guard lends its memory any more.
+            match unsafe { sys::cuGraphicsUnmapResources(1, &mut registration.raw.0, stream.as_raw()) } {
+                Err(error) if error.code() != Some(ErrorCode::NOT_MAPPED) => return Err(error),
+                _ => registration.mapped = false,
+            }
+        }
+        // It costs a microsecond or two for each resource, and a discarding kernel leaves nothing to upload.
+        if self.registration.as_ref().is_some_and(|registration| registration.map_access != Access::WriteDiscard) {
+            self.source.after_unmap();
         }
         begun
     }

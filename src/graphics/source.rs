@@ -37,6 +37,9 @@ pub(crate) trait Source: Send + std::fmt::Display {
     /// The storage as the graphics API knows it now. The driver's own answers go stale.
     fn shape(&self) -> Result<Shape>;
 
+    /// Does what the driver's unmap leaves undone.
+    fn after_unmap(&self) {}
+
     /// Registers the object with the current CUDA context.
     fn register(&self, flags: u32) -> Result<CUgraphicsResource>;
 }

@@ -43,8 +43,39 @@ impl Source for GlBuffer {
         }
     }
 
+    fn after_unmap(&self) {
+        // A deferred unmap may find the buffer gone.
+        if self.shape().is_ok() {
+            // SAFETY: a source is used only inside its gate.
+            unsafe { mark_busy(&self.context, self.name) };
+        }
+    }
+
     fn register(&self, flags: u32) -> Result<CUgraphicsResource> {
         // SAFETY: the pointer is to a live handle, and the driver checks the name.
         output(|raw| unsafe { sys::cuGraphicsGLRegisterBuffer(raw, self.name, flags) })
+    }
+}
+
+/// Makes later uploads to a buffer wait for CUDA's work on it.
+///
+/// NVIDIA's `glBufferSubData` writes at once, from the host, to a buffer that no GL command is using, although CUDA may
+/// be. Copying one byte out of it is such a command.
+///
+/// # Safety
+/// `context` is current.
+pub(super) unsafe fn mark_busy(context: &GlContext, buffer: u32) {
+    // SAFETY: the context is current, there is room for one name, and null data is not read.
+    unsafe {
+        let gl = context.assume_current();
+        let sink = *context.sink.get_or_init(|| {
+            let mut sink = 0;
+            gl.GenBuffers(1, &mut sink);
+            let _bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, sink);
+            gl.BufferData(gl::COPY_WRITE_BUFFER, 1, std::ptr::null(), gl::STATIC_COPY);
+            sink
+        });
+        let _bound = (Bound::buffer(gl, gl::COPY_READ_BUFFER, buffer), Bound::buffer(gl, gl::COPY_WRITE_BUFFER, sink));
+        gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, 1);
     }
 }

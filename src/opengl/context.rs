@@ -5,6 +5,7 @@ use super::window_system::ContextHandle;
 use crate::graphics::{Api, Claims, Gate};
 use crate::util::lock;
 use crate::{Error, Result};
+use once_cell::sync::OnceCell;
 use std::ffi::{CStr, CString, c_void};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, Weak};
@@ -16,6 +17,8 @@ pub(super) struct GlContext {
     functions: Gl,
     handle: ContextHandle,
     marker: Marker,
+    /// A buffer of one byte that nothing reads.
+    pub sink: OnceCell<u32>,
     pub version: Version,
     pub claims: Arc<Claims>,
 }
@@ -49,7 +52,14 @@ impl GlContext {
             claims = Some(context.claims.clone());
         }
         let (marker, version) = (Marker::new(current), current.version());
-        let context = Arc::new(Self { functions, handle, marker, version, claims: claims.unwrap_or_default() });
+        let context = Arc::new(Self {
+            functions,
+            handle,
+            marker,
+            sink: OnceCell::new(),
+            version,
+            claims: claims.unwrap_or_default(),
+        });
         let gate = Gate::new(context.clone());
         connected.push((Arc::downgrade(&context), Arc::downgrade(&gate)));
         Ok((context, gate))
@@ -94,8 +104,11 @@ impl Api for GlContext {
 impl Drop for GlContext {
     fn drop(&mut self) {
         if self.enter().is_ok() {
-            // SAFETY: the context is current, and the shader is ours.
-            unsafe { self.functions.DeleteShader(self.marker.shader) };
+            // SAFETY: the context is current, and both objects are ours. GL ignores the name 0.
+            unsafe {
+                self.functions.DeleteShader(self.marker.shader);
+                self.functions.DeleteBuffers(1, self.sink.get().unwrap_or(&0));
+            }
         }
     }
 }

@@ -175,6 +175,9 @@ impl Commands {
 
 impl Drop for Commands {
     fn drop(&mut self) {
+        if crate::sys::refuse_forked_child().is_err() {
+            return;
+        }
         crate::error::log_failure("wait for a Vulkan queue", self.wait());
         // SAFETY: we own the pool, and its commands have run, or the device is lost.
         unsafe { self.queue.vulkan.device.destroy_command_pool(self.pool, None) };

@@ -5,6 +5,7 @@ use super::object::{Raw, format};
 use super::{VulkanObject, failed};
 use crate::external::handle::OsHandle;
 use crate::external::ring::{CudaSlot, Item, ItemKind, Memory, Pacing};
+use crate::sys::refuse_forked_child;
 use crate::texture::check_array;
 use crate::{
     Context, Error, ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle, Result, SemaphoreHandle,
@@ -148,7 +149,7 @@ impl SharedObject {
 
 impl Drop for SharedObject {
     fn drop(&mut self) {
-        if !self.is_owned {
+        if !self.is_owned || refuse_forked_child().is_err() {
             return;
         }
         // SAFETY: we own both, and the device has finished with them. Freeing null memory does nothing.
@@ -265,6 +266,9 @@ impl SharedSemaphore {
 
 impl Drop for SharedSemaphore {
     fn drop(&mut self) {
+        if refuse_forked_child().is_err() {
+            return;
+        }
         // SAFETY: we own it, and the device has finished with it.
         unsafe { self.vulkan.device.destroy_semaphore(self.raw, None) };
     }

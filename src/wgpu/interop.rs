@@ -62,7 +62,8 @@ impl WgpuInterop {
     ///
     /// # Safety
     /// `queue` is the device's. A slot's buffers and textures are used only by work that is submitted during their
-    /// [`Frame`](crate::Frame), and their `destroy` is not called.
+    /// [`Frame`](crate::Frame), and their `destroy` is not called. No other thread submits to the queue while a frame
+    /// ends, as that submission could take its signal.
     pub unsafe fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
         // SAFETY: the handles are wgpu's, which `Self` keeps alive and does not destroy.
         let (vulkan, cuda) = unsafe {

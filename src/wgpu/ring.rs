@@ -3,7 +3,9 @@
 use super::interop::not_vulkan;
 use super::object::RESTING_STATE;
 use super::{WgpuInterop, WgpuObject};
+use crate::error::log_failure;
 use crate::external::ring::{Item, Parts, Renderer};
+use crate::sys::refuse_forked_child;
 use crate::vulkan::{Direction, SharedSlot, VulkanObject, record_transfer};
 use crate::{Error, Result, Transport};
 use ash::vk;
@@ -71,46 +73,67 @@ impl WgpuRing {
         Some(encoder.finish())
     }
 
-    /// Submits `commands` with what `attach` adds to the submission.
+    fn hal_queue(&self) -> Result<impl std::ops::Deref<Target = wgpu::hal::vulkan::Queue> + '_> {
+        // SAFETY: the queue is only told of semaphores, which outlive the submission.
+        unsafe { self.interop.queue.as_hal::<Vulkan>() }.ok_or_else(not_vulkan)
+    }
+
+    /// Submits `commands` between a wait and a signal. On success both have reached the GPU.
     fn submit(
         &self,
+        wait: Option<vk::Semaphore>,
         commands: [Option<wgpu::CommandBuffer>; 2],
-        attach: impl FnOnce(&wgpu::hal::vulkan::Queue),
+        signal: Option<vk::Semaphore>,
     ) -> Result<()> {
-        // SAFETY: the queue is only told of semaphores, which outlive the submission.
-        attach(&*unsafe { self.interop.queue.as_hal::<Vulkan>() }.ok_or_else(not_vulkan)?);
-        self.interop.queue.submit(commands.into_iter().flatten());
+        let queue = self.hal_queue()?;
+        wait.inspect(|&wait| queue.add_wait_semaphore(wait, None, vk::PipelineStageFlags::ALL_COMMANDS));
+        signal.inspect(|&signal| queue.add_signal_semaphore(signal, None));
+        drop(queue);
+        let submitted = contain("submitting to wgpu", || self.interop.queue.submit(commands.into_iter().flatten()));
+        // wgpu tells only its own handlers of a failed submission, which leaves the semaphores with the queue.
+        let queue = self.hal_queue()?;
+        if wait.is_some_and(|wait| queue.remove_wait_semaphore(wait))
+            | signal.is_some_and(|signal| queue.remove_signal_semaphore(signal))
+        {
+            return Err(Error::Graphics {
+                call: "submitting to wgpu",
+                reason: "the device is lost or destroyed".into(),
+            });
+        }
+        // The panic was a callback's, after the submission. Repeating the semaphore operation would hang the GPU.
+        log_failure("run wgpu's callbacks", submitted.map(drop));
         Ok(())
     }
 
     fn wait(&self) -> Result<()> {
-        let polled = self.interop.device.poll(wgpu::PollType::wait_indefinitely());
+        refuse_forked_child()?;
+        let polled = contain("waiting for wgpu", || self.interop.device.poll(wgpu::PollType::wait_indefinitely()))?;
         polled.map(drop).map_err(|error| Error::Graphics { call: "waiting for wgpu", reason: error.to_string() })
     }
 }
 
+/// wgpu panics on a lost device, and runs the application's callbacks; neither may unwind through a hand-over or a drop.
+fn contain<R>(call: &'static str, body: impl FnOnce() -> R) -> Result<R> {
+    let caught = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
+    caught.map_err(|_| Error::Graphics { call, reason: "wgpu, or a callback that it ran, panicked".into() })
+}
+
 impl Renderer for WgpuRing {
     fn enter(&mut self, slot: usize, must_wait: bool, _: bool) -> Result<()> {
-        let semaphore = self.slots[slot].semaphores.first().filter(|_| must_wait);
-        self.submit([Some(self.transfer(slot, Direction::Acquire(RESTING_LAYOUT))?), None], |queue| {
-            if let Some(semaphore) = semaphore {
-                queue.add_wait_semaphore(semaphore.raw, None, vk::PipelineStageFlags::ALL_COMMANDS);
-            }
-        })
+        let wait = self.slots[slot].semaphores.first().filter(|_| must_wait).map(|semaphore| semaphore.raw);
+        self.submit(wait, [Some(self.transfer(slot, Direction::Acquire(RESTING_LAYOUT))?), None], None)
     }
 
     fn leave(&mut self, slot: usize, _: bool) -> Result<()> {
-        let commands = [self.rest(slot), Some(self.transfer(slot, Direction::Release(RESTING_LAYOUT))?)];
-        match self.slots[slot].semaphores.get(1) {
-            Some(semaphore) => self.submit(commands, |queue| queue.add_signal_semaphore(semaphore.raw, None)),
-            None => self.submit(commands, |_| ()).and_then(|()| self.wait()),
-        }
+        let signal = self.slots[slot].semaphores.get(1).map(|semaphore| semaphore.raw);
+        self.submit(None, [self.rest(slot), Some(self.transfer(slot, Direction::Release(RESTING_LAYOUT))?)], signal)?;
+        if signal.is_some() { Ok(()) } else { self.wait() }
     }
 }
 
 impl Drop for WgpuRing {
     fn drop(&mut self) {
         // wgpu does not know that the raw commands use the objects and the semaphores.
-        crate::error::log_failure("wait for a ring's last frame", self.wait());
+        log_failure("wait for a ring's last frame", self.wait());
     }
 }

@@ -1,7 +1,7 @@
 //! The rules of a ring, on each transport that OpenGL has here.
 
 use crate::harness::prelude::*;
-use crate::ring_gl::gl_with;
+use crate::ring_gl::{gl_copy_words, gl_with};
 use crate::ring_renderer::{Renderer, Shape};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
@@ -64,7 +64,16 @@ fn only_value(words: Vec<u32>) -> u32 {
 
 /// A frame's index, and the value that fills it.
 fn shown(frame: Option<Frame<'_, GlObject>>) -> Option<(u64, u32)> {
-    frame.map(|frame| (frame.index(), only_value(read_buffer(frame.object().name()))))
+    frame.map(|frame| (frame.index(), only_value(words_of(frame.object(), LEN))))
+}
+
+/// GL cannot map a shared buffer, so this reads a copy.
+fn words_of(object: &GlObject, len: usize) -> Vec<u32> {
+    let copy = buffer_with(&vec![0u32; len]);
+    gl_copy_words(object.name(), copy, 0, len);
+    let words = read_buffer(copy);
+    gl_delete(copy);
+    words
 }
 
 fn received(slot: Option<MappedResource<'_, kind::Buffer<u32>>>, stream: &Stream) -> Result<Option<u32>> {
@@ -114,6 +123,9 @@ fn newest_skips_and_repeats() -> Fallible {
             (1..=2).try_for_each(|ahead| publish(&mut producer, &gl.stream, 100 + index + ahead))?;
             assert_fails!(producer.map(&gl.stream), Error::RingFull);
         }
+        drop(producer);
+        assert_eq!(shown(consumer.newest()?), Some((10, 110)));
+        assert_fails!(consumer.newest(), Error::RingClosed);
         Ok(())
     })
 }
@@ -273,7 +285,7 @@ fn a_tuple_shares_a_slot() -> Fallible {
             slot.unmap()?;
             let frame = consumer.take()?.unwrap();
             let [buffer, image] = frame.objects() else { panic!("not two objects") };
-            assert_eq!(read_buffer::<u32>(buffer.name()), [index; LEN]);
+            assert_eq!(words_of(buffer, LEN), [index; LEN]);
             assert_eq!(gl.read_image(image, Shape { size: [3, 2], format: RGBA8, bytes: 24 })?, texels.as_flattened());
         }
         Ok(())
@@ -288,7 +300,7 @@ fn a_vec_shares_a_slot() -> Fallible {
             slot.members().zip(index..).try_for_each(|(mut part, value)| part.view_mut()?.fill(&gl.stream, value))?;
             slot.unmap()?;
             let frame = consumer.take()?.unwrap();
-            let seen = frame.objects().iter().map(|object| read_buffer::<u32>(object.name()));
+            let seen = frame.objects().iter().zip(1..).map(|(object, len)| words_of(object, len));
             assert_eq!(
                 Vec::from_iter(seen),
                 Vec::from_iter((1..=16).zip(index..).map(|(len, value)| vec![value; len]))
@@ -350,7 +362,7 @@ fn the_gl_end_needs_its_context() -> Fallible {
         publish(&mut producer, &gl.stream, 1)?;
         let refused = [consumer.take().err(), consumer.newest().err(), sender.begin().err(), ring(gl, 1).err()];
         gl.context.make_current();
-        assert!(refused.iter().all(|error| matches!(error, Some(Error::NoGlContext { .. }))), "{refused:?}");
+        assert!(refused.iter().all(|error| matches!(error, Some(Error::NoGlContext))), "{refused:?}");
         assert_eq!(shown(consumer.take()?), Some((0, 1)));
         Ok(send(&mut sender, 1)?)
     })

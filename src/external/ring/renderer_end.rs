@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 pub(crate) trait Renderer: Send + Sync {
     /// Fails unless this thread may use the API.
     fn check(&self) -> Result<()> {
-        Ok(())
+        crate::sys::refuse_forked_child()
     }
 
     /// Orders later commands after CUDA's work on the slot. `must_wait` is false if CUDA has not signalled, and `reads`
@@ -45,14 +45,17 @@ impl<G> FrameConsumer<G> {
     /// The newest frame, if there has been one; older ones are skipped. It never blocks.
     ///
     /// With more than one slot, the frame stays with the consumer, and is returned again until there is a newer one.
-    /// [`Frame::index`] tells them apart.
+    /// [`Frame::index`] tells them apart. Once the producer is dropped and nothing newer is left, it fails with
+    /// [`RingClosed`](Error::RingClosed).
     pub fn newest(&mut self) -> Result<Option<Frame<'_, G>>> {
         let end = &mut self.0;
         end.renderer.check()?;
         let kept = if end.port.slots > 1 { Held::Kept } else { Held::Lent };
+        // Read first: a producer may publish and then close at any moment.
+        let is_closed = end.port.is_closed();
         let waiting = usize::from(end.settle()?) + end.port.waiting();
         if let (0, Some((ticket, Held::Kept))) = (waiting, end.held) {
-            return Ok(Some(end.lend(ticket, kept)));
+            return if is_closed { Err(Error::RingClosed) } else { Ok(Some(end.lend(ticket, kept))) };
         }
         end.give_back()?;
         for _ in 1..waiting {
@@ -208,6 +211,9 @@ impl<G> RendererEnd<G> {
 
 impl<G> Drop for RendererEnd<G> {
     fn drop(&mut self) {
+        if let Some((_, Held::Finished)) = self.held {
+            log_drop("hand a frame over", self.give_back());
+        }
         self.port.close();
     }
 }

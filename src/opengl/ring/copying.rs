@@ -57,6 +57,8 @@ pub(super) fn parts(interop: &GlInterop, items: &[Item], count: usize) -> Result
         cuda.push(CudaSlot { memories, pacing: Pacing::Streams(owner) });
         objects.push(names);
     }
+    // An upload to a new slot would not wait for its zeroing.
+    ring.stream.synchronize()?;
     let transport = interop.transport();
     Ok(Parts {
         context: context.clone(),

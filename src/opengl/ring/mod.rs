@@ -14,6 +14,8 @@ use crate::{Error, GlInterop, Result};
 use std::sync::Arc;
 
 /// A buffer or a `GL_TEXTURE_2D` in a slot of an OpenGL ring. The ring deletes it.
+///
+/// Its storage is fixed, and GL may refuse to map it (`glMapBufferRange`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct GlObject(u32);
 

@@ -3,6 +3,7 @@
 use super::{GlObject, Names, Storage, check};
 use crate::external::handle::{self, OsHandle};
 use crate::external::ring::{Item, ItemKind, Parts, Renderer};
+use crate::opengl::buffer::mark_busy;
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl::{self, Gl};
 use crate::opengl::state::ErrorScope;
@@ -137,10 +138,16 @@ impl Renderer for SharedRing {
         self.names.gate.enter()
     }
 
-    fn enter(&mut self, slot: usize, must_wait: bool, _: bool) -> Result<()> {
-        if must_wait {
-            // SAFETY: `check` has just passed, and `must_wait` says that CUDA's signal has been submitted.
-            unsafe { self.slots[slot].call(self.names.context.assume_current(), Gl::WaitSemaphoreEXT, 0) };
+    fn enter(&mut self, slot: usize, must_wait: bool, reads: bool) -> Result<()> {
+        if !must_wait {
+            return Ok(());
+        }
+        let (slot, context) = (&self.slots[slot], &self.names.context);
+        // SAFETY: `check` has just passed, and `must_wait` says that CUDA's signal has been submitted.
+        unsafe {
+            slot.call(context.assume_current(), Gl::WaitSemaphoreEXT, 0);
+            // A slot that is not there to be read may be uploaded to.
+            slot.buffers.iter().filter(|_| !reads).for_each(|&buffer| mark_busy(context, buffer));
         }
         Ok(())
     }
