@@ -7,6 +7,7 @@ use crate::error::log_failure;
 use crate::sys::{self, CUevent, CUevent_st, CUstream, CUstream_st, Handle, output};
 use crate::{Error, ErrorCode, Result};
 use once_cell::sync::OnceCell;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use std::thread::ThreadId;
 
@@ -20,12 +21,22 @@ pub(super) struct Queue {
     marker: LazyEvent,
     /// Unlike `marker`, it stays where it was put until it has been passed.
     fence: LazyEvent,
+    /// Counts the uses that have been queued, and those known to have ended, so that a batch waits only once.
+    queued: AtomicU64,
+    ended: AtomicU64,
 }
 
 impl Queue {
     pub fn new(raw: CUstream) -> Self {
         let raw = Handle(if raw.is_null() { LEGACY } else { raw });
-        Self { raw, live: RwLock::new(true), marker: LazyEvent::default(), fence: LazyEvent::default() }
+        Self {
+            raw,
+            live: RwLock::new(true),
+            marker: LazyEvent::default(),
+            fence: LazyEvent::default(),
+            queued: 0.into(),
+            ended: 0.into(),
+        }
     }
 
     pub fn raw(&self) -> CUstream {
@@ -108,12 +119,32 @@ impl Queue {
 pub(super) struct Lane {
     pub queue: Arc<Queue>,
     thread: Option<ThreadId>,
+    /// The queue's count at the last use, or the largest value while that is not known.
+    position: u64,
 }
 
 impl Lane {
     /// The lane that `queue` means on this thread.
     pub fn here(queue: &Arc<Queue>) -> Self {
-        Self { queue: queue.clone(), thread: queue.is_per_thread().then(|| std::thread::current().id()) }
+        Self {
+            queue: queue.clone(),
+            thread: queue.is_per_thread().then(|| std::thread::current().id()),
+            position: u64::MAX,
+        }
+    }
+
+    pub fn reopen(&mut self) {
+        self.position = u64::MAX;
+    }
+
+    /// Notes a use that has just been queued.
+    pub fn advance(&mut self) {
+        self.position = self.queue.queued.fetch_add(1, SeqCst) + 1;
+    }
+
+    /// Whether a wait for the same stream has already covered the last use.
+    pub fn has_ended(&self) -> bool {
+        self.thread.is_none() && self.position <= self.queue.ended.load(SeqCst)
     }
 
     fn is_on_this_thread(&self) -> bool {
@@ -146,8 +177,11 @@ impl Lane {
         {
             let live = self.queue.live();
             if *live && self.is_on_this_thread() {
+                let queued = self.queue.queued.load(SeqCst);
                 // SAFETY: the lock keeps the stream alive.
-                return unsafe { sys::cuStreamSynchronize(self.queue.raw()) };
+                unsafe { sys::cuStreamSynchronize(self.queue.raw())? };
+                self.queue.ended.fetch_max(queued, SeqCst);
+                return Ok(());
             }
         }
         // SAFETY: `self` keeps the event alive.

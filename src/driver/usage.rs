@@ -50,7 +50,7 @@ impl Stream {
         let result = work();
         // Another thread, working on a disjoint part, may have replaced our entry before the work was queued.
         for touch in touches {
-            note(&mut lock(&touch.usage.users), self, touch.writes);
+            note(&mut lock(&touch.usage.users), self, touch.writes).lane.advance();
         }
         result
     }
@@ -83,7 +83,10 @@ impl Usage {
         if takes_over {
             users.retain(|user| user.lane.is(queue));
         }
-        note(&mut users, stream, stands_for_write).up_to_date = true;
+        let user = note(&mut users, stream, stands_for_write);
+        user.up_to_date = true;
+        // Work is about to follow, perhaps through a bare address, and no wait so far covers it.
+        user.lane.reopen();
         Ok(())
     }
 
@@ -107,8 +110,10 @@ impl Usage {
     pub fn wait_on_host(&self, writes: bool) -> Result<()> {
         let mut users = lock(&self.users);
         while let Some(index) = users.iter().position(|user| writes || user.wrote) {
-            let _current = self.context.enter()?;
-            users[index].lane.wait_on_host()?;
+            if !users[index].lane.has_ended() {
+                let _current = self.context.enter()?;
+                users[index].lane.wait_on_host()?;
+            }
             users.swap_remove(index);
         }
         Ok(())
