@@ -5,8 +5,12 @@ use crate::device;
 use crate::state::{State, violation};
 use std::cell::RefCell;
 
+#[derive(Default)]
 pub struct Context {
     pub references: usize,
+    /// The device that it was made for.
+    #[cfg(windows)]
+    pub d3d_device: Option<crate::d3d::Device>,
 }
 
 thread_local!(static STACK: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) });
@@ -32,6 +36,14 @@ impl State {
         self.contexts.get(context).map(|_| context).map_err(|_| INVALID_CONTEXT)
     }
 
+    /// Adds a context with one reference, and makes it current.
+    pub fn create_context(&mut self, mut context: Context) -> usize {
+        context.references = 1;
+        let created = self.contexts.add(context);
+        STACK.with_borrow_mut(|stack| stack.push(created));
+        created
+    }
+
     fn release_context(&mut self, handle: usize) -> Outcome {
         let context = self.contexts.get(handle)?;
         context.references -= 1;
@@ -46,7 +58,7 @@ impl State {
 exports! { state;
     Init fn cuDevicePrimaryCtxRetain(context: Out<usize>, device: i32) {
         device::check(device)?;
-        let primary = *state.primary.get_or_insert_with(|| state.contexts.add(Context { references: 0 }));
+        let primary = *state.primary.get_or_insert_with(|| state.contexts.add(Context::default()));
         state.contexts.get(primary)?.references += 1;
         context.set(primary)
     }
@@ -56,9 +68,7 @@ exports! { state;
     }
     Init fn cuCtxCreate_v2(context: Out<usize>, _flags: u32, device: i32) {
         device::check(device)?;
-        let created = state.contexts.add(Context { references: 1 });
-        STACK.with_borrow_mut(|stack| stack.push(created));
-        context.set(created)
+        context.set(state.create_context(Context::default()))
     }
     Release fn cuCtxDestroy_v2(context: usize) {
         STACK.with_borrow_mut(|stack| stack.pop_if(|top| *top == context));

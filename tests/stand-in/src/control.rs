@@ -47,6 +47,8 @@ extern "C" fn stand_in_cancel_failure() -> bool {
 /// `text` has room for `capacity` bytes.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
+    #[cfg(windows)]
+    crate::d3d::wait_for_probes();
     let state = lock();
     let blocks = |kind| state.blocks.0.values().filter(|block| block.kind == kind).count();
     let objects = |is_surface| state.objects.0.values().filter(|object| object.is_surface == is_surface).count();

@@ -1,4 +1,4 @@
-//! Registered GL objects. A mapping is a copy, taken at map and put back at unmap.
+//! Registered GL and Direct3D objects. A mapping is a copy, taken at map and put back at unmap.
 
 use crate::abi::*;
 use crate::gl_buffer::Bound;
@@ -14,11 +14,19 @@ const READ_ONLY: u32 = 1;
 const WRITE_DISCARD: u32 = 2;
 
 pub struct Resource {
-    gl_context: usize,
-    name: u32,
+    pub origin: Origin,
     pub object: Object,
     flags: u32,
     status: Status,
+}
+
+pub enum Origin {
+    Gl {
+        context: usize,
+        name: u32,
+    },
+    #[cfg(windows)]
+    D3d(crate::d3d::Registered),
 }
 
 #[derive(Clone, Copy)]
@@ -42,8 +50,8 @@ pub struct Mapping {
 }
 
 impl Resource {
-    pub fn new(gl_context: usize, name: u32, object: Object, flags: u32) -> Self {
-        Self { gl_context, name, object, flags, status: Status::Unmapped }
+    pub fn new(origin: Origin, object: Object, flags: u32) -> Self {
+        Self { origin, object, flags, status: Status::Unmapped }
     }
 
     pub fn mapping(&self) -> Outcome<&Mapping> {
@@ -54,27 +62,26 @@ impl Resource {
         require(matches!(self.status, Status::Unmapped), ALREADY_MAPPED)
     }
 
-    /// The driver accepts another GL context, and a deleted object, in silence.
-    fn is_reachable(&self) -> bool {
-        gl_context::current() == Some(self.gl_context)
-    }
-
     fn block_sizes(&self) -> Vec<usize> {
         match self.object {
             Object::Buffer(registered) => {
-                let buffer = self.is_reachable().then(|| Bound::new(self.name)).flatten();
+                let buffer = self.origin.reachable_gl_name().and_then(Bound::new);
                 vec![buffer.map_or(registered, |buffer| buffer.size)]
             }
             Object::Image(image) => image.level_bytes(),
         }
     }
 
-    /// Reads from GL into the block of a level or, if it `writes`, the other way round.
+    /// Reads from the object into the block of a level or, if it `writes`, the other way round.
     fn transfer(&self, level: u32, bytes: &mut [u8], writes: bool) {
+        #[cfg(windows)]
+        if let Origin::D3d(resource) = &self.origin {
+            return resource.transfer(level, bytes, writes);
+        }
+        let Some(name) = self.origin.reachable_gl_name() else { return };
         match self.object {
-            _ if !self.is_reachable() => {}
-            Object::Image(image) => image.transfer(self.name, level, bytes, writes),
-            Object::Buffer(_) => match Bound::new(self.name) {
+            Object::Image(image) => image.transfer(name, level, bytes, writes),
+            Object::Buffer(_) => match Bound::new(name) {
                 Some(buffer) if writes => buffer.write(bytes),
                 Some(buffer) => buffer.read(bytes),
                 None => {}
@@ -83,7 +90,34 @@ impl Resource {
     }
 }
 
+impl Origin {
+    /// The driver accepts another GL context, and a deleted object, in silence.
+    fn reachable_gl_name(&self) -> Option<u32> {
+        match *self {
+            Self::Gl { context, name } => (gl_context::current() == Some(context)).then_some(name),
+            #[cfg(windows)]
+            Self::D3d(_) => None,
+        }
+    }
+
+    /// Checks that this thread may use the object now.
+    fn require_access(&self) -> Outcome {
+        match self {
+            Self::Gl { .. } => require_gl().map(drop),
+            #[cfg(windows)]
+            Self::D3d(resource) => {
+                resource.check_lock();
+                Ok(())
+            }
+        }
+    }
+}
+
 impl State {
+    fn require_access(&mut self, handles: &[usize]) -> Outcome {
+        handles.iter().try_for_each(|handle| self.resources.get(*handle)?.origin.require_access())
+    }
+
     fn map(&mut self, handle: usize) -> Outcome {
         let mut addresses = Vec::new();
         for (level, size) in (0..).zip(self.resources.get(handle)?.block_sizes()) {
@@ -104,9 +138,9 @@ impl State {
         self.resources.get(handle).map(|resource| resource.status = Status::Mapped(Mapping { addresses, arrays }))
     }
 
-    fn unmap(&mut self, handle: usize, lane: Lane) -> Outcome {
+    fn unmap(&mut self, handle: usize, lane: Lane, has_access: bool) -> Outcome {
         let resource = self.resources.get(handle)?;
-        let next = if gl_context::current().is_some() { Status::Unmapped } else { Status::Stuck };
+        let next = if has_access { Status::Unmapped } else { Status::Stuck };
         let Status::Mapped(mapping) = std::mem::replace(&mut resource.status, next) else { return Err(NOT_MAPPED) };
         let mut ordered = self.timeline.before(lane).clone();
         ordered.join(&self.timeline.finished);
@@ -140,11 +174,12 @@ exports! { state;
         let gl_context = gl_context::current().filter(|_| name != 0).ok_or(INVALID_VALUE)?;
         let size = Bound::new(name).ok_or(INVALID_HANDLE)?.size;
         require(size > 0, OUT_OF_MEMORY)?;
-        resource.set(state.resources.add(Resource::new(gl_context, name, Object::Buffer(size), flags)))
+        let origin = Origin::Gl { context: gl_context, name };
+        resource.set(state.resources.add(Resource::new(origin, Object::Buffer(size), flags)))
     }
     Release fn cuGraphicsUnregisterResource(resource: usize) {
         state.resources.get(resource)?.require_unmapped()?;
-        require_gl()?;
+        state.require_access(&[resource])?;
         state.resources.remove(resource).map(drop)
     }
     Context fn cuGraphicsResourceSetMapFlags_v2(resource: usize, flags: u32) {
@@ -157,7 +192,7 @@ exports! { state;
         // SAFETY: the caller passes `count` handles.
         let handles = unsafe { from_raw_parts(resources, count as usize) };
         state.uncaptured_lane(stream)?;
-        require_gl()?;
+        state.require_access(handles)?;
         for (index, handle) in handles.iter().enumerate() {
             state.resources.get(*handle)?.require_unmapped()?;
             require(!handles[..index].contains(handle), ALREADY_MAPPED)?;
@@ -172,9 +207,10 @@ exports! { state;
         state.current_context()?;
         let lane = state.uncaptured_lane(stream)?;
         handles.iter().try_for_each(|handle| state.resources.get(*handle)?.mapping().map(drop))?;
-        handles.iter().try_for_each(|handle| state.unmap(*handle, lane))?;
+        let access = state.require_access(handles);
+        handles.iter().try_for_each(|handle| state.unmap(*handle, lane, access.is_ok()))?;
         state.queue(stream)?;
-        require_gl().map(drop)
+        access
     }
     Context fn cuGraphicsResourceGetMappedPointer_v2(address: Out<u64>, bytes: Out<usize>, resource: usize) {
         let resource = state.resources.get(resource)?;

@@ -1,21 +1,21 @@
-//! Registered GL images, and the arrays that their mappings lend.
+//! Registered images, and the arrays that their mappings lend.
 
 use crate::abi::*;
 use crate::array::{self, Array, Descriptor, Mipmapped};
 use crate::gl_context;
 use crate::gl_format::Format;
 use crate::gl_image::{Bound, Level, binding_query};
-use crate::graphics::{Object, Resource};
+use crate::graphics::{Object, Origin, Resource};
 use crate::state::State;
 
-const REGISTER_SURFACE: u32 = 4;
-const REGISTER_GATHER: u32 = 8;
+pub const REGISTER_SURFACE: u32 = 4;
+pub const REGISTER_GATHER: u32 = 8;
 
 /// As at registration: the driver never looks again.
 #[derive(Clone, Copy)]
 pub struct Image {
-    target: u32,
-    format: Format,
+    /// The target and format, if it is GL's.
+    gl: Option<(u32, Format)>,
     base_level: u32,
     levels: u32,
     descriptor: Descriptor,
@@ -28,7 +28,18 @@ pub struct Lent {
     layers: Vec<Vec<usize>>,
 }
 
+/// The array flags that these registration flags ask for.
+pub fn array_flags(register_flags: u32) -> u32 {
+    let translated = |from, to| if register_flags & from != 0 { to } else { 0 };
+    translated(REGISTER_SURFACE, array::SURFACE) | translated(REGISTER_GATHER, array::GATHER)
+}
+
 impl Image {
+    #[cfg(windows)]
+    pub fn of_d3d(descriptor: Descriptor, levels: u32) -> Self {
+        Self { gl: None, base_level: 0, levels, descriptor }
+    }
+
     fn inspect(target: u32, name: u32, register_flags: u32) -> Outcome<Self> {
         binding_query(target).ok_or(INVALID_VALUE)?;
         let bound = Bound::new(target, name).ok_or(INVALID_HANDLE)?;
@@ -42,13 +53,12 @@ impl Image {
             _ => (0, 0),
         };
         require(register_flags & REGISTER_GATHER == 0 || target != gl::TEXTURE_3D, INVALID_VALUE)?;
-        flags |= if register_flags & REGISTER_SURFACE != 0 { array::SURFACE } else { 0 };
-        flags |= if register_flags & REGISTER_GATHER != 0 { array::GATHER } else { 0 };
+        flags |= array_flags(register_flags);
         let descriptor =
             Descriptor { size: [width, height, depth], format: format.cuda, channels: format.channels, flags };
         // The driver offers a whole chain, even if GL has only a part of it.
         let levels = if bound.level(base_level + 1).is_some() { descriptor.most_levels() } else { 1 };
-        Ok(Self { target, format, base_level, levels, descriptor })
+        Ok(Self { gl: Some((target, format)), base_level, levels, descriptor })
     }
 
     pub fn level_bytes(&self) -> Vec<usize> {
@@ -57,12 +67,13 @@ impl Image {
 
     /// Reads a level into `bytes` or, if it `writes`, the other way round. Does nothing if GL's level has changed.
     pub fn transfer(&self, name: u32, level: u32, bytes: &mut [u8], writes: bool) {
+        let Some((target, format)) = self.gl else { return };
         let (descriptor, gl_level) = (self.descriptor.level(level), self.base_level + level);
-        let registered = Level { size: descriptor.size.map(|length| length.max(1)), internal: self.format.internal };
-        if let Some(bound) = Bound::new(self.target, name).filter(|bound| bound.level(gl_level) == Some(registered)) {
+        let registered = Level { size: descriptor.size.map(|length| length.max(1)), internal: format.internal };
+        if let Some(bound) = Bound::new(target, name).filter(|bound| bound.level(gl_level) == Some(registered)) {
             assert_eq!(bytes.len(), descriptor.bytes());
             // SAFETY: the level's size and the slice's length were just checked.
-            unsafe { bound.transfer(gl_level, self.format, registered.size, bytes, writes) };
+            unsafe { bound.transfer(gl_level, format, registered.size, bytes, writes) };
         }
     }
 }
@@ -107,7 +118,7 @@ exports! { state;
         let gl_context = gl_context::current().filter(|_| name != 0).ok_or(INVALID_VALUE)?;
         let object = Object::Image(Image::inspect(target, name, flags)?);
         let access = flags & !(REGISTER_SURFACE | REGISTER_GATHER);
-        resource.set(state.resources.add(Resource::new(gl_context, name, object, access)))
+        resource.set(state.resources.add(Resource::new(Origin::Gl { context: gl_context, name }, object, access)))
     }
     // Here levels count from GL's level 0, and in the mipmapped array from its base level.
     Context fn cuGraphicsSubResourceGetMappedArray(array: Out<usize>, resource: usize, layer: u32, level: u32) {

@@ -23,6 +23,8 @@ mod array;
 mod context;
 mod control;
 mod copy;
+#[cfg(windows)]
+mod d3d;
 mod device;
 mod event;
 #[cfg(unix)]
