@@ -1,4 +1,5 @@
 //! Generates a struct of the GL entry points that the crate calls, so that it needs no global GL state.
+//! Sets `cfg(d3d)` where a Direct3D feature has an effect.
 
 use gl_generator::{Api, Fallbacks, Profile, Registry, StructGenerator};
 use std::{env, fs::File, path::Path};
@@ -7,6 +8,7 @@ const COMMANDS: &str = "
     GetIntegerv GetString GetError Finish Disable LineWidth UseProgram PixelStorei
     CreateShader DeleteShader GetShaderSource IsShader ShaderSource
     BindBuffer GetBufferParameteri64v IsBuffer
+    ClientWaitSync DeleteSync FenceSync IsSync
     Flush GetStringi TexParameteri
     BufferStorageMemEXT CreateMemoryObjectsEXT DeleteMemoryObjectsEXT MemoryObjectParameterivEXT TexStorageMem2DEXT
     DeleteSemaphoresEXT GenSemaphoresEXT SignalSemaphoreEXT WaitSemaphoreEXT
@@ -33,6 +35,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut registry = Registry::new(Api::Gl, (4, 6), Profile::Core, Fallbacks::None, EXTENSIONS);
     registry.cmds.retain(|command| COMMANDS.split_whitespace().any(|name| name == command.proto.ident));
     registry.write_bindings(StructGenerator, &mut File::create(Path::new(&env::var("OUT_DIR")?).join("gl.rs"))?)?;
+    println!("cargo::rustc-check-cfg=cfg(d3d)");
+    let is_set = |variable| env::var_os(variable).is_some();
+    if is_set("CARGO_CFG_WINDOWS") && (is_set("CARGO_FEATURE_D3D10") || is_set("CARGO_FEATURE_D3D11")) {
+        println!("cargo::rustc-cfg=d3d");
+    }
     println!("cargo::rerun-if-changed=build.rs");
     Ok(())
 }

@@ -29,12 +29,16 @@
 //! To see every driver call and its result, enable `trace` for the log target `cuda_interop::driver_call`.
 #![warn(missing_docs)]
 
+#[cfg(d3d)]
+mod d3d;
 mod diagnosis;
 mod driver;
 mod error;
 mod external;
 mod graphics;
 mod memory;
+#[cfg(feature = "opencl")]
+pub mod opencl;
 mod opengl;
 mod sys;
 mod texture;
@@ -46,6 +50,12 @@ mod wgpu;
 
 #[cfg(feature = "wgpu-31")]
 pub use self::wgpu::{WgpuInterop, WgpuObject};
+#[cfg(all(windows, feature = "d3d10"))]
+pub use d3d::D3d10Interop;
+#[cfg(all(windows, feature = "d3d11"))]
+pub use d3d::D3d11Interop;
+#[cfg(d3d)]
+pub use d3d::{D3dDevice, D3dInterop};
 pub use diagnosis::{Cause, Diagnosis, Finding, diagnose};
 pub use driver::{
     Context, Device, Event, Function, KernelArg, KernelArgs, LaunchConfig, Module, Stream, driver_version,
@@ -57,14 +67,14 @@ pub use external::ring::{
 };
 pub use external::{ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle, SemaphoreHandle};
 pub use graphics::{
-    Access, BatchMember, GraphicsResource, ImageInfo, MappedBatch, MappedResource, MappedSlice, ResourceSet, Transport,
-    kind, map_all,
+    Access, BatchMember, DeviceList, GraphicsResource, ImageInfo, MappedBatch, MappedResource, MappedSlice,
+    ResourceSet, Transport, kind, map_all,
 };
 pub use memory::{
     CopySource, CopyTarget, DeviceBuffer, DeviceView, DeviceViewMut, Flipped, HostView, HostViewMut, PinnedBuffer,
     PitchLayout, PitchedBuffer, Region,
 };
-pub use opengl::{Attachment, DeviceList, GlInterop, GlObject, GlOptions, GlTarget, Staging};
+pub use opengl::{Attachment, GlInterop, GlObject, GlOptions, GlTarget, Staging};
 pub use sys::handles as raw;
 pub use texture::{
     AddressMode, ArrayKind, ArrayView, ArrayViewMut, ChannelType, CudaArray, CudaArray1D, CudaArray2D, CudaArray3D,

@@ -5,8 +5,12 @@
 pub mod app;
 pub mod args;
 pub mod context;
+#[cfg(d3d)]
+pub mod d3d;
 pub mod gl_util;
 pub mod logger;
+#[cfg(feature = "opencl")]
+pub mod opencl;
 pub mod picture;
 pub mod pillars;
 #[cfg(feature = "vulkan")]

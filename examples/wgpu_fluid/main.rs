@@ -67,20 +67,13 @@ fn run() -> Fallible {
     let Some(args) = Args::from_env(TITLE, &[])? else {
         return Ok(());
     };
-    if args.resize_test {
-        return Err("--resize-test is only for the OpenGL examples".into());
-    }
     let mut fluid = Fluid::new()?;
-    let mut frames = args.frames.unwrap_or(DEFAULT_FRAMES);
-    if !args.headless {
-        match app::open_display() {
-            Ok(events) => {
-                window::play(events, &mut fluid, &args)?;
-                frames = fluid.simulation.steps();
-            }
-            Err(why) => eprintln!("running headless: {why}"),
-        }
-    }
+    let shown = &mut fluid;
+    let played = app::play_in_window(TITLE, &args, move |window| {
+        let mut screen = window::Screen::open(window, shown)?;
+        Ok(move || screen.show_next(shown))
+    })?;
+    let frames = if played { fluid.simulation.steps() } else { args.frames.unwrap_or(DEFAULT_FRAMES) };
     let picture = fluid.play_offscreen(frames, args.size)?;
     println!("{frames} frames of {}", args.size);
     picture.save_and_check(&args)

@@ -115,6 +115,17 @@ pub enum Cause {
     KernelFault,
 }
 
+/// Explains a failure to register a GL object, if its code says that the context is at fault, and no more.
+pub(crate) fn explain_refusal(error: Error) -> Error {
+    use crate::ErrorCode as Code;
+    match error.code() {
+        Some(Code::UNKNOWN | Code::OPERATING_SYSTEM | Code::INVALID_GRAPHICS_CONTEXT | Code::NOT_SUPPORTED) => {
+            explain(error)
+        }
+        _ => error,
+    }
+}
+
 /// Adds the findings to an error from loading, connecting or registering.
 #[cold]
 pub(crate) fn explain(mut error: Error) -> Error {

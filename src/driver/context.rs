@@ -18,11 +18,15 @@ static CONTEXTS: Mutex<Vec<(Handle<CUctx_st>, Weak<Shared>)>> = Mutex::new(Vec::
 #[doc(alias = "CUcontext")]
 pub struct Context(pub(super) Arc<Shared>);
 
+type OnClose = Box<dyn FnOnce() -> Result<()> + Send>;
+
 pub(super) struct Shared {
     raw: Handle<CUctx_st>,
     device: Device,
     /// Whether we hold a reference to the primary context, as opposed to borrowing.
     retained: AtomicBool,
+    /// Ends a context that is not primary, or lets go of the library that owns it.
+    on_close: Mutex<Option<OnClose>>,
     pub queues: Mutex<Vec<Weak<Queue>>>,
     pub backlog: Mutex<Backlog>,
 }
@@ -58,6 +62,22 @@ impl Context {
         Ok(Self::find_or_insert(raw, Device(device)))
     }
 
+    /// Takes over a context that the driver has just made, and made current.
+    ///
+    /// # Safety
+    /// `raw` is on top of this thread's stack, and nothing else destroys it.
+    #[cfg(d3d)]
+    pub(crate) unsafe fn adopt_created(raw: CUcontext, device: Device, made_for: impl Send + 'static) -> Self {
+        drop(Current(raw));
+        let (context, handle) = (Self::find_or_insert(raw, device), Handle(raw));
+        *lock(&context.0.on_close) = Some(Box::new(move || {
+            let (handle, _outlives_it) = (handle, made_for);
+            // SAFETY: this runs once, when the last object of the context is gone.
+            unsafe { sys::d3d::cuCtxDestroy_v2(handle.0) }
+        }));
+        context
+    }
+
     fn find_or_insert(raw: CUcontext, device: Device) -> Self {
         let mut contexts = lock(&CONTEXTS);
         contexts.retain(|(_, shared)| shared.strong_count() > 0);
@@ -67,6 +87,7 @@ impl Context {
                 raw: Handle(raw),
                 device,
                 retained: AtomicBool::new(false),
+                on_close: Mutex::default(),
                 queues: Mutex::default(),
                 backlog: Mutex::default(),
             });
@@ -143,7 +164,7 @@ impl Shared {
             // SAFETY: this is the one release of the reference that `retained` stood for.
             result = result.and(unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device.0) });
         }
-        result
+        result.and(lock(&self.on_close).take().map_or(Ok(()), |close| close()))
     }
 }
 

@@ -226,7 +226,7 @@ pub enum Error {
     },
 
     /// An image's texels are not of the type asked for.
-    #[error("{object} has the format {format}, whose texels are `{actual}` in CUDA{}, not `{asked}`. Register it as `{actual}`", if *padded { " (three channels are padded to four)" } else { "" })]
+    #[error("{object} has the format {format}, whose texels are `{actual}` to a kernel{}, not `{asked}`. Register it as `{actual}`", if *padded { " (three channels are padded to four)" } else { "" })]
     #[non_exhaustive]
     TexelMismatch {
         /// The object's kind and name.
@@ -243,7 +243,7 @@ pub enum Error {
 
     /// An image has another number of dimensions than was asked for.
     #[error(
-        "the image has {actual} dimensions, not {asked}. Ask for {actual}; layers and cube faces count as the third"
+        "the image has {actual} dimensions, not {asked}. Ask for {actual}; the layers or cube faces of a whole level count as one"
     )]
     #[non_exhaustive]
     DimensionMismatch {
@@ -323,14 +323,28 @@ pub enum Error {
         reason: String,
     },
 
+    /// An OpenCL call failed.
+    #[error("{call} failed with {name} ({code}){}", Sentence(*advice))]
+    #[non_exhaustive]
+    OpenCl {
+        /// The C function.
+        call: &'static str,
+        /// Its result.
+        code: i32,
+        /// The result's name in C.
+        name: &'static str,
+        /// The likely cause and the cure, where they are known.
+        advice: Option<&'static str>,
+    },
+
     /// No GL context is current on this thread.
     #[error("no OpenGL context is current on this thread. Make the context current first")]
     NoGlContext,
 
     /// A GL context is current, but not the one that was connected.
     #[error(
-        "the current OpenGL context is not the one that this `GlInterop` was made for. Make that one current; if it was \
-         destroyed, make a new `GlInterop` and register the objects again"
+        "the current OpenGL context is not the one that this `GlInterop` or `ClInterop` was made for. Make that one \
+         current; if it was destroyed, connect the new one and register the objects again"
     )]
     WrongGlContext,
 
@@ -386,6 +400,15 @@ impl Error {
     pub(crate) fn driver(call: &'static str, code: ErrorCode) -> Self {
         crate::diagnosis::note_failure(code);
         Self::Driver { call, code, advice: code.advice().map(String::from) }
+    }
+
+    /// Replaces the advice of a driver's failure.
+    #[cfg(d3d)]
+    pub(crate) fn advised(mut self, text: impl Into<String>) -> Self {
+        if let Self::Driver { advice, .. } = &mut self {
+            *advice = Some(text.into());
+        }
+        self
     }
 
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {

@@ -18,7 +18,7 @@ pub enum Access {
 }
 
 impl Access {
-    pub(super) fn register_flags(self) -> u32 {
+    pub(crate) fn register_flags(self) -> u32 {
         match self {
             Self::ReadWrite => sys::CU_GRAPHICS_REGISTER_FLAGS_NONE,
             Self::ReadOnly => sys::CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY,

@@ -73,7 +73,7 @@ impl AssembledCube {
         let shape = self.chain.shape.level(level);
         // SAFETY: `self` keeps the chain alive.
         let whole = shape.side(unsafe { self.chain.level(owner.context(), level)? }, owner);
-        for index in 0..6 {
+        for index in 0..shape.layers() {
             let face = shape.layer().side(Handle(faces(index, level)?), owner);
             let part = whole.part([0, 0, index], face.size);
             if self.levels[level] == State::Written { copy(stream, face, part) } else { copy(stream, part, face) }?;

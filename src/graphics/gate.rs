@@ -3,12 +3,16 @@
 use crate::Result;
 use crate::error::log_failure;
 use crate::util::lock;
+use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
 /// One context or device of a graphics API.
 pub(crate) trait Api: Send + Sync {
     /// Fails unless this thread may use the API now.
     fn enter(&self) -> Result<()>;
+
+    /// Follows each `enter` that succeeded, on its thread. For an API whose `enter` takes a lock.
+    fn leave(&self) {}
 
     /// Whether `enter` can never succeed again.
     fn is_gone(&self) -> bool;
@@ -20,6 +24,21 @@ type Orphan = (Arc<dyn Api>, Vec<Job>);
 /// The jobs of gates that were dropped on the wrong thread.
 static ORPHANS: Mutex<Vec<Orphan>> = Mutex::new(Vec::new());
 
+/// The time between `enter` and `leave`.
+pub(crate) struct Inside<'a>(&'a dyn Api, PhantomData<*const ()>);
+
+impl<'a> Inside<'a> {
+    fn new(api: &'a dyn Api) -> Result<Self> {
+        api.enter().map(|()| Self(api, PhantomData))
+    }
+}
+
+impl Drop for Inside<'_> {
+    fn drop(&mut self) {
+        self.0.leave();
+    }
+}
+
 pub(crate) struct Gate {
     api: Arc<dyn Api>,
     waiting: Mutex<Vec<Job>>,
@@ -30,18 +49,19 @@ impl Gate {
         Arc::new(Self { api, waiting: Mutex::default() })
     }
 
-    /// Checks that the API may be used, and first finishes what waited for that.
-    pub fn enter(&self) -> Result<()> {
-        self.api.enter()?;
+    /// Checks that the API may be used, and first finishes what waited for that. Direct3D stays locked while the result
+    /// lives; GL has no lock, so its own calls need not keep it.
+    pub fn enter(&self) -> Result<Inside<'_>> {
+        let inside = Inside::new(&*self.api)?;
         let jobs = std::mem::take(&mut *lock(&self.waiting));
         finish(jobs);
-        Ok(())
+        Ok(inside)
     }
 
     /// Runs `job` now; or, if the API may not be used here, returns that error and leaves the job to the next `enter`.
     pub fn run_or_defer(&self, job: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
         match self.enter() {
-            Ok(()) => job(),
+            Ok(_inside) => job(),
             Err(error) => {
                 self.defer(job);
                 Err(error)
@@ -69,9 +89,10 @@ fn finish(jobs: Vec<Job>) {
 }
 
 fn settle(api: Arc<dyn Api>, jobs: Vec<Job>) {
-    if api.enter().is_ok() {
-        finish(jobs);
-    } else if !api.is_gone() {
+    if let Ok(_inside) = Inside::new(&*api) {
+        return finish(jobs);
+    }
+    if !api.is_gone() {
         lock(&ORPHANS).push((api, jobs));
     }
 }

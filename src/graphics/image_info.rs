@@ -17,11 +17,10 @@ pub struct ImageInfo {
 impl ImageInfo {
     /// The width, height and depth of level 0. The depth is 1 unless the image is a volume.
     pub fn extent(&self) -> [usize; 3] {
-        let [width, height, depth] = self.shape.size;
-        [width, height, depth / self.layers()]
+        self.shape.layer().size
     }
 
-    /// The number of layers: 6 for a cube map, and 1 for a plain image or a volume.
+    /// The number of layers: 6 for each cube, and 1 for a plain image or a volume.
     pub fn layers(&self) -> usize {
         self.shape.layers()
     }
@@ -41,7 +40,7 @@ impl ImageInfo {
         self.shape.kind
     }
 
-    /// The dimensions of its arrays: 3 for a volume, for layers and for a cube, and else 2.
+    /// The dimensions of its arrays. Layers and cube faces count as one more.
     pub fn dimensions(&self) -> usize {
         self.shape.dimensions
     }

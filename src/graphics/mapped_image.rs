@@ -22,9 +22,13 @@ impl Core {
         Ok(Part::Level(level))
     }
 
-    fn layer_part(&self, layer: usize, level: usize) -> Result<Part> {
+    fn layer_part(&self, dimensions: usize, layer: usize, level: usize) -> Result<Part> {
         let info = self.shape.image();
-        let whole = self.level_part(if info.kind() == ArrayKind::Plain { 2 } else { 3 }, level)?;
+        let actual = info.shape.spatial_axes();
+        if actual != dimensions {
+            return Err(Error::DimensionMismatch { actual, asked: dimensions });
+        }
+        let whole = self.level_part(info.dimensions(), level)?;
         check_index("layer", layer, info.layers())?;
         Ok(if info.kind() == ArrayKind::Plain { whole } else { Part::Layer { layer, level } })
     }
@@ -61,7 +65,7 @@ macro_rules! image_methods {
                 *self.core.shape.image()
             }
 
-            /// Lends level 0 for reading. `D` is 3 for a volume, for layers and for a cube, and else 2.
+            /// Lends level 0 for reading. `D` is [`ImageInfo::dimensions`]: layers and cube faces count as one more.
             pub fn array<const D: usize>(&self) -> Result<ArrayView<'_, T, D>> {
                 self.level(0)
             }
@@ -85,13 +89,24 @@ macro_rules! image_methods {
             /// Lends one layer or cube face of a mip level for reading.
             #[doc(alias = "cuGraphicsSubResourceGetMappedArray")]
             pub fn layer(&self, layer: usize, level: usize) -> Result<ArrayView<'_, T, 2>> {
-                self.core.array(self.core.layer_part(layer, level)?)
+                self.core.array(self.core.layer_part(2, layer, level)?)
             }
 
             /// Lends one layer or cube face of a mip level for writing.
             pub fn layer_mut(&mut self, layer: usize, level: usize) -> Result<ArrayViewMut<'_, T, 2>> {
                 self.check_writable()?;
-                self.core.array_mut(self.core.layer_part(layer, level)?)
+                self.core.array_mut(self.core.layer_part(2, layer, level)?)
+            }
+
+            /// Like [`layer`](Self::layer), for a 1D texture or an array of them.
+            pub fn line(&self, layer: usize, level: usize) -> Result<ArrayView<'_, T, 1>> {
+                self.core.array(self.core.layer_part(1, layer, level)?)
+            }
+
+            /// Like [`layer_mut`](Self::layer_mut), for a 1D texture or an array of them.
+            pub fn line_mut(&mut self, layer: usize, level: usize) -> Result<ArrayViewMut<'_, T, 1>> {
+                self.check_writable()?;
+                self.core.array_mut(self.core.layer_part(1, layer, level)?)
             }
 
             /// Lends all mip levels for sampling.
@@ -109,6 +124,8 @@ macro_rules! image_methods {
             /// Lends a texture object that samples level 0, or all levels if the sampler has mip settings.
             pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'_>> {
                 match (self.info().dimensions(), sampler.wants_mipmaps()) {
+                    (1, false) => self.array::<1>()?.texture(sampler),
+                    (1, true) => self.mipmapped::<1>()?.texture(sampler),
                     (2, false) => self.array::<2>()?.texture(sampler),
                     (2, true) => self.mipmapped::<2>()?.texture(sampler),
                     (_, false) => self.array::<3>()?.texture(sampler),
@@ -119,6 +136,7 @@ macro_rules! image_methods {
             /// Lends a surface object on level 0. That needs [`ImageUse::SURFACE`](crate::ImageUse::SURFACE).
             pub fn surface(&mut self) -> Result<Surface<'_>> {
                 match self.info().dimensions() {
+                    1 => self.array_mut::<1>()?.surface(),
                     2 => self.array_mut::<2>()?.surface(),
                     _ => self.array_mut::<3>()?.surface(),
                 }

@@ -62,14 +62,16 @@ impl Core {
     }
 
     pub(super) fn detach(&mut self) -> Result<()> {
-        self.gate.enter()?;
+        let gate = self.gate.clone();
+        let _inside = gate.enter()?;
         let _current = self.owner.context().enter()?;
         self.finish_overdue()?;
         lock(&self.backing).close()
     }
 
     pub(super) fn refresh(&mut self, access: Access) -> Result<()> {
-        self.gate.enter()?;
+        let gate = self.gate.clone();
+        let _inside = gate.enter()?;
         let _current = self.owner.context().enter()?;
         self.prepare(access)
     }
@@ -188,7 +190,7 @@ pub(super) fn map(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
     })?;
     let _current = stream.context().enter()?;
     stream.refuse_capture("map a resource")?;
-    gate.enter()?;
+    let _inside = gate.enter()?;
     cores.try_each(&mut |core| core.prepare(core.access))?;
     switch_registrations(cores, stream, true)?;
     cores.for_each(&mut |core| core.held = true);
@@ -217,11 +219,8 @@ fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
     let _current = stream.context().enter()?;
     // Ordering against a stream that is being captured would spoil the capture; the next map finishes the unmap.
     stream.refuse_capture("unmap a resource")?;
-    if let Err(error) = gate.enter() {
-        // The driver would leave the resources stuck, neither mapped nor unmapped.
-        cores.for_each(&mut |core| gate.defer(core.overdue_release()));
-        return Err(error);
-    }
+    // Outside the gate, the driver would leave the resources stuck, neither mapped nor unmapped.
+    let _inside = gate.enter().inspect_err(|_| cores.for_each(&mut |core| gate.defer(core.overdue_release())))?;
     let gathered = cores.try_all(&mut |core| core.owner.usage.gather(stream));
     if let Err(Error::Capturing { .. }) = gathered {
         return gathered;

@@ -59,7 +59,7 @@ impl Backing for Registered {
                 (self.requirements.check_shape)(&shape)?;
                 self.close()?;
                 log::debug!("registering {} as {shape:?}, {access:?}", self.source);
-                let raw = Handle(self.source.register(access.register_flags()).map_err(explain_refusal)?);
+                let raw = Handle(self.source.register(access)?);
                 let fresh =
                     Registration { raw, mapped: false, shape, register_access: access, map_access: Access::ReadWrite };
                 return self.registration.insert(fresh).set_map_access(access).map(|()| shape);
@@ -155,7 +155,7 @@ impl Backing for Registered {
 
 impl Registration {
     fn is_cube(&self) -> bool {
-        self.shape.image().kind() == ArrayKind::Cube
+        matches!(self.shape.image().kind(), ArrayKind::Cube | ArrayKind::CubeLayered)
     }
 
     fn mipmapped(&self) -> Result<CUmipmappedArray> {
@@ -196,18 +196,5 @@ impl Registration {
             self.map_access = access;
         }
         Ok(())
-    }
-}
-
-/// These codes say that the graphics context is at fault, and no more.
-fn explain_refusal(error: Error) -> Error {
-    match error.code() {
-        Some(
-            ErrorCode::UNKNOWN
-            | ErrorCode::OPERATING_SYSTEM
-            | ErrorCode::INVALID_GRAPHICS_CONTEXT
-            | ErrorCode::NOT_SUPPORTED,
-        ) => crate::diagnosis::explain(error),
-        _ => error,
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::sys::CUgraphicsResource;
 use crate::util::lock;
-use crate::{Error, ImageInfo, Result};
+use crate::{Access, Error, ImageInfo, Result};
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
@@ -41,7 +41,7 @@ pub(crate) trait Source: Send + std::fmt::Display {
     fn after_unmap(&self) {}
 
     /// Registers the object with the current CUDA context.
-    fn register(&self, flags: u32) -> Result<CUgraphicsResource>;
+    fn register(&self, access: Access) -> Result<CUgraphicsResource>;
 }
 
 /// The objects that have a resource, by namespace and name. Two resources of one object would alias.

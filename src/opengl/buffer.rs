@@ -9,7 +9,7 @@ use crate::{Error, Result};
 use std::fmt;
 use std::sync::Arc;
 
-pub(super) struct GlBuffer {
+pub(crate) struct GlBuffer {
     pub context: Arc<GlContext>,
     pub name: u32,
     _claim: Claim,
@@ -51,9 +51,10 @@ impl Source for GlBuffer {
         }
     }
 
-    fn register(&self, flags: u32) -> Result<CUgraphicsResource> {
+    fn register(&self, access: crate::Access) -> Result<CUgraphicsResource> {
         // SAFETY: the pointer is to a live handle, and the driver checks the name.
-        output(|raw| unsafe { sys::cuGraphicsGLRegisterBuffer(raw, self.name, flags) })
+        output(|raw| unsafe { sys::cuGraphicsGLRegisterBuffer(raw, self.name, access.register_flags()) })
+            .map_err(crate::diagnosis::explain_refusal)
     }
 }
 

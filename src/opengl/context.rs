@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, Weak};
 /// Every connected context, so that two connections to one share their gate, and a share group its claims.
 static CONNECTED: Mutex<Vec<(Weak<GlContext>, Weak<Gate>)>> = Mutex::new(Vec::new());
 
-pub(super) struct GlContext {
+pub(crate) struct GlContext {
     functions: Gl,
     handle: ContextHandle,
     marker: Marker,
@@ -115,7 +115,7 @@ impl Drop for GlContext {
 
 /// The functions of the context that is current on this thread.
 #[derive(Clone, Copy)]
-pub(super) struct CurrentGl<'a>(&'a Gl);
+pub(crate) struct CurrentGl<'a>(&'a Gl);
 
 impl std::ops::Deref for CurrentGl<'_> {
     type Target = Gl;
@@ -185,7 +185,7 @@ impl<'a> CurrentGl<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Version {
+pub(crate) struct Version {
     pub is_es: bool,
     number: (u32, u32),
 }

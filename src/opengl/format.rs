@@ -84,7 +84,7 @@ impl GlFormat {
     }
 }
 
-pub(super) fn format_name(constant: u32) -> String {
+pub(crate) fn format_name(constant: u32) -> String {
     let usable = USABLE.iter().map(|format| (format.constant, format.name));
     let mut known = usable.chain(REFUSED.iter().map(|&(constant, name, _)| (constant, name)));
     known.find(|known| known.0 == constant).map_or_else(|| format!("{constant:#06x}"), |known| known.1.into())

@@ -4,6 +4,7 @@ use super::context::{CurrentGl, GlContext};
 use super::format::{GlFormat, format_name};
 use super::gl;
 use super::state::{Bound, ErrorScope};
+use super::storage::{ImageName, Storage};
 use crate::graphics::{Claim, Shape, Source};
 use crate::sys::{self, CUgraphicsResource, output};
 use crate::texture::ArrayShape;
@@ -49,7 +50,7 @@ impl GlTarget {
 pub(super) struct TextureTarget {
     pub constant: u32,
     binding: u32,
-    name: &'static str,
+    pub name: &'static str,
 }
 
 macro_rules! texture_targets {
@@ -113,17 +114,9 @@ pub(super) struct GlImage {
     _claim: Claim,
 }
 
-struct Name(GlTarget, u32);
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "GL {} {}", if self.0 == GlTarget::Renderbuffer { "renderbuffer" } else { "texture" }, self.1)
-    }
-}
-
 impl fmt::Display for GlImage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Name(self.target, self.name).fmt(f)
+        ImageName { target: self.target, name: self.name }.fmt(f)
     }
 }
 
@@ -135,86 +128,13 @@ impl GlImage {
         texel: TexelFormat,
         uses: ImageUse,
     ) -> Result<Self> {
-        let namespace = if target == GlTarget::Renderbuffer { gl::RENDERBUFFER } else { gl::TEXTURE };
-        let claim = context.claims.claim(namespace, name as usize, Name(target, name))?;
+        let claim = ImageName { target, name }.claim(context)?;
         Ok(Self { context: context.clone(), target, name, texel, uses, format: OnceCell::new(), _claim: claim })
     }
 
-    fn renderbuffer_info(&self, gl: CurrentGl<'_>) -> Result<ImageInfo> {
-        // SAFETY: the context is current.
-        if unsafe { gl.IsRenderbuffer(self.name) } == gl::FALSE {
-            return Err(Error::NoSuchObject { object: self.to_string() });
-        }
-        let bound = Bound::renderbuffer(gl, self.name);
-        let [width, height, format, samples] = [
-            gl::RENDERBUFFER_WIDTH,
-            gl::RENDERBUFFER_HEIGHT,
-            gl::RENDERBUFFER_INTERNAL_FORMAT,
-            gl::RENDERBUFFER_SAMPLES,
-        ]
-        .map(|name| bound.renderbuffer_parameter(name));
-        if samples > 0 {
-            return Err(Error::unsupported(format!(
-                "{self} is multisampled, which CUDA cannot use. Resolve it into a plain one with `glBlitFramebuffer`"
-            )));
-        }
-        self.info([width, height, 1], format as u32, "glRenderbufferStorage")
-    }
-
-    fn texture_info(&self, gl: CurrentGl<'_>) -> Result<ImageInfo> {
-        if !self.context.version.is_at_least((3, 3), (3, 1)) {
-            return Err(Error::unsupported(
-                "OpenGL ES 3.0 cannot tell a texture's size. Use ES 3.1, or a renderbuffer",
-            ));
-        }
-        // SAFETY: the context is current.
-        if unsafe { gl.IsTexture(self.name) } == gl::FALSE {
-            return Err(Error::NoSuchObject { object: self.to_string() });
-        }
-        let (errors, target) = (ErrorScope::new(gl, &self.context), TextureTarget::of(self.target));
-        // The driver would register a 2D texture as 3D without a word.
-        let bound = target.bind(gl, &errors, self.name).ok_or_else(|| Error::WrongTarget {
-            name: self.name,
-            actual: TextureTarget::bind_any(gl, &errors, self.name)
-                .map_or("texture of an unknown target", |found| found.0.name),
-            asked: target.name,
-        })?;
-        let (mut base, mut last) =
-            (bound.texture_parameter(gl::TEXTURE_BASE_LEVEL), bound.texture_parameter(gl::TEXTURE_MAX_LEVEL));
-        if let Some(top) = bound.texture_parameter(gl::TEXTURE_IMMUTABLE_LEVELS).checked_sub(1) {
-            (base, last) = (base.min(top), last.min(top));
-        }
-        let describe = |face, level| {
-            let [width, height, depth, format] =
-                [gl::TEXTURE_WIDTH, gl::TEXTURE_HEIGHT, gl::TEXTURE_DEPTH, gl::TEXTURE_INTERNAL_FORMAT]
-                    .map(|name| bound.level_parameter(face, level, name));
-            ([width, height, if self.target == GlTarget::CubeMap { 6 } else { depth }], format as u32)
-        };
-        let (size, format) = describe(*target.faces().start(), base);
-        let mut info = self.info(size, format, "glTexStorage2D")?;
-        // The driver offers more levels than GL has, with nothing in them.
-        let most = if self.target == GlTarget::Rectangle {
-            1
-        } else {
-            info.shape.most_levels().min(last.saturating_sub(base) + 1)
-        };
-        let is_complete = |&level: &usize| {
-            target.faces().all(|face| describe(face, base + level) == (info.shape.level(level).size, format))
-        };
-        (info.levels, info.base_level) = ((0..most).take_while(is_complete).count(), base);
-        if info.levels == 0 {
-            return Err(Error::invalid(format!(
-                "the faces of {self} differ in size or format. Give all six the same storage"
-            )));
-        }
-        Ok(info)
-    }
-
-    /// Checks the base level, and describes an image of just that.
-    fn info(&self, size: [usize; 3], native_format: u32, allocator: &'static str) -> Result<ImageInfo> {
-        if size.contains(&0) {
-            return Err(Error::NoStorage { object: self.to_string(), cure: allocator });
-        }
+    /// Checks that CUDA can use the storage, and describes it as CUDA sees it.
+    fn info(&self, storage: Storage) -> Result<ImageInfo> {
+        let Storage { size, format: native_format, levels, base_level, .. } = storage;
         if let Some(&old) = self.format.get().filter(|&&old| old != native_format) {
             return Err(Error::FormatChanged {
                 object: self.to_string(),
@@ -242,7 +162,7 @@ impl GlImage {
         let shape = ArrayShape { size, dimensions, kind, format: self.texel, uses: self.uses };
         shape.check()?;
         self.format.get_or_init(|| native_format);
-        Ok(ImageInfo { shape, levels: 1, base_level: 0, native_format })
+        Ok(ImageInfo { shape, levels, base_level, native_format })
     }
 }
 
@@ -250,15 +170,14 @@ impl Source for GlImage {
     fn shape(&self) -> Result<Shape> {
         // SAFETY: a source is used only inside its gate.
         let gl = unsafe { self.context.assume_current() };
-        if self.target == GlTarget::Renderbuffer { self.renderbuffer_info(gl) } else { self.texture_info(gl) }
-            .map(Shape::Image)
+        let storage = ImageName { target: self.target, name: self.name }.storage(gl, &self.context)?;
+        self.info(storage).map(Shape::Image)
     }
 
-    fn register(&self, flags: u32) -> Result<CUgraphicsResource> {
-        let uses = self
-            .uses
-            .select(sys::CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST, sys::CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER);
+    fn register(&self, access: crate::Access) -> Result<CUgraphicsResource> {
+        let flags = access.register_flags() | self.uses.register_flags();
         // SAFETY: the pointer is to a live handle, and the driver checks the rest.
-        output(|raw| unsafe { sys::cuGraphicsGLRegisterImage(raw, self.name, self.target.as_raw(), flags | uses) })
+        output(|raw| unsafe { sys::cuGraphicsGLRegisterImage(raw, self.name, self.target.as_raw(), flags) })
+            .map_err(crate::diagnosis::explain_refusal)
     }
 }

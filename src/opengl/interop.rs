@@ -5,8 +5,8 @@ use super::{GlOptions, Staging};
 use crate::diagnosis::explain;
 use crate::graphics::kind::Requirements;
 use crate::graphics::{Gate, Registered, Stageable, Staged, Transport};
-use crate::sys::{self, output};
-use crate::{Access, Context, Device, Error, ErrorCode, GraphicsResource, ImageUse, Result, Texel, kind};
+use crate::sys;
+use crate::{Access, Context, Device, DeviceList, ErrorCode, GraphicsResource, ImageUse, Result, Texel, kind};
 use bytemuck::Pod;
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
@@ -23,19 +23,6 @@ pub struct GlInterop {
     transport: Transport,
     #[cfg(feature = "vulkan")]
     pub(super) may_use_vulkan: bool,
-}
-
-/// Which of a GL context's GPUs to list. They differ only when several GPUs render alternate frames.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[doc(alias = "CUGLDeviceList")]
-pub enum DeviceList {
-    /// All that the context uses.
-    All,
-    /// Those that render the current frame.
-    CurrentFrame,
-    /// Those that will render the next frame.
-    NextFrame,
 }
 
 impl GlInterop {
@@ -180,19 +167,10 @@ impl<T> GraphicsResource<kind::Image<T>> {
 
 /// At least one.
 pub(crate) fn gl_devices(list: DeviceList) -> Result<Vec<Device>> {
-    let list = match list {
-        DeviceList::All => sys::CU_GL_DEVICE_LIST_ALL,
-        DeviceList::CurrentFrame => sys::CU_GL_DEVICE_LIST_CURRENT_FRAME,
-        DeviceList::NextFrame => sys::CU_GL_DEVICE_LIST_NEXT_FRAME,
-    };
-    let mut devices = [0; 32];
-    // SAFETY: the capacity is the array's, and the other pointer is to a live integer.
-    let count =
-        output(|count| unsafe { sys::cuGLGetDevices_v2(count, devices.as_mut_ptr(), devices.len() as u32, list) })?;
-    if count == 0 {
-        return Err(Error::driver("cuGLGetDevices_v2", ErrorCode::NO_DEVICE));
-    }
-    Ok(devices.into_iter().take(count as usize).map(Device).collect())
+    // SAFETY: `query` passes a live integer, and an array with its capacity.
+    list.query("cuGLGetDevices_v2", |count, devices, capacity, list| unsafe {
+        sys::cuGLGetDevices_v2(count, devices, capacity, list)
+    })
 }
 
 impl std::fmt::Debug for GlInterop {

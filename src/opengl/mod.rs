@@ -1,22 +1,23 @@
 //! OpenGL and OpenGL ES, under EGL, GLX and WGL.
 
-mod buffer;
-mod context;
+pub(crate) mod buffer;
+pub(crate) mod context;
 #[cfg(unix)]
 mod egl_image;
-mod format;
+pub(crate) mod format;
 mod framebuffer;
 mod image;
 mod interop;
 mod options;
 mod ring;
 mod staging;
-mod state;
-mod window_system;
+pub(crate) mod state;
+pub(crate) mod storage;
+pub(crate) mod window_system;
 
 pub use framebuffer::Attachment;
 pub use image::GlTarget;
-pub use interop::{DeviceList, GlInterop};
+pub use interop::GlInterop;
 pub use options::{GlOptions, Staging};
 pub use ring::GlObject;
 
@@ -24,6 +25,6 @@ pub(crate) use interop::gl_devices;
 pub(crate) use window_system::GlStrings;
 
 #[allow(warnings, unsafe_op_in_unsafe_fn, clippy::all, clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc)]
-mod gl {
+pub(crate) mod gl {
     include!(concat!(env!("OUT_DIR"), "/gl.rs"));
 }

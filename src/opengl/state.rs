@@ -4,7 +4,7 @@ use super::context::{CurrentGl, GlContext};
 use super::gl::{self, Gl};
 
 /// Binds an object, and on drop what was bound before.
-pub(super) struct Bound<'a> {
+pub(crate) struct Bound<'a> {
     gl: CurrentGl<'a>,
     bind: unsafe fn(&Gl, u32, u32),
     target: u32,
@@ -78,7 +78,7 @@ impl Drop for Bound<'_> {
 }
 
 /// A GL object of our own, deleted on drop.
-pub(super) struct Temporary<'a> {
+pub(crate) struct Temporary<'a> {
     gl: CurrentGl<'a>,
     delete: unsafe fn(&Gl, i32, *const u32),
     pub name: u32,

@@ -52,6 +52,28 @@ impl ContextHandle {
     }
 }
 
+/// A context and its display, as the window system knows them.
+#[cfg(feature = "opencl")]
+#[derive(Clone, Copy)]
+pub(crate) struct NativeContext {
+    pub context: usize,
+    /// An `EGLDisplay`, an Xlib `Display*`, or an `HDC`.
+    pub display: usize,
+    pub is_egl: bool,
+}
+
+#[cfg(feature = "opencl")]
+impl NativeContext {
+    pub fn current() -> Option<Self> {
+        let ContextHandle { handle, library, is_egl, .. } = ContextHandle::current()?;
+        let native = if cfg!(windows) { "wglGetCurrentDC" } else { "glXGetCurrentDisplay" };
+        let name = if is_egl { "eglGetCurrentDisplay" } else { native };
+        // SAFETY: all three functions have this signature, and no preconditions.
+        let display = unsafe { library.get::<GetCurrentContext>(name).ok()?() };
+        Some(Self { context: handle, display: display.addr(), is_egl })
+    }
+}
+
 /// How a context describes itself.
 #[derive(Clone, Debug)]
 pub(crate) struct GlStrings {

@@ -20,7 +20,12 @@ const PRELUDE: &str = r#"
 #include <stdint.h>
 #include <cuda.h>
 #include <cudaGL.h>
-#ifndef _WIN32
+#ifdef _WIN32
+#include <d3d10_1.h>
+#include <d3d11.h>
+#include <cudaD3D10.h>
+#include <cudaD3D11.h>
+#else
 #include <cudaEGL.h>
 #endif
 #include <nvrtc.h>
@@ -56,23 +61,12 @@ fn function_check(name: &str, parameters: &[&str]) -> String {
     format!("{signature}CHECK(__builtin_strcmp(EXPANSION({unversioned}), \"{name}\") == 0)\n")
 }
 
-fn all_checks() -> String {
+fn checks(constants: &[(&str, i64)], structs: &[Struct], functions: &[(&str, &[&str])]) -> String {
     let mut c = String::new();
-    let codes = crate::ErrorCode::NAMED.iter().map(|(code, name)| (*name, i64::from(code.as_raw())));
-    let constants = [
-        super::constants::DECLARED_CONSTANTS,
-        #[cfg(unix)]
-        super::egl::DECLARED_CONSTANTS,
-    ];
-    let structs = [
-        super::structs::DECLARED_STRUCTS,
-        #[cfg(unix)]
-        super::egl::DECLARED_STRUCTS,
-    ];
-    for (name, value) in constants.concat().into_iter().chain(codes) {
+    for (name, value) in constants {
         writeln!(c, "CHECK((intptr_t)({name}) == {value})").unwrap();
     }
-    for Struct { c_type, size, align, fields } in structs.into_iter().flatten() {
+    for Struct { c_type, size, align, fields } in structs {
         writeln!(c, "CHECK(sizeof({c_type}) == {size} && _Alignof({c_type}) == {align})").unwrap();
         for (field, offset, size) in *fields {
             let field = field.trim_start_matches("r#");
@@ -83,17 +77,27 @@ fn all_checks() -> String {
             .unwrap();
         }
     }
-    let tables = [
-        super::functions::DECLARED_FUNCTIONS,
-        #[cfg(unix)]
-        super::egl::DECLARED_FUNCTIONS,
-        #[cfg(feature = "nvrtc")]
-        super::nvrtc::DECLARED_FUNCTIONS,
-    ];
-    for (name, parameters) in tables.concat() {
-        c += &function_check(name, parameters);
-    }
+    c.extend(functions.iter().map(|(name, parameters)| function_check(name, parameters)));
     c
+}
+
+/// For a compiler that targets either 64-bit Linux or 64-bit Windows: no struct has a field whose size differs.
+fn all_checks() -> String {
+    use super::{constants, d3d, functions, structs};
+    let codes = Vec::from_iter(crate::ErrorCode::NAMED.iter().map(|(code, name)| (*name, i64::from(code.as_raw()))));
+    [
+        checks(constants::DECLARED_CONSTANTS, structs::DECLARED_STRUCTS, functions::DECLARED_FUNCTIONS),
+        checks(&codes, &[], &[]),
+        #[cfg(feature = "nvrtc")]
+        checks(&[], &[], super::nvrtc::DECLARED_FUNCTIONS),
+        "#ifdef _WIN32\n".into(),
+        checks(d3d::DECLARED_CONSTANTS, &[], d3d::DECLARED_FUNCTIONS),
+        "#else\n".into(),
+        #[cfg(unix)]
+        checks(super::egl::DECLARED_CONSTANTS, super::egl::DECLARED_STRUCTS, super::egl::DECLARED_FUNCTIONS),
+        "#endif\n".into(),
+    ]
+    .concat()
 }
 
 /// The compiler's complaints, if it has any.

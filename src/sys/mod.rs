@@ -6,6 +6,8 @@
 #[macro_use]
 mod declare;
 mod constants;
+#[cfg(any(d3d, test))]
+pub(crate) mod d3d;
 #[cfg(unix)]
 pub(crate) mod egl;
 mod functions;

@@ -32,6 +32,10 @@ bitflags::bitflags! {
 }
 
 impl ImageUse {
+    pub(crate) fn register_flags(self) -> u32 {
+        self.select(sys::CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST, sys::CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER)
+    }
+
     /// The union of the given flags, as far as their uses are set.
     pub(crate) fn select(self, surface: u32, gather: u32) -> u32 {
         (surface * u32::from(self.contains(Self::SURFACE))) | (gather * u32::from(self.contains(Self::GATHER)))
@@ -68,7 +72,7 @@ impl ArrayShape {
     }
 
     /// The number of axes that mip levels shrink.
-    fn spatial_axes(&self) -> usize {
+    pub fn spatial_axes(&self) -> usize {
         self.dimensions - usize::from(self.kind != ArrayKind::Plain)
     }
 
@@ -92,9 +96,11 @@ impl ArrayShape {
         self
     }
 
-    /// One layer or face of a stack of images.
-    pub fn layer(self) -> Self {
-        Self { size: [self.size[0], self.size[1], 1], dimensions: 2, kind: ArrayKind::Plain, ..self }
+    /// One layer or face of a stack of lines or images.
+    pub fn layer(mut self) -> Self {
+        let dimensions = self.spatial_axes();
+        self.size[dimensions..].fill(1);
+        Self { dimensions, kind: ArrayKind::Plain, ..self }
     }
 
     /// Checks that the size, the kind and the uses fit together.
@@ -148,9 +154,9 @@ impl ArrayShape {
     pub unsafe fn check_against_driver(&self, array: sys::CUarray, object: impl std::fmt::Display) -> Result<()> {
         // SAFETY: the caller vouches for the array, and the pointer is to a live struct.
         let seen = sys::output(|descriptor| unsafe { sys::cuArray3DGetDescriptor_v2(descriptor, array) })?;
-        let (size, format) =
-            ([seen.Width, seen.Height.max(1), seen.Depth.max(1)], TexelFormat::from_raw(seen.Format, seen.NumChannels));
-        if size == self.size && format == Some(self.format) {
+        let extent = |it: &CUDA_ARRAY3D_DESCRIPTOR| [it.Width, it.Height.max(1), it.Depth.max(1)];
+        let (size, format) = (extent(&seen), TexelFormat::from_raw(seen.Format, seen.NumChannels));
+        if size == extent(&self.descriptor()) && format == Some(self.format) {
             return Ok(());
         }
         let format = format.map_or_else(|| format!("format {:#x}", seen.Format), |format| format.to_string());

@@ -8,12 +8,24 @@ mod common;
 #[macro_use]
 mod harness;
 
+#[cfg(d3d)]
+#[macro_use]
+mod d3d_fixture;
+
 mod arrays;
 mod arrays_descriptors;
 mod batches;
 mod chaos;
 mod chaos_object;
 mod contexts;
+#[cfg(d3d)]
+mod d3d_devices;
+#[cfg(d3d)]
+mod d3d_refusals;
+#[cfg(d3d)]
+mod d3d_trips;
+#[cfg(d3d)]
+mod d3d_wine;
 mod diagnosis;
 #[cfg(unix)]
 mod egl_images;
@@ -37,6 +49,14 @@ mod load_footprint;
 mod memory;
 #[cfg(feature = "nvrtc")]
 mod nvrtc;
+#[cfg(feature = "opencl")]
+mod opencl;
+#[cfg(feature = "opencl")]
+mod opencl_fixture;
+#[cfg(feature = "opencl")]
+mod opencl_kernels;
+#[cfg(feature = "opencl")]
+mod opencl_platforms;
 mod process;
 mod regions;
 mod regions_copies;
@@ -71,6 +91,18 @@ fn main() -> std::process::ExitCode {
         batches::TESTS,
         chaos::TESTS,
         contexts::TESTS,
+        #[cfg(all(windows, feature = "d3d10"))]
+        d3d_devices::v10::TESTS,
+        #[cfg(all(windows, feature = "d3d11"))]
+        d3d_devices::v11::TESTS,
+        #[cfg(all(windows, feature = "d3d10"))]
+        d3d_refusals::v10::TESTS,
+        #[cfg(all(windows, feature = "d3d11"))]
+        d3d_refusals::v11::TESTS,
+        #[cfg(all(windows, feature = "d3d10"))]
+        d3d_trips::v10::TESTS,
+        #[cfg(all(windows, feature = "d3d11"))]
+        d3d_trips::v11::TESTS,
         diagnosis::TESTS,
         #[cfg(unix)]
         egl_images::TESTS,
@@ -92,6 +124,12 @@ fn main() -> std::process::ExitCode {
         memory::TESTS,
         #[cfg(feature = "nvrtc")]
         nvrtc::TESTS,
+        #[cfg(feature = "opencl")]
+        opencl::TESTS,
+        #[cfg(feature = "opencl")]
+        opencl_kernels::TESTS,
+        #[cfg(feature = "opencl")]
+        opencl_platforms::TESTS,
         process::TESTS,
         regions::TESTS,
         regions_copies::TESTS,

@@ -1,10 +1,12 @@
 //! Runs an OpenGL example, in a window or without one.
 
+mod bare_window;
 mod event_loop;
 mod player;
 mod resize_test;
 mod window;
 
+use std::ffi::{CStr, c_void};
 use std::process::ExitCode;
 
 use cuda_interop::{GlInterop, GlOptions, Staging};
@@ -13,16 +15,42 @@ use super::args::{Args, CountFlag, DEFAULT_FRAMES};
 use super::context::{Api, HiddenContext};
 use super::gl_util::Framebuffer;
 use super::{Fallible, Size, exit_code, logger};
+#[allow(unused_imports, reason = "only the examples without OpenGL use it")]
+pub use bare_window::play_in_window;
 pub use event_loop::open as open_display;
 use player::Player;
 use resize_test::MIN_FRAMES;
 
+/// The link from GL to the API that runs an example's kernels.
+pub trait Link: Sized {
+    /// Makes a context for a run without a window.
+    fn hidden_context() -> Fallible<HiddenContext> {
+        HiddenContext::new(Api::Gl)
+    }
+
+    /// `loader` is that of the current context.
+    fn connect(loader: impl Fn(&CStr) -> *const c_void) -> Fallible<Self>;
+
+    fn describe(&self) -> Fallible<String>;
+}
+
+impl Link for GlInterop {
+    /// Where CUDA cannot share with GL, an example still runs, and the crate logs why it is slow.
+    fn connect(loader: impl Fn(&CStr) -> *const c_void) -> Fallible<Self> {
+        Ok(super::connect(loader, GlOptions::new().with_staging(Staging::Fallback))?)
+    }
+
+    fn describe(&self) -> Fallible<String> {
+        Ok(format!("CUDA: {}; transport: {:?}", self.cuda().device().name()?, self.transport()))
+    }
+}
+
 /// What an example draws. Its GL context is current in every method, and when it is dropped.
-pub trait Scene: Sized {
+pub trait Scene<L = GlInterop>: Sized {
     /// The example's own options; `Args::count` gives their values.
     const FLAGS: &[CountFlag] = &[];
 
-    fn new(gl: &GlInterop, size: Size, args: &Args) -> Fallible<Self>;
+    fn new(gl: &L, size: Size, args: &Args) -> Fallible<Self>;
 
     /// Called between frames when the size has changed. It is never empty.
     fn resize(&mut self, size: Size) -> Fallible;
@@ -43,11 +71,16 @@ pub struct Frame<'a> {
 
 /// The whole `main` of an example.
 pub fn run<S: Scene>(title: &str) -> ExitCode {
-    logger::init();
-    exit_code(try_run::<S>(title))
+    run_on::<S, GlInterop>(title)
 }
 
-fn try_run<S: Scene>(title: &str) -> Fallible {
+/// Like `run`, for kernels of another API than CUDA.
+pub fn run_on<S: Scene<L>, L: Link>(title: &str) -> ExitCode {
+    logger::init();
+    exit_code(try_run::<S, L>(title))
+}
+
+fn try_run<S: Scene<L>, L: Link>(title: &str) -> Fallible {
     let Some(mut args) = Args::from_env(title, S::FLAGS)? else {
         return Ok(());
     };
@@ -61,7 +94,7 @@ fn try_run<S: Scene>(title: &str) -> Fallible {
     }
     if !args.headless {
         match open_display() {
-            Ok(events) => return event_loop::run::<S>(events, title, &args),
+            Ok(events) => return event_loop::run::<S, L>(events, title, &args),
             Err(why) if args.resize_test => {
                 return Err(format!("--resize-test needs a window: {why}").into());
             }
@@ -69,17 +102,12 @@ fn try_run<S: Scene>(title: &str) -> Fallible {
         }
     }
     args.frames.get_or_insert(DEFAULT_FRAMES);
-    run_headless::<S>(&args)
+    run_headless::<S, L>(&args)
 }
 
-/// Where CUDA cannot share with GL, an example still runs, and the crate logs why it is slow.
-fn gl_options() -> GlOptions {
-    GlOptions::new().with_staging(Staging::Fallback)
-}
-
-fn run_headless<S: Scene>(args: &Args) -> Fallible {
-    let context = HiddenContext::new(Api::Gl)?;
-    let mut player = Player::<S>::new(&context.interop_with(gl_options())?, args.size, args)?;
+fn run_headless<S: Scene<L>, L: Link>(args: &Args) -> Fallible {
+    let context = L::hidden_context()?;
+    let mut player = Player::<S, L>::new(&L::connect(|name| context.proc_address(name))?, args.size, args)?;
     while !player.is_done() {
         player.draw()?;
     }

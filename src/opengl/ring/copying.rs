@@ -102,7 +102,7 @@ impl CopyingRing {
 
 impl Renderer for CopyingRing {
     fn check(&self) -> Result<()> {
-        self.names.gate.enter()
+        self.names.gate.enter().map(drop)
     }
 
     fn enter(&mut self, slot: usize, _: bool, reads: bool) -> Result<()> {

@@ -135,7 +135,7 @@ impl Slot {
 
 impl Renderer for SharedRing {
     fn check(&self) -> Result<()> {
-        self.names.gate.enter()
+        self.names.gate.enter().map(drop)
     }
 
     fn enter(&mut self, slot: usize, must_wait: bool, reads: bool) -> Result<()> {

@@ -26,6 +26,9 @@ impl Machine {
     pub fn lacks(&self, need: Need) -> Option<String> {
         match need {
             Need::Gl => self.renderer.clone().err(),
+            Need::Gles => HiddenContext::new(Api::Gles3).err().map(|error| error.to_string()),
+            #[cfg(d3d)]
+            Need::D3d => crate::d3d_fixture::probe().err().map(|error| error.to_string()),
             Need::Gpu => self.gpu.clone().err(),
             Need::Display if cfg!(windows) => Some("needs an X server".into()),
             Need::Display => match std::env::var_os("DISPLAY") {
@@ -38,6 +41,10 @@ impl Machine {
                 let missing = compiled.err().filter(|error| matches!(error, cuda_interop::Error::NvrtcNotFound { .. }));
                 missing.map(|error| error.to_string())
             }
+            #[cfg(feature = "opencl")]
+            Need::OpenCl => crate::opencl_fixture::lacks_real_driver(),
+            #[cfg(feature = "opencl")]
+            Need::OpenClStandIn => None,
             Need::StandIn | Need::Process(_) => None,
         }
     }

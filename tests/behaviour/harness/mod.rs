@@ -64,14 +64,26 @@ const CHILD_VARIABLE: &str = "CUDA_INTEROP_TEST_CHILD";
 pub enum Need {
     /// A GL context that the driver in use can share with.
     Gl,
+    /// The same, of OpenGL ES 3. WGL need not offer it, so on Windows GL can be required without it.
+    Gles,
     /// The real driver, as only it runs kernels.
     Gpu,
     /// The stand-in. Beside a real driver, the test runs in a process of its own.
     StandIn,
+    /// A Direct3D device that the driver in use can share with.
+    #[cfg(d3d)]
+    D3d,
     /// An X server.
+    #[cfg_attr(windows, allow(dead_code))]
     Display,
     #[cfg(feature = "nvrtc")]
     Nvrtc,
+    /// A real OpenCL driver that shares with GL.
+    #[cfg(feature = "opencl")]
+    OpenCl,
+    /// The stand-in as the OpenCL library, in a process of its own.
+    #[cfg(feature = "opencl")]
+    OpenClStandIn,
     /// A process of its own, with these variables set.
     Process(&'static [(&'static str, &'static str)]),
 }
@@ -127,7 +139,12 @@ fn is_required(what: &str) -> bool {
 impl Test {
     fn run_on(&self, machine: &Machine) -> Result<Completion, Failed> {
         if let Some((need, reason)) = self.needs.iter().find_map(|need| Some((need, machine.lacks(*need)?))) {
-            if is_required("GPU") || (is_required("GL") && matches!(need, Need::Gl | Need::Display)) {
+            let is_gl = matches!(need, Need::Gl | Need::Display) || (*need == Need::Gles && cfg!(unix));
+            #[cfg(d3d)]
+            if *need == Need::D3d && is_required("D3D") {
+                return Err(format!("required, but it cannot run: {reason}").into());
+            }
+            if is_required("GPU") || (is_required("GL") && is_gl) {
                 return Err(format!("required, but it cannot run: {reason}").into());
             }
             return Ok(Completion::ignored_with(reason));
@@ -151,6 +168,8 @@ impl Test {
         for need in self.needs {
             match need {
                 Need::StandIn if machine.gpu.is_ok() => child.env(DRIVER_VARIABLE, driver::stand_in_path()),
+                #[cfg(feature = "opencl")]
+                Need::OpenClStandIn => child.env("OPENCL_DYLIB_PATH", driver::stand_in_path()),
                 Need::Process(variables) => child.envs(variables.iter().copied()),
                 _ => continue,
             };

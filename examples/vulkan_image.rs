@@ -2,7 +2,6 @@
 //!
 //! `common/vulkan.rs` shows how to open the device.
 
-#[path = "../common/mod.rs"]
 mod common;
 
 use std::process::ExitCode;
@@ -26,7 +25,7 @@ fn run() -> Fallible {
     let vulkan = Vulkan::new()?;
     let cuda = vulkan.interop.cuda();
     let stream = cuda.new_stream()?;
-    let julia = cuda.load_ptx(include_str!("julia.ptx"))?.function("julia")?;
+    let julia = cuda.load_ptx(include_str!("kernels/julia.ptx"))?.function("julia")?;
     let (mut producer, mut consumer) = vulkan.interop.ring(ImageSpec::<[u8; 4]>::new(size.extent()), 2)?;
     let pixels = vulkan.host_buffer(size.extent().iter().product::<usize>() * size_of::<[u8; 4]>())?;
 

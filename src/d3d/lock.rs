@@ -1,0 +1,64 @@
+//! Keeps the driver and the application from using a device's immediate context at the same time.
+//!
+//! The driver issues commands on it while it registers, maps and unmaps. With multithread protection on, Direct3D takes
+//! one lock around each of the application's calls, and the gate holds the same lock around the driver's.
+
+use super::{D3dDevice, failed, identity};
+use crate::graphics::{Api, Gate};
+use crate::util::{PRIVATE, lock};
+use crate::{Error, Result};
+use std::sync::{Arc, Mutex, Weak};
+use windows::Win32::Graphics::Direct3D10::ID3D10Multithread;
+
+/// One gate for each device, so that resources from two connections can share a batch.
+static GATES: Mutex<Vec<(usize, Weak<Gate>)>> = Mutex::new(Vec::new());
+
+/// The interface has a reference to the device.
+struct DeviceLock(ID3D10Multithread);
+
+/// Turns multithread protection on.
+pub(super) fn gate_of(device: &impl D3dDevice) -> Result<Arc<Gate>> {
+    if device.is_single_threaded(PRIVATE) {
+        return Err(Error::unsupported(
+            "the Direct3D device is single-threaded, so nothing keeps the driver and the program apart. Create it \
+             without CREATE_DEVICE_SINGLETHREADED",
+        ));
+    }
+    let protection: ID3D10Multithread = device.cast().map_err(failed("QueryInterface(ID3D10Multithread)"))?;
+    // SAFETY: the call takes no pointer.
+    let _was_on = unsafe { protection.SetMultithreadProtected(true) };
+
+    let (key, mut gates) = (identity(device), lock(&GATES));
+    gates.retain(|(_, gate)| gate.strong_count() > 0);
+    let known = gates.iter().filter(|(other, _)| *other == key).find_map(|(_, gate)| gate.upgrade());
+    Ok(known.unwrap_or_else(|| {
+        let gate = Gate::new(Arc::new(DeviceLock(protection)));
+        gates.push((key, Arc::downgrade(&gate)));
+        gate
+    }))
+}
+
+impl Api for DeviceLock {
+    fn enter(&self) -> Result<()> {
+        // SAFETY: neither call takes a pointer, and the gate calls `leave` on this thread.
+        unsafe {
+            if !self.0.GetMultithreadProtected().as_bool() {
+                return Err(Error::unsupported(
+                    "the Direct3D device's multithread protection has been turned off, so the driver would race with \
+                     the immediate context. Call `SetMultithreadProtected(true)`",
+                ));
+            }
+            self.0.Enter();
+        }
+        Ok(())
+    }
+
+    fn leave(&self) {
+        // SAFETY: this thread has entered.
+        unsafe { self.0.Leave() };
+    }
+
+    fn is_gone(&self) -> bool {
+        false
+    }
+}
