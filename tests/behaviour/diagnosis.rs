@@ -70,12 +70,13 @@ fn a_library_that_lacks_a_symbol() -> Fallible {
 }
 
 fn a_driver_that_cannot_start() -> Fallible {
+    let library = std::env::var("CUDA_INTEROP_DRIVER").unwrap_or("nvcuda.dll".into());
     let no_device = match std::env::var_os("CUDA_VISIBLE_DEVICES") {
         Some(_) => Cause::HiddenDevice,
         None => Cause::DriverCannotStart,
     };
     for (code, cause, words) in [
-        (ErrorCode::STUB_LIBRARY, Cause::DriverCannotStart, &["stand_in_driver", "`stubs` folder"][..]),
+        (ErrorCode::STUB_LIBRARY, Cause::DriverCannotStart, &[&library, "`stubs` folder"][..]),
         (ErrorCode::SYSTEM_DRIVER_MISMATCH, Cause::DriverCannotStart, &["kernel module", "Reboot"]),
         (ErrorCode::NO_DEVICE, no_device, &["no GPU", "nvidia-smi"]),
         (ErrorCode::UNKNOWN, Cause::DriverCannotStart, &["nvidia_uvm"]),

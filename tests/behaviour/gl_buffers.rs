@@ -4,12 +4,14 @@ use crate::harness::prelude::*;
 use std::num::NonZeroU32;
 
 tests! {
-    [Gl] copies_go_both_ways_on_gl, copies_go_both_ways_on_gl_33, copies_go_both_ways_on_gles_3,
+    [Gl] copies_go_both_ways_on_gl, copies_go_both_ways_on_gl_33,
         a_mapping_has_the_exact_size, a_ragged_buffer_is_refused, a_read_only_mapping_lends_nothing_writable,
         access_changes_later, a_dropped_guard_unmaps, a_forgotten_guard_is_made_up_for, a_panic_unmaps,
         a_resized_buffer_is_followed, a_missing_buffer_is_named, a_buffer_is_registered_once,
         a_map_does_not_spoil_a_capture, gl_state_is_left_alone;
-    [Gl, Gpu] kernels_go_both_ways_on_gl, kernels_go_both_ways_on_gl_33, kernels_go_both_ways_on_gles_3;
+    [Gl, Gpu] kernels_go_both_ways_on_gl, kernels_go_both_ways_on_gl_33;
+    [Gles] copies_go_both_ways_on_gles_3, gles_state_is_left_alone;
+    [Gles, Gpu] kernels_go_both_ways_on_gles_3;
     [Gl, StandIn] access_reaches_the_driver;
     // A thread cannot switch freely between EGL and GLX.
     [Display, Process(&[])] #[cfg(unix)] copies_go_both_ways_on_glx;
@@ -225,7 +227,7 @@ fn a_map_does_not_spoil_a_capture() -> Fallible {
     Ok(())
 }
 
-fn gl_state_is_left_alone() -> Fallible {
+fn state_is_left_alone(api: Api) -> Fallible {
     const TARGETS: [(u32, u32); 5] = [
         (gl::ARRAY_BUFFER, gl::ARRAY_BUFFER_BINDING),
         (gl::COPY_READ_BUFFER, gl::COPY_READ_BUFFER_BINDING),
@@ -233,28 +235,34 @@ fn gl_state_is_left_alone() -> Fallible {
         (gl::PIXEL_PACK_BUFFER, gl::PIXEL_PACK_BUFFER_BINDING),
         (gl::PIXEL_UNPACK_BUFFER, gl::PIXEL_UNPACK_BUFFER_BINDING),
     ];
-    for api in [Api::Gl, Api::Gl33, Api::Gles3] {
-        for pending in [gl::NO_ERROR, gl::INVALID_VALUE] {
-            let context = HiddenContext::new(api)?;
-            let (name, bound) = (buffer_with(&ramp(4)), TARGETS.map(|_| buffer_with(&[0u8])));
-            // SAFETY: a context is current, and no call takes a pointer.
-            unsafe {
-                TARGETS.iter().zip(bound).for_each(|((target, _), name)| gl::BindBuffer(*target, name));
-                gl::LineWidth(if pending == gl::NO_ERROR { 1.0 } else { -1.0 });
-            }
-            let gl = GlFixture::on(context)?;
-            assert_fails!(gl.interop.register_buffer::<u32>(4321u32, Access::ReadWrite), Error::NoSuchObject { .. });
-            let mut resource = gl.interop.register_buffer(name, Access::ReadWrite)?;
-            assert_eq!(gl.read(&mut resource)?, ramp(4));
-            resource.unregister()?;
-            let mut now = [0; 5];
-            // SAFETY: a context is current, and each query writes one integer.
-            let errors = unsafe {
-                TARGETS.iter().zip(&mut now).for_each(|((_, query), name)| gl::GetIntegerv(*query, name));
-                [gl::GetError(), gl::GetError()]
-            };
-            assert_eq!((now.map(|name| name as u32), errors), (bound, [pending, gl::NO_ERROR]), "{api:?}");
+    for pending in [gl::NO_ERROR, gl::INVALID_VALUE] {
+        let context = HiddenContext::new(api)?;
+        let (name, bound) = (buffer_with(&ramp(4)), TARGETS.map(|_| buffer_with(&[0u8])));
+        // SAFETY: a context is current, and no call takes a pointer.
+        unsafe {
+            TARGETS.iter().zip(bound).for_each(|((target, _), name)| gl::BindBuffer(*target, name));
+            gl::LineWidth(if pending == gl::NO_ERROR { 1.0 } else { -1.0 });
         }
+        let gl = GlFixture::on(context)?;
+        assert_fails!(gl.interop.register_buffer::<u32>(4321u32, Access::ReadWrite), Error::NoSuchObject { .. });
+        let mut resource = gl.interop.register_buffer(name, Access::ReadWrite)?;
+        assert_eq!(gl.read(&mut resource)?, ramp(4));
+        resource.unregister()?;
+        let mut now = [0; 5];
+        // SAFETY: a context is current, and each query writes one integer.
+        let errors = unsafe {
+            TARGETS.iter().zip(&mut now).for_each(|((_, query), name)| gl::GetIntegerv(*query, name));
+            [gl::GetError(), gl::GetError()]
+        };
+        assert_eq!((now.map(|name| name as u32), errors), (bound, [pending, gl::NO_ERROR]), "{api:?}");
     }
     Ok(())
+}
+
+fn gl_state_is_left_alone() -> Fallible {
+    [Api::Gl, Api::Gl33].into_iter().try_for_each(state_is_left_alone)
+}
+
+fn gles_state_is_left_alone() -> Fallible {
+    state_is_left_alone(Api::Gles3)
 }

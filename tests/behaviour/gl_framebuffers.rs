@@ -5,9 +5,10 @@ use crate::harness::prelude::*;
 
 tests! {
     [Gl] colours_and_depths_are_read, depth_24_is_read_as_floats, any_colour_attachment_is_read,
-        colours_are_read_on_gl_33_and_gles, pack_state_neither_matters_nor_changes, a_short_buffer_is_refused,
+        colours_are_read_on_gl_33, pack_state_neither_matters_nor_changes, a_short_buffer_is_refused,
         a_missing_attachment_is_refused, a_texel_type_that_gl_cannot_give_is_refused, a_bad_region_is_refused,
         a_multisampled_framebuffer_is_refused;
+    [Gles] colours_are_read_on_gles;
 }
 
 type Rgba = [u8; 4];
@@ -104,13 +105,19 @@ fn any_colour_attachment_is_read() -> Fallible {
     Ok(())
 }
 
-fn colours_are_read_on_gl_33_and_gles() -> Fallible {
-    for api in [Api::Gl33, Api::Gles3] {
-        let (gl, (framebuffer, texels)) = (GlFixture::on(HiddenContext::new(api)?)?, coloured());
-        assert_eq!(read::<Rgba>(&gl, framebuffer, COLOUR, PART)?, crop(&texels, PART), "{api:?}");
-        check_error()?;
-    }
+fn colours_are_read(api: Api) -> Fallible {
+    let (gl, (framebuffer, texels)) = (GlFixture::on(HiddenContext::new(api)?)?, coloured());
+    assert_eq!(read::<Rgba>(&gl, framebuffer, COLOUR, PART)?, crop(&texels, PART), "{api:?}");
+    check_error()?;
     Ok(())
+}
+
+fn colours_are_read_on_gl_33() -> Fallible {
+    colours_are_read(Api::Gl33)
+}
+
+fn colours_are_read_on_gles() -> Fallible {
+    colours_are_read(Api::Gles3)
 }
 
 fn pack_state_neither_matters_nor_changes() -> Fallible {

@@ -9,8 +9,9 @@ tests! {
         a_missing_image_is_refused, multisampling_is_refused, unsupported_formats_are_refused,
         depth_formats_point_to_read_framebuffer, a_layer_or_level_out_of_range_is_refused,
         a_read_only_image_lends_nothing_writable, a_surface_needs_its_use, an_image_is_registered_once,
-        new_storage_is_followed_after_a_detach, gl_state_is_left_alone, images_work_on_gl_33_and_gles,
+        new_storage_is_followed_after_a_detach, gl_state_is_left_alone, images_work_on_gl_33,
         a_batch_mixes_buffers_and_images;
+    [Gles] gles_state_is_left_alone, images_work_on_gles;
 }
 
 type Rgba = [u8; 4];
@@ -283,7 +284,7 @@ fn new_storage_is_followed_after_a_detach() -> Fallible {
     check_error()
 }
 
-fn gl_state_is_left_alone() -> Fallible {
+fn state_is_left_alone(api: Api) -> Fallible {
     const BINDINGS: [u32; 7] = [
         gl::TEXTURE_BINDING_2D,
         gl::TEXTURE_BINDING_3D,
@@ -293,41 +294,53 @@ fn gl_state_is_left_alone() -> Fallible {
         gl::ACTIVE_TEXTURE,
         gl::TEXTURE_BINDING_RECTANGLE,
     ];
-    for api in [Api::Gl, Api::Gl33, Api::Gles3] {
-        let gl = GlFixture::on(HiddenContext::new(api)?)?;
-        let has_rectangles = api != Api::Gles3;
-        let targets = TARGETS.into_iter().filter(|target| has_rectangles || *target != GlTarget::Rectangle);
-        let images = Vec::from_iter(targets.map(|target| GlImage::new(target, RGBA8, SIZE, 2)));
-        // SAFETY: the call takes no pointer.
-        unsafe { gl::ActiveTexture(gl::TEXTURE3) };
-        images.iter().for_each(|image| _ = gl_empty_image(image.target.as_raw()));
-        assert_leaves_gl_alone(&BINDINGS[..6 + usize::from(has_rectangles)], || {
-            for image in &images {
-                assert_fails!(register(&gl, image.target, 4321), Error::NoSuchObject { .. });
-                register(&gl, image.target, image.name)?.map(&gl.stream)?.unmap()?;
-            }
-            Ok(())
-        })?;
-    }
+    let gl = GlFixture::on(HiddenContext::new(api)?)?;
+    let has_rectangles = api != Api::Gles3;
+    let targets = TARGETS.into_iter().filter(|target| has_rectangles || *target != GlTarget::Rectangle);
+    let images = Vec::from_iter(targets.map(|target| GlImage::new(target, RGBA8, SIZE, 2)));
+    // SAFETY: the call takes no pointer.
+    unsafe { gl::ActiveTexture(gl::TEXTURE3) };
+    images.iter().for_each(|image| _ = gl_empty_image(image.target.as_raw()));
+    assert_leaves_gl_alone(&BINDINGS[..6 + usize::from(has_rectangles)], || {
+        for image in &images {
+            assert_fails!(register(&gl, image.target, 4321), Error::NoSuchObject { .. });
+            register(&gl, image.target, image.name)?.map(&gl.stream)?.unmap()?;
+        }
+        Ok(())
+    })?;
     Ok(())
 }
 
-fn images_work_on_gl_33_and_gles() -> Fallible {
-    for api in [Api::Gl33, Api::Gles3] {
-        let gl = GlFixture::on(HiddenContext::new(api)?)?;
-        let framebuffer = Framebuffer::new(crate::common::Size::new(5, 3), gl::RGBA8)?;
-        let (name, target) = (framebuffer.texture(), GlTarget::Texture2D);
-        let image = GlImage { name, target, format: RGBA8, size: [5, 3, 1], levels: 1 };
-        let (old, new, mut resource) = (image.fill::<Rgba>(1), image.noise::<Rgba>(2), register(&gl, target, name)?);
-        assert_eq!(read(&gl, &mut resource)?, old[0], "{api:?}");
-        resource.map(&gl.stream)?.array_mut::<2>()?.copy_from(&gl.stream, &new[0][..])?;
-        let mut seen = [[0u8; 4]; 15];
-        // SAFETY: the framebuffer is still bound, and its packed rows fill `seen`.
-        unsafe { gl::ReadPixels(0, 0, 5, 3, gl::RGBA, gl::UNSIGNED_BYTE, seen.as_mut_ptr().cast()) };
-        assert_eq!(new[0], seen, "{api:?}");
-        check_error()?;
-    }
+fn gl_state_is_left_alone() -> Fallible {
+    [Api::Gl, Api::Gl33].into_iter().try_for_each(state_is_left_alone)
+}
+
+fn gles_state_is_left_alone() -> Fallible {
+    state_is_left_alone(Api::Gles3)
+}
+
+fn images_work(api: Api) -> Fallible {
+    let gl = GlFixture::on(HiddenContext::new(api)?)?;
+    let framebuffer = Framebuffer::new(crate::common::Size::new(5, 3), gl::RGBA8)?;
+    let (name, target) = (framebuffer.texture(), GlTarget::Texture2D);
+    let image = GlImage { name, target, format: RGBA8, size: [5, 3, 1], levels: 1 };
+    let (old, new, mut resource) = (image.fill::<Rgba>(1), image.noise::<Rgba>(2), register(&gl, target, name)?);
+    assert_eq!(read(&gl, &mut resource)?, old[0], "{api:?}");
+    resource.map(&gl.stream)?.array_mut::<2>()?.copy_from(&gl.stream, &new[0][..])?;
+    let mut seen = [[0u8; 4]; 15];
+    // SAFETY: the framebuffer is still bound, and its packed rows fill `seen`.
+    unsafe { gl::ReadPixels(0, 0, 5, 3, gl::RGBA, gl::UNSIGNED_BYTE, seen.as_mut_ptr().cast()) };
+    assert_eq!(new[0], seen, "{api:?}");
+    check_error()?;
     Ok(())
+}
+
+fn images_work_on_gl_33() -> Fallible {
+    images_work(Api::Gl33)
+}
+
+fn images_work_on_gles() -> Fallible {
+    images_work(Api::Gles3)
 }
 
 fn a_batch_mixes_buffers_and_images() -> Fallible {

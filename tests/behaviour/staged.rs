@@ -8,6 +8,7 @@ tests! {
     [Gl] always_stages_and_says_so_once, a_fallback_shares_where_it_can, needless_copies_are_skipped,
         a_batch_mixes_buffers_and_images, immutable_buffers_take_writes, a_buffer_that_gl_has_mapped_is_explained,
         a_deferred_upload_spares_new_storage, a_resource_dropped_on_another_thread_uploads_later;
+    [Gles] a_buffer_that_gles_has_mapped_is_explained;
     [Gl, StandIn] a_fallback_stages_and_says_why_once;
 }
 
@@ -113,23 +114,29 @@ fn immutable_buffers_take_writes() -> Fallible {
     Ok(())
 }
 
-fn a_buffer_that_gl_has_mapped_is_explained() -> Fallible {
-    for api in [Api::Gl, Api::Gles3] {
-        let gl = GlFixture::staged(api)?;
-        let (name, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
-        // SAFETY: neither call takes a pointer.
-        unsafe {
-            gl::BindBuffer(gl::ARRAY_BUFFER, name);
-            gl::MapBufferRange(gl::ARRAY_BUFFER, 0, 16, gl::MAP_READ_BIT);
-        }
-        let message = assert_fails!(resource.map(&gl.stream), Error::Unsupported { .. });
-        assert!(message.contains("glMapBuffer"), "{message}");
-        // SAFETY: the call takes no pointer.
-        unsafe { gl::UnmapBuffer(gl::ARRAY_BUFFER) };
-        assert_eq!(gl.read(&mut resource)?, ramp(4));
-        check_error()?;
+fn a_mapped_buffer_is_explained(api: Api) -> Fallible {
+    let gl = GlFixture::staged(api)?;
+    let (name, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
+    // SAFETY: neither call takes a pointer.
+    unsafe {
+        gl::BindBuffer(gl::ARRAY_BUFFER, name);
+        gl::MapBufferRange(gl::ARRAY_BUFFER, 0, 16, gl::MAP_READ_BIT);
     }
+    let message = assert_fails!(resource.map(&gl.stream), Error::Unsupported { .. });
+    assert!(message.contains("glMapBuffer"), "{message}");
+    // SAFETY: the call takes no pointer.
+    unsafe { gl::UnmapBuffer(gl::ARRAY_BUFFER) };
+    assert_eq!(gl.read(&mut resource)?, ramp(4));
+    check_error()?;
     Ok(())
+}
+
+fn a_buffer_that_gl_has_mapped_is_explained() -> Fallible {
+    a_mapped_buffer_is_explained(Api::Gl)
+}
+
+fn a_buffer_that_gles_has_mapped_is_explained() -> Fallible {
+    a_mapped_buffer_is_explained(Api::Gles3)
 }
 
 fn a_deferred_upload_spares_new_storage() -> Fallible {

@@ -7,6 +7,8 @@ use crate::{gl_buffers, gl_contexts, gl_framebuffers, gl_image_kernels, gl_image
 tests! {
     [Gl] buffers, contexts, framebuffers, images, every_format_and_shape, driver_traps;
     [Gl, Gpu] kernels_on_buffers, kernels_on_images;
+    [Gles] all_on_gles;
+    [Gles, Gpu] kernels_on_gles;
 }
 
 /// Runs the tests that have exactly these needs, but for those that look at the driver's registration.
@@ -50,6 +52,16 @@ fn every_format_and_shape() -> Fallible {
 
 fn driver_traps() -> Fallible {
     repeat(traps::TESTS, &[Gl], &[])
+}
+
+fn all_on_gles() -> Fallible {
+    [gl_buffers::TESTS, gl_framebuffers::TESTS, gl_images::TESTS]
+        .iter()
+        .try_for_each(|tests| repeat(tests, &[Gles], &[]))
+}
+
+fn kernels_on_gles() -> Fallible {
+    repeat(gl_buffers::TESTS, &[Gles, Gpu], &[])
 }
 
 fn kernels_on_buffers() -> Fallible {
