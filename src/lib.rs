@@ -29,6 +29,8 @@
 //! To see every driver call and its result, enable `trace` for the log target `cuda_interop::driver_call`.
 #![warn(missing_docs)]
 
+#[cfg(feature = "cudarc-0_19")]
+mod cudarc;
 #[cfg(d3d)]
 mod d3d;
 mod diagnosis;

@@ -18,7 +18,7 @@ static CONTEXTS: Mutex<Vec<(Handle<CUctx_st>, Weak<Shared>)>> = Mutex::new(Vec::
 #[doc(alias = "CUcontext")]
 pub struct Context(pub(super) Arc<Shared>);
 
-type OnClose = Box<dyn FnOnce() -> Result<()> + Send>;
+type OnClose = Box<dyn FnOnce(CUcontext) -> Result<()> + Send>;
 
 pub(super) struct Shared {
     raw: Handle<CUctx_st>,
@@ -69,13 +69,19 @@ impl Context {
     #[cfg(d3d)]
     pub(crate) unsafe fn adopt_created(raw: CUcontext, device: Device, made_for: impl Send + 'static) -> Self {
         drop(Current(raw));
-        let (context, handle) = (Self::find_or_insert(raw, device), Handle(raw));
-        *lock(&context.0.on_close) = Some(Box::new(move || {
-            let (handle, _outlives_it) = (handle, made_for);
+        let context = Self::find_or_insert(raw, device);
+        context.keep_until_closed(move |raw| {
+            let _outlives_it = made_for;
             // SAFETY: this runs once, when the last object of the context is gone.
-            unsafe { sys::d3d::cuCtxDestroy_v2(handle.0) }
-        }));
+            unsafe { sys::d3d::cuCtxDestroy_v2(raw) }
+        });
         context
+    }
+
+    /// Sets what keeps the context alive and ends it, unless something does that already.
+    #[cfg(any(d3d, feature = "cudarc-0_19"))]
+    pub(crate) fn keep_until_closed(&self, close: impl FnOnce(CUcontext) -> Result<()> + Send + 'static) {
+        lock(&self.0.on_close).get_or_insert_with(|| Box::new(close));
     }
 
     fn find_or_insert(raw: CUcontext, device: Device) -> Self {
@@ -164,7 +170,7 @@ impl Shared {
             // SAFETY: this is the one release of the reference that `retained` stood for.
             result = result.and(unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device.0) });
         }
-        result.and(lock(&self.on_close).take().map_or(Ok(()), |close| close()))
+        result.and(lock(&self.on_close).take().map_or(Ok(()), |close| close(self.raw.0)))
     }
 }
 

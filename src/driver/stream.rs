@@ -17,9 +17,13 @@ use std::sync::Arc;
 #[doc(alias = "CUstream")]
 pub struct Stream(Arc<Shared>);
 
+type Lender = Box<dyn Any + Send + Sync>;
+
 struct Shared {
     queue: Arc<Queue>,
     owned: bool,
+    /// What keeps a borrowed stream alive.
+    lender: Option<Lender>,
     workspace: OnceCell<Box<dyn Any + Send + Sync>>,
     context: Context,
 }
@@ -31,29 +35,29 @@ impl Context {
         let _current = self.enter()?;
         // SAFETY: the pointer is to a live handle.
         let raw = output(|raw| unsafe { sys::cuStreamCreate(raw, sys::CU_STREAM_NON_BLOCKING) })?;
-        Ok(Stream::wrap(self, raw, true))
+        Ok(Stream::wrap(self, raw, true, None))
     }
 
     /// The legacy default stream, which C code reaches with stream 0.
     #[doc(alias = "CU_STREAM_LEGACY")]
     pub fn default_stream(&self) -> Stream {
-        Stream::wrap(self, std::ptr::null_mut(), false)
+        Stream::wrap(self, std::ptr::null_mut(), false, None)
     }
 
     /// The default stream of whichever thread makes a call with it.
     #[doc(alias = "CU_STREAM_PER_THREAD")]
     pub fn per_thread_stream(&self) -> Stream {
-        Stream::wrap(self, std::ptr::without_provenance_mut(sys::CU_STREAM_PER_THREAD), false)
+        Stream::wrap(self, std::ptr::without_provenance_mut(sys::CU_STREAM_PER_THREAD), false, None)
     }
 }
 
 impl Stream {
-    fn wrap(context: &Context, raw: CUstream, owned: bool) -> Self {
+    fn wrap(context: &Context, raw: CUstream, owned: bool, lender: Option<Lender>) -> Self {
         let queue = Arc::new(Queue::new(raw));
         let mut queues = lock(&context.0.queues);
         queues.retain(|queue| queue.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));
-        Self(Arc::new(Shared { queue, owned, workspace: OnceCell::new(), context: context.clone() }))
+        Self(Arc::new(Shared { queue, owned, lender, workspace: OnceCell::new(), context: context.clone() }))
     }
 
     /// Borrows another library's stream. It is never destroyed from here.
@@ -62,12 +66,19 @@ impl Stream {
     /// `raw` is a live stream, null, or one of the two default handles. It is not destroyed until the returned value,
     /// its clones and the guards mapped on it have been dropped.
     pub unsafe fn borrow_raw(context: &Context, raw: CUstream) -> Result<Self> {
+        // SAFETY: the caller's promises are the same.
+        unsafe { Self::borrow_from(context, raw, None) }
+    }
+
+    /// # Safety
+    /// As for `borrow_raw`; `lender` may be what keeps the promise.
+    pub(crate) unsafe fn borrow_from(context: &Context, raw: CUstream, lender: Option<Lender>) -> Result<Self> {
         let _current = context.enter()?;
         // SAFETY: the caller vouches for `raw`, and the pointer is to a live handle.
         if output(|home| unsafe { sys::cuStreamGetCtx(raw, home) })? != context.as_raw() {
             return Err(Error::WrongContext { what: "context" });
         }
-        Ok(Self::wrap(context, raw, false))
+        Ok(Self::wrap(context, raw, false, lender))
     }
 
     /// The context that it belongs to.
@@ -154,11 +165,13 @@ impl std::fmt::Debug for Stream {
 
 impl Shared {
     fn close(&mut self) -> Result<()> {
-        if self.queue.is_built_in() {
+        if self.queue.is_built_in() && self.lender.is_none() {
             return Ok(());
         }
         let current = self.context.enter();
-        let retired = self.queue.retire(current.is_ok());
+        let retired = if self.queue.is_built_in() { Ok(()) } else { self.queue.retire(current.is_ok()) };
+        // While the context is current, as the lender may otherwise make it so for good.
+        self.lender = None;
         if !std::mem::take(&mut self.owned) {
             return retired;
         }

@@ -420,6 +420,13 @@ impl Error {
     }
 }
 
+// With a second conversion always there, a feature that adds one cannot change what the compiler infers at a `?`.
+impl From<std::convert::Infallible> for Error {
+    fn from(never: std::convert::Infallible) -> Self {
+        match never {}
+    }
+}
+
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)

@@ -56,7 +56,7 @@ impl<'a, const D: usize> Window<'a, D> {
     pub fn cast<U>(self) -> Result<Self> {
         let mut strides = self.layout.strides();
         let old_size = std::mem::replace(&mut strides[0], size_of::<U>());
-        let rescaled = |mut counts: [usize; D]| {
+        let rescaled = |mut counts: [usize; D]| -> Result<_> {
             counts[0] = element_count::<U>(counts[0] * old_size)?;
             Ok(counts)
         };

@@ -18,6 +18,8 @@ mod batches;
 mod chaos;
 mod chaos_object;
 mod contexts;
+#[cfg(feature = "cudarc-0_19")]
+mod cudarc_sharing;
 #[cfg(d3d)]
 mod d3d_devices;
 #[cfg(d3d)]
@@ -91,6 +93,8 @@ fn main() -> std::process::ExitCode {
         batches::TESTS,
         chaos::TESTS,
         contexts::TESTS,
+        #[cfg(feature = "cudarc-0_19")]
+        cudarc_sharing::TESTS,
         #[cfg(all(windows, feature = "d3d10"))]
         d3d_devices::v10::TESTS,
         #[cfg(all(windows, feature = "d3d11"))]

@@ -45,6 +45,15 @@ impl Foreign {
         Self { context, stream }
     }
 
+    /// Gives the context away.
+    #[cfg(feature = "cudarc-0_19")]
+    pub fn into_context(self) -> Handle {
+        let this = std::mem::ManuallyDrop::new(self);
+        // SAFETY: `self` owned the stream.
+        unsafe { call!(cuStreamDestroy_v2(this.stream => Handle)) };
+        this.context
+    }
+
     /// # Safety
     /// The result, and everything made from it, is dropped before `self`.
     pub unsafe fn lend(&self) -> cuda_interop::Result<Stream> {

@@ -29,6 +29,9 @@ impl Machine {
             Need::Gles => HiddenContext::new(Api::Gles3).err().map(|error| error.to_string()),
             #[cfg(d3d)]
             Need::D3d => crate::d3d_fixture::probe().err().map(|error| error.to_string()),
+            #[cfg(feature = "cudarc-0_19")]
+            Need::Cudarc => (cfg!(windows) && std::env::var_os(super::DRIVER_VARIABLE).is_some())
+                .then(|| "cudarc loads only nvcuda.dll".into()),
             Need::Gpu => self.gpu.clone().err(),
             Need::Display if cfg!(windows) => Some("needs an X server".into()),
             Need::Display => match std::env::var_os("DISPLAY") {

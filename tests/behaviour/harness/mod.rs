@@ -73,6 +73,9 @@ pub enum Need {
     /// A Direct3D device that the driver in use can share with.
     #[cfg(d3d)]
     D3d,
+    /// A driver that cudarc finds too. The test gets a thread of its own, since cudarc leaves a context current.
+    #[cfg(feature = "cudarc-0_19")]
+    Cudarc,
     /// An X server.
     #[cfg_attr(windows, allow(dead_code))]
     Display,
@@ -183,7 +186,12 @@ impl Test {
         let stand_in = driver::stand_in();
         stand_in.inspect(|stand_in| stand_in.reset());
         recorder::take_stray_errors();
-        let mut problems = Vec::from_iter((self.run)().err().map(|error| error.to_string()));
+        let run = || match self.needs {
+            #[cfg(feature = "cudarc-0_19")]
+            [Need::Cudarc, ..] => fixture::on_another_thread(self.run),
+            _ => (self.run)(),
+        };
+        let mut problems = Vec::from_iter(run().err().map(|error| error.to_string()));
         problems.extend(recorder::take_stray_errors());
         problems.extend(stand_in.map(|stand_in| stand_in.problems()).unwrap_or_default());
         if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) }

@@ -84,6 +84,14 @@ exports! { state;
         // The caller may pass null.
         context.set(popped).or(Ok(()))
     }
+    Init fn cuCtxSetCurrent(context: usize) {
+        state.contexts.get(context).map_err(|_| INVALID_CONTEXT)?;
+        STACK.with_borrow_mut(|stack| {
+            stack.pop();
+            stack.push(context);
+        });
+        Ok(())
+    }
     Init fn cuCtxGetCurrent(context: Out<usize>) { context.set(top().unwrap_or(0)) }
     Context fn cuCtxGetDevice(device: Out<i32>) { device.set(0) }
     Context fn cuCtxSynchronize() {

@@ -31,6 +31,7 @@ fn value_of(attribute: u32) -> Option<i32> {
         72 => 2_097_120,              // its pitch
         75 => 9,                      // compute capability
         76 => 0,
+        115 => 0, // memory pools, which the stand-in lacks
         _ => return None,
     })
 }
