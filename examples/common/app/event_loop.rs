@@ -11,7 +11,7 @@ use winit::window::WindowId;
 use super::player::Player;
 use super::resize_test::ResizeTest;
 use super::window::GlWindow;
-use super::{Args, Fallible, Scene, Size, gl_options};
+use super::{Args, Fallible, Link, Scene, Size};
 
 const TITLE_PERIOD: Duration = Duration::from_millis(500);
 /// Keeps the loop from spinning while it has nothing to show.
@@ -32,21 +32,21 @@ pub fn open() -> Fallible<EventLoop<()>> {
     EventLoop::new().map_err(|error| format!("cannot open the display ({error})").into())
 }
 
-pub fn run<S: Scene>(events: EventLoop<()>, title: &str, args: &Args) -> Fallible {
-    let mut handler = Handler::<S> { title, args, running: None, result: Ok(()) };
+pub fn run<S: Scene<L>, L: Link>(events: EventLoop<()>, title: &str, args: &Args) -> Fallible {
+    let mut handler = Handler::<S, L> { title, args, running: None, result: Ok(()) };
     events.set_control_flow(ControlFlow::Poll);
     events.run_app(&mut handler)?;
     handler.result
 }
 
-struct Handler<'a, S> {
+struct Handler<'a, S, L> {
     title: &'a str,
     args: &'a Args,
-    running: Option<Running<S>>,
+    running: Option<Running<S, L>>,
     result: Fallible,
 }
 
-impl<S> Handler<'_, S> {
+impl<S, L> Handler<'_, S, L> {
     fn fail(&mut self, events: &ActiveEventLoop, error: Box<dyn std::error::Error + Send + Sync>) {
         self.running = None;
         self.result = Err(error);
@@ -54,7 +54,7 @@ impl<S> Handler<'_, S> {
     }
 }
 
-impl<S: Scene> ApplicationHandler for Handler<'_, S> {
+impl<S: Scene<L>, L: Link> ApplicationHandler for Handler<'_, S, L> {
     fn resumed(&mut self, events: &ActiveEventLoop) {
         if self.running.is_none() && !events.exiting() {
             match Running::start(events, self.title, self.args) {
@@ -96,20 +96,20 @@ impl<S: Scene> ApplicationHandler for Handler<'_, S> {
     }
 }
 
-struct Running<S> {
+struct Running<S, L> {
     // Dropped first, while the window's context is still current.
-    player: Player<S>,
+    player: Player<S, L>,
     window: GlWindow,
     resize_test: Option<ResizeTest>,
     /// When the title was last set, and how many frames had been drawn by then.
     titled: (Instant, u32),
 }
 
-impl<S: Scene> Running<S> {
+impl<S: Scene<L>, L: Link> Running<S, L> {
     fn start(events: &ActiveEventLoop, title: &str, args: &Args) -> Fallible<Self> {
         let window = GlWindow::open(events, title, args.size, args.frames.is_none())
             .map_err(|error| format!("cannot open an OpenGL window: {error}; try --headless"))?;
-        let player = Player::new(&window.interop_with(gl_options())?, args.size, args)?;
+        let player = Player::new(&L::connect(|name| window.proc_address(name))?, args.size, args)?;
         let resize_test = args.frames.filter(|_| args.resize_test).map(|frames| ResizeTest::new(args.size, frames));
         Ok(Self { player, window, resize_test, titled: (Instant::now(), 0) })
     }

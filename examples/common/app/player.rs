@@ -1,19 +1,19 @@
 //! Steps a scene and checks its picture. A window only shows a copy, so both ways draw the same.
 
+use std::marker::PhantomData;
 use std::time::Instant;
 
-use cuda_interop::GlInterop;
-
 use super::super::gl_util::{Framebuffer, check_error, gl_string};
-use super::{Args, Fallible, Frame, Scene, Size};
+use super::{Args, Fallible, Frame, Link, Scene, Size};
 
 /// Seconds a frame, in a run of a set length.
 const FIXED_STEP: f64 = 1.0 / 60.0;
 /// Keeps a stall from becoming a jump.
 const LONGEST_STEP: f64 = 0.1;
 
-pub struct Player<S> {
+pub struct Player<S, L> {
     scene: S,
+    link: PhantomData<L>,
     target: Framebuffer,
     /// Applied by the next frame, so that `target` always holds the last picture.
     next_size: Size,
@@ -24,16 +24,16 @@ pub struct Player<S> {
     last_frame: Instant,
 }
 
-impl<S: Scene> Player<S> {
-    pub fn new(gl: &GlInterop, size: Size, args: &Args) -> Fallible<Self> {
-        let (renderer, device) = (gl_string(gl::RENDERER), gl.cuda().device().name()?);
-        println!("OpenGL: {renderer}; CUDA: {device}; transport: {:?}", gl.transport());
+impl<S: Scene<L>, L: Link> Player<S, L> {
+    pub fn new(gl: &L, size: Size, args: &Args) -> Fallible<Self> {
+        println!("OpenGL: {}; {}", gl_string(gl::RENDERER), gl.describe()?);
         let target = Framebuffer::new(size, gl::RGBA8)?;
         let scene = S::new(gl, size, args)?;
         check_error()?;
         let now = Instant::now();
         Ok(Self {
             scene,
+            link: PhantomData,
             target,
             next_size: size,
             limit: args.frames,

@@ -1,8 +1,8 @@
 //! A window with a current GL context.
 
+use std::ffi::{CStr, c_void};
 use std::num::NonZeroU32;
 
-use cuda_interop::{GlInterop, GlOptions};
 use glutin::config::Config;
 use glutin::context::PossiblyCurrentContext;
 use glutin::display::{Display, DisplayApiPreference, GetGlDisplay};
@@ -13,7 +13,6 @@ use winit::event_loop::ActiveEventLoop;
 use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use winit::window::{Window, WindowAttributes};
 
-use super::super::connect;
 use super::super::context::{any_config, create_context, load_gl};
 use super::{Api, Fallible, Framebuffer, Size};
 
@@ -50,9 +49,8 @@ impl GlWindow {
         Ok(Self { context, surface, window, size })
     }
 
-    pub fn interop_with(&self, options: GlOptions) -> cuda_interop::Result<GlInterop> {
-        let display = self.context.display();
-        connect(|name| display.get_proc_address(name), options)
+    pub fn proc_address(&self, name: &CStr) -> *const c_void {
+        self.context.display().get_proc_address(name)
     }
 
     pub fn window(&self) -> &Window {

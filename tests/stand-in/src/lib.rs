@@ -38,6 +38,7 @@ mod image;
 mod memory;
 mod module;
 mod object;
+mod opencl;
 mod state;
 mod stream;
 mod timeline;

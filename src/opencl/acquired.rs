@@ -1,0 +1,142 @@
+//! The guards that lend a resource's memory object.
+
+use super::registration::Registration;
+use super::{AcquiredBatch, ClResource};
+use crate::util::{PRIVATE, Private};
+use crate::{Access, Error, Result, kind};
+use bytemuck::Pod;
+use opencl3::event::Event;
+use opencl3::memory::{Buffer, ClMem, Image};
+use opencl3::types::cl_mem;
+use std::fmt;
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+
+/// The types in [`kind`], with opencl3's type for each.
+///
+/// The trait is sealed: its hidden method cannot be called or implemented elsewhere.
+pub trait ClKind {
+    /// What a guard lends.
+    type Memory: ClMem;
+
+    #[doc(hidden)]
+    fn wrap(_: Private, memory: cl_mem) -> Self::Memory;
+}
+
+impl<T> ClKind for kind::Buffer<T> {
+    type Memory = Buffer<T>;
+
+    fn wrap(_: Private, memory: cl_mem) -> Buffer<T> {
+        Buffer::new(memory)
+    }
+}
+
+impl<T> ClKind for kind::Image<T> {
+    type Memory = Image;
+
+    fn wrap(_: Private, memory: cl_mem) -> Image {
+        Image::new(memory)
+    }
+}
+
+/// What both guards lend. The registration keeps the only reference to the memory object.
+struct Loan<K: ClKind> {
+    memory: ManuallyDrop<K::Memory>,
+    access: Access,
+    extent: [usize; 3],
+}
+
+impl<K: ClKind> Loan<K> {
+    fn new(registration: &Registration) -> Self {
+        let memory = registration.shared.memory.expect("an acquired resource has a memory object");
+        let (access, extent) = (registration.access, registration.shape.extent);
+        Self { memory: ManuallyDrop::new(K::wrap(PRIVATE, memory.raw())), access, extent }
+    }
+}
+
+/// A resource that belongs to OpenCL for now, and the only way to its memory object. Dropping it releases the resource.
+///
+/// It cannot be sent to another thread, because the release needs the GL context.
+#[must_use = "dropping the guard releases the resource"]
+pub struct AcquiredResource<'a, K: ClKind> {
+    loan: Loan<K>,
+    batch: AcquiredBatch<&'a mut ClResource<K>>,
+}
+
+impl<'a, K: ClKind> AcquiredResource<'a, K> {
+    pub(super) fn new(batch: AcquiredBatch<&'a mut ClResource<K>>) -> Self {
+        Self { loan: Loan::new(&batch.resources.registration), batch }
+    }
+
+    /// The event of the acquire. Commands on other queues must wait for it.
+    pub fn event(&self) -> &Event {
+        self.batch.event()
+    }
+
+    /// Hands the object back to GL, after everything in the queue and after `wait_list`. Put the events of commands on
+    /// other queues there. GL commands issued from now on see what OpenCL wrote.
+    ///
+    /// Without `cl_khr_gl_event` the host waits for the release, so a user event must be set before, or by another
+    /// thread. If the wait list is refused, the object is still released, without it. If the GL context is not current,
+    /// that is an error, and the next call that has it releases the object.
+    #[doc(alias = "clEnqueueReleaseGLObjects")]
+    pub fn release(self, wait_list: &[&Event]) -> Result<Event> {
+        self.batch.release(wait_list)
+    }
+}
+
+/// One resource of an [`AcquiredBatch`]. It lends what an [`AcquiredResource`] does, and releases nothing.
+pub struct AcquiredMember<'a, K: ClKind> {
+    loan: Loan<K>,
+    batch: PhantomData<(&'a mut (), *const ())>,
+}
+
+impl<'a, K: ClKind> AcquiredMember<'a, K> {
+    pub(super) fn new(registration: &'a Registration) -> Self {
+        Self { loan: Loan::new(registration), batch: PhantomData }
+    }
+}
+
+macro_rules! lenders {
+    ($($guard:ident)*) => {$(
+        impl<K: ClKind> $guard<'_, K> {
+            /// The memory object, for kernel arguments and for commands that read it.
+            ///
+            /// A kernel remembers its arguments. Launching it again after the release, with this one still set, breaks
+            /// the contract of that `unsafe` launch.
+            pub fn memory(&self) -> &K::Memory {
+                &self.loan.memory
+            }
+
+            /// The memory object, for opencl3's commands that write it. Refused under [`Access::ReadOnly`].
+            ///
+            /// # Safety
+            /// The object is not moved out of the reference, as by `mem::swap`, nor assigned to.
+            pub unsafe fn memory_mut(&mut self) -> Result<&mut K::Memory> {
+                if self.loan.access == Access::ReadOnly { Err(Error::ReadOnly) } else { Ok(&mut self.loan.memory) }
+            }
+        }
+
+        impl<T: Pod> $guard<'_, kind::Buffer<T>> {
+            /// The number of elements.
+            #[allow(clippy::len_without_is_empty, reason = "a buffer without storage cannot be acquired")]
+            pub fn len(&self) -> usize {
+                self.loan.extent[0] / size_of::<T>()
+            }
+        }
+
+        impl<T> $guard<'_, kind::Image<T>> {
+            /// The width, the height, and the depth or number of layers.
+            pub fn extent(&self) -> [usize; 3] {
+                self.loan.extent
+            }
+        }
+
+        impl<K: ClKind> fmt::Debug for $guard<'_, K> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($guard)).field("access", &self.loan.access).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+lenders!(AcquiredResource AcquiredMember);

@@ -1,0 +1,196 @@
+//! Acquiring several resources with one hand-over.
+
+use super::handover::{Acquisition, Members};
+use super::registration::Registration;
+use super::{AcquiredMember, ClKind, ClResource};
+use crate::Result;
+use crate::graphics::log_drop;
+use crate::util::{PRIVATE, Private, for_tuples};
+use opencl3::command_queue::CommandQueue;
+use opencl3::event::Event;
+use std::marker::PhantomData;
+
+/// Acquires several resources of one [`ClInterop`](super::ClInterop) with one hand-over, as
+/// [`ClResource::acquire`] does for one. On an error none is acquired.
+///
+/// ```no_run
+/// # use cuda_interop::kind::{Buffer, Image};
+/// # use cuda_interop::opencl::{ClResource, acquire_all, opencl3::{command_queue::CommandQueue, kernel::*}};
+/// # fn frame(queue: &CommandQueue, lift: &Kernel, mut heights: ClResource<Image<f32>>, mut mesh: ClResource<Buffer<[f32; 4]>>) -> Result<(), Box<dyn std::error::Error>> {
+/// let mut batch = acquire_all(queue, (&mut heights, &mut mesh), &[])?;
+/// let (heights, mesh) = batch.members();
+/// // SAFETY: `lift` takes an image and a buffer of float4, and writes one for each work item.
+/// unsafe {
+///     ExecuteKernel::new(lift)
+///         .set_arg(heights.memory())
+///         .set_arg(mesh.memory())
+///         .set_global_work_size(mesh.len())
+///         .enqueue_nd_range(queue)?
+/// };
+/// batch.release(&[])?;
+/// # Ok(()) }
+/// ```
+#[doc(alias = "clEnqueueAcquireGLObjects")]
+pub fn acquire_all<S: ClResourceSet>(
+    queue: &CommandQueue,
+    mut resources: S,
+    wait_list: &[&Event],
+) -> Result<AcquiredBatch<S>> {
+    let acquisition = Acquisition::new(queue, registrations(&mut resources), wait_list)?;
+    let batch = AcquiredBatch { resources, acquisition, on_this_thread: PhantomData };
+    batch.acquisition.queue.keep_order()?;
+    Ok(batch)
+}
+
+fn registrations(resources: &mut impl ClResourceSet) -> Members<'_> {
+    let mut members = Vec::new();
+    resources.gather(PRIVATE, &mut members);
+    members
+}
+
+/// Resources that [`acquire_all`] has acquired. Dropping it releases them all.
+#[must_use = "dropping the batch releases its resources"]
+pub struct AcquiredBatch<S: ClResourceSet> {
+    pub(super) resources: S,
+    acquisition: Acquisition,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+impl<S: ClResourceSet> AcquiredBatch<S> {
+    /// Lends an [`AcquiredMember`] for each resource: a tuple for a tuple, and an [`AcquiredSlice`] for a slice.
+    pub fn members(&mut self) -> S::Acquired<'_> {
+        self.resources.lend(PRIVATE)
+    }
+
+    /// The event of the acquire. Commands on other queues must wait for it.
+    pub fn event(&self) -> &Event {
+        &self.acquisition.event
+    }
+
+    /// Hands the objects back to GL, as [`AcquiredResource::release`](super::AcquiredResource::release) does for one.
+    #[doc(alias = "clEnqueueReleaseGLObjects")]
+    pub fn release(mut self, wait_list: &[&Event]) -> Result<Event> {
+        self.acquisition.release(registrations(&mut self.resources), wait_list)
+    }
+}
+
+impl<S: ClResourceSet> Drop for AcquiredBatch<S> {
+    fn drop(&mut self) {
+        let members = registrations(&mut self.resources);
+        if members.iter().any(|member| member.shared.holder.is_some()) {
+            log_drop("release OpenCL resources", self.acquisition.release(members, &[]).map(drop));
+        }
+    }
+}
+
+impl<S: ClResourceSet> std::fmt::Debug for AcquiredBatch<S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("AcquiredBatch").finish_non_exhaustive()
+    }
+}
+
+/// An iterator over the acquired members of a slice of resources.
+#[derive(Debug)]
+pub struct AcquiredSlice<'a, S> {
+    rest: std::slice::IterMut<'a, S>,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+impl<'a, S: ClResourceSet> Iterator for AcquiredSlice<'a, S> {
+    type Item = S::Acquired<'a>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.nth(0)
+    }
+
+    fn nth(&mut self, n: usize) -> Option<Self::Item> {
+        self.rest.nth(n).map(|member| member.lend(PRIVATE))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.rest.size_hint()
+    }
+}
+
+impl<S: ClResourceSet> ExactSizeIterator for AcquiredSlice<'_, S> {}
+
+/// What [`acquire_all`] takes: mutable references to resources, in tuples, slices, arrays and vectors, nested at will.
+///
+/// The trait is sealed: its hidden methods cannot be called or implemented elsewhere.
+pub trait ClResourceSet {
+    /// What [`AcquiredBatch::members`] lends.
+    type Acquired<'a>
+    where
+        Self: 'a;
+
+    #[doc(hidden)]
+    fn gather<'a>(&'a mut self, _: Private, members: &mut Vec<&'a mut Registration>);
+
+    /// Called only while the resources are acquired.
+    #[doc(hidden)]
+    fn lend(&mut self, _: Private) -> Self::Acquired<'_>;
+}
+
+impl<K: ClKind> ClResourceSet for ClResource<K> {
+    type Acquired<'a>
+        = AcquiredMember<'a, K>
+    where
+        K: 'a;
+
+    fn gather<'a>(&'a mut self, _: Private, members: &mut Vec<&'a mut Registration>) {
+        members.push(&mut self.registration);
+    }
+
+    fn lend(&mut self, _: Private) -> Self::Acquired<'_> {
+        AcquiredMember::new(&self.registration)
+    }
+}
+
+impl<S: ClResourceSet + ?Sized> ClResourceSet for &mut S {
+    type Acquired<'a>
+        = S::Acquired<'a>
+    where
+        Self: 'a;
+
+    fn gather<'a>(&'a mut self, private: Private, members: &mut Vec<&'a mut Registration>) {
+        (**self).gather(private, members);
+    }
+
+    fn lend(&mut self, private: Private) -> Self::Acquired<'_> {
+        (**self).lend(private)
+    }
+}
+
+macro_rules! slice_sets {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<S: ClResourceSet, $($generics)*> ClResourceSet for $type {
+            type Acquired<'a> = AcquiredSlice<'a, S> where S: 'a;
+
+            fn gather<'a>(&'a mut self, private: Private, members: &mut Vec<&'a mut Registration>) {
+                self.iter_mut().for_each(|member| member.gather(private, members));
+            }
+
+            fn lend(&mut self, _: Private) -> Self::Acquired<'_> {
+                AcquiredSlice { rest: self.iter_mut(), on_this_thread: PhantomData }
+            }
+        }
+    )*};
+}
+slice_sets!([] [S], [] Vec<S>, [const N: usize] [S; N]);
+
+macro_rules! tuple_set {
+    ($($type:ident $index:tt)*) => {
+        impl<$($type: ClResourceSet),*> ClResourceSet for ($($type,)*) {
+            type Acquired<'a> = ($($type::Acquired<'a>,)*) where Self: 'a;
+
+            fn gather<'a>(&'a mut self, private: Private, members: &mut Vec<&'a mut Registration>) {
+                $(self.$index.gather(private, members);)*
+            }
+
+            fn lend(&mut self, private: Private) -> Self::Acquired<'_> {
+                ($(self.$index.lend(private),)*)
+            }
+        }
+    };
+}
+for_tuples!(tuple_set);

@@ -1,0 +1,81 @@
+//! An OpenCL context that shares with a GL context.
+
+use super::call::{Handle, call};
+use super::platforms::Platform;
+use crate::graphics::{Claim, Claims, Gate, log_drop};
+use crate::opengl::context::{CurrentGl, GlContext};
+use crate::opengl::storage::ImageName;
+use crate::util::lock;
+use crate::{GlTarget, Result};
+use opencl3::context::Context;
+use opencl3::device::Device;
+use std::collections::HashMap;
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex, Weak};
+
+pub(super) struct Connection {
+    pub gl: Arc<GlContext>,
+    pub gate: Arc<Gate>,
+    pub platform: Platform,
+    pub device: Device,
+    /// Released inside the gate.
+    pub context: ManuallyDrop<Context>,
+    /// Whether `cl_khr_gl_event` orders each acquire and release with the current GL context.
+    pub has_gl_event: bool,
+    textures: Mutex<HashMap<u32, Weak<WholeImage>>>,
+}
+
+/// Keeps CUDA and other connections from an image, while each of its levels and faces may have a resource here.
+pub(super) struct WholeImage {
+    pub parts: Arc<Claims>,
+    _claim: Claim,
+}
+
+impl Connection {
+    pub fn new(gl: &Arc<GlContext>, gate: &Arc<Gate>, device: Device) -> Result<Self> {
+        let platform = Platform::of(device)?;
+        let extensions = platform.extensions(&[device])?;
+        platform.check_knows_gl(gl.current()?, &extensions)?;
+        let has_gl_event = extensions.iter().any(|name| name == "cl_khr_gl_event");
+        let context = ManuallyDrop::new(Context::new(platform.create_context(gl.current()?, device)?, &[device.id()]));
+        Ok(Self {
+            gl: gl.clone(),
+            gate: gate.clone(),
+            platform,
+            device,
+            context,
+            has_gl_event,
+            textures: Mutex::default(),
+        })
+    }
+
+    /// Checks that the GL context is current, and finishes what waited for it.
+    pub fn enter(&self) -> Result<CurrentGl<'_>> {
+        self.gate.enter()?;
+        // SAFETY: the gate has just checked it, and no call of this module changes the current context.
+        Ok(unsafe { self.gl.assume_current() })
+    }
+
+    pub fn claim_image(&self, image: ImageName) -> Result<Arc<WholeImage>> {
+        let claim = || Ok(Arc::new(WholeImage { parts: Arc::default(), _claim: image.claim(&self.gl)? }));
+        if image.target == GlTarget::Renderbuffer {
+            return claim();
+        }
+        let mut textures = lock(&self.textures);
+        if let Some(whole) = textures.get(&image.name).and_then(Weak::upgrade) {
+            return Ok(whole);
+        }
+        let whole = claim()?;
+        textures.retain(|_, whole| whole.strong_count() > 0);
+        textures.insert(image.name, Arc::downgrade(&whole));
+        Ok(whole)
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        let context = Handle::new(self.context.get());
+        let released = self.gate.run_or_defer(move || call!(clReleaseContext(context.raw())));
+        log_drop("release an OpenCL context", released);
+    }
+}
