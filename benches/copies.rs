@@ -4,9 +4,9 @@
 mod common;
 
 use std::fmt::Write;
-use std::path::PathBuf;
 
 use common::context::{Api, HiddenContext};
+use common::csv::CsvTarget;
 use common::{Fallible, gl_util};
 use cuda_interop::{
     Access, ArrayViewMut, CopySource, CudaArray2D, DeviceBuffer, DeviceViewMut, Flipped, GlTarget, ImageUse,
@@ -15,7 +15,6 @@ use cuda_interop::{
 
 type Pixel = [u8; 4];
 
-const USAGE: &str = "usage: copies [--csv FILE]";
 const SIZE: [usize; 2] = [3840, 2160];
 const RUNS: usize = 15;
 const COPIES_PER_RUN: usize = 40;
@@ -107,15 +106,8 @@ fn main() -> std::process::ExitCode {
 }
 
 fn run() -> Fallible {
-    let words: Vec<_> = std::env::args_os().skip(1).filter(|word| word != "--bench").collect();
-    let csv = match &words[..] {
-        [] => None,
-        [option, path] if option == "--csv" => Some(PathBuf::from(path)),
-        [option] if option == "--help" || option == "-h" => {
-            println!("{USAGE}");
-            return Ok(());
-        }
-        _ => return Err(USAGE.into()),
+    let Some(output) = CsvTarget::from_env("copies")? else {
+        return Ok(());
     };
     let context = HiddenContext::new(Api::Gl)?;
     let gl = context.interop()?;
@@ -150,12 +142,7 @@ fn run() -> Fallible {
         mapped.unmap()?;
     }
 
-    match csv {
-        Some(path) => {
-            std::fs::write(&path, &bench.csv).map_err(|error| format!("cannot write {}: {error}", path.display()))?
-        }
-        None => print!("{}", bench.csv),
-    }
+    output.write(&bench.csv)?;
     // A missed ratio is no failure, since it depends on the machine and its load.
     if bench.wrong > 0 { Err(format!("wrong pixels: {}", bench.wrong).into()) } else { Ok(()) }
 }

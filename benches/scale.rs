@@ -4,14 +4,13 @@
 mod common;
 
 use std::fmt::Write;
-use std::path::PathBuf;
 use std::time::Instant;
 
 use common::context::{Api, HiddenContext};
+use common::csv::CsvTarget;
 use common::{Fallible, gl_util};
 use cuda_interop::{Access, GraphicsResource, Stream, kind, map_all};
 
-const USAGE: &str = "usage: scale [--csv FILE]";
 const BATCHES: [usize; 2] = [100, 1000];
 const WORDS_PER_BUFFER: usize = 1024;
 const RUNS: usize = 7;
@@ -68,15 +67,8 @@ fn main() -> std::process::ExitCode {
 }
 
 fn run() -> Fallible {
-    let words: Vec<_> = std::env::args_os().skip(1).filter(|word| word != "--bench").collect();
-    let path = match &words[..] {
-        [] => None,
-        [option, path] if option == "--csv" => Some(PathBuf::from(path)),
-        [option] if option == "--help" || option == "-h" => {
-            println!("{USAGE}");
-            return Ok(());
-        }
-        _ => return Err(USAGE.into()),
+    let Some(output) = CsvTarget::from_env("scale")? else {
+        return Ok(());
     };
     let context = HiddenContext::new(Api::Gl)?;
     let gl = context.interop()?;
@@ -111,12 +103,7 @@ fn run() -> Fallible {
     let verdict = if wrong == 0 && ratio <= MOST_RATIO { "met" } else { "MISSED" };
     eprintln!("\n{many} / {few} = {ratio:.2}, at most {MOST_RATIO}: {verdict}");
 
-    match path {
-        Some(path) => {
-            std::fs::write(&path, csv).map_err(|error| format!("cannot write {}: {error}", path.display()))?
-        }
-        None => print!("{csv}"),
-    }
+    output.write(&csv)?;
     // A missed ratio is no failure, since it depends on the machine and its load.
     if wrong > 0 { Err(format!("wrong values: {wrong}").into()) } else { Ok(()) }
 }

@@ -28,10 +28,11 @@
 //!
 //! To see every driver call and its result, enable `trace` for the log target `cuda_interop::driver_call`.
 #![warn(missing_docs)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 #[cfg(feature = "cudarc-0_19")]
 mod cudarc;
-#[cfg(d3d)]
+#[cfg(all(windows, any(feature = "d3d10", feature = "d3d11")))]
 mod d3d;
 mod diagnosis;
 mod driver;
@@ -56,7 +57,7 @@ pub use self::wgpu::{WgpuInterop, WgpuObject};
 pub use d3d::D3d10Interop;
 #[cfg(all(windows, feature = "d3d11"))]
 pub use d3d::D3d11Interop;
-#[cfg(d3d)]
+#[cfg(all(windows, any(feature = "d3d10", feature = "d3d11")))]
 pub use d3d::{D3dDevice, D3dInterop};
 pub use diagnosis::{Cause, Diagnosis, Finding, diagnose};
 pub use driver::{
@@ -67,7 +68,9 @@ pub use external::ring::{
     BufferSpec, Encoding, Frame, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, ImageSpec, SlotKind,
     SlotSpec,
 };
-pub use external::{ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle, SemaphoreHandle};
+pub use external::{
+    ExternalImageDesc, ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle, SemaphoreHandle,
+};
 pub use graphics::{
     Access, BatchMember, DeviceList, GraphicsResource, ImageInfo, MappedBatch, MappedResource, MappedSlice,
     ResourceSet, Transport, kind, map_all,

@@ -15,8 +15,6 @@ mod report;
 mod targets;
 mod ways;
 
-use std::fs::File;
-
 use common::Fallible;
 use common::context::{Api, HiddenContext};
 use options::Options;
@@ -38,11 +36,6 @@ fn run() -> Fallible {
         measured.iter().for_each(report::print_row);
         rows.extend(measured);
     }
-    match options.csv {
-        Some(path) => File::create(&path)
-            .and_then(|file| report::write_csv(file, &rows))
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))?,
-        None => report::write_csv(std::io::stdout(), &rows)?,
-    }
+    common::csv::CsvTarget(options.csv).write(&report::csv(&rows))?;
     targets::judge(&rows)
 }

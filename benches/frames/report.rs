@@ -1,7 +1,5 @@
 //! Writes the results: a table for people on stderr, and CSV.
 
-use std::io::{self, Write};
-
 use crate::common::{Fallible, gl_util};
 use crate::measure::{RUNS, Row, TRACED_FRAMES};
 use crate::ways::Gpu;
@@ -25,10 +23,9 @@ pub fn print_row(row: &Row) {
     );
 }
 
-pub fn write_csv(mut out: impl Write, rows: &[Row]) -> io::Result<()> {
-    writeln!(out, "case,way,frame_us,submit_us,wrong")?;
-    for Row { case, way, frame_us, submit_us, wrong, .. } in rows {
-        writeln!(out, "{case},{},{frame_us:.2},{submit_us:.2},{wrong}", way.name)?;
-    }
-    Ok(())
+pub fn csv(rows: &[Row]) -> String {
+    let lines = rows.iter().map(|Row { case, way, frame_us, submit_us, wrong, .. }| {
+        format!("{case},{},{frame_us:.2},{submit_us:.2},{wrong}\n", way.name)
+    });
+    format!("case,way,frame_us,submit_us,wrong\n{}", String::from_iter(lines))
 }

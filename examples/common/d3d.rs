@@ -25,7 +25,7 @@ pub fn adapters() -> Fallible<Vec<IDXGIAdapter>> {
 pub fn cuda_adapter<D: D3dDevice>() -> Fallible<IDXGIAdapter> {
     let mut failure = "there is no display adapter".into();
     for adapter in adapters()? {
-        match D3dInterop::<D>::adapter_device(&adapter) {
+        match D3dInterop::<D>::cuda_device(&adapter) {
             Ok(_) => return Ok(adapter),
             Err(error) => failure = error.into(),
         }

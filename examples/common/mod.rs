@@ -5,6 +5,7 @@
 pub mod app;
 pub mod args;
 pub mod context;
+pub mod csv;
 #[cfg(d3d)]
 pub mod d3d;
 pub mod gl_util;

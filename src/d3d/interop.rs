@@ -82,7 +82,7 @@ impl<D: D3dDevice> D3dInterop<D> {
     /// The CUDA device of a display adapter. Where there are several adapters, create the Direct3D device on one for
     /// which this succeeds.
     #[doc(alias = "cuD3D10GetDevice", alias = "cuD3D11GetDevice")]
-    pub fn adapter_device(adapter: &IDXGIAdapter) -> Result<Device> {
+    pub fn cuda_device(adapter: &IDXGIAdapter) -> Result<Device> {
         sys::initialise()?;
         // SAFETY: the pointer is to a live integer, and the adapter is alive.
         let device = output(|device| unsafe { (D::calls(PRIVATE).get_device)(device, adapter.as_raw()) });
@@ -178,7 +178,7 @@ fn explain_adapter(error: Error, adapter: Option<&IDXGIAdapter>) -> Error {
     let description = adapter.and_then(|adapter| unsafe { adapter.GetDesc() }.ok());
     let name = description.map(|it| String::from_utf16_lossy(&it.Description)).unwrap_or_default();
     error.advised(format!(
-        "CUDA does not run on the adapter `{}`. Create the Direct3D device on one that `adapter_device` accepts, and \
+        "CUDA does not run on the adapter `{}`. Create the Direct3D device on one that `cuda_device` accepts, and \
          check CUDA_VISIBLE_DEVICES",
         name.split('\0').next().unwrap_or_default()
     ))

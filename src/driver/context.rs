@@ -130,7 +130,7 @@ impl Context {
     }
 
     /// Like dropping it, but returns the error. Does nothing while clones, or objects made from it, live.
-    #[doc(alias = "cuDevicePrimaryCtxRelease")]
+    #[doc(alias = "cuDevicePrimaryCtxRelease", alias = "cuCtxDestroy")]
     pub fn destroy(self) -> Result<()> {
         Arc::into_inner(self.0).map_or(Ok(()), |mut shared| shared.close())
     }

@@ -71,6 +71,7 @@ impl Device {
     }
 
     /// The architecture, as major and minor.
+    #[doc(alias = "cuDeviceGetAttribute")]
     pub fn compute_capability(self) -> Result<(u32, u32)> {
         let major = self.attribute(sys::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = self.attribute(sys::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;

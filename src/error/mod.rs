@@ -237,7 +237,8 @@ pub enum Error {
         actual: TexelFormat,
         /// The texels asked for.
         asked: TexelFormat,
-        /// Whether CUDA sees a fourth channel that the format lacks.
+        // Whether CUDA sees a fourth channel that the format lacks. Only the message needs it.
+        #[doc(hidden)]
         padded: bool,
     },
 

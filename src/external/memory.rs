@@ -1,39 +1,11 @@
-use super::handle::{self, MemoryHandle};
+use super::{ExternalImageDesc, ExternalMemoryDesc, handle};
 use crate::driver::{Allocation, Object};
 use crate::memory::{byte_count, check_alignment};
 use crate::sys::{self, Blank, CUextMemory_st, CUexternalMemory, Handle, output};
 use crate::texture::{ArrayShape, MipChain};
-use crate::{ArrayKind, Context, DeviceBuffer, Error, ImageUse, MipmappedArray, Result, Texel};
+use crate::{Context, DeviceBuffer, Error, MipmappedArray, Result, Texel};
 use bytemuck::Pod;
 use std::sync::Arc;
-
-/// An exported allocation, with what its exporter must tell about it.
-#[derive(Debug)]
-#[must_use]
-#[doc(alias = "CUDA_EXTERNAL_MEMORY_HANDLE_DESC")]
-pub struct ExternalMemoryDesc {
-    handle: MemoryHandle,
-    size: usize,
-    offset: usize,
-    is_dedicated: bool,
-}
-
-impl ExternalMemoryDesc {
-    /// `size` is that of the whole allocation, in bytes, not that of an object in it.
-    pub fn new(handle: MemoryHandle, size: usize) -> Self {
-        Self { is_dedicated: handle.is_always_dedicated(), handle, size, offset: 0 }
-    }
-
-    /// Sets where the part to use starts, for an object that an allocator placed in a larger block.
-    pub fn with_offset(self, offset: usize) -> Self {
-        Self { offset, ..self }
-    }
-
-    /// Says that the allocation was made for one object, as with `VkMemoryDedicatedAllocateInfo`.
-    pub fn dedicated(self) -> Self {
-        Self { is_dedicated: true, ..self }
-    }
-}
 
 /// Memory of Vulkan or Direct3D 12, imported into CUDA. The buffers and arrays made from it keep it alive.
 ///
@@ -75,7 +47,7 @@ impl ExternalMemory {
     }
 
     /// The bytes from the description's offset to the end of the allocation.
-    pub fn size(&self) -> usize {
+    pub fn size_in_bytes(&self) -> usize {
         self.size - self.offset
     }
 
@@ -86,10 +58,10 @@ impl ExternalMemory {
 
     /// The offset in the whole allocation, if `bytes` fit there.
     fn locate(&self, offset: usize, bytes: usize) -> Result<u64> {
-        if offset.checked_add(bytes).is_none_or(|end| end > self.size()) {
+        if offset.checked_add(bytes).is_none_or(|end| end > self.size_in_bytes()) {
             return Err(Error::OutOfBounds {
                 what: format!("a part of {bytes} bytes at {offset}"),
-                size: vec![self.size()],
+                size: vec![self.size_in_bytes()],
             });
         }
         Ok((self.offset + offset) as u64)
@@ -122,45 +94,20 @@ impl ExternalMemory {
         }
     }
 
-    /// The image that lies `offset` bytes after the description's offset.
+    /// An image in the allocation.
     ///
     /// # Safety
-    /// The exporter has an image of this format, size, kind and number of levels there, in optimal tiling, that is no
-    /// render target. Its uses are ordered, by semaphores or waits, against all other uses of the same bytes.
+    /// `desc` and `T` are true of an image of the exporter's, in optimal tiling. Its uses are ordered, by semaphores or
+    /// waits, against all other uses of the same bytes.
     #[doc(alias = "cuExternalMemoryGetMappedMipmappedArray")]
     pub unsafe fn mipmapped_array<T: Texel, const D: usize>(
         &self,
-        offset: usize,
-        size: [usize; D],
-        kind: ArrayKind,
-        uses: ImageUse,
-        levels: usize,
+        desc: ExternalImageDesc<D>,
     ) -> Result<MipmappedArray<T, D>> {
+        let ExternalImageDesc { size, offset, kind, uses, levels, is_render_target } = desc;
+        let shape = ArrayShape::new(size, kind, T::FORMAT, uses);
         // SAFETY: the caller's promises are the same, and the shape is made of `T` and `D`.
-        unsafe {
-            self.chain(offset, ArrayShape::new(size, kind, T::FORMAT, uses), levels, false)
-                .map(|chain| MipmappedArray::from_chain(chain))
-        }
-    }
-
-    /// Like [`mipmapped_array`](Self::mipmapped_array), for an image that the exporter can render to.
-    ///
-    /// # Safety
-    /// As for `mipmapped_array`, but the image is a render target.
-    #[doc(alias = "CUDA_ARRAY3D_COLOR_ATTACHMENT")]
-    pub unsafe fn color_attachment_array<T: Texel, const D: usize>(
-        &self,
-        offset: usize,
-        size: [usize; D],
-        kind: ArrayKind,
-        uses: ImageUse,
-        levels: usize,
-    ) -> Result<MipmappedArray<T, D>> {
-        // SAFETY: the caller's promises are the same, and the shape is made of `T` and `D`.
-        unsafe {
-            self.chain(offset, ArrayShape::new(size, kind, T::FORMAT, uses), levels, true)
-                .map(|chain| MipmappedArray::from_chain(chain))
-        }
+        unsafe { Ok(MipmappedArray::from_chain(self.chain(offset, shape, levels, is_render_target)?)) }
     }
 
     /// # Safety

@@ -61,6 +61,7 @@ macro_rules! image_methods {
     ($guard:ident) => {
         impl<T: Texel> $guard<'_, kind::Image<T>> {
             /// The image's size and format.
+            #[doc(alias = "cuArray3DGetDescriptor")]
             pub fn info(&self) -> ImageInfo {
                 *self.core.shape.image()
             }

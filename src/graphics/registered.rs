@@ -14,6 +14,7 @@ pub(crate) struct Registered {
     requirements: Requirements,
     registration: Option<Registration>,
     cube: Option<AssembledCube>,
+    was_acquired: bool,
     /// Knows the stream of the last mapping.
     owner: Owner,
 }
@@ -28,7 +29,14 @@ pub(crate) struct Registration {
 
 impl Registered {
     pub fn new(context: &Context, source: impl Source + 'static, requirements: Requirements) -> Self {
-        Self { source: Box::new(source), requirements, registration: None, cube: None, owner: Owner::new(context) }
+        Self {
+            source: Box::new(source),
+            requirements,
+            registration: None,
+            cube: None,
+            was_acquired: false,
+            owner: Owner::new(context),
+        }
     }
 
     fn current(&self) -> &Registration {
@@ -73,6 +81,7 @@ impl Backing for Registered {
     }
 
     fn acquire(&mut self, _: &Stream, _: &Owner) -> Result<Contents> {
+        self.was_acquired = true;
         self.cube.iter_mut().for_each(AssembledCube::forget);
         let Registration { raw, shape, .. } = self.current();
         if let Shape::Image(_) = shape {
@@ -134,7 +143,8 @@ impl Backing for Registered {
             }
         }
         // It costs a microsecond or two for each resource, and a discarding kernel leaves nothing to upload.
-        if self.registration.as_ref().is_some_and(|registration| registration.map_access != Access::WriteDiscard) {
+        let keeps_contents = self.registration.as_ref().is_some_and(|it| it.map_access != Access::WriteDiscard);
+        if std::mem::take(&mut self.was_acquired) && keeps_contents {
             self.source.after_unmap();
         }
         begun

@@ -94,7 +94,8 @@ impl Storage {
             DeviceCopy::Image { image, .. } => {
                 let info = self.shape.image();
                 info.level_ranges().enumerate().try_for_each(|(level, range)| {
-                    let layout = PitchLayout::packed_bytes(info.shape.level(level).size, info.format().size())?;
+                    let layout =
+                        PitchLayout::packed_bytes(info.shape.level(level).size, info.format().size_in_bytes())?;
                     let window = Window::new(host.slice(range)?.address, layout, host.owner);
                     copy(image.level_side(level)?, Side::linear(window, Space::Host))
                 })

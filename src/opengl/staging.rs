@@ -160,7 +160,7 @@ impl<'a> Transfer<'a> {
 
     fn read_pixels(&self, [width, height]: [i32; 2], host: &mut [u8]) -> Result<()> {
         let read = |texel: TexelFormat, host: &mut [u8]| {
-            assert_eq!(host.len(), width as usize * height as usize * texel.size());
+            assert_eq!(host.len(), width as usize * height as usize * texel.size_in_bytes());
             let (layout, scalar) = transfer_format(texel, self.format.is_integer);
             // SAFETY: the context is current, packing is tight with no buffer bound, and the slice has that size.
             unsafe { self.gl.ReadPixels(0, 0, width, height, layout, scalar, host.as_mut_ptr().cast()) };
@@ -175,7 +175,7 @@ impl<'a> Transfer<'a> {
                 other => other,
             };
             let wide = TexelFormat::new(channel, 4);
-            let mut wide_host = vec![0; host.len() / texel.size() * wide.size()];
+            let mut wide_host = vec![0; host.len() / texel.size_in_bytes() * wide.size_in_bytes()];
             read(wide, &mut wide_host)?;
             narrow(&wide_host, wide, host, texel);
             Ok(())
@@ -192,7 +192,7 @@ impl<'a> Transfer<'a> {
             narrow(&host, texel, &mut packed, three);
             (texel, host) = (three, packed.into());
         }
-        assert_eq!(host.len(), width as usize * height as usize * depth as usize * texel.size());
+        assert_eq!(host.len(), width as usize * height as usize * depth as usize * texel.size_in_bytes());
         let ((layout, scalar), pixels) = (transfer_format(texel, self.format.is_integer), host.as_ptr().cast());
         // SAFETY: the context is current, unpacking is tight with no buffer bound, and the slice has that size.
         unsafe {
@@ -243,7 +243,7 @@ impl<'a> Transfer<'a> {
 
 /// Keeps the first channels of each texel, and the low bytes of each channel. CUDA's hosts are little-endian.
 fn narrow(wide: &[u8], from: TexelFormat, narrow: &mut [u8], to: TexelFormat) {
-    for (wide, narrow) in wide.chunks(from.size()).zip(narrow.chunks_mut(to.size())) {
+    for (wide, narrow) in wide.chunks(from.size_in_bytes()).zip(narrow.chunks_mut(to.size_in_bytes())) {
         for (wide, narrow) in wide.chunks(from.channel().size()).zip(narrow.chunks_mut(to.channel().size())) {
             narrow.copy_from_slice(&wide[..narrow.len()]);
         }

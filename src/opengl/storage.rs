@@ -24,6 +24,9 @@ pub(crate) struct Storage {
     pub base_level: usize,
     /// How many levels, from the base level on, have the size and format that they should.
     pub levels: usize,
+    /// Whether it is an array with storage for several levels, in use or not.
+    #[cfg_attr(not(feature = "opencl"), expect(dead_code))]
+    pub is_mipmapped_array: bool,
 }
 
 impl Storage {
@@ -120,11 +123,13 @@ impl ImageName {
         let is_complete = |&level: &usize| {
             target.faces().all(|face| describe(face, base + level) == (storage.level_size(level), format))
         };
+        let is_mipmapped_array = self.target == GlTarget::Texture2DArray
+            && (base > 0 || bound.level_parameter(target.constant, 1, gl::TEXTURE_WIDTH) > 0);
         match (0..most).take_while(is_complete).count() {
             0 => Err(Error::invalid(format!(
                 "the faces of {self} differ in size or format. Give all six the same storage"
             ))),
-            levels => Ok(Storage { levels, base_level: base, ..storage }),
+            levels => Ok(Storage { levels, base_level: base, is_mipmapped_array, ..storage }),
         }
     }
 
@@ -132,6 +137,13 @@ impl ImageName {
         if size.contains(&0) {
             return Err(Error::NoStorage { object: self.to_string(), cure: allocator });
         }
-        Ok(Storage { size, is_volume: self.target == GlTarget::Texture3D, format, base_level: 0, levels: 1 })
+        Ok(Storage {
+            size,
+            is_volume: self.target == GlTarget::Texture3D,
+            format,
+            base_level: 0,
+            levels: 1,
+            is_mipmapped_array: false,
+        })
     }
 }

@@ -113,7 +113,7 @@ impl<'a> ResourceDesc<'a> {
                 sys::CU_RESOURCE_TYPE_MIPMAPPED_ARRAY
             }
             Memory::Linear { address, len } => {
-                let bytes = len * self.format.size();
+                let bytes = len * self.format.size_in_bytes();
                 raw.res.linear =
                     sys::ResourceLinear { devPtr: address, format, numChannels: channels, sizeInBytes: bytes };
                 sys::CU_RESOURCE_TYPE_LINEAR

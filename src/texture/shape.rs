@@ -174,7 +174,7 @@ impl ArrayShape {
             rows_are_layers: self.dimensions == 2 && self.kind == ArrayKind::Layered,
             allows_2d_surface: self.is_plain_2d() && self.uses.contains(ImageUse::SURFACE),
         };
-        let (space, strides) = (Space::Array(place), [self.format.size(), 0, 0]);
+        let (space, strides) = (Space::Array(place), [self.format.size_in_bytes(), 0, 0]);
         Side {
             space,
             address: 0,
@@ -188,6 +188,6 @@ impl ArrayShape {
 
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
-        self.size.iter().fold(self.format.size(), |bytes, length| bytes.saturating_mul(*length))
+        self.size.iter().fold(self.format.size_in_bytes(), |bytes, length| bytes.saturating_mul(*length))
     }
 }

@@ -82,7 +82,7 @@ impl TexelFormat {
     }
 
     /// The bytes of one texel.
-    pub const fn size(self) -> usize {
+    pub const fn size_in_bytes(self) -> usize {
         self.channel.size() * self.channels
     }
 }

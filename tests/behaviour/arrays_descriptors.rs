@@ -25,7 +25,7 @@ fn the_format_follows_from_the_type() -> Fallible {
     fn describe<T: Texel>(stream: &Stream, seen: &mut Vec<(ChannelType, usize, u64)>) {
         let buffer = DeviceBuffer::<T>::zeroed(stream, 4).unwrap();
         let desc = ResourceDesc::linear(buffer.view()).unwrap();
-        assert_eq!((desc.format(), desc.format().size()), (T::FORMAT, size_of::<T>()));
+        assert_eq!((desc.format(), desc.format().size_in_bytes()), (T::FORMAT, size_of::<T>()));
         seen.push((desc.format().channel(), desc.format().channels(), words(&desc).1[1]));
     }
     let (stream, mut seen) = (stream()?, Vec::new());

@@ -18,7 +18,7 @@ d3d_tests! {
 
 fn the_adapter_and_the_lists_agree<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
-    let device = D3dInterop::<D>::adapter_device(&cuda_adapter::<D>()?)?;
+    let device = D3dInterop::<D>::cuda_device(&cuda_adapter::<D>()?)?;
     assert_eq!(d3d.interop.cuda(), &device.primary_context()?);
     for list in [DeviceList::All, DeviceList::CurrentFrame, DeviceList::NextFrame] {
         assert_eq!(d3d.interop.devices(list)?, [device]);
@@ -31,7 +31,7 @@ fn an_adapter_without_cuda_is_named<D: Direct3d>() -> Fallible {
     // SAFETY: the call takes no pointer.
     let name = String::from_utf16_lossy(&unsafe { adapter.GetDesc()? }.Description[..4]);
     stand_in().unwrap().fail(&format!("cu{}GetDevice", version::<D>()), ErrorCode::NO_DEVICE);
-    let first = assert_fails!(D3dInterop::<D>::adapter_device(&adapter), Error::Driver { .. });
+    let first = assert_fails!(D3dInterop::<D>::cuda_device(&adapter), Error::Driver { .. });
     stand_in().unwrap().fail(&format!("cu{}GetDevices", version::<D>()), ErrorCode::NO_DEVICE);
     for message in [first, assert_fails!(connect(&device), Error::Driver { .. })] {
         assert!(message.contains(&format!("does not run on the adapter `{name}")), "{message}");
@@ -41,7 +41,7 @@ fn an_adapter_without_cuda_is_named<D: Direct3d>() -> Fallible {
 
 fn a_context_of_its_own<D: Direct3d>() -> Fallible {
     let device = new_device::<D>()?;
-    let gpu = D3dInterop::<D>::adapter_device(&cuda_adapter::<D>()?)?;
+    let gpu = D3dInterop::<D>::cuda_device(&cuda_adapter::<D>()?)?;
     let (primary, before) = (gpu.primary_context()?, references(&device));
     assert_fails!(D3dInterop::<D>::device_of_context(&primary), Error::InvalidArgument { .. });
     for choice in [None, Some(gpu)] {

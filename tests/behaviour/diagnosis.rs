@@ -57,14 +57,14 @@ fn a_sound_system_has_no_findings() -> Fallible {
 
 fn no_driver() -> Fallible {
     for failed in [Device::all().map(drop), driver_version().map(drop)] {
-        let message = assert_fails!(failed, Error::DriverNotFound { .. });
+        let message = assert_fails!(failed, Error::DriverNotFound { library, .. } if library == "no-such-driver");
         assert_diagnosed(&message, Cause::NoDriver, &["no-such-driver", "CUDA_INTEROP_DRIVER"]);
     }
     Ok(())
 }
 
 fn a_library_that_lacks_a_symbol() -> Fallible {
-    let message = assert_fails!(Device::all(), Error::MissingSymbol { .. });
+    let message = assert_fails!(Device::all(), Error::MissingSymbol { symbol: "cuInit", .. });
     assert_mentions(&assert_diagnosed(&message, Cause::DriverTooOld, &["`cuInit`"]).to_string(), &[NOT_A_DRIVER]);
     Ok(())
 }

@@ -1,34 +1,42 @@
 //! Imports of what a Vulkan application exports by itself.
 
-use crate::common::vulkan::Vulkan;
+use crate::common::vulkan::{Vulkan, whole_image};
 use crate::harness::prelude::*;
 use ash::{khr, vk};
 use std::os::fd::{FromRawFd, OwnedFd};
 
 tests! {
-    [Gpu] memory_is_shared_at_an_offset, a_timeline_semaphore_works_both_ways;
+    [Gpu] memory_is_shared_at_an_offset, an_image_is_shared_with_its_levels_and_layers, a_timeline_semaphore_works_both_ways;
+}
+
+const OPAQUE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
+
+fn export(vulkan: &Vulkan, needs: vk::MemoryRequirements) -> Fallible<(vk::DeviceMemory, ExternalMemoryDesc)> {
+    let kind = vulkan.memory_type(needs.memory_type_bits, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+    let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(OPAQUE);
+    let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(kind);
+    // SAFETY: the memory is exportable, and the new descriptor is ours.
+    unsafe {
+        let memory = vulkan.device.allocate_memory(&info.push_next(&mut export), None)?;
+        let info = vk::MemoryGetFdInfoKHR::default().memory(memory).handle_type(OPAQUE);
+        let fd = khr::external_memory_fd::Device::new(&vulkan.instance, &vulkan.device).get_memory_fd(&info)?;
+        Ok((memory, ExternalMemoryDesc::new(MemoryHandle::OpaqueFd(OwnedFd::from_raw_fd(fd)), needs.size as usize)))
+    }
 }
 
 fn memory_is_shared_at_an_offset() -> Fallible {
     const WORDS: usize = 1 << 14;
     let vulkan = Vulkan::new()?;
     let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
-    let opaque = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
-    let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(opaque);
+    let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(OPAQUE);
     let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
     let info = vk::BufferCreateInfo::default().size(4 * WORDS as u64).usage(usage).push_next(&mut external);
-    // SAFETY: the memory meets the buffer's requirements and is exportable, and the new descriptor is ours.
-    let (buffer, memory, size, fd) = unsafe {
+    // SAFETY: the memory meets the buffer's requirements.
+    let (buffer, (memory, desc)) = unsafe {
         let buffer = device.create_buffer(&info, None)?;
-        let needs = device.get_buffer_memory_requirements(buffer);
-        let kind = vulkan.memory_type(needs.memory_type_bits, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
-        let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(opaque);
-        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(kind);
-        let memory = device.allocate_memory(&info.push_next(&mut export), None)?;
-        device.bind_buffer_memory(buffer, memory, 0)?;
-        let info = vk::MemoryGetFdInfoKHR::default().memory(memory).handle_type(opaque);
-        let fd = khr::external_memory_fd::Device::new(&vulkan.instance, device).get_memory_fd(&info)?;
-        (buffer, memory, needs.size, OwnedFd::from_raw_fd(fd))
+        let exported = export(&vulkan, device.get_buffer_memory_requirements(buffer))?;
+        device.bind_buffer_memory(buffer, exported.0, 0)?;
+        (buffer, exported)
     };
     let (mut host, mut expected) = (vulkan.host_buffer(4 * WORDS)?, ramp(WORDS));
     host.write(&expected);
@@ -37,7 +45,7 @@ fn memory_is_shared_at_an_offset() -> Fallible {
     let copy = |from, to| vulkan.run(|commands| unsafe { device.cmd_copy_buffer(commands, from, to, &whole) });
     copy(host.handle(), buffer)?;
 
-    let desc = ExternalMemoryDesc::new(MemoryHandle::OpaqueFd(fd), size as usize).with_offset(4096);
+    let desc = desc.with_offset(4096);
     // SAFETY: the size is the allocation's, on the same GPU, and the host waits for each API before the other starts.
     let mut part = unsafe { ExternalMemory::import(stream.context(), desc)?.buffer::<u32>(512, 100)? };
     let seen = part.view().to_vec(&stream)?;
@@ -54,6 +62,61 @@ fn memory_is_shared_at_an_offset() -> Fallible {
     same_bits("CUDA read", &seen, shared)?;
     shared.fill(7);
     same_bits("Vulkan read", &host.read::<u32>(), &expected)
+}
+
+fn an_image_is_shared_with_its_levels_and_layers() -> Fallible {
+    let vulkan = Vulkan::new()?;
+    let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
+    let plain = ExternalImageDesc::new([64, 32, 3]).with_kind(ArrayKind::Layered).with_levels(2);
+    for (desc, usage) in [
+        (plain, vk::ImageUsageFlags::SAMPLED),
+        (plain.render_target().with_uses(ImageUse::SURFACE), vk::ImageUsageFlags::COLOR_ATTACHMENT),
+    ] {
+        let mut external = vk::ExternalMemoryImageCreateInfo::default().handle_types(OPAQUE);
+        let info = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(vk::Format::R32_UINT)
+            .extent(vk::Extent3D { width: 64, height: 32, depth: 1 })
+            .mip_levels(2)
+            .array_layers(3)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC)
+            .push_next(&mut external);
+        let (texels, layout) = (ramp(32 * 16 * 3), vk::ImageLayout::GENERAL);
+        let host = vulkan.host_buffer(size_of_val(&texels[..]))?;
+        let mut second_level = whole_image([32, 16]);
+        second_level.image_subresource = second_level.image_subresource.mip_level(1).layer_count(3);
+        // SAFETY: both descriptions are of this image, the buffer has room for its second level, and the host waits for
+        // each API before the other starts.
+        unsafe {
+            let image = device.create_image(&info, None)?;
+            let (memory, exported) = export(&vulkan, device.get_image_memory_requirements(image))?;
+            device.bind_image_memory(image, memory, 0)?;
+            let all = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+            let barrier = vk::ImageMemoryBarrier::default()
+                .image(image)
+                .new_layout(layout)
+                .subresource_range(all.level_count(2).layer_count(3));
+            let (stage, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
+            vulkan.run(|commands| device.cmd_pipeline_barrier(commands, stage, stage, flags, &[], &[], &[barrier]))?;
+
+            let imported = ExternalMemory::import(stream.context(), exported)?;
+            let beyond = desc.with_offset(imported.size_in_bytes());
+            assert_fails!(imported.mipmapped_array::<u32, 3>(beyond), Error::OutOfBounds { .. });
+            let mut chain = imported.mipmapped_array::<u32, 3>(desc)?;
+            chain.level_mut(1)?.copy_from(&stream, &texels)?;
+            stream.synchronize()?;
+            vulkan.run(|commands| {
+                device.cmd_copy_image_to_buffer(commands, image, layout, host.handle(), &[second_level])
+            })?;
+            chain.destroy()?;
+            imported.destroy()?;
+            device.destroy_image(image, None);
+            device.free_memory(memory, None);
+        }
+        same_bits("Vulkan read", &host.read::<u32>(), &texels)?;
+    }
+    Ok(())
 }
 
 fn a_timeline_semaphore_works_both_ways() -> Fallible {

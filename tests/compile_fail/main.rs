@@ -13,6 +13,7 @@ fn cases() -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(ROOT).join("tests/compile_fail/cases")).unwrap();
     let mut cases: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     cases.retain(|path| path.extension().is_some_and(|extension| extension == "rs"));
+    cases.retain(|path| cfg!(feature = "opencl") || !name(path).starts_with("opencl_"));
     cases.sort();
     cases
 }
@@ -27,6 +28,9 @@ fn check(cases: &[PathBuf]) -> Output {
     let mut manifest = format!(
         "[package]\nname = 'cases'\nedition = '2024'\n[workspace]\n[dependencies]\ncuda-interop.path = {ROOT:?}\n"
     );
+    if cfg!(feature = "opencl") {
+        manifest += "cuda-interop.features = ['opencl']\n";
+    }
     for case in cases {
         manifest += &format!("[[bin]]\nname = {:?}\npath = {case:?}\n", name(case));
     }

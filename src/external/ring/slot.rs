@@ -29,7 +29,7 @@ impl Memory {
         let (memory, element_size) = match item.0 {
             ItemKind::Buffer { bytes } => (Self::Buffer(DeviceBuffer::unwritten(stream.context(), bytes)?), 1),
             ItemKind::Image { shape, .. } => {
-                (Self::image(MipChain::allocate(stream.context(), shape, 1)?)?, shape.format.size())
+                (Self::image(MipChain::allocate(stream.context(), shape, 1)?)?, shape.format.size_in_bytes())
             }
         };
         fill(stream, &memory.side(owner), &[0; 16][..element_size])?;

@@ -77,7 +77,7 @@ macro_rules! readable {
 
         impl<$($generics)*> $type {
             /// Copies to `target`, by the rules of [`CopySource`](crate::CopySource).
-            #[doc(alias = "cuMemcpyDtoH")]
+            #[doc(alias = "cuMemcpyDtoH", alias = "cuMemcpyDtoHAsync")]
             pub fn copy_to(&self, stream: &$crate::Stream, target: &mut (impl $crate::CopyTarget<T> + ?Sized)) -> $crate::Result<()> {
                 $crate::memory::copy::copy(stream, target.target($crate::util::PRIVATE), self.side())
             }
@@ -104,6 +104,7 @@ macro_rules! writable {
         impl<$($generics)*> $type {
             /// Copies from `source`, by the rules of [`CopySource`](crate::CopySource).
             #[doc(alias = "cuMemcpyHtoD", alias = "cuMemcpyDtoD", alias = "cuMemcpy2D", alias = "cuMemcpy3D")]
+            #[doc(alias = "cuMemcpyHtoDAsync", alias = "cuMemcpyDtoDAsync", alias = "cuMemcpy3DAsync")]
             pub fn copy_from(&mut self, stream: &$crate::Stream, source: impl $crate::CopySource<T>) -> $crate::Result<()> {
                 $crate::memory::copy::copy(stream, self.side(), source.source($crate::util::PRIVATE))
             }
