@@ -22,6 +22,8 @@ pub(super) struct Connection {
     pub context: ManuallyDrop<Context>,
     /// Whether `cl_khr_gl_event` orders each acquire and release with the current GL context.
     pub has_gl_event: bool,
+    /// NVIDIA's driver steps from layer to layer as if the array had one level, and so overwrites the other levels.
+    pub corrupts_mipmapped_arrays: bool,
     textures: Mutex<HashMap<u32, Weak<WholeImage>>>,
 }
 
@@ -37,6 +39,7 @@ impl Connection {
         let extensions = platform.extensions(&[device])?;
         platform.check_knows_gl(gl.current()?, &extensions)?;
         let has_gl_event = extensions.iter().any(|name| name == "cl_khr_gl_event");
+        let corrupts_mipmapped_arrays = platform.vendor()?.starts_with("NVIDIA");
         let context = ManuallyDrop::new(Context::new(platform.create_context(gl.current()?, device)?, &[device.id()]));
         Ok(Self {
             gl: gl.clone(),
@@ -45,6 +48,7 @@ impl Connection {
             device,
             context,
             has_gl_event,
+            corrupts_mipmapped_arrays,
             textures: Mutex::default(),
         })
     }

@@ -123,7 +123,8 @@ impl ClInterop {
     /// `f32`, and so on. For a cube map, use [`register_cube_face`](Self::register_cube_face).
     ///
     /// `level` is GL's number for it, and 0 for a renderbuffer. Each level may have a resource of its own. The rules of
-    /// [`register_buffer`](Self::register_buffer) hold here too.
+    /// [`register_buffer`](Self::register_buffer) hold here too. On NVIDIA's driver, an array texture must have
+    /// just one level.
     ///
     /// ```no_run
     /// # use cuda_interop::{Access, GlTarget, opencl::ClInterop};

@@ -103,6 +103,8 @@ pub(super) struct Shape {
     pub extent: [usize; 3],
     /// An image's internal format.
     pub format: u32,
+    /// A texture's base level and number of levels. A change of those may move every level.
+    levels: [usize; 2],
 }
 
 pub(super) enum Object {
@@ -134,7 +136,7 @@ impl Object {
             Self::Buffer(buffer, requirements) => {
                 let shape = buffer.shape()?;
                 (requirements.check_shape)(&shape)?;
-                Ok(Shape { extent: [shape.bytes(), 1, 1], format: 0 })
+                Ok(Shape { extent: [shape.bytes(), 1, 1], ..Shape::default() })
             }
             Self::Image(part) => part.shape(gl, connection),
         }
@@ -193,8 +195,15 @@ impl ImagePart {
                 "{image} has no level {level}: its levels are {levels:?}. Name one of those, or give it more"
             )));
         }
+        if storage.is_mipmapped_array && connection.corrupts_mipmapped_arrays {
+            return Err(Error::unsupported(format!(
+                "{image} is an array with mip levels, whose layers NVIDIA's OpenCL reads and writes at wrong places. \
+                 Use an array of one level, and copy it with `glCopyImageSubData`"
+            )));
+        }
         let [width, height, depth] = storage.level_size(level - storage.base_level);
-        Ok(Shape { extent: [width, height, if self.face.is_some() { 1 } else { depth }], format: storage.format })
+        let extent = [width, height, if self.face.is_some() { 1 } else { depth }];
+        Ok(Shape { extent, format: storage.format, levels: [storage.base_level, storage.levels] })
     }
 
     fn share(&self, connection: &Connection, flags: cl_mem_flags) -> Result<cl_mem> {

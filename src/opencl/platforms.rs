@@ -37,6 +37,10 @@ impl Platform {
         Self::new(device.platform().map_err(failed("clGetDeviceInfo"))?.into())
     }
 
+    pub fn vendor(self) -> Result<String> {
+        self.inner.vendor().map_err(failed("clGetPlatformInfo"))
+    }
+
     /// The extensions that the platform, or one of these devices, lists.
     pub fn extensions(self, devices: &[Device]) -> Result<Vec<String>> {
         let mut lists = vec![self.inner.extensions().map_err(failed("clGetPlatformInfo"))?];
@@ -49,7 +53,7 @@ impl Platform {
     /// Refuses a platform that shows no sign of knowing GL. Trying it is no option: PoCL accepts a sharing context, and
     /// then ends the process in `clCreateFromGLBuffer`.
     pub fn check_knows_gl(self, gl: CurrentGl<'_>, extensions: &[String]) -> Result<()> {
-        let (vendor, gl_vendor) = (self.inner.vendor().map_err(failed("clGetPlatformInfo"))?, gl.string(gl::VENDOR));
+        let (vendor, gl_vendor) = (self.vendor()?, gl.string(gl::VENDOR));
         let company = |vendor: &str| vendor.split(|c: char| !c.is_alphanumeric()).next().map(str::to_lowercase);
         if extensions.iter().any(|name| name.starts_with("cl_khr_gl_")) || company(&vendor) == company(&gl_vendor) {
             return Ok(());

@@ -10,7 +10,8 @@ tests! {
     [Gl, OpenClStandIn, NO_CUDA] without_gl_event_the_host_waits, with_gl_event_nothing_waits,
         out_of_order_queues_get_barriers, a_batch_is_one_hand_over, an_empty_batch_still_has_events,
         fences_become_events, each_version_has_its_image_calls, unfit_buffers_are_refused, unfit_images_are_refused,
-        levels_and_faces_are_claimed_one_by_one, new_storage_is_noticed, access_sets_the_flags,
+        levels_and_faces_are_claimed_one_by_one, new_storage_is_noticed, new_levels_are_noticed,
+        nvidia_gets_no_mipmapped_array, access_sets_the_flags,
         other_contexts_are_refused, a_forgotten_guard_is_made_up_for, work_waits_for_the_gl_context,
         a_destroyed_gl_context_gets_no_calls, any_failure_leaves_nothing_behind, gl_state_is_left_alone;
     [Gl, OpenClStandIn] cuda_and_opencl_exclude_each_other;
@@ -261,6 +262,36 @@ fn new_storage_is_noticed() -> Fallible {
         assert_fails!(image.acquire(&f.queue, &[]), Error::FormatChanged { .. });
         Ok(())
     })
+}
+
+fn new_levels_are_noticed() -> Fallible {
+    on_stand_in("3.0", SHARING, |f| {
+        let (target, name) = (gl::TEXTURE_2D, gl_empty_image(gl::TEXTURE_2D));
+        // SAFETY: null data is not read.
+        unsafe { gl::TexImage2D(target, 0, gl::RGBA8 as i32, 8, 8, 0, gl::RGBA, gl::UNSIGNED_BYTE, std::ptr::null()) };
+        let mut base: Colours = f.cl.register_image(GlTarget::Texture2D, name, 0, Access::ReadWrite)?;
+        for registers in [true, false] {
+            // SAFETY: the call takes no pointer.
+            unsafe { gl::GenerateMipmap(target) };
+            let calls = ClStandIn.calls(|| base.acquire(&f.queue, &[]).map(drop))?;
+            assert_eq!(calls[1] == "clCreateFromGLTexture", registers);
+        }
+        Ok(())
+    })
+}
+
+fn nvidia_gets_no_mipmapped_array() -> Fallible {
+    ClStandIn.set_platforms(&[("NVIDIA Corporation", "3.0", SHARING, "shares")]);
+    let f = ClFixture::on(HiddenContext::new(Api::Gl)?)?;
+    let array = |levels| GlImage::new(GlTarget::Texture2DArray, RGBA8, [8, 8, 3], levels);
+    assert_eq!(colours(&f, &array(1), 0)?.extent(), [8, 8, 3]);
+    for (setting, level) in [(gl::TEXTURE_BASE_LEVEL, 0), (gl::TEXTURE_BASE_LEVEL, 1), (gl::TEXTURE_MAX_LEVEL, 0)] {
+        let image = array(2);
+        // SAFETY: the call takes no pointer.
+        unsafe { gl::TexParameteri(gl::TEXTURE_2D_ARRAY, setting, level as i32) };
+        assert_fails!(colours(&f, &image, level), Error::Unsupported { .. });
+    }
+    Ok(())
 }
 
 fn access_sets_the_flags() -> Fallible {

@@ -12,7 +12,8 @@ use cuda_interop::opencl::{ClInterop, ClResource, CubeFace, GlObjectInfo, acquir
 
 tests! {
     [OpenCl, NO_CUDA] a_kernel_writes_a_buffer_without_cuda;
-    [OpenCl] kernels_write_every_target_and_level, kernels_write_six_cube_faces_at_once,
+    [OpenCl] kernels_write_every_target_and_level, a_kernel_writes_an_array_texture,
+        kernels_write_six_cube_faces_at_once,
         a_kernel_reads_one_level_and_writes_the_next, opencl_reads_what_gl_wrote, formats_have_their_texels,
         a_batch_stays_in_step_on_any_queue, wait_lists_hold_commands_back, new_storage_is_followed,
         a_mutable_texture_takes_new_storage,
@@ -63,14 +64,22 @@ fn a_kernel_writes_a_buffer_without_cuda() -> Fallible {
 }
 
 fn kernels_write_every_target_and_level() -> Fallible {
+    write_each_level(&[GlTarget::Texture2D, GlTarget::Rectangle, GlTarget::Texture3D, GlTarget::Renderbuffer], 3)
+}
+
+fn a_kernel_writes_an_array_texture() -> Fallible {
+    write_each_level(&[GlTarget::Texture2DArray], 1)
+}
+
+fn write_each_level(targets: &[GlTarget], levels: usize) -> Fallible {
     let f = ClFixture::real()?;
-    for target in TARGETS.into_iter().filter(|&target| target != GlTarget::CubeMap) {
+    for &target in targets {
         let name = match target {
             GlTarget::Texture3D => "volume",
             GlTarget::Texture2DArray => "layers",
             _ => "flat",
         };
-        let (fill, image) = (kernel(&f.cl, SOURCE, name)?, GlImage::new(target, RGBA8, [37, 20, 5], 3));
+        let (fill, image) = (kernel(&f.cl, SOURCE, name)?, GlImage::new(target, RGBA8, [37, 20, 5], levels));
         let mut expected = image.fill::<u32>(1);
         for level in 0..image.levels {
             let mut colours: Colours = f.cl.register_image(target, image.name, level, Access::WriteDiscard)?;
