@@ -7,6 +7,7 @@ use cuda_interop::opencl::opencl3::{kernel::Kernel, program::Program};
 
 use super::Fallible;
 use super::app::Link;
+#[cfg(unix)]
 use super::context::HiddenContext;
 
 impl Link for ClInterop {
