@@ -1,0 +1,24 @@
+//! Has rustdoc compile the programs in the README and in `docs`.
+
+macro_rules! pages {
+    ($($(#[$condition:meta])* $name:ident $path:literal)*) => {$(
+        $(#[$condition])*
+        #[doc = include_str!(concat!("../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme "README.md"
+    guide "docs/guide.md"
+    formats "docs/formats.md"
+    transports "docs/transports.md"
+    #[cfg(feature = "wgpu-31")]
+    rings "docs/rings.md"
+    #[cfg(feature = "cudarc-0_19")]
+    cudarc "docs/cudarc.md"
+    #[cfg(feature = "opencl")]
+    opencl "docs/opencl.md"
+    #[cfg(all(windows, feature = "d3d11"))]
+    d3d "docs/direct3d.md"
+}
