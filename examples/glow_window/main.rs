@@ -132,7 +132,7 @@ impl ApplicationHandler for App {
         }
     }
 
-    /// The GL context must go while the display is still connected.
+    /// Tears down while the event loop, and so its connection to the display, is still there.
     fn exiting(&mut self, _: &ActiveEventLoop) {
         self.view = None;
     }
