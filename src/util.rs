@@ -7,6 +7,16 @@ pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Logs through one of `log`'s macros. A logger's panic stops here: it would unwind between a driver call and the wait
+/// or the bookkeeping that belongs to it, or out of a drop.
+macro_rules! report {
+    ($level:ident, $($arguments:tt)+) => {
+        _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| log::$level!($($arguments)+)))
+            .map_err(std::mem::forget)
+    };
+}
+pub(crate) use report;
+
 /// Keeps other crates from calling the methods of a sealed trait, which a generic bound brings into scope.
 #[derive(Clone, Copy, Debug)]
 pub struct Private(());

@@ -1,6 +1,10 @@
+use crate::util::lock;
 use crate::{Context, Device, Error, Result, Stream};
 use cudarc::driver::{CudaContext, CudaStream};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
+
+/// What `to_cudarc` has made. cudarc orders only the streams of one `CudaContext` with each other.
+static MADE: Mutex<Vec<(Device, Weak<CudaContext>)>> = Mutex::new(Vec::new());
 
 impl Context {
     /// The same context as cudarc's, which it keeps alive.
@@ -24,6 +28,7 @@ impl Context {
 
     /// The same context for cudarc. It must be a primary one, as that of every connection to a graphics API is.
     ///
+    /// While the result lives, later calls return it again, so that cudarc orders all of its streams with each other.
     /// To share a stream, make it there, and pass it to [`Stream::from_cudarc`].
     ///
     /// # Panics
@@ -38,7 +43,14 @@ impl Context {
             ));
         };
         let _current = self.enter()?;
-        Ok(CudaContext::new(ordinal)?)
+        let mut made = lock(&MADE);
+        made.retain(|(_, context)| context.strong_count() > 0);
+        if let Some(known) = made.iter().filter(|(other, _)| *other == device).find_map(|(_, known)| known.upgrade()) {
+            return Ok(known);
+        }
+        let context = CudaContext::new(ordinal)?;
+        made.push((device, Arc::downgrade(&context)));
+        Ok(context)
     }
 }
 

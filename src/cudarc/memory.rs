@@ -23,7 +23,7 @@ impl<T: Pod> DeviceView<'_, T> {
     // Not generic over `DevicePtr`: that trait is safe to implement, so it vouches for no address.
     pub fn with_cudarc<R>(memory: &CudaView<'_, T>, body: impl FnOnce(DeviceView<'_, T>) -> Result<R>) -> Result<R> {
         let theirs = memory.stream();
-        let (stream, len) = (Stream::from_cudarc(theirs)?, memory.len());
+        let (stream, len) = (ordering_stream(theirs)?, memory.len());
         let _current = stream.context().enter()?;
         let (address, _notes_the_use) = memory.device_ptr(theirs);
         theirs.context().check_err()?;
@@ -53,7 +53,7 @@ impl<T: Pod> DeviceViewMut<'_, T> {
         body: impl FnOnce(DeviceViewMut<'_, T>) -> Result<R>,
     ) -> Result<R> {
         let theirs = memory.stream().clone();
-        let (stream, len) = (Stream::from_cudarc(&theirs)?, memory.len());
+        let (stream, len) = (ordering_stream(&theirs)?, memory.len());
         let _current = stream.context().enter()?;
         let (address, _notes_the_use) = memory.device_ptr_mut(&theirs);
         theirs.context().check_err()?;
@@ -82,6 +82,15 @@ impl<T: Pod> DeviceViewMut<'_, T> {
     }
 }
 
+/// The stream that stands for cudarc's in a loan. cudarc's memory may move between threads, and its per-thread stream is
+/// another on each; the legacy stream is ordered with them all.
+fn ordering_stream(theirs: &Arc<CudaStream>) -> Result<Stream> {
+    if theirs.cu_stream().addr() == crate::sys::CU_STREAM_PER_THREAD {
+        return Stream::from_cudarc(&theirs.context().default_stream());
+    }
+    Stream::from_cudarc(theirs)
+}
+
 /// # Safety
 /// `len` elements at `address` are the memory of `touch`. `body` uses them as that says, and leaves the slice in place.
 unsafe fn lend<T, R>(
@@ -91,7 +100,7 @@ unsafe fn lend<T, R>(
     touch: Touch<'_>,
     body: impl FnOnce(&mut CudaSlice<T>) -> Result<R>,
 ) -> Result<R> {
-    let stream = Stream::from_cudarc(theirs)?;
+    let stream = ordering_stream(theirs)?;
     let _current = stream.context().enter()?;
     stream.submit([touch], || Ok(()))?;
     // `upgrade_device_ptr` panics where this fails.

@@ -40,7 +40,9 @@ impl<D: D3dDevice> D3dInterop<D> {
     /// # Safety
     /// - No other thread uses the device during this call, unless its multithread protection is already on; and none
     ///   turns that off during a later call.
-    /// - The program does not use a Direct3D resource while CUDA has it mapped.
+    /// - The program does not use a Direct3D resource while CUDA has it mapped. After a forgotten guard or a failed
+    ///   unmap, that lasts until the resource is next mapped, detached or unregistered.
+    /// - Its logger neither calls this crate nor changes the current CUDA context.
     pub unsafe fn new(device: &D) -> Result<Self> {
         Self::connect(device, |devices| devices[0].primary_context())
     }
@@ -74,6 +76,7 @@ impl<D: D3dDevice> D3dInterop<D> {
 
     fn connect(device: &D, context: impl FnOnce(&[Device]) -> Result<Context>) -> Result<Self> {
         sys::initialise()?;
+        Gate::adopt_orphans();
         let gate = lock::gate_of(device)?;
         let cuda = gate.enter().and_then(|_inside| context(&cuda_devices(device, DeviceList::All)?))?;
         Ok(Self { device: device.clone(), gate, cuda })

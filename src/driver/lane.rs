@@ -7,6 +7,7 @@ use crate::error::log_failure;
 use crate::sys::{self, CUevent, CUevent_st, CUstream, CUstream_st, Handle, output};
 use crate::{Error, ErrorCode, Result};
 use once_cell::sync::OnceCell;
+use std::any::Any;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use std::thread::ThreadId;
@@ -24,7 +25,12 @@ pub(super) struct Queue {
     /// Counts the uses that have been queued, and those known to have ended, so that a batch waits only once.
     queued: AtomicU64,
     ended: AtomicU64,
+    /// Keeps the handle valid, for a borrowed stream that could not be retired.
+    lender: OnceCell<Lender>,
 }
+
+/// What keeps a borrowed stream alive.
+pub(super) type Lender = Box<dyn Any + Send + Sync>;
 
 impl Queue {
     pub fn new(raw: CUstream) -> Self {
@@ -36,6 +42,7 @@ impl Queue {
             fence: LazyEvent::default(),
             queued: 0.into(),
             ended: 0.into(),
+            lender: OnceCell::new(),
         }
     }
 
@@ -83,6 +90,16 @@ impl Queue {
             let marked = context_is_current && self.marker.record(self.raw()).is_ok();
             if marked { Ok(()) } else { sys::cuStreamSynchronize(self.raw()) }
         }
+    }
+
+    /// Whether memory remembers it, and it is being captured into a graph.
+    pub fn is_needed_during_capture(self: &Arc<Self>) -> bool {
+        !self.is_built_in() && Arc::strong_count(self) > 1 && self.is_capturing().unwrap_or(false)
+    }
+
+    /// In place of `retire`: the handle stays in use for as long as memory remembers it.
+    pub fn keep(&self, lender: Lender) {
+        self.lender.get_or_init(|| lender);
     }
 
     pub fn is_capturing(&self) -> Result<bool> {

@@ -2,6 +2,7 @@
 
 use super::module::{c_string, text_before_nul};
 use crate::sys::nvrtc::{self, Nvrtc, nvrtcProgram};
+use crate::util::report;
 use crate::{Context, Error, Module, Result, driver_version};
 use std::ffi::c_char;
 use std::ptr::{null, null_mut};
@@ -81,7 +82,7 @@ impl Program {
         if result != 0 {
             return Err(Error::Compile { log });
         }
-        log::warn!("NVRTC: {log}");
+        report!(warn, "NVRTC: {log}");
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 use super::context::Current;
 use super::is_ready;
-use super::lane::Queue;
+use super::lane::{Lender, Queue};
 use crate::error::log_failure;
 use crate::sys::{self, CUstream, output};
 use crate::util::lock;
@@ -13,16 +13,23 @@ use std::sync::Arc;
 ///
 /// Memory may be used on any stream of its context: the crate orders each use after the earlier ones that it depends
 /// on. A program with one stream pays nothing for that.
+///
+/// ```no_run
+/// # use cuda_interop::{Context, DeviceBuffer};
+/// # fn run(context: &Context) -> cuda_interop::Result<()> {
+/// let (first, second) = (context.new_stream()?, context.new_stream()?);
+/// let mut buffer = DeviceBuffer::<u32>::zeroed(&first, 4)?;
+/// buffer.fill(&first, 7)?;
+/// assert_eq!(buffer.to_vec(&second)?, [7; 4]);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[doc(alias = "CUstream")]
 pub struct Stream(Arc<Shared>);
 
-type Lender = Box<dyn Any + Send + Sync>;
-
 struct Shared {
     queue: Arc<Queue>,
     owned: bool,
-    /// What keeps a borrowed stream alive.
     lender: Option<Lender>,
     workspace: OnceCell<Box<dyn Any + Send + Sync>>,
     context: Context,
@@ -64,7 +71,7 @@ impl Stream {
     ///
     /// # Safety
     /// `raw` is a live stream, null, or one of the two default handles. It is not destroyed until the returned value,
-    /// its clones and the guards mapped on it have been dropped.
+    /// its clones and the guards mapped on it have been dropped, and is not being captured into a graph at that time.
     pub unsafe fn borrow_raw(context: &Context, raw: CUstream) -> Result<Self> {
         // SAFETY: the caller's promises are the same.
         unsafe { Self::borrow_from(context, raw, None) }
@@ -169,6 +176,11 @@ impl Shared {
             return Ok(());
         }
         let current = self.context.enter();
+        // An event recorded now would join the graph, and not follow the work from before the capture.
+        if let Some(lender) = self.lender.take_if(|_| self.queue.is_needed_during_capture()) {
+            self.queue.keep(lender);
+            return Ok(());
+        }
         let retired = if self.queue.is_built_in() { Ok(()) } else { self.queue.retire(current.is_ok()) };
         // While the context is current, as the lender may otherwise make it so for good.
         self.lender = None;

@@ -15,6 +15,8 @@ const MOST_LANES: usize = 16;
 pub(crate) struct Usage {
     // Declared first, as lanes must not outlive the context.
     users: Mutex<Vec<User>>,
+    /// The stream of the library that owns the memory, if that is not this one.
+    home: Option<Stream>,
     context: Context,
 }
 
@@ -45,12 +47,20 @@ impl Stream {
         }
         for touch in touches.clone() {
             self.check_context(&touch.usage.context, "memory")?;
+            if let Some(home) = touch.usage.home_besides(self) {
+                home.refuse_capture("use another library's memory")?;
+            }
             touch.usage.order(self, touch.writes)?;
         }
-        let result = work();
+        let mut result = work();
         // Another thread, working on a disjoint part, may have replaced our entry before the work was queued.
         for touch in touches {
             note(&mut lock(&touch.usage.users), self, touch.writes).lane.advance();
+            // Not left to the end of the loan: a capture may have begun by then, and nothing can wait for that stream.
+            if let Some(home) = touch.usage.home_besides(self) {
+                let ordered = Lane::here(self.queue()).order_before(home.queue()).or_else(|_| self.finish());
+                result = result.and_then(|value| ordered.map(|()| value));
+            }
         }
         result
     }
@@ -58,7 +68,16 @@ impl Stream {
 
 impl Usage {
     pub fn new(context: &Context) -> Self {
-        Self { users: Mutex::default(), context: context.clone() }
+        Self { users: Mutex::default(), home: None, context: context.clone() }
+    }
+
+    /// For another library's memory, which it frees on `home`.
+    pub fn lent_on(home: &Stream) -> Self {
+        Self { home: Some(home.clone()), ..Self::new(home.context()) }
+    }
+
+    fn home_besides(&self, stream: &Stream) -> Option<&Stream> {
+        self.home.as_ref().filter(|home| home.as_raw() != stream.as_raw())
     }
 
     pub fn context(&self) -> &Context {
@@ -108,6 +127,8 @@ impl Usage {
 
     /// Waits until the host may read the memory, or write it too.
     pub fn wait_on_host(&self, writes: bool) -> Result<()> {
+        // The driver's pinned pages need not be mapped in a child.
+        crate::sys::refuse_forked_child()?;
         let mut users = lock(&self.users);
         while let Some(index) = users.iter().position(|user| writes || user.wrote) {
             if !users[index].lane.has_ended() {

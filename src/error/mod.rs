@@ -3,6 +3,7 @@
 mod code;
 
 use crate::TexelFormat;
+use crate::util::report;
 pub use code::ErrorCode;
 use std::fmt;
 
@@ -447,6 +448,6 @@ impl fmt::Display for Sentence<'_> {
 pub(crate) fn log_failure(action: &str, result: Result<()>) {
     match result {
         Ok(()) | Err(Error::Forked) => {}
-        Err(error) => log::error!("could not {action}: {error}"),
+        Err(error) => report!(error, "could not {action}: {error}"),
     }
 }

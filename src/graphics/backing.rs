@@ -71,6 +71,11 @@ pub(crate) trait Backing: Send {
         false
     }
 
+    /// Whether a graphics API is owed the last release. If not, the memory is ours, and its drop waits for the GPU.
+    fn has_graphics_object(&self) -> bool {
+        true
+    }
+
     /// Notes that the mapping was never lent out, so that `release` has nothing to publish.
     fn abandon(&mut self) {}
 

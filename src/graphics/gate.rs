@@ -1,8 +1,8 @@
 //! Admits calls only where the graphics API may be used, and holds the clean-ups that had to wait for that.
 
-use crate::Result;
 use crate::error::log_failure;
 use crate::util::lock;
+use crate::{Error, Result};
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
@@ -18,10 +18,11 @@ pub(crate) trait Api: Send + Sync {
     fn is_gone(&self) -> bool;
 }
 
-type Job = Box<dyn FnOnce() -> Result<()> + Send>;
+/// A job that fails with `Error::Capturing` is run again later.
+type Job = Box<dyn FnMut() -> Result<()> + Send>;
 type Orphan = (Arc<dyn Api>, Vec<Job>);
 
-/// The jobs of gates that were dropped on the wrong thread.
+/// The jobs of gates that were dropped on the wrong thread, or during a graph capture.
 static ORPHANS: Mutex<Vec<Orphan>> = Mutex::new(Vec::new());
 
 /// The time between `enter` and `leave`.
@@ -54,23 +55,30 @@ impl Gate {
     pub fn enter(&self) -> Result<Inside<'_>> {
         let inside = Inside::new(&*self.api)?;
         let jobs = std::mem::take(&mut *lock(&self.waiting));
-        finish(jobs);
+        let unfinished = finish(jobs);
+        if !unfinished.is_empty() {
+            lock(&self.waiting).splice(..0, unfinished);
+        }
         Ok(inside)
     }
 
     /// Runs `job` now; or, if the API may not be used here, returns that error and leaves the job to the next `enter`.
     pub fn run_or_defer(&self, job: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
-        match self.enter() {
-            Ok(_inside) => job(),
-            Err(error) => {
-                self.defer(job);
-                Err(error)
-            }
-        }
+        self.run_until_done(once(job))
+    }
+
+    /// Like `run_or_defer`, but each later `enter` also repeats a job for as long as a graph capture holds it up.
+    pub fn run_until_done(&self, mut job: impl FnMut() -> Result<()> + Send + 'static) -> Result<()> {
+        let error = match self.enter().map(|_inside| job()) {
+            Err(error) | Ok(Err(error @ Error::Capturing { .. })) => error,
+            Ok(done) => return done,
+        };
+        lock(&self.waiting).push(Box::new(job));
+        Err(error)
     }
 
     pub fn defer(&self, job: impl FnOnce() -> Result<()> + Send + 'static) {
-        lock(&self.waiting).push(Box::new(job));
+        lock(&self.waiting).push(Box::new(once(job)));
     }
 
     /// Finishes the jobs of dropped gates whose API may be used here, and discards those that never can run.
@@ -82,18 +90,31 @@ impl Gate {
     }
 }
 
-fn finish(jobs: Vec<Job>) {
-    for job in jobs {
-        log_failure("finish a deferred unmap or unregister", job());
-    }
+fn once(job: impl FnOnce() -> Result<()>) -> impl FnMut() -> Result<()> {
+    let mut job = Some(job);
+    move || job.take().map_or(Ok(()), |job| job())
+}
+
+/// Returns the jobs that have to run again.
+fn finish(mut jobs: Vec<Job>) -> Vec<Job> {
+    jobs.retain_mut(|job| match job() {
+        Err(Error::Capturing { .. }) => true,
+        done => {
+            log_failure("finish a deferred unmap or unregister", done);
+            false
+        }
+    });
+    jobs
 }
 
 fn settle(api: Arc<dyn Api>, jobs: Vec<Job>) {
-    if let Ok(_inside) = Inside::new(&*api) {
-        return finish(jobs);
-    }
-    if !api.is_gone() {
-        lock(&ORPHANS).push((api, jobs));
+    let unfinished = match Inside::new(&*api) {
+        Ok(_inside) => finish(jobs),
+        Err(_) if api.is_gone() => return,
+        Err(_) => jobs,
+    };
+    if !unfinished.is_empty() {
+        lock(&ORPHANS).push((api, unfinished));
     }
 }
 

@@ -5,7 +5,7 @@ use super::{Access, Gate, Label, Shape};
 use crate::error::log_failure;
 use crate::memory::Owner;
 use crate::sys::{self, CUgraphicsResource, CUgraphicsResource_st, Handle};
-use crate::util::lock;
+use crate::util::{lock, report};
 use crate::{Context, Error, Result, Stream};
 use std::sync::{Arc, Mutex};
 
@@ -93,43 +93,59 @@ impl Core {
 
     /// A job that unmaps without the guard's stream, which may be gone by then.
     pub(crate) fn overdue_release(&mut self) -> impl FnOnce() -> Result<()> + Send + use<> {
-        let (stream, backing) = (self.owner.context().default_stream(), self.backing.clone());
-        let gathered = stream.context().enter().and_then(|_current| self.owner.usage.gather(&stream));
         self.stream = None;
-        self.owner.retire_descriptors();
-        move || {
-            let _current = stream.context().enter();
-            match gathered {
-                Err(Error::Capturing { .. }) => gathered,
-                _ => gathered.and(lock(&backing).release(&stream)),
-            }
-        }
+        late_release(&mut self.owner, self.backing.clone())
     }
 
     pub(super) fn close(&mut self) -> Result<()> {
         if std::mem::replace(&mut self.closed, true) {
             return Ok(());
         }
-        let release = self.held.then(|| self.overdue_release());
         let (context, backing) = (self.owner.context().clone(), self.backing.clone());
-        self.gate.run_or_defer(move || {
+        let mut held = self.held.then(|| std::mem::replace(&mut self.owner, Owner::new(&context)));
+        self.gate.run_until_done(move || {
             let _current = context.enter();
-            let released = release.map_or(Ok(()), |release| release());
-            released.and(lock(&backing).close())
+            let released = held.as_mut().map_or(Ok(()), |owner| late_release(owner, backing.clone())());
+            let mut backing = lock(&backing);
+            match released {
+                // Work from before the capture may still use the mapping, or have writes to hand back.
+                Err(Error::Capturing { .. }) if backing.has_graphics_object() => released,
+                Err(Error::Capturing { .. }) => backing.close(),
+                _ => released.and(backing.close()),
+            }
         })
+    }
+}
+
+/// Orders the default stream after the uses of `owner` now, and gives a job that unmaps on it.
+fn late_release(owner: &mut Owner, backing: Arc<Mutex<dyn Backing>>) -> impl FnOnce() -> Result<()> + Send + use<> {
+    let stream = owner.context().default_stream();
+    let gathered = stream.context().enter().and_then(|_current| owner.usage.gather(&stream));
+    owner.retire_descriptors();
+    move || {
+        let _current = stream.context().enter();
+        match gathered {
+            Err(Error::Capturing { .. }) => gathered,
+            _ => gathered.and(lock(&backing).release(&stream)),
+        }
     }
 }
 
 impl Drop for Core {
     fn drop(&mut self) {
-        log_drop("unregister a resource", self.close());
+        match self.close() {
+            Err(Error::Capturing { .. }) => report!(debug, "will unregister a resource once a graph capture has ended"),
+            closed => log_drop("unregister a resource", closed),
+        }
     }
 }
 
 /// A drop without the graphics context has been queued, which is no failure.
 pub(crate) fn log_drop(action: &str, result: Result<()>) {
     match result {
-        Err(Error::NoGlContext | Error::WrongGlContext) => log::debug!("will {action} once its GL context is current"),
+        Err(Error::NoGlContext | Error::WrongGlContext) => {
+            report!(debug, "will {action} once its GL context is current")
+        }
         other => log_failure(action, other),
     }
 }

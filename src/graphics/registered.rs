@@ -7,6 +7,7 @@ use super::{Access, Shape, Source};
 use crate::memory::copy::ArrayHandle;
 use crate::memory::{Owner, check_alignment};
 use crate::sys::{self, CUarray, CUgraphicsResource_st, CUmipmappedArray, Handle, output};
+use crate::util::report;
 use crate::{ArrayKind, Context, Error, ErrorCode, Result, Stream};
 
 pub(crate) struct Registered {
@@ -66,7 +67,7 @@ impl Backing for Registered {
             _ => {
                 (self.requirements.check_shape)(&shape)?;
                 self.close()?;
-                log::debug!("registering {} as {shape:?}, {access:?}", self.source);
+                report!(debug, "registering {} as {shape:?}, {access:?}", self.source);
                 let raw = Handle(self.source.register(access)?);
                 let fresh =
                     Registration { raw, mapped: false, shape, register_access: access, map_access: Access::ReadWrite };
@@ -151,15 +152,15 @@ impl Backing for Registered {
     }
 
     fn close(&mut self) -> Result<()> {
-        let Some(old) = self.registration.take() else { return Ok(()) };
-        self.cube = None;
+        let Some(raw) = self.registration.as_ref().map(|registration| registration.raw) else { return Ok(()) };
         // Unregistering takes CUDA's addresses away, and promises no wait for the work on them.
-        let waited = self.owner.usage.wait_on_host(true).or_else(|error| match error {
-            Error::Capturing { .. } => Ok(()),
-            _ => self.owner.context().synchronize().and(Err(error)),
-        });
+        let waited = match self.owner.usage.wait_on_host(true) {
+            Err(error @ Error::Capturing { .. }) => return Err(error),
+            waited => waited.or_else(|error| self.owner.context().synchronize().and(Err(error))),
+        };
+        (self.registration, self.cube) = (None, None);
         // SAFETY: the resource is registered, and its handle is forgotten here.
-        waited.and(unsafe { sys::cuGraphicsUnregisterResource(old.raw.0) })
+        waited.and(unsafe { sys::cuGraphicsUnregisterResource(raw.0) })
     }
 }
 

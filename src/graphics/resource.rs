@@ -12,6 +12,16 @@ use std::sync::Arc;
 ///
 /// It belongs to the graphics API, except between [`map`](Self::map) and the end of the guard. It may be dropped on any
 /// thread: if its GL context is not current there, the next call that has the context unregisters it.
+///
+/// ```no_run
+/// # use cuda_interop::{Access, GlInterop, Stream};
+/// # fn run(gl: &GlInterop, stream: &Stream, buffer: u32) -> cuda_interop::Result<()> {
+/// let mut counts = gl.register_buffer::<u32>(buffer, Access::WriteDiscard)?;
+/// let mut mapped = counts.map(stream)?;
+/// mapped.view_mut()?.fill(stream, 0)?;
+/// mapped.unmap()?; // GL may use the buffer again.
+/// # Ok(()) }
+/// ```
 #[doc(alias = "CUgraphicsResource")]
 pub struct GraphicsResource<K> {
     pub(super) core: Core,
@@ -97,7 +107,8 @@ impl<K> GraphicsResource<K> {
         self.core.raw()
     }
 
-    /// Like dropping it, but returns the error. Without its GL context that is an error, and the work is queued.
+    /// Like dropping it, but returns the error. Without its GL context, or while a stream that used it is being
+    /// captured into a graph, that is an error, and the work is queued.
     #[doc(alias = "cuGraphicsUnregisterResource")]
     pub fn unregister(mut self) -> Result<()> {
         self.core.close()

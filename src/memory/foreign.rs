@@ -1,6 +1,7 @@
 //! Another library's memory, lent for the length of a closure.
 
 use super::{Owner, PitchLayout, Window};
+use crate::driver::Usage;
 use crate::error::log_failure;
 use crate::sys::CUdeviceptr;
 use crate::{DeviceView, DeviceViewMut, Error, Result, Stream};
@@ -60,7 +61,7 @@ fn lend<const D: usize, R>(
             layout.span()
         )));
     }
-    let mut loan = Loan { owner: Owner::new(stream.context()), stream, returned: false };
+    let mut loan = Loan { owner: Owner::with_usage(Usage::lent_on(stream)), stream, returned: false };
     loan.gather()?;
     let result = body(Window::new(address, layout, Some(&loan.owner)));
     loan.returned = true;

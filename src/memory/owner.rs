@@ -24,7 +24,11 @@ enum Key {
 
 impl Owner {
     pub fn new(context: &Context) -> Self {
-        Self { usage: Usage::new(context), descriptors: Mutex::default() }
+        Self::with_usage(Usage::new(context))
+    }
+
+    pub fn with_usage(usage: Usage) -> Self {
+        Self { usage, descriptors: Mutex::default() }
     }
 
     pub fn context(&self) -> &Context {

@@ -34,6 +34,7 @@ impl ClInterop {
     /// - The program does not use, resize or delete a GL object while OpenCL has acquired it.
     /// - It calls [`ClResource::detach`] before it gives a registered object new storage of the same size.
     /// - It drops the queues, kernels and events of [`context`](Self::context) before it destroys the GL context.
+    /// - Its logger and its GL debug callback neither call this crate nor change the current GL context.
     #[doc(alias = "clCreateContext")]
     pub unsafe fn new(loader: impl FnMut(&CStr) -> *const c_void) -> Result<Self> {
         // SAFETY: the caller vouches for the loader.

@@ -34,7 +34,10 @@ impl GlContext {
     pub unsafe fn connect(mut loader: impl FnMut(&CStr) -> *const c_void) -> Result<(Arc<Self>, Arc<Gate>)> {
         let handle = ContextHandle::current().ok_or(Error::NoGlContext)?;
         let functions = Gl::load_with(|name| CString::new(name).map_or(std::ptr::null(), |name| loader(&name)));
-        // SAFETY: a context is current, and these are its functions.
+        if !handle.is_current() {
+            return Err(Error::invalid("the loader changed the current GL context. Have it only look up functions"));
+        }
+        // SAFETY: the context is still current, and these are its functions.
         let current = unsafe { CurrentGl::new(&functions) };
         current.check_version()?;
         Gate::adopt_orphans();

@@ -24,7 +24,8 @@ impl GlInterop {
     /// GL is not told of CUDA's writes: draws see them, but `glGetTexImage` may return its own older copy.
     ///
     /// # Safety
-    /// - `image` is a live `EGLImage`, and outlives the resource.
+    /// - `image` is a live `EGLImage`, and stays so until the resource is unregistered. After a drop without the GL
+    ///   context or during a graph capture, a later call does that.
     /// - While it is mapped nothing else uses its memory, and at each map other contexts and APIs have finished with it.
     #[doc(alias = "cuGraphicsEGLRegisterImage")]
     pub unsafe fn register_egl_image<T: Texel>(

@@ -6,6 +6,7 @@ use crate::diagnosis::explain;
 use crate::graphics::kind::Requirements;
 use crate::graphics::{Gate, Registered, Stageable, Staged, Transport};
 use crate::sys;
+use crate::util::report;
 use crate::{Access, Context, Device, DeviceList, ErrorCode, GraphicsResource, ImageUse, Result, Texel, kind};
 use bytemuck::Pod;
 use std::ffi::{CStr, c_void};
@@ -15,6 +16,17 @@ use std::sync::Arc;
 ///
 /// It works with OpenGL 3.3 and OpenGL ES 3.0 or later, under EGL, GLX and WGL. Each call checks that its GL context is
 /// current, and leaves the GL state as it was.
+///
+/// ```no_run
+/// # use cuda_interop::{Access, GlInterop, GlTarget, ImageUse};
+/// # fn run(display: &glutin::display::Display, buffer: u32, texture: u32) -> cuda_interop::Result<()> {
+/// # use glutin::display::GlDisplay;
+/// // SAFETY: this program does not use a GL object while CUDA has it mapped.
+/// let gl = unsafe { GlInterop::new(|name| display.get_proc_address(name))? };
+/// let vertices = gl.register_buffer::<[f32; 4]>(buffer, Access::WriteDiscard)?;
+/// let image = gl.register_image::<[u8; 4]>(GlTarget::Texture2D, texture, Access::ReadWrite, ImageUse::SURFACE)?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct GlInterop {
     pub(super) context: Arc<GlContext>,
@@ -30,7 +42,10 @@ impl GlInterop {
     ///
     /// # Safety
     /// - `loader` returns the functions of the current GL context, or null for those that it lacks.
-    /// - The program does not use, resize or delete a GL object while CUDA has it mapped.
+    /// - The program does not use, resize or delete a GL object while CUDA has it mapped. After a forgotten guard or a
+    ///   failed unmap, that lasts until the resource is next mapped, detached or unregistered.
+    /// - It uses a ring's objects only during their [`Frame`](crate::Frame), and neither resizes nor deletes them.
+    /// - Its logger and its GL debug callback neither call this crate nor change the current GL or CUDA context.
     pub unsafe fn new(loader: impl FnMut(&CStr) -> *const c_void) -> Result<Self> {
         // SAFETY: the caller's promises are the same.
         unsafe { Self::with_options(loader, GlOptions::new()) }
@@ -48,13 +63,13 @@ impl GlInterop {
         gate.enter()?;
         let shared_device = match options.staging {
             Staging::Always => {
-                log::info!("CUDA and GL exchange data through host memory, as `Staging::Always` asks");
+                report!(info, "CUDA and GL exchange data through host memory, as `Staging::Always` asks");
                 None
             }
             staging => match gl_devices(DeviceList::All).map_err(explain) {
                 Ok(devices) => Some(devices[0]),
                 Err(error) if staging == Staging::Fallback && !error.code().is_some_and(ErrorCode::is_kernel_fault) => {
-                    log::warn!("CUDA and GL exchange data through host memory, which is slow, because {error}");
+                    report!(warn, "CUDA and GL exchange data through host memory, which is slow, because {error}");
                     None
                 }
                 Err(error) => return Err(error),

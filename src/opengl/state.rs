@@ -2,6 +2,7 @@
 
 use super::context::{CurrentGl, GlContext};
 use super::gl::{self, Gl};
+use crate::util::report;
 
 /// Binds an object, and on drop what was bound before.
 pub(crate) struct Bound<'a> {
@@ -243,7 +244,7 @@ impl<'a> ErrorScope<'a> {
                     let _bound = Bound::read_framebuffer(gl, incomplete.name);
                     gl.ReadPixels(0, 0, 0, 0, gl::RGBA, gl::UNSIGNED_BYTE, std::ptr::null_mut());
                 }
-                _ => log::warn!("the GL error {error:#06x} was pending, and cannot be raised again"),
+                _ => report!(warn, "the GL error {error:#06x} was pending, and cannot be raised again"),
             }
         }
     }

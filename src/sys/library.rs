@@ -1,5 +1,6 @@
 //! Finds and loads the driver library, once and for good.
 
+use crate::util::report;
 use crate::{Error, ErrorCode, Result};
 use libloading::Library;
 use once_cell::sync::OnceCell;
@@ -42,7 +43,7 @@ pub(super) fn driver() -> Result<&'static Driver> {
             reason: load_failure(&error),
             advice: None,
         })?;
-        log::debug!("loaded the CUDA driver from {}", name.display());
+        report!(debug, "loaded the CUDA driver from {}", name.display());
         watch_for_fork();
         Ok(Driver(library))
     })
@@ -60,7 +61,7 @@ pub(crate) fn initialise() -> Result<()> {
 }
 
 pub(super) fn check(call: &'static str, code: c_uint) -> Result<()> {
-    log::trace!(target: "cuda_interop::driver_call", "{call} -> {code}");
+    report!(trace, target: "cuda_interop::driver_call", "{call} -> {code}");
     match code {
         0 => Ok(()),
         _ => Err(Error::driver(call, ErrorCode::from_raw(code))),
@@ -90,7 +91,7 @@ fn watch_for_fork() {
     }
     // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
     if unsafe { pthread_atfork(None, None, Some(in_child)) } != 0 {
-        log::warn!("cannot watch for fork(): a forked child must not use CUDA");
+        report!(warn, "cannot watch for fork(): a forked child must not use CUDA");
     }
 }
 

@@ -11,6 +11,17 @@ use std::sync::{Arc, Mutex};
 ///
 /// When a [`Frame`](crate::Frame) of its rings starts and ends, the semaphore operations and the transfers of queue
 /// ownership are submitted to that queue. Submit the frame's own work to it in between.
+///
+/// ```no_run
+/// # use cuda_interop::{BufferSpec, Stream, VulkanInterop};
+/// # fn run(vulkan: &VulkanInterop, stream: &Stream, submit_draw: fn(Option<ash::vk::Buffer>)) -> cuda_interop::Result<()> {
+/// let (mut producer, mut consumer) = vulkan.ring(BufferSpec::<f32>::new(1024), 3)?;
+/// producer.map(stream)?.view_mut()?.fill(stream, 1.0)?;
+/// if let Some(frame) = consumer.take()? {
+///     submit_draw(frame.object().buffer());
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct VulkanInterop {
     queue: Arc<Queue>,
@@ -33,10 +44,11 @@ impl VulkanInterop {
     /// Connects a queue to the primary CUDA context of its GPU.
     ///
     /// # Safety
-    /// - The handles belong together, are for Vulkan 1.1 or later, and outlive this value and the Vulkan ends of its
-    ///   rings. The queue can do graphics or compute work.
-    /// - No other thread uses the queue during a call on those, or while one is dropped.
-    /// - A slot's objects are used only by work that is submitted to this queue during their `Frame`.
+    /// - The handles belong together, are for Vulkan 1.1 or later, and outlive this value, its clones and the Vulkan
+    ///   ends of their rings. The queue can do graphics or compute work.
+    /// - No other thread uses the queue during a call on those or on a `Frame`, or while one is dropped.
+    /// - A slot's objects are used only by work that is submitted to this queue during their `Frame`, which leaves each
+    ///   image in the `GENERAL` layout. The program does not destroy them.
     pub unsafe fn new(
         instance: &ash::Instance,
         physical_device: vk::PhysicalDevice,

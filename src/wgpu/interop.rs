@@ -1,11 +1,23 @@
 use super::WgpuObject;
 use crate::external::ring::ring_methods;
+use crate::util::report;
 use crate::vulkan::{SEMAPHORE_EXTENSION, VulkanDevice};
 use crate::{Context, Error, Result};
 use std::sync::Arc;
 use wgpu::hal::api::Vulkan;
 
 /// The link between one wgpu device and CUDA. Clones are cheap.
+///
+/// ```no_run
+/// # use cuda_interop::{ImageSpec, Stream, WgpuInterop};
+/// # fn run(interop: &WgpuInterop, stream: &Stream, submit_draw: fn(Option<&wgpu::Texture>)) -> cuda_interop::Result<()> {
+/// let (mut producer, mut consumer) = interop.ring(ImageSpec::<[u8; 4]>::new([640, 480]), 3)?;
+/// producer.map(stream)?.array_mut::<2>()?.fill(stream, [255, 0, 0, 255])?;
+/// if let Some(frame) = consumer.newest()? {
+///     submit_draw(frame.object().texture());
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct WgpuInterop {
     pub(super) vulkan: Arc<VulkanDevice>,
@@ -25,6 +37,12 @@ impl WgpuInterop {
         desc: &wgpu::DeviceDescriptor<'_>,
     ) -> Result<(wgpu::Device, wgpu::Queue)> {
         let failed = |reason: String| Error::Graphics { call: "opening a wgpu device", reason };
+        // Allowing them is `unsafe`, and wgpu checks for that only in its own `request_device`.
+        if desc.required_features.intersects(wgpu::Features::all_experimental_mask())
+            && !desc.experimental_features.is_enabled()
+        {
+            return Err(failed("a required feature is experimental. Allow it in `experimental_features`".into()));
+        }
         if !adapter.features().contains(desc.required_features) || !desc.required_limits.check_limits(&adapter.limits())
         {
             return Err(failed(
@@ -61,9 +79,11 @@ impl WgpuInterop {
     /// wait on the host, which is logged.
     ///
     /// # Safety
-    /// `queue` is the device's. A slot's buffers and textures are used only by work that is submitted during their
-    /// [`Frame`](crate::Frame), and their `destroy` is not called. No other thread submits to the queue while a frame
-    /// ends, as that submission could take its signal.
+    /// - `queue` is the device's.
+    /// - A slot's buffers and textures are used only by work that is submitted during their [`Frame`](crate::Frame), and
+    ///   their `destroy` is not called.
+    /// - No other thread submits to the queue during a call on a frame or on the wgpu end of a ring, or while one is
+    ///   dropped. Each may hand a slot over, and that submission could take its signal.
     pub unsafe fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
         // SAFETY: the handles are wgpu's, which `Self` keeps alive and does not destroy.
         let (vulkan, cuda) = unsafe {
@@ -83,7 +103,8 @@ impl WgpuInterop {
             )
         };
         if !vulkan.has_semaphores {
-            log::warn!(
+            report!(
+                warn,
                 "the wgpu device lacks {SEMAPHORE_EXTENSION:?}, so rings wait on the host. Open it with `WgpuInterop::request_device`"
             );
         }

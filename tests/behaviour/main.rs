@@ -80,6 +80,12 @@ mod sampling;
 mod sampling_kernels;
 mod sampling_settings;
 mod sampling_texels;
+mod soundness;
+mod soundness_capture;
+#[cfg(feature = "cudarc-0_19")]
+mod soundness_cudarc;
+#[cfg(feature = "vulkan")]
+mod soundness_rings;
 mod staged;
 mod staged_images;
 mod staged_repeats;
@@ -145,6 +151,12 @@ fn main() -> std::process::ExitCode {
         ring_trips::TESTS,
         sampling::TESTS,
         sampling_settings::TESTS,
+        soundness::TESTS,
+        soundness_capture::TESTS,
+        #[cfg(feature = "cudarc-0_19")]
+        soundness_cudarc::TESTS,
+        #[cfg(feature = "vulkan")]
+        soundness_rings::TESTS,
         staged::TESTS,
         staged_images::TESTS,
         staged_repeats::TESTS,

@@ -116,12 +116,10 @@ impl<K: SlotKind> CudaEnd<K> {
         let Some(ticket) = holding.ticket.filter(|_| holding.gives) else { return Ok(holding.ticket.is_some()) };
         drop(holding);
         // A receiver's slot goes back, on the default stream and after the work on all of its resources.
-        let (mut result, mut cores) = (Ok(()), Vec::new());
-        self.resources[ticket.slot].visit(PRIVATE, &mut |core| cores.push(core.overdue_release()));
-        for release in cores {
-            result = result.and(release());
-        }
-        result.map(|()| false)
+        let mut releases = Vec::new();
+        self.resources[ticket.slot].visit(PRIVATE, &mut |core| releases.push(core.overdue_release()));
+        // The first resource hands the slot over, so it goes last.
+        releases.into_iter().rev().try_for_each(|release| release()).map(|()| false)
     }
 
     fn next_slot(&mut self) -> Result<Option<usize>> {

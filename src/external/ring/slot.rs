@@ -162,6 +162,10 @@ impl Backing for SlotBacking {
         true
     }
 
+    fn has_graphics_object(&self) -> bool {
+        false
+    }
+
     fn abandon(&mut self) {
         if let Some(hand_over) = &self.hand_over {
             lock(&hand_over.holding).gives = false;

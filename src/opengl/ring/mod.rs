@@ -10,6 +10,7 @@ use super::gl;
 use super::state::{Bound, ErrorScope};
 use crate::external::ring::{Item, ItemKind, Parts, ring_methods};
 use crate::graphics::{Gate, log_drop};
+use crate::util::report;
 use crate::{Error, GlInterop, Result};
 use std::sync::Arc;
 
@@ -40,7 +41,7 @@ impl GlInterop {
         };
         #[cfg(not(feature = "vulkan"))]
         let reason = "cuda-interop was built without the feature `vulkan`";
-        log::warn!("this ring falls back to {:?} slots, which are slower, because {reason}", self.transport());
+        report!(warn, "this ring falls back to {:?} slots, which are slower, because {reason}", self.transport());
         copying::parts(self, items, count)
     }
 }

@@ -73,23 +73,41 @@ impl Drop for Foreign {
     }
 }
 
-/// Runs `body` while `stream` is being captured into a graph, and asserts that the capture survives it.
+/// Captures a stream into a graph until it drops, and then asserts that the capture has survived.
+pub struct Capture<'a>(&'a Stream);
+
+impl<'a> Capture<'a> {
+    pub fn begin(stream: &'a Stream) -> Self {
+        // SAFETY: `stream` keeps both handles alive, and the pointer is to a live handle.
+        unsafe {
+            call!(cuCtxPushCurrent_v2(stream.context().as_raw().cast() => Handle));
+            call!(cuStreamBeginCapture_v2(stream.as_raw().cast() => Handle, 0 => u32));
+            call!(cuCtxPopCurrent_v2(&mut null_mut() => *mut Handle));
+        }
+        Self(stream)
+    }
+}
+
+impl Drop for Capture<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            return;
+        }
+        let mut graph = null_mut();
+        // SAFETY: the stream keeps both handles alive, the graph is ours, and the pointers are to live handles.
+        unsafe {
+            call!(cuCtxPushCurrent_v2(self.0.context().as_raw().cast() => Handle));
+            call!(cuStreamEndCapture(self.0.as_raw().cast() => Handle, &mut graph => *mut Handle));
+            call!(cuGraphDestroy(graph => Handle));
+            call!(cuCtxPopCurrent_v2(&mut null_mut() => *mut Handle));
+        }
+    }
+}
+
+/// Runs `body` during a [`Capture`].
 pub fn while_capturing<R>(stream: &Stream, body: impl FnOnce() -> R) -> R {
-    let (context, raw): (Handle, Handle) = (stream.context().as_raw().cast(), stream.as_raw().cast());
-    let mut graph = null_mut();
-    // SAFETY: `stream` keeps both handles alive.
-    unsafe {
-        call!(cuCtxPushCurrent_v2(context => Handle));
-        call!(cuStreamBeginCapture_v2(raw => Handle, 0 => u32));
-    }
-    let result = body();
-    // SAFETY: as above; the graph is ours, and the pointers are to live handles.
-    unsafe {
-        call!(cuStreamEndCapture(raw => Handle, &mut graph => *mut Handle));
-        call!(cuGraphDestroy(graph => Handle));
-        call!(cuCtxPopCurrent_v2(&mut null_mut() => *mut Handle));
-    }
-    result
+    let _capture = Capture::begin(stream);
+    body()
 }
 
 /// Zeroes a byte behind the crate's back.

@@ -41,7 +41,7 @@ pub mod prelude {
     pub use super::foreign::*;
     pub use super::gl_fixture::*;
     pub use super::gl_image::*;
-    pub use super::recorder::record;
+    pub use super::recorder::{record, with_a_panicking_logger};
     pub use super::table::*;
     pub use crate::common::Fallible;
     pub use crate::common::context::{Api, HiddenContext};

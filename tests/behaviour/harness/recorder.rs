@@ -1,11 +1,14 @@
 //! Collects the crate's log, which has a record for each driver call.
 
 use log::{Level, LevelFilter, Metadata};
+use std::cell::Cell;
 use std::sync::Mutex;
 
 static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
 /// Errors logged outside [`record`]. They fail the test, as a drop has no other way to.
 static STRAY_ERRORS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+thread_local!(static PANICS: Cell<bool> = const { Cell::new(false) });
 
 #[derive(Debug, Default)]
 pub struct Recording {
@@ -32,6 +35,14 @@ pub fn record(body: impl FnOnce() -> cuda_interop::Result<()>) -> cuda_interop::
     let result = body();
     let recording = RECORDING.lock().unwrap().take().expect("recordings do not nest");
     result.map(|()| recording)
+}
+
+/// Runs `body` with a logger that panics after each record on this thread.
+pub fn with_a_panicking_logger<R>(body: impl FnOnce() -> R) -> R {
+    PANICS.set(true);
+    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
+    PANICS.set(false);
+    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Also ends a recording that a panic left open.
@@ -64,6 +75,9 @@ impl log::Log for Recorder {
             Some(recording) => recording.messages.push((record.level(), text)),
             None if record.level() == Level::Error => STRAY_ERRORS.lock().unwrap().push(format!("logged: {text}")),
             None => {}
+        }
+        if PANICS.get() {
+            std::panic::resume_unwind(Box::new("the logger panicked"));
         }
     }
 
