@@ -9,11 +9,15 @@ use std::process::{Command, Output};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// How the names of a feature's cases start, the feature, and whether it is on.
+const FEATURES: [(&str, &str, bool); 2] =
+    [("opencl_", "opencl", cfg!(feature = "opencl")), ("cudarc_", "cudarc-0_19", cfg!(feature = "cudarc-0_19"))];
+
 fn cases() -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(ROOT).join("tests/compile_fail/cases")).unwrap();
     let mut cases: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     cases.retain(|path| path.extension().is_some_and(|extension| extension == "rs"));
-    cases.retain(|path| cfg!(feature = "opencl") || !name(path).starts_with("opencl_"));
+    cases.retain(|path| FEATURES.iter().all(|(prefix, _, is_on)| *is_on || !name(path).starts_with(prefix)));
     cases.sort();
     cases
 }
@@ -28,8 +32,10 @@ fn check(cases: &[PathBuf]) -> Output {
     let mut manifest = format!(
         "[package]\nname = 'cases'\nedition = '2024'\n[workspace]\n[dependencies]\ncuda-interop.path = {ROOT:?}\n"
     );
-    if cfg!(feature = "opencl") {
-        manifest += "cuda-interop.features = ['opencl']\n";
+    let features = Vec::from_iter(FEATURES.iter().filter_map(|(_, feature, is_on)| is_on.then_some(feature)));
+    manifest += &format!("cuda-interop.features = {features:?}\n");
+    if cfg!(feature = "cudarc-0_19") {
+        manifest += "cudarc = { version = '0.19', default-features = false }\n";
     }
     for case in cases {
         manifest += &format!("[[bin]]\nname = {:?}\npath = {case:?}\n", name(case));
