@@ -26,6 +26,19 @@
 //! - Uses of one piece of memory on several streams are ordered for you.
 //! - No call depends on, or changes, the current CUDA context or the GL state.
 //!
+//! # Where to start
+//!
+//! | For | Use | Feature |
+//! |---|---|---|
+//! | OpenGL | [`GlInterop`] | |
+//! | More frames a second, or a worker thread | [`GlInterop::ring`] | `vulkan` |
+//! | Vulkan | `VulkanInterop` | `vulkan` |
+//! | wgpu | `WgpuInterop` | `wgpu-31` |
+//! | Direct3D, on Windows | `D3dInterop` | `d3d10`, `d3d11` |
+//! | OpenCL kernels with OpenGL | `opencl::ClInterop` | `opencl` |
+//! | cudarc and candle | `Stream::from_cudarc`, `DeviceView::with_cudarc` | `cudarc-0_19` |
+//! | Why it does not work here | [`diagnose`] | |
+//!
 //! To see every driver call and its result, enable `trace` for the log target `cuda_interop::driver_call`.
 #![warn(missing_docs)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -39,6 +52,8 @@ mod driver;
 mod error;
 mod external;
 mod graphics;
+#[cfg(doctest)]
+mod manual;
 mod memory;
 #[cfg(feature = "opencl")]
 pub mod opencl;

@@ -115,6 +115,14 @@ pub enum Cause {
     KernelFault,
 }
 
+/// The message of an error from connecting, for a program that already stages.
+pub(crate) fn without_staging_cure(error: &Error) -> String {
+    error
+        .to_string()
+        .replace(&format!(", or {}", rules::OR_STAGE), "")
+        .replace(&format!("; or {}", rules::OR_STAGE), "")
+}
+
 /// Explains a failure to register a GL object, if its code says that the context is at fault, and no more.
 pub(crate) fn explain_refusal(error: Error) -> Error {
     use crate::ErrorCode as Code;

@@ -7,7 +7,7 @@ use crate::opengl::GlStrings;
 use crate::{Error, ErrorCode};
 
 const OLDEST_DRIVER: (u32, u32) = (11, 4);
-const OR_STAGE: &str = "connect with `Staging::Fallback`, which copies through host memory";
+pub(super) const OR_STAGE: &str = "connect with `Staging::Fallback`, which copies through host memory";
 
 fn finding(cause: Cause, explanation: impl Into<String>, cure: impl Into<String>) -> Finding {
     Finding { cause, explanation: explanation.into(), cure: cure.into() }

@@ -14,6 +14,14 @@ static CONTEXTS: Mutex<Vec<(Handle<CUctx_st>, Weak<Shared>)>> = Mutex::new(Vec::
 ///
 /// Clones are cheap and refer to the same context, which everything made from it keeps alive. It never has to be made
 /// current: each call does that for itself, and leaves the thread as it found it.
+///
+/// ```no_run
+/// # use cuda_interop::{Device};
+/// # fn run(ptx: &str) -> cuda_interop::Result<()> {
+/// let context = Device::get(0)?.primary_context()?;
+/// let (stream, kernel) = (context.new_stream()?, context.load_ptx(ptx)?.function("wave")?);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[doc(alias = "CUcontext")]
 pub struct Context(pub(super) Arc<Shared>);

@@ -56,7 +56,7 @@ impl LaunchConfig {
 }
 
 /// A kernel. It keeps its module loaded.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[doc(alias = "CUfunction")]
 pub struct Function {
     raw: Handle<CUfunc_st>,
@@ -108,6 +108,15 @@ impl Function {
     /// Queues the kernel on `stream`, after the earlier uses of the memory among its arguments.
     ///
     /// Drivers for CUDA 12.4 and later let this check the number and the sizes of the arguments.
+    ///
+    /// ```no_run
+    /// # use cuda_interop::{DeviceBuffer, Function, LaunchConfig, Stream};
+    /// # fn run(stream: &Stream, scale: &Function, values: &mut DeviceBuffer<f32>) -> cuda_interop::Result<()> {
+    /// let len = values.len();
+    /// // SAFETY: `scale` takes (float*, size_t, float), and stays within `len`.
+    /// unsafe { scale.launch(stream, LaunchConfig::for_len(len), (values, len, 0.5f32))? };
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Safety
     /// - The arguments match the kernel's parameters in number and type.

@@ -65,7 +65,7 @@ impl<const D: usize> ExternalImageDesc<D> {
         Self { uses, ..self }
     }
 
-    /// Sets the number of mip levels.
+    /// Sets the number of mip levels. An image with layers or faces must have one level, or all.
     pub const fn with_levels(self, levels: usize) -> Self {
         Self { levels, ..self }
     }

@@ -106,6 +106,14 @@ impl ExternalMemory {
     ) -> Result<MipmappedArray<T, D>> {
         let ExternalImageDesc { size, offset, kind, uses, levels, is_render_target } = desc;
         let shape = ArrayShape::new(size, kind, T::FORMAT, uses);
+        // NVIDIA's Vulkan leaves room for a whole chain in each layer, and CUDA only for the levels that it is told of.
+        if shape.layers() > 1 && (2..shape.most_levels()).contains(&levels) {
+            return Err(Error::unsupported(format!(
+                "CUDA would find the layers of an image with {levels} of {all} mip levels in the wrong places. Create it \
+                 with one level, or with all {all}",
+                all = shape.most_levels()
+            )));
+        }
         // SAFETY: the caller's promises are the same, and the shape is made of `T` and `D`.
         unsafe { Ok(MipmappedArray::from_chain(self.chain(offset, shape, levels, is_render_target)?)) }
     }

@@ -20,6 +20,16 @@ impl ImageInfo {
         self.shape.layer().size
     }
 
+    /// The width of level 0.
+    pub fn width(&self) -> usize {
+        self.extent()[0]
+    }
+
+    /// The height of level 0.
+    pub fn height(&self) -> usize {
+        self.extent()[1]
+    }
+
     /// The number of layers: 6 for each cube, and 1 for a plain image or a volume.
     pub fn layers(&self) -> usize {
         self.shape.layers()

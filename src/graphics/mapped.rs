@@ -8,6 +8,16 @@ use std::marker::PhantomData;
 ///
 /// It stays on the thread that mapped it, where the graphics context is. The views that it lends may go to other
 /// threads and streams.
+///
+/// ```no_run
+/// # use cuda_interop::{GraphicsResource, Stream, kind};
+/// # fn run(stream: &Stream, image: &mut GraphicsResource<kind::Image<[u8; 4]>>) -> cuda_interop::Result<()> {
+/// let mut mapped = image.map(stream)?;
+/// let pixels = mapped.array::<2>()?.to_vec(stream)?;
+/// mapped.level_mut::<2>(1)?.fill(stream, pixels[0])?;
+/// mapped.unmap()?;
+/// # Ok(()) }
+/// ```
 #[must_use = "dropping the guard unmaps the resource"]
 pub struct MappedResource<'a, K> {
     pub(super) core: &'a mut Core,

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 /// A graphics object that CUDA can use. `K` is one of the types in [`kind`].
 ///
-/// It belongs to the graphics API, except between [`map`](Self::map) and the end of the guard. It may be dropped on any
-/// thread: if its GL context is not current there, the next call that has the context unregisters it.
+/// It belongs to the graphics API, except between [`map`](Self::map) and the end of the guard. It is `Send` and `Sync`,
+/// and may be dropped on any thread: if its GL context is not current there, the next call that has it unregisters.
 ///
 /// ```no_run
 /// # use cuda_interop::{Access, GlInterop, Stream};

@@ -12,6 +12,15 @@ use std::ops::RangeBounds;
 /// An owned run of `T` in device memory.
 ///
 /// It may be dropped while the GPU still works on it: the memory is released later, and the drop does not wait.
+///
+/// ```no_run
+/// # use cuda_interop::{DeviceBuffer, Stream};
+/// # fn run(stream: &Stream) -> cuda_interop::Result<()> {
+/// let mut buffer = DeviceBuffer::from_slice(stream, &[1, 2, 3, 4])?;
+/// buffer.slice_mut(2..)?.fill(stream, 0)?;
+/// assert_eq!(buffer.to_vec(stream)?, [1, 2, 0, 0]);
+/// # Ok(()) }
+/// ```
 #[doc(alias = "cuMemAlloc")]
 pub struct DeviceBuffer<T> {
     allocation: Allocation,

@@ -11,6 +11,15 @@ use std::ptr::{NonNull, with_exposed_provenance_mut};
 /// An owned run of `T` in page-locked host memory.
 ///
 /// Copies between it and the device are queued, and run at full speed. It waits for them before it lends a slice.
+///
+/// ```no_run
+/// # use cuda_interop::{DeviceBuffer, PinnedBuffer, Stream};
+/// # fn run(stream: &Stream, losses: &DeviceBuffer<f32>) -> cuda_interop::Result<()> {
+/// let mut host = PinnedBuffer::zeroed(stream, losses.len())?;
+/// host.copy_from(stream, losses)?; // only queued
+/// let total: f32 = host.as_slice()?.iter().sum(); // waits for the copy
+/// # Ok(()) }
+/// ```
 #[doc(alias = "cuMemHostAlloc", alias = "cuMemAllocHost")]
 pub struct PinnedBuffer<T> {
     allocation: Allocation,

@@ -10,6 +10,15 @@ use std::marker::PhantomData;
 /// Owned device memory in 2 or 3 dimensions, with every row aligned for fast access and for textures.
 ///
 /// A kernel receives the address; pass it the pitches from [`layout`](Self::layout) as well.
+///
+/// ```no_run
+/// # use cuda_interop::{PitchedBuffer, Region, Stream};
+/// # fn run(stream: &Stream) -> cuda_interop::Result<()> {
+/// let mut heights = PitchedBuffer::<f32, 2>::zeroed(stream, [640, 480])?;
+/// heights.view_mut().sub_view(Region::new([10, 10], [100, 50]))?.fill(stream, 1.0)?;
+/// let [_, row_pitch_in_bytes] = heights.layout().strides();
+/// # Ok(()) }
+/// ```
 #[doc(alias = "cuMemAllocPitch")]
 pub struct PitchedBuffer<T, const D: usize> {
     bytes: DeviceBuffer<u8>,

@@ -127,7 +127,7 @@ macro_rules! lenders {
 
         impl<T> $guard<'_, kind::Image<T>> {
             /// The width, the height, and the depth or number of layers.
-            pub fn extent(&self) -> [usize; 3] {
+            pub fn size(&self) -> [usize; 3] {
                 self.loan.extent
             }
         }

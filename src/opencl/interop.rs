@@ -57,7 +57,7 @@ impl ClInterop {
     /// # fn run(loader: fn(&std::ffi::CStr) -> *const std::ffi::c_void) -> cuda_interop::Result<()> {
     /// // SAFETY: this program keeps to the rules of `ClInterop::new`.
     /// let cl = unsafe {
-    ///     let devices = ClInterop::devices(loader)?;
+    ///     let devices = ClInterop::find_devices(loader)?;
     ///     let largest = devices.into_iter().max_by_key(|device| device.global_mem_size().unwrap_or(0));
     ///     ClInterop::with_device(loader, largest.unwrap())?
     /// };
@@ -67,14 +67,14 @@ impl ClInterop {
     /// # Safety
     /// `loader` is as for `new`.
     #[doc(alias = "clGetGLContextInfoKHR")]
-    pub unsafe fn devices(loader: impl FnMut(&CStr) -> *const c_void) -> Result<Vec<Device>> {
+    pub unsafe fn find_devices(loader: impl FnMut(&CStr) -> *const c_void) -> Result<Vec<Device>> {
         // SAFETY: the caller vouches for the loader.
         let (gl, gate) = unsafe { GlContext::connect(loader)? };
         gate.enter()?;
         Ok(search(usize::MAX, |platform| platform.sharing_devices(gl.current()?))?.concat())
     }
 
-    /// Like [`new`](Self::new), on one of [`devices`](Self::devices).
+    /// Like [`new`](Self::new), on one of [`find_devices`](Self::find_devices).
     ///
     /// # Safety
     /// As for `new`, and `device` came from OpenCL.
@@ -132,7 +132,7 @@ impl ClInterop {
     /// # fn run(cl: &ClInterop, texture: u32) -> cuda_interop::Result<()> {
     /// let full = cl.register_image::<[u8; 4]>(GlTarget::Texture2D, texture, 0, Access::ReadOnly)?;
     /// let half = cl.register_image::<[u8; 4]>(GlTarget::Texture2D, texture, 1, Access::WriteDiscard)?;
-    /// assert_eq!(half.extent()[0], 1.max(full.extent()[0] / 2));
+    /// assert_eq!(half.size()[0], 1.max(full.size()[0] / 2));
     /// # Ok(()) }
     /// ```
     #[doc(alias = "clCreateFromGLTexture", alias = "clCreateFromGLRenderbuffer")]

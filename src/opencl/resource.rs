@@ -87,7 +87,7 @@ impl<T: Pod> ClResource<kind::Buffer<T>> {
 
 impl<T> ClResource<kind::Image<T>> {
     /// The width, the height, and the depth or number of layers, when it was last registered or acquired.
-    pub fn extent(&self) -> [usize; 3] {
+    pub fn size(&self) -> [usize; 3] {
         self.registration.shape.extent
     }
 }

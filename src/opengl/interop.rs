@@ -2,7 +2,7 @@ use super::buffer::GlBuffer;
 use super::context::GlContext;
 use super::image::{GlImage, GlTarget};
 use super::{GlOptions, Staging};
-use crate::diagnosis::explain;
+use crate::diagnosis::{explain, without_staging_cure};
 use crate::graphics::kind::Requirements;
 use crate::graphics::{Gate, Registered, Stageable, Staged, Transport};
 use crate::sys;
@@ -12,7 +12,7 @@ use bytemuck::Pod;
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
-/// The link between one OpenGL context and CUDA. Clones are cheap.
+/// The link between one OpenGL context and CUDA. Clones are cheap, and its resources and rings may outlive it.
 ///
 /// It works with OpenGL 3.3 and OpenGL ES 3.0 or later, under EGL, GLX and WGL. Each call checks that its GL context is
 /// current, and leaves the GL state as it was.
@@ -44,7 +44,7 @@ impl GlInterop {
     /// - `loader` returns the functions of the current GL context, or null for those that it lacks.
     /// - The program does not use, resize or delete a GL object while CUDA has it mapped. After a forgotten guard or a
     ///   failed unmap, that lasts until the resource is next mapped, detached or unregistered.
-    /// - It uses a ring's objects only during their [`Frame`](crate::Frame), and neither resizes nor deletes them.
+    /// - It reads and writes a ring's objects only during their [`Frame`](crate::Frame), and neither resizes nor deletes them.
     /// - Its logger and its GL debug callback neither call this crate nor change the current GL or CUDA context.
     pub unsafe fn new(loader: impl FnMut(&CStr) -> *const c_void) -> Result<Self> {
         // SAFETY: the caller's promises are the same.
@@ -69,7 +69,11 @@ impl GlInterop {
             staging => match gl_devices(DeviceList::All).map_err(explain) {
                 Ok(devices) => Some(devices[0]),
                 Err(error) if staging == Staging::Fallback && !error.code().is_some_and(ErrorCode::is_kernel_fault) => {
-                    report!(warn, "CUDA and GL exchange data through host memory, which is slow, because {error}");
+                    report!(
+                        warn,
+                        "CUDA and GL exchange data through host memory, which is slow, because {}",
+                        without_staging_cure(&error)
+                    );
                     None
                 }
                 Err(error) => return Err(error),
@@ -104,7 +108,7 @@ impl GlInterop {
         gl_devices(list).map_err(explain)
     }
 
-    /// Registers a GL buffer, given as a `u32` or a `NonZeroU32`, whose size is a whole number of `T`.
+    /// Registers a GL buffer, given as a `u32` or a `NonZeroU32` (`.0` of glow's), whose size is a whole number of `T`.
     ///
     /// Drop the resource before you delete the buffer: a new buffer may get its name, and cannot be told from it.
     #[doc(alias = "cuGraphicsGLRegisterBuffer")]
@@ -119,7 +123,9 @@ impl GlInterop {
         Ok(self.resource(buffer, kind::Buffer::<T>::REQUIREMENTS, access)?.labelled(GlLabel { name, target: None }))
     }
 
-    /// Registers a texture or a renderbuffer whose texels are `T` in CUDA. On OpenGL ES, textures need version 3.1.
+    /// Registers a texture or a renderbuffer whose texels are `T` in CUDA. It is named as a buffer is.
+    ///
+    /// It may stay attached to a framebuffer. On OpenGL ES, textures need version 3.1.
     ///
     /// `GL_RGBA8` is `[u8; 4]`, `GL_R32F` is `f32`, and so on. CUDA has no three-channel images, so `GL_RGB8` is `[u8; 4]`
     /// too. Depth, packed, compressed and signed normalised formats are refused.

@@ -9,6 +9,14 @@ use std::marker::PhantomData;
 /// An owned array: device memory in the opaque layout that textures and surfaces read fastest.
 ///
 /// It keeps the texture and surface objects that it lends, so asking for one again creates nothing.
+///
+/// ```no_run
+/// # use cuda_interop::{CudaArray2D, Filter, Sampler, Stream};
+/// # fn run(stream: &Stream) -> cuda_interop::Result<()> {
+/// let corners = CudaArray2D::from_slice(stream, [2, 2], &[0.0f32, 1.0, 1.0, 0.0])?;
+/// let texture = corners.texture(&Sampler::new().with_filter(Filter::Linear))?; // a kernel's argument
+/// # Ok(()) }
+/// ```
 #[doc(alias = "CUarray", alias = "cuArray3DCreate")]
 pub struct CudaArray<T, const D: usize> {
     allocation: Allocation,

@@ -110,6 +110,11 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
         self.chain.shape.size()
     }
 
+    /// What the last axis means.
+    pub fn kind(&self) -> ArrayKind {
+        self.chain.shape.kind
+    }
+
     /// The number of levels.
     pub fn levels(&self) -> usize {
         self.chain.levels
@@ -170,6 +175,11 @@ impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
     /// The size of level 0.
     pub fn size(&self) -> [usize; D] {
         self.chain.shape.size()
+    }
+
+    /// What the last axis means.
+    pub fn kind(&self) -> ArrayKind {
+        self.chain.shape.kind
     }
 
     /// The number of levels.

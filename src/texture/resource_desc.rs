@@ -23,6 +23,13 @@ pub enum ResourceKind {
 }
 
 /// Borrowed memory that a texture object can read. The format follows from the element type.
+///
+/// ```no_run
+/// # use cuda_interop::{PitchedBuffer, ResourceDesc, Sampler};
+/// # fn run(heights: &PitchedBuffer<f32, 2>) -> cuda_interop::Result<()> {
+/// let texture = ResourceDesc::pitched(heights.view())?.texture(&Sampler::new())?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy)]
 #[doc(alias = "CUDA_RESOURCE_DESC")]
 pub struct ResourceDesc<'a> {

@@ -58,6 +58,7 @@ fn every_shape_by_subresource<D: Direct3d>() -> Fallible {
         let mut resource = d3d.interop.register_image::<Rgba>(&texture, Access::ReadWrite, ImageUse::empty())?;
         let info = resource.info();
         assert_eq!((info.kind(), info.dimensions(), info.extent()), (kind, dimensions, extent));
+        assert_eq!([info.width(), info.height()], extent[..2]);
         assert_eq!((info.layers(), info.levels()), (spec.layers as usize, 3));
 
         let mut mapped = resource.map(&d3d.stream)?;

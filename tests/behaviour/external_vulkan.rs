@@ -64,57 +64,85 @@ fn memory_is_shared_at_an_offset() -> Fallible {
     same_bits("Vulkan read", &host.read::<u32>(), &expected)
 }
 
+/// CUDA writes each level of an image of Vulkan's, which then reads them all. A third axis counts layers.
+fn write_and_read<const D: usize>(
+    vulkan: &Vulkan,
+    size: [usize; D],
+    levels: usize,
+    is_render_target: bool,
+) -> Fallible {
+    let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
+    let [width, height, layers] = [0, 1, 2].map(|axis| *size.get(axis).unwrap_or(&1) as u32);
+    let usage = if is_render_target { vk::ImageUsageFlags::COLOR_ATTACHMENT } else { vk::ImageUsageFlags::SAMPLED };
+    let mut external = vk::ExternalMemoryImageCreateInfo::default().handle_types(OPAQUE);
+    let info = vk::ImageCreateInfo::default()
+        .image_type(vk::ImageType::TYPE_2D)
+        .format(vk::Format::R32_UINT)
+        .extent(vk::Extent3D { width, height, depth: 1 })
+        .mip_levels(levels as u32)
+        .array_layers(layers)
+        .samples(vk::SampleCountFlags::TYPE_1)
+        .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC)
+        .push_next(&mut external);
+    let (mut regions, mut parts, mut end) = (Vec::new(), Vec::new(), 0);
+    for level in 0..levels {
+        let extent = [size[0], size[1]].map(|length| (length >> level).max(1));
+        let mut region = whole_image(extent).buffer_offset(4 * end as u64);
+        region.image_subresource = region.image_subresource.mip_level(level as u32).layer_count(layers);
+        regions.push(region);
+        parts.push(end..end + extent[0] * extent[1] * layers as usize);
+        end = parts[level].end;
+    }
+    let (texels, host, layout) = (ramp(end), vulkan.host_buffer(4 * end)?, vk::ImageLayout::GENERAL);
+    let desc = ExternalImageDesc::new(size).with_levels(levels);
+    let desc = if D == 3 { desc.with_kind(ArrayKind::Layered) } else { desc };
+    let desc = if is_render_target { desc.render_target().with_uses(ImageUse::SURFACE) } else { desc };
+    // SAFETY: both descriptions are of this image, the buffer has room for all levels, and the host waits for each API
+    // before the other starts.
+    unsafe {
+        let image = device.create_image(&info, None)?;
+        let (memory, exported) = export(vulkan, device.get_image_memory_requirements(image))?;
+        device.bind_image_memory(image, memory, 0)?;
+        let all = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+        let all = all.level_count(levels as u32).layer_count(layers);
+        let barrier = [vk::ImageMemoryBarrier::default().image(image).new_layout(layout).subresource_range(all)];
+        let (stage, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
+        vulkan.run(|commands| device.cmd_pipeline_barrier(commands, stage, stage, flags, &[], &[], &barrier))?;
+
+        let imported = ExternalMemory::import(stream.context(), exported)?;
+        let beyond = desc.with_offset(imported.size_in_bytes());
+        assert_fails!(imported.mipmapped_array::<u32, D>(beyond), Error::OutOfBounds { .. });
+        if D == 3 {
+            let message =
+                assert_fails!(imported.mipmapped_array::<u32, D>(desc.with_levels(2)), Error::Unsupported { .. });
+            assert!(message.contains("one level, or with all"), "{message}");
+        }
+        let mut chain = imported.mipmapped_array::<u32, D>(desc)?;
+        assert_eq!((chain.kind() == ArrayKind::Layered, chain.view().kind()), (D == 3, chain.kind()));
+        for (level, part) in parts.iter().enumerate() {
+            chain.level_mut(level)?.copy_from(&stream, &texels[part.clone()])?;
+        }
+        stream.synchronize()?;
+        vulkan.run(|commands| device.cmd_copy_image_to_buffer(commands, image, layout, host.handle(), &regions))?;
+        chain.destroy()?;
+        imported.destroy()?;
+        device.destroy_image(image, None);
+        device.free_memory(memory, None);
+    }
+    same_bits(format!("{size:?} with {levels} levels"), &host.read::<u32>(), &texels)
+}
+
 fn an_image_is_shared_with_its_levels_and_layers() -> Fallible {
     let vulkan = Vulkan::new()?;
-    let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
-    let plain = ExternalImageDesc::new([64, 32, 3]).with_kind(ArrayKind::Layered).with_levels(2);
-    for (desc, usage) in [
-        (plain, vk::ImageUsageFlags::SAMPLED),
-        (plain.render_target().with_uses(ImageUse::SURFACE), vk::ImageUsageFlags::COLOR_ATTACHMENT),
-    ] {
-        let mut external = vk::ExternalMemoryImageCreateInfo::default().handle_types(OPAQUE);
-        let info = vk::ImageCreateInfo::default()
-            .image_type(vk::ImageType::TYPE_2D)
-            .format(vk::Format::R32_UINT)
-            .extent(vk::Extent3D { width: 64, height: 32, depth: 1 })
-            .mip_levels(2)
-            .array_layers(3)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC)
-            .push_next(&mut external);
-        let (texels, layout) = (ramp(32 * 16 * 3), vk::ImageLayout::GENERAL);
-        let host = vulkan.host_buffer(size_of_val(&texels[..]))?;
-        let mut second_level = whole_image([32, 16]);
-        second_level.image_subresource = second_level.image_subresource.mip_level(1).layer_count(3);
-        // SAFETY: both descriptions are of this image, the buffer has room for its second level, and the host waits for
-        // each API before the other starts.
-        unsafe {
-            let image = device.create_image(&info, None)?;
-            let (memory, exported) = export(&vulkan, device.get_image_memory_requirements(image))?;
-            device.bind_image_memory(image, memory, 0)?;
-            let all = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
-            let barrier = vk::ImageMemoryBarrier::default()
-                .image(image)
-                .new_layout(layout)
-                .subresource_range(all.level_count(2).layer_count(3));
-            let (stage, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
-            vulkan.run(|commands| device.cmd_pipeline_barrier(commands, stage, stage, flags, &[], &[], &[barrier]))?;
-
-            let imported = ExternalMemory::import(stream.context(), exported)?;
-            let beyond = desc.with_offset(imported.size_in_bytes());
-            assert_fails!(imported.mipmapped_array::<u32, 3>(beyond), Error::OutOfBounds { .. });
-            let mut chain = imported.mipmapped_array::<u32, 3>(desc)?;
-            chain.level_mut(1)?.copy_from(&stream, &texels)?;
-            stream.synchronize()?;
-            vulkan.run(|commands| {
-                device.cmd_copy_image_to_buffer(commands, image, layout, host.handle(), &[second_level])
-            })?;
-            chain.destroy()?;
-            imported.destroy()?;
-            device.destroy_image(image, None);
-            device.free_memory(memory, None);
+    for ([width, height], all) in [([64, 32], 7), ([37, 19], 6), ([300, 200], 9)] {
+        for is_render_target in [false, true] {
+            for levels in [1, 2, all] {
+                write_and_read(&vulkan, [width, height], levels, is_render_target)?;
+            }
+            for levels in [1, all] {
+                write_and_read(&vulkan, [width, height, 3], levels, is_render_target)?;
+            }
         }
-        same_bits("Vulkan read", &host.read::<u32>(), &texels)?;
     }
     Ok(())
 }

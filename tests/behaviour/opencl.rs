@@ -73,7 +73,7 @@ fn a_batch_is_one_hand_over() -> Fallible {
         let calls = ClStandIn.calls(|| {
             let mut batch = acquire_all(&f.queue, (&mut image, &mut buffers[..]), &[&fence, &fence])?;
             let (image, buffers) = batch.members();
-            assert_eq!((image.extent(), Vec::from_iter(buffers.map(|words| words.len()))), ([5, 3, 1], vec![1, 2, 3]));
+            assert_eq!((image.size(), Vec::from_iter(buffers.map(|words| words.len()))), ([5, 3, 1], vec![1, 2, 3]));
             batch.release(&[&fence]).map(drop)
         })?;
         assert_eq!(calls, ["glFinish", "clEnqueueAcquireGLObjects 4 2", "clEnqueueReleaseGLObjects 4 1", WAIT]);
@@ -140,7 +140,7 @@ fn each_version_has_its_image_calls() -> Fallible {
                     None => colours(f, &image, level)?,
                 };
                 let [width, height, depth] = image.level_size(level);
-                assert_eq!(part.extent(), [width, height, if face.is_some() { 1 } else { depth }]);
+                assert_eq!(part.size(), [width, height, if face.is_some() { 1 } else { depth }]);
                 let seen = match part.gl_object()? {
                     GlObjectInfo::Renderbuffer { name, .. } => (name, GlTarget::Renderbuffer, None, 0),
                     GlObjectInfo::Texture { name, target, face, level, .. } => (name, target, face, level),
@@ -184,7 +184,7 @@ fn unfit_images_are_refused() -> Fallible {
         assert!(assert_fails!(register(GlTarget::CubeMap, 1, 0), Error::InvalidArgument { .. }).contains("cube_face"));
         // SAFETY: the call takes no pointer.
         unsafe { gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_BASE_LEVEL, 1) };
-        assert_eq!(register(flat, image.name, 2)?.extent(), [2, 2, 1]);
+        assert_eq!(register(flat, image.name, 2)?.size(), [2, 2, 1]);
         for level in [0, 3, usize::MAX] {
             assert!(assert_fails!(register(flat, image.name, level), Error::InvalidArgument { .. }).contains("1..=2"));
         }
@@ -218,7 +218,7 @@ fn levels_and_faces_are_claimed_one_by_one() -> Fallible {
             assert_fails!(face(&other, y, 0), Error::AlreadyRegistered { .. });
             parts.remove(0);
         }
-        assert_eq!(face(&other, y, 0)?.extent(), [8, 8, 1]);
+        assert_eq!(face(&other, y, 0)?.size(), [8, 8, 1]);
         Ok(())
     })
 }
@@ -257,7 +257,7 @@ fn new_storage_is_noticed() -> Fallible {
         // SAFETY: the call takes no pointer.
         let reallocate = |format| unsafe { gl::RenderbufferStorage(gl::RENDERBUFFER, format, 9, 2) };
         reallocate(gl::RGBA8);
-        assert_eq!(image.acquire(&f.queue, &[])?.extent(), [9, 2, 1]);
+        assert_eq!(image.acquire(&f.queue, &[])?.size(), [9, 2, 1]);
         reallocate(gl::R32F);
         assert_fails!(image.acquire(&f.queue, &[]), Error::FormatChanged { .. });
         Ok(())
@@ -284,7 +284,7 @@ fn nvidia_gets_no_mipmapped_array() -> Fallible {
     ClStandIn.set_platforms(&[("NVIDIA Corporation", "3.0", SHARING, "shares")]);
     let f = ClFixture::on(HiddenContext::new(Api::Gl)?)?;
     let array = |levels| GlImage::new(GlTarget::Texture2DArray, RGBA8, [8, 8, 3], levels);
-    assert_eq!(colours(&f, &array(1), 0)?.extent(), [8, 8, 3]);
+    assert_eq!(colours(&f, &array(1), 0)?.size(), [8, 8, 3]);
     for (setting, level) in [(gl::TEXTURE_BASE_LEVEL, 0), (gl::TEXTURE_BASE_LEVEL, 1), (gl::TEXTURE_MAX_LEVEL, 0)] {
         let image = array(2);
         // SAFETY: the call takes no pointer.

@@ -93,8 +93,8 @@ fn write_each_level(targets: &[GlTarget], levels: usize) -> Fallible {
                 other => panic!("{other:?}"),
             }
             let (acquired, first) = (colours.acquire(&f.queue, &[])?, 0x1234_5678 + level as u32);
-            assert_eq!(acquired.extent(), image.level_size(level));
-            launch(&f.queue, &fill, &acquired.extent(), acquired.memory(), &first)?;
+            assert_eq!(acquired.size(), image.level_size(level));
+            launch(&f.queue, &fill, &acquired.size(), acquired.memory(), &first)?;
             acquired.release(&[])?;
             expected[level] = counting(first, image.level_len(level));
             let seen = Vec::from_iter((0..image.levels).map(|level| image.read::<u32>(level)));
@@ -114,7 +114,7 @@ fn kernels_write_six_cube_faces_at_once() -> Fallible {
         assert!(matches!(info, GlObjectInfo::Texture { face: Some(CubeFace::NegativeY), .. }), "{info:?}");
         let mut batch = acquire_all(&f.queue, &mut faces, &[])?;
         for (first, face) in (5u32..).step_by(cube.level_len(level) / 6).zip(batch.members()) {
-            launch(&f.queue, &fill, &face.extent(), face.memory(), &first)?;
+            launch(&f.queue, &fill, &face.size(), face.memory(), &first)?;
         }
         batch.release(&[])?;
         assert!(cube.read::<u32>(level) == counting(5, cube.level_len(level)), "level {level}");
@@ -130,7 +130,7 @@ fn a_kernel_reads_one_level_and_writes_the_next() -> Fallible {
     let (shrink, texels) = (kernel(&f.cl, SOURCE, "shrink")?, image.fill::<u32>(2).remove(0));
     let mut batch = acquire_all(&f.queue, (&mut full, &mut half), &[])?;
     let (full, half) = batch.members();
-    launch(&f.queue, &shrink, &half.extent(), full.memory(), half.memory())?;
+    launch(&f.queue, &shrink, &half.size(), full.memory(), half.memory())?;
     batch.release(&[])?;
     assert_eq!(image.read::<u32>(1), Vec::from_iter((0..16).map(|at| texels[at / 4 * 16 + at % 4 * 2])));
     Ok(())
@@ -146,7 +146,7 @@ fn read_words(f: &ClFixture, words: &mut ClWords) -> Fallible<Vec<u32>> {
 
 fn read_texels<T: Texel>(f: &ClFixture, image: &mut ClResource<kind::Image<T>>) -> Fallible<Vec<T>> {
     let acquired = image.acquire(&f.queue, &[])?;
-    let (origin, size) = ([0; 3], acquired.extent());
+    let (origin, size) = ([0; 3], acquired.size());
     let mut seen = vec![T::zeroed(); size.iter().product()];
     let texels = seen.as_mut_ptr().cast();
     // SAFETY: the read blocks, and the slice has room for the image's texels, which are `T`.
@@ -302,7 +302,7 @@ fn each_listed_device_connects() -> Fallible {
     let context = ClInterop::hidden_context()?;
     let loader = |name: &std::ffi::CStr| context.proc_address(name);
     // SAFETY: the loader is the current context's.
-    let devices = unsafe { ClInterop::devices(loader)? };
+    let devices = unsafe { ClInterop::find_devices(loader)? };
     assert_eq!(devices[0].id(), ClInterop::connect(loader)?.device().id());
     for device in devices {
         // SAFETY: as above, and no object is acquired.

@@ -39,7 +39,7 @@ fn devices_come_from_all_platforms() -> Fallible {
     let mut names = Vec::new();
     // SAFETY: the loader is the current context's, and no object is registered.
     unsafe {
-        for device in ClInterop::devices(loader)? {
+        for device in ClInterop::find_devices(loader)? {
             names.push(ClInterop::with_device(loader, device)?.device().name()?);
         }
         let foreign = get_all_devices(CL_DEVICE_TYPE_ALL)?[2].into();
