@@ -49,7 +49,11 @@ fn a_fallback_stages_and_says_why_once() -> Fallible {
         let reason = assert_fails!(refused, Error::Driver { code: given, .. } if *given == code);
         assert!(reason.contains("Staging::Fallback"), "{reason}");
         let log = run(Staging::Fallback, Transport::Staged)?;
-        assert!(matches!(&log[..], [(Level::Warn, text)] if text.contains(&reason)), "{log:?}");
+        let cause = reason.split(" or connect with").next().unwrap().trim_end_matches([',', ';']);
+        assert!(
+            matches!(&log[..], [(Level::Warn, text)] if text.contains(cause) && !text.contains("Staging::")),
+            "{log:?}"
+        );
     }
     Ok(())
 }

@@ -35,6 +35,7 @@ mod table;
 
 /// What nearly every test module uses.
 pub mod prelude {
+    pub use super::ENDS_A_BUSY_THREAD;
     pub use super::Need::*;
     pub use super::driver::stand_in;
     pub use super::fixture::*;
@@ -90,6 +91,10 @@ pub enum Need {
     /// A process of its own, with these variables set.
     Process(&'static [(&'static str, &'static str)]),
 }
+
+/// For a test whose thread ends with work on its per-thread stream. After cudarc's allocations in other tests, NVIDIA's
+/// driver would hang there.
+pub const ENDS_A_BUSY_THREAD: Need = Need::Process(&[]);
 
 pub struct Test {
     pub path: &'static str,
