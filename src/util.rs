@@ -23,10 +23,12 @@ pub struct Private(());
 
 pub(crate) const PRIVATE: Private = Private(());
 
-/// Calls a macro once for each tuple length from 1 to 16, with `Type index` pairs.
+/// Calls a macro once for each tuple length from 1 to 16, with the tokens in braces and then `Type index` pairs.
 macro_rules! for_tuples {
-    ($apply:ident) => {
-        $crate::util::for_tuples!($apply [] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13 O 14 P 15);
+    ($apply:ident $({ $($first:tt)* })?) => {
+        $crate::util::for_tuples!(
+            $apply [$($($first)*)?] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13 O 14 P 15
+        );
     };
     ($apply:ident [$($done:tt)*]) => {};
     ($apply:ident [$($done:tt)*] $type:ident $index:tt $($rest:tt)*) => {

@@ -1,8 +1,9 @@
 //! Mapping several resources with one hand-over.
 
 use super::mapping::{self, Core, Cores, log_drop};
+use super::sets::nested_sets;
 use super::{BatchMember, GraphicsResource};
-use crate::util::{PRIVATE, Private, for_tuples};
+use crate::util::{PRIVATE, Private};
 use crate::{Result, Stream};
 use std::marker::PhantomData;
 
@@ -57,31 +58,6 @@ impl<S: ResourceSet> std::fmt::Debug for MappedBatch<S> {
     }
 }
 
-/// An iterator over the mapped members of a slice of resources.
-#[derive(Debug)]
-pub struct MappedSlice<'a, S> {
-    rest: std::slice::IterMut<'a, S>,
-    on_this_thread: PhantomData<*const ()>,
-}
-
-impl<'a, S: ResourceSet> Iterator for MappedSlice<'a, S> {
-    type Item = S::Mapped<'a>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.nth(0)
-    }
-
-    fn nth(&mut self, n: usize) -> Option<Self::Item> {
-        self.rest.nth(n).map(|member| member.lend(PRIVATE))
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.rest.size_hint()
-    }
-}
-
-impl<S: ResourceSet> ExactSizeIterator for MappedSlice<'_, S> {}
-
 /// What [`map_all`] takes: mutable references to resources, in tuples, slices, arrays and vectors, nested at will.
 ///
 /// The trait is sealed: its hidden methods cannot be called or implemented elsewhere.
@@ -92,7 +68,7 @@ pub trait ResourceSet {
         Self: 'a;
 
     #[doc(hidden)]
-    fn visit(&mut self, _: Private, visit: &mut dyn FnMut(&mut Core));
+    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut Core));
 
     /// Called only while the resources are mapped.
     #[doc(hidden)]
@@ -113,7 +89,7 @@ impl<K> ResourceSet for GraphicsResource<K> {
     where
         K: 'a;
 
-    fn visit(&mut self, _: Private, visit: &mut dyn FnMut(&mut Core)) {
+    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut Core)) {
         visit(&mut self.core);
     }
 
@@ -122,51 +98,8 @@ impl<K> ResourceSet for GraphicsResource<K> {
     }
 }
 
-impl<S: ResourceSet + ?Sized> ResourceSet for &mut S {
-    type Mapped<'a>
-        = S::Mapped<'a>
-    where
-        Self: 'a;
-
-    fn visit(&mut self, private: Private, visit: &mut dyn FnMut(&mut Core)) {
-        (**self).visit(private, visit);
-    }
-
-    fn lend(&mut self, private: Private) -> Self::Mapped<'_> {
-        (**self).lend(private)
-    }
+nested_sets! {
+    ResourceSet, Mapped, Core,
+    /// An iterator over the mapped members of a slice of resources.
+    MappedSlice
 }
-
-macro_rules! slice_sets {
-    ($([$($generics:tt)*] $type:ty),*) => {$(
-        impl<S: ResourceSet, $($generics)*> ResourceSet for $type {
-            type Mapped<'a> = MappedSlice<'a, S> where S: 'a;
-
-            fn visit(&mut self, private: Private, visit: &mut dyn FnMut(&mut Core)) {
-                self.iter_mut().for_each(|member| member.visit(private, visit));
-            }
-
-            fn lend(&mut self, _: Private) -> Self::Mapped<'_> {
-                MappedSlice { rest: self.iter_mut(), on_this_thread: PhantomData }
-            }
-        }
-    )*};
-}
-slice_sets!([] [S], [] Vec<S>, [const N: usize] [S; N]);
-
-macro_rules! tuple_set {
-    ($($type:ident $index:tt)*) => {
-        impl<$($type: ResourceSet),*> ResourceSet for ($($type,)*) {
-            type Mapped<'a> = ($($type::Mapped<'a>,)*) where Self: 'a;
-
-            fn visit(&mut self, private: Private, visit: &mut dyn FnMut(&mut Core)) {
-                $(self.$index.visit(private, visit);)*
-            }
-
-            fn lend(&mut self, private: Private) -> Self::Mapped<'_> {
-                ($(self.$index.lend(private),)*)
-            }
-        }
-    };
-}
-for_tuples!(tuple_set);

@@ -15,6 +15,7 @@ mod mapped_image;
 mod mapping;
 mod registered;
 mod resource;
+pub(crate) mod sets;
 mod source;
 mod staged;
 

@@ -5,7 +5,8 @@ use super::registration::Registration;
 use super::{AcquiredMember, ClKind, ClResource};
 use crate::Result;
 use crate::graphics::log_drop;
-use crate::util::{PRIVATE, Private, for_tuples};
+use crate::graphics::sets::nested_sets;
+use crate::util::{PRIVATE, Private};
 use opencl3::command_queue::CommandQueue;
 use opencl3::event::Event;
 use std::marker::PhantomData;
@@ -44,7 +45,7 @@ pub fn acquire_all<S: ClResourceSet>(
 
 fn registrations(resources: &mut impl ClResourceSet) -> Members<'_> {
     let mut members = Vec::new();
-    resources.gather(PRIVATE, &mut members);
+    resources.visit(PRIVATE, &mut |member| members.push(member));
     members
 }
 
@@ -89,31 +90,6 @@ impl<S: ClResourceSet> std::fmt::Debug for AcquiredBatch<S> {
     }
 }
 
-/// An iterator over the acquired members of a slice of resources.
-#[derive(Debug)]
-pub struct AcquiredSlice<'a, S> {
-    rest: std::slice::IterMut<'a, S>,
-    on_this_thread: PhantomData<*const ()>,
-}
-
-impl<'a, S: ClResourceSet> Iterator for AcquiredSlice<'a, S> {
-    type Item = S::Acquired<'a>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.nth(0)
-    }
-
-    fn nth(&mut self, n: usize) -> Option<Self::Item> {
-        self.rest.nth(n).map(|member| member.lend(PRIVATE))
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.rest.size_hint()
-    }
-}
-
-impl<S: ClResourceSet> ExactSizeIterator for AcquiredSlice<'_, S> {}
-
 /// What [`acquire_all`] takes: mutable references to resources, in tuples, slices, arrays and vectors, nested at will.
 ///
 /// The trait is sealed: its hidden methods cannot be called or implemented elsewhere.
@@ -124,7 +100,7 @@ pub trait ClResourceSet {
         Self: 'a;
 
     #[doc(hidden)]
-    fn gather<'a>(&'a mut self, _: Private, members: &mut Vec<&'a mut Registration>);
+    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut Registration));
 
     /// Called only while the resources are acquired.
     #[doc(hidden)]
@@ -137,8 +113,8 @@ impl<K: ClKind> ClResourceSet for ClResource<K> {
     where
         K: 'a;
 
-    fn gather<'a>(&'a mut self, _: Private, members: &mut Vec<&'a mut Registration>) {
-        members.push(&mut self.registration);
+    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut Registration)) {
+        visit(&mut self.registration);
     }
 
     fn lend(&mut self, _: Private) -> Self::Acquired<'_> {
@@ -146,51 +122,8 @@ impl<K: ClKind> ClResourceSet for ClResource<K> {
     }
 }
 
-impl<S: ClResourceSet + ?Sized> ClResourceSet for &mut S {
-    type Acquired<'a>
-        = S::Acquired<'a>
-    where
-        Self: 'a;
-
-    fn gather<'a>(&'a mut self, private: Private, members: &mut Vec<&'a mut Registration>) {
-        (**self).gather(private, members);
-    }
-
-    fn lend(&mut self, private: Private) -> Self::Acquired<'_> {
-        (**self).lend(private)
-    }
+nested_sets! {
+    ClResourceSet, Acquired, Registration,
+    /// An iterator over the acquired members of a slice of resources.
+    AcquiredSlice
 }
-
-macro_rules! slice_sets {
-    ($([$($generics:tt)*] $type:ty),*) => {$(
-        impl<S: ClResourceSet, $($generics)*> ClResourceSet for $type {
-            type Acquired<'a> = AcquiredSlice<'a, S> where S: 'a;
-
-            fn gather<'a>(&'a mut self, private: Private, members: &mut Vec<&'a mut Registration>) {
-                self.iter_mut().for_each(|member| member.gather(private, members));
-            }
-
-            fn lend(&mut self, _: Private) -> Self::Acquired<'_> {
-                AcquiredSlice { rest: self.iter_mut(), on_this_thread: PhantomData }
-            }
-        }
-    )*};
-}
-slice_sets!([] [S], [] Vec<S>, [const N: usize] [S; N]);
-
-macro_rules! tuple_set {
-    ($($type:ident $index:tt)*) => {
-        impl<$($type: ClResourceSet),*> ClResourceSet for ($($type,)*) {
-            type Acquired<'a> = ($($type::Acquired<'a>,)*) where Self: 'a;
-
-            fn gather<'a>(&'a mut self, private: Private, members: &mut Vec<&'a mut Registration>) {
-                $(self.$index.gather(private, members);)*
-            }
-
-            fn lend(&mut self, private: Private) -> Self::Acquired<'_> {
-                ($(self.$index.lend(private),)*)
-            }
-        }
-    };
-}
-for_tuples!(tuple_set);

@@ -7,8 +7,8 @@ use std::ops::{Bound, RangeBounds};
 
 tests! {
     [] a_panicking_logger_skips_no_wait, a_range_that_changes_its_bounds, over_aligned_elements, empty_layouts_stay_empty,
-        swapped_views_keep_their_owners, texture_objects_are_capped, the_last_drop_of_a_context_races_with_a_lookup,
-        #[cfg(unix)] a_drop_in_a_thread_local_destructor;
+        swapped_views_keep_their_owners, texture_objects_are_capped, the_last_drop_of_a_context_races_with_a_lookup;
+    [ENDS_A_BUSY_THREAD] #[cfg(unix)] a_drop_in_a_thread_local_destructor;
     [StandIn] a_panicking_logger_does_not_unwind_from_a_drop;
     [Process(&[])] #[cfg(unix)] a_forked_child_gets_no_pinned_slice;
     [Gl] a_panicking_logger_leaves_nothing_mapped, a_loader_that_releases_the_context, a_name_that_releases_the_context,

@@ -5,7 +5,7 @@ use cuda_interop::opencl::{AcquiredBatch, AcquiredMember, AcquiredResource, ClRe
 
 struct Liar;
 
-impl ClResourceSet for Liar { //~ E0046 `gather`, `lend`
+impl ClResourceSet for Liar { //~ E0046 `visit`, `lend`
     type Acquired<'a> = ();
 }
 
