@@ -2,7 +2,7 @@
 //! Sets `cfg(d3d)` where a Direct3D feature has an effect.
 
 use gl_generator::{Api, Fallbacks, Profile, Registry, StructGenerator};
-use std::{env, fs::File, path::Path};
+use std::{env, fs, path::Path};
 
 const COMMANDS: &str = "
     GetIntegerv GetString GetError Finish Disable LineWidth UseProgram PixelStorei
@@ -34,7 +34,11 @@ const EXTENSIONS: [&str; 6] = [
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut registry = Registry::new(Api::Gl, (4, 6), Profile::Core, Fallbacks::None, EXTENSIONS);
     registry.cmds.retain(|command| COMMANDS.split_whitespace().any(|name| name == command.proto.ident));
-    registry.write_bindings(StructGenerator, &mut File::create(Path::new(&env::var("OUT_DIR")?).join("gl.rs"))?)?;
+    let mut bindings = Vec::new();
+    registry.write_bindings(StructGenerator, &mut bindings)?;
+    // The generator's one example would be listed as an ignored test.
+    let bindings = String::from_utf8(bindings)?.replace("~~~ignore", "~~~text");
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("gl.rs"), bindings)?;
     println!("cargo::rustc-check-cfg=cfg(d3d)");
     let is_set = |variable| env::var_os(variable).is_some();
     if is_set("CARGO_CFG_WINDOWS") && (is_set("CARGO_FEATURE_D3D10") || is_set("CARGO_FEATURE_D3D11")) {
