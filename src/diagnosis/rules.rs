@@ -118,7 +118,10 @@ fn sharing_failure(system: &System, gl: &GlStrings, error: &Error) -> Vec<Findin
                     "CUDA refuses the GL context on `{renderer}` ({})",
                     error.code().map_or_else(|| error.to_string(), |code| code.to_string())
                 ),
-                format!("Use a local display or EGL, check that GL and CUDA are of one driver version, or {OR_STAGE}"),
+                format!(
+                    "Use a local display or EGL, do not mix EGL and GLX in one process, check that GL and CUDA are of \
+                     one driver version, or {OR_STAGE}"
+                ),
             ),
         }];
     }

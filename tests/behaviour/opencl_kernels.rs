@@ -18,7 +18,9 @@ tests! {
         a_batch_stays_in_step_on_any_queue, wait_lists_hold_commands_back, new_storage_is_followed,
         a_mutable_texture_takes_new_storage,
         each_listed_device_connects, gl_state_is_left_alone;
-    [OpenCl, Gpu] #[cfg(unix)] egl_shares_or_names_the_cure, cuda_and_opencl_take_turns;
+    [OpenCl, Gpu] #[cfg(unix)] egl_shares_or_names_the_cure;
+    // CUDA refuses GLX in a process where it has shared under EGL.
+    [OpenCl, Gpu, Process(&[])] cuda_and_opencl_take_turns;
 }
 
 const SOURCE: &str = "
