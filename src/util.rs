@@ -12,10 +12,16 @@ pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 macro_rules! report {
     ($level:ident, $($arguments:tt)+) => {
         _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| log::$level!($($arguments)+)))
-            .map_err(std::mem::forget)
+            .map_err($crate::util::discard_panic)
     };
 }
 pub(crate) use report;
+
+/// Drops a panic's payload, which may itself panic.
+#[cold]
+pub(crate) fn discard_panic(payload: Box<dyn std::any::Any + Send>) {
+    _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop(payload))).map_err(std::mem::forget);
+}
 
 /// Keeps other crates from calling the methods of a sealed trait, which a generic bound brings into scope.
 #[derive(Clone, Copy, Debug)]

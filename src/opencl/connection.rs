@@ -1,16 +1,16 @@
 //! An OpenCL context that shares with a GL context.
 
-use super::call::{Handle, call};
 use super::platforms::Platform;
 use crate::graphics::{Claim, Claims, Gate, log_drop};
 use crate::opengl::context::{CurrentGl, GlContext};
 use crate::opengl::storage::ImageName;
 use crate::util::lock;
-use crate::{GlTarget, Result};
+use crate::{Error, GlTarget, Result};
 use opencl3::context::Context;
 use opencl3::device::Device;
 use std::collections::HashMap;
 use std::mem::ManuallyDrop;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, Weak};
 
 pub(super) struct Connection {
@@ -78,8 +78,14 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        let context = Handle::new(self.context.get());
-        let released = self.gate.run_or_defer(move || call!(clReleaseContext(context.raw())));
+        // SAFETY: the field is not used again.
+        let context = ManuallyDrop::new(unsafe { ManuallyDrop::take(&mut self.context) });
+        // A job that is discarded, because the GL context is gone, must make no OpenCL call.
+        let released = self.gate.run_or_defer(move || {
+            // opencl3's drop panics where the release fails.
+            catch_unwind(AssertUnwindSafe(|| drop(ManuallyDrop::into_inner(context))))
+                .map_err(|_| Error::Graphics { call: "clReleaseContext", reason: "the driver refused it".into() })
+        });
         log_drop("release an OpenCL context", released);
     }
 }
