@@ -245,7 +245,8 @@ pub enum Error {
 
     /// An image has another number of dimensions than was asked for.
     #[error(
-        "the image has {actual} dimensions, not {asked}. Ask for {actual}; the layers or cube faces of a whole level count as one"
+        "the image has {actual} dimensions, not {asked}. Ask for {actual}. In `array` and `level`, layers and cube \
+         faces count as one; a single layer is a `layer` in 2D, and a `line` in 1D"
     )]
     #[non_exhaustive]
     DimensionMismatch {
