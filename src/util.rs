@@ -1,10 +1,29 @@
 //! Small helpers with no better home.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 /// Locks a mutex. Ours guard state that is valid at every step, so a panic elsewhere does not matter.
 pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// At most one live value for each key. It keeps none of them alive.
+pub(crate) struct Registry<K, V>(Mutex<Vec<(K, Weak<V>)>>);
+
+impl<K: PartialEq, V> Registry<K, V> {
+    pub const fn new() -> Self {
+        Self(Mutex::new(Vec::new()))
+    }
+
+    /// `make` runs under the lock, so two threads cannot both make one.
+    pub fn find_or_make<E>(&self, key: K, make: impl FnOnce() -> Result<Arc<V>, E>) -> Result<Arc<V>, E> {
+        let mut entries = lock(&self.0);
+        entries.retain(|(_, value)| value.strong_count() > 0);
+        if let Some(known) = entries.iter().filter(|(other, _)| *other == key).find_map(|(_, value)| value.upgrade()) {
+            return Ok(known);
+        }
+        make().inspect(|made| entries.push((key, Arc::downgrade(made))))
+    }
 }
 
 /// Logs through one of `log`'s macros. A logger's panic stops here: it would unwind between a driver call and the wait

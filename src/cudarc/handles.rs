@@ -1,10 +1,10 @@
-use crate::util::lock;
+use crate::util::Registry;
 use crate::{Context, Device, Error, Result, Stream};
 use cudarc::driver::{CudaContext, CudaStream};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 
 /// What `to_cudarc` has made. cudarc orders only the streams of one `CudaContext` with each other.
-static MADE: Mutex<Vec<(Device, Weak<CudaContext>)>> = Mutex::new(Vec::new());
+static MADE: Registry<Device, CudaContext> = Registry::new();
 
 impl Context {
     /// The same context as cudarc's, which it keeps alive.
@@ -43,14 +43,7 @@ impl Context {
             ));
         };
         let _current = self.enter()?;
-        let mut made = lock(&MADE);
-        made.retain(|(_, context)| context.strong_count() > 0);
-        if let Some(known) = made.iter().filter(|(other, _)| *other == device).find_map(|(_, known)| known.upgrade()) {
-            return Ok(known);
-        }
-        let context = CudaContext::new(ordinal)?;
-        made.push((device, Arc::downgrade(&context)));
-        Ok(context)
+        MADE.find_or_make(device, || Ok(CudaContext::new(ordinal)?))
     }
 }
 

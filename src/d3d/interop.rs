@@ -78,7 +78,6 @@ impl<D: D3dDevice> D3dInterop<D> {
         sys::initialise()?;
         Gate::adopt_orphans();
         let gate = lock::gate_of(device)?;
-        Gate::adopt_orphans();
         let cuda = gate.enter().and_then(|_inside| context(&cuda_devices(device, DeviceList::All)?))?;
         Ok(Self { device: device.clone(), gate, cuda })
     }

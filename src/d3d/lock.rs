@@ -5,13 +5,13 @@
 
 use super::{D3dDevice, failed, identity};
 use crate::graphics::{Api, Gate};
-use crate::util::{PRIVATE, lock};
+use crate::util::{PRIVATE, Registry};
 use crate::{Error, Result};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 use windows::Win32::Graphics::Direct3D10::ID3D10Multithread;
 
 /// One gate for each device, so that resources from two connections can share a batch.
-static GATES: Mutex<Vec<(usize, Weak<Gate>)>> = Mutex::new(Vec::new());
+static GATES: Registry<usize, Gate> = Registry::new();
 
 /// The interface has a reference to the device.
 struct DeviceLock(ID3D10Multithread);
@@ -27,15 +27,7 @@ pub(super) fn gate_of(device: &impl D3dDevice) -> Result<Arc<Gate>> {
     let protection: ID3D10Multithread = device.cast().map_err(failed("QueryInterface(ID3D10Multithread)"))?;
     // SAFETY: the call takes no pointer.
     let _was_on = unsafe { protection.SetMultithreadProtected(true) };
-
-    let (key, mut gates) = (identity(device), lock(&GATES));
-    gates.retain(|(_, gate)| gate.strong_count() > 0);
-    let known = gates.iter().filter(|(other, _)| *other == key).find_map(|(_, gate)| gate.upgrade());
-    Ok(known.unwrap_or_else(|| {
-        let gate = Gate::new(Arc::new(DeviceLock(protection)));
-        gates.push((key, Arc::downgrade(&gate)));
-        gate
-    }))
+    GATES.find_or_make(identity(device), || Ok(Gate::new(Arc::new(DeviceLock(protection)))))
 }
 
 impl Api for DeviceLock {

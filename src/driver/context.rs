@@ -2,13 +2,14 @@ use super::lane::Queue;
 use super::release::Backlog;
 use crate::error::log_failure;
 use crate::sys::{self, CUcontext, CUctx_st, Handle, output};
-use crate::util::lock;
+use crate::util::{Registry, lock};
 use crate::{Device, Error, Result};
+use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 /// One `Shared` per driver context, so that all of its streams are known when memory is released.
-static CONTEXTS: Mutex<Vec<(Handle<CUctx_st>, Weak<Shared>)>> = Mutex::new(Vec::new());
+static CONTEXTS: Registry<usize, Shared> = Registry::new();
 
 /// A CUDA context: the home of streams, modules and memory.
 ///
@@ -93,21 +94,16 @@ impl Context {
     }
 
     fn find_or_insert(raw: CUcontext, device: Device) -> Self {
-        let mut contexts = lock(&CONTEXTS);
-        contexts.retain(|(_, shared)| shared.strong_count() > 0);
-        let known = contexts.iter().filter(|(handle, _)| handle.0 == raw).find_map(|(_, shared)| shared.upgrade());
-        Self(known.unwrap_or_else(|| {
-            let shared = Arc::new(Shared {
-                raw: Handle(raw),
-                device,
-                retained: AtomicBool::new(false),
-                on_close: Mutex::default(),
-                queues: Mutex::default(),
-                backlog: Mutex::default(),
-            });
-            contexts.push((Handle(raw), Arc::downgrade(&shared)));
-            shared
-        }))
+        let make = || Shared {
+            raw: Handle(raw),
+            device,
+            retained: AtomicBool::new(false),
+            on_close: Mutex::default(),
+            queues: Mutex::default(),
+            backlog: Mutex::default(),
+        };
+        let Ok(shared) = CONTEXTS.find_or_make(raw.addr(), || Ok::<_, Infallible>(Arc::new(make())));
+        Self(shared)
     }
 
     /// The GPU that this context runs on.

@@ -4,14 +4,13 @@ use super::platforms::Platform;
 use crate::graphics::{Claim, Claims, Gate, log_drop};
 use crate::opengl::context::{CurrentGl, GlContext};
 use crate::opengl::storage::ImageName;
-use crate::util::lock;
+use crate::util::Registry;
 use crate::{Error, GlTarget, Result};
 use opencl3::context::Context;
 use opencl3::device::Device;
-use std::collections::HashMap;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 
 pub(super) struct Connection {
     pub gl: Arc<GlContext>,
@@ -24,7 +23,7 @@ pub(super) struct Connection {
     pub has_gl_event: bool,
     /// NVIDIA's driver steps from layer to layer as if the array had one level, and so overwrites the other levels.
     pub corrupts_mipmapped_arrays: bool,
-    textures: Mutex<HashMap<u32, Weak<WholeImage>>>,
+    textures: Registry<u32, WholeImage>,
 }
 
 /// Keeps CUDA and other connections from an image, while each of its levels and faces may have a resource here.
@@ -49,7 +48,7 @@ impl Connection {
             context,
             has_gl_event,
             corrupts_mipmapped_arrays,
-            textures: Mutex::default(),
+            textures: Registry::new(),
         })
     }
 
@@ -65,14 +64,7 @@ impl Connection {
         if image.target == GlTarget::Renderbuffer {
             return claim();
         }
-        let mut textures = lock(&self.textures);
-        if let Some(whole) = textures.get(&image.name).and_then(Weak::upgrade) {
-            return Ok(whole);
-        }
-        let whole = claim()?;
-        textures.retain(|_, whole| whole.strong_count() > 0);
-        textures.insert(image.name, Arc::downgrade(&whole));
-        Ok(whole)
+        self.textures.find_or_make(image.name, claim)
     }
 }
 

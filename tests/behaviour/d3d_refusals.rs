@@ -19,10 +19,6 @@ d3d_tests! {
     [D3d, StandIn] the_drivers_own_refusals;
 }
 
-fn assert_says(message: String, parts: &[&str]) {
-    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} not in: {message}");
-}
-
 fn formats<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     for (format, words) in [
@@ -35,7 +31,7 @@ fn formats<D: Direct3d>() -> Fallible {
         (DXGI_FORMAT_BC1_UNORM, ["DXGI_FORMAT 71", "uncompressed"]),
     ] {
         let spec = Spec { format, ..Spec::rgba8([8, 8]) };
-        assert_says(assert_fails!(d3d.try_register(spec)?, Error::UnsupportedFormat { .. }), &words);
+        assert_mentions(&assert_fails!(d3d.try_register(spec)?, Error::UnsupportedFormat { .. }), &words);
     }
     Ok(())
 }
@@ -45,7 +41,7 @@ fn depth_targets<D: Direct3d>() -> Fallible {
     for format in [DXGI_FORMAT_D32_FLOAT, DXGI_FORMAT_D24_UNORM_S8_UINT, DXGI_FORMAT_R32_TYPELESS] {
         let spec = Spec { format, bind: D3D11_BIND_DEPTH_STENCIL, ..Spec::rgba8([8, 8]) };
         let message = assert_fails!(d3d.try_register(spec)?, Error::UnsupportedFormat { .. });
-        assert_says(message, &["Depth and stencil", "R32_FLOAT"]);
+        assert_mentions(&message, &["Depth and stencil", "R32_FLOAT"]);
     }
     Ok(())
 }
@@ -53,7 +49,7 @@ fn depth_targets<D: Direct3d>() -> Fallible {
 fn multisampling<D: Direct3d>() -> Fallible {
     let spec = Spec { samples: 4, bind: D3D11_BIND_RENDER_TARGET, ..Spec::rgba8([8, 8]) };
     let message = assert_fails!(Fixture::<D>::new()?.try_register(spec)?, Error::Unsupported { .. });
-    assert_says(message, &["multisampled", "ResolveSubresource"]);
+    assert_mentions(&message, &["multisampled", "ResolveSubresource"]);
     Ok(())
 }
 
@@ -76,7 +72,7 @@ fn the_back_buffer<D: Direct3d>() -> Fallible {
     let stub = unsafe { replace_under_wine(&raw const back.cast::<IDXGIResource>()?.vtable().GetUsage, usage) };
     let refused = d3d.interop.register_image::<[u8; 4]>(&back, Access::ReadWrite, ImageUse::empty());
     drop(stub);
-    assert_says(assert_fails!(refused, Error::Unsupported { .. }), &["primary render target", "CopyResource"]);
+    assert_mentions(&assert_fails!(refused, Error::Unsupported { .. }), &["primary render target", "CopyResource"]);
     // Any other render target is fine.
     d3d.try_register(Spec { bind: D3D11_BIND_RENDER_TARGET, ..Spec::rgba8([64, 64]) })??;
     drop((back, chain));
@@ -86,7 +82,7 @@ fn the_back_buffer<D: Direct3d>() -> Fallible {
 
 fn staging_resources<D: Direct3d>() -> Fallible {
     let refused = Fixture::<D>::new()?.try_register(Spec::rgba8([8, 8]).staging())?;
-    assert_says(assert_fails!(refused, Error::Unsupported { .. }), &["staging", "USAGE_DEFAULT"]);
+    assert_mentions(&assert_fails!(refused, Error::Unsupported { .. }), &["staging", "USAGE_DEFAULT"]);
     Ok(())
 }
 
@@ -94,7 +90,7 @@ fn immutable_resources<D: Direct3d>() -> Fallible {
     let (d3d, spec) = (Fixture::<D>::new()?, Spec { usage: D3D11_USAGE_IMMUTABLE, ..Spec::rgba8([4, 4]) });
     let texture = d3d.device.make(spec, &noise(spec, 1))?;
     let register = |access| d3d.interop.register_image::<[u8; 4]>(&texture, access, ImageUse::empty());
-    assert_says(assert_fails!(register(Access::WriteDiscard), Error::InvalidArgument { .. }), &["immutable"]);
+    assert_mentions(&assert_fails!(register(Access::WriteDiscard), Error::InvalidArgument { .. }), &["immutable"]);
     let mut resource = register(Access::ReadOnly)?;
     assert_fails!(resource.set_access(Access::ReadWrite), Error::InvalidArgument { .. });
     assert_eq!(resource.map(&d3d.stream)?.array::<2>()?.to_vec(&d3d.stream)?.as_flattened(), noise(spec, 1)[0]);
@@ -104,9 +100,9 @@ fn immutable_resources<D: Direct3d>() -> Fallible {
 fn wrong_types<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     let floats = Spec { format: DXGI_FORMAT_R32_FLOAT, ..Spec::rgba8([8, 8]) };
-    assert_says(assert_fails!(d3d.try_register(floats)?, Error::TexelMismatch { .. }), &["R32_FLOAT", "as `f32`"]);
-    assert_says(
-        assert_fails!(d3d.try_register(Spec::buffer(16))?, Error::InvalidArgument { .. }),
+    assert_mentions(&assert_fails!(d3d.try_register(floats)?, Error::TexelMismatch { .. }), &["R32_FLOAT", "as `f32`"]);
+    assert_mentions(
+        &assert_fails!(d3d.try_register(Spec::buffer(16))?, Error::InvalidArgument { .. }),
         &["register_buffer"],
     );
     assert_fails!(
@@ -115,14 +111,14 @@ fn wrong_types<D: Direct3d>() -> Fallible {
     );
     let volume = d3d.device.make(Spec::rgba8([4, 4, 4]), &[])?;
     let gathered = d3d.interop.register_image::<[u8; 4]>(&volume, Access::ReadOnly, ImageUse::GATHER);
-    assert_says(assert_fails!(gathered, Error::InvalidArgument { .. }), &["GATHER"]);
+    assert_mentions(&assert_fails!(gathered, Error::InvalidArgument { .. }), &["GATHER"]);
     Ok(())
 }
 
 fn objects_of_another_device<D: Direct3d>() -> Fallible {
     let (ours, theirs) = (Fixture::<D>::new()?, Fixture::<D>::new()?);
     let refused = ours.interop.register_buffer::<u32>(&theirs.buffer(&[0])?, Access::ReadWrite);
-    assert_says(assert_fails!(refused, Error::InvalidArgument { .. }), &["another device"]);
+    assert_mentions(&assert_fails!(refused, Error::InvalidArgument { .. }), &["another device"]);
     Ok(())
 }
 
@@ -150,7 +146,7 @@ fn single_threaded_devices<D: Direct3d>() -> Fallible {
     };
     // SAFETY: there is one thread.
     let _stub = unsafe { replace_under_wine(slot, flags) };
-    assert_says(assert_fails!(connect(&device), Error::Unsupported { .. }), &["SINGLETHREADED"]);
+    assert_mentions(&assert_fails!(connect(&device), Error::Unsupported { .. }), &["SINGLETHREADED"]);
     Ok(())
 }
 
@@ -161,7 +157,7 @@ fn the_drivers_own_refusals<D: Direct3d>() -> Fallible {
     for (code, cure) in [(ErrorCode::UNKNOWN, "USAGE_DEFAULT"), (ErrorCode::INVALID_HANDLE, "Another library")] {
         stand_in().unwrap().fail(&format!("cuGraphics{}RegisterResource", version::<D>()), code);
         let refused = d3d.interop.register_buffer::<u32>(&buffer, Access::ReadWrite);
-        assert_says(assert_fails!(refused, Error::Driver { .. }), &["Direct3D buffer", cure]);
+        assert_mentions(&assert_fails!(refused, Error::Driver { .. }), &["Direct3D buffer", cure]);
         assert_eq!(references(&buffer), before);
     }
     Ok(())

@@ -18,11 +18,6 @@ tests! {
     [Gpu, Process(&[])] a_real_kernel_fault;
 }
 
-#[track_caller]
-fn assert_mentions(text: &str, words: &[&str]) {
-    assert!(words.iter().all(|word| text.contains(word)), "not all of {words:?} are in: {text}");
-}
-
 /// Asserts that the first finding has this cause, and that it and the error's `message` both have the words.
 #[track_caller]
 fn assert_diagnosed(message: &str, cause: Cause, words: &[&str]) -> Finding {

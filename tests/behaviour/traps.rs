@@ -175,7 +175,7 @@ fn three_channels_are_plainly_four() -> Fallible {
     let (gl, image) = (GlFixture::new()?, GlImage::flat(gl_format!(RGB8, RGBA, UNSIGNED_BYTE), [4, 4]));
     let message =
         assert_fails!(image.register::<u8>(&gl, Access::ReadOnly, ImageUse::empty()), Error::TexelMismatch { .. });
-    assert!(["GL_RGB8", "[u8; 4]", "padded to four"].iter().all(|words| message.contains(words)), "{message}");
+    assert_mentions(&message, &["GL_RGB8", "[u8; 4]", "padded to four"]);
     assert_eq!(register(&gl, &image)?.info().format(), Rgba::FORMAT);
     Ok(())
 }

@@ -13,6 +13,11 @@ pub fn stream() -> Result<Stream> {
     context()?.new_stream()
 }
 
+#[track_caller]
+pub fn assert_mentions(text: &str, words: &[&str]) {
+    assert!(words.iter().all(|word| text.contains(word)), "not all of {words:?} are in: {text}");
+}
+
 /// Distinct values, none of them zero.
 pub fn ramp(len: usize) -> Vec<u32> {
     (1..).take(len).collect()
