@@ -1,5 +1,5 @@
-//! Generates a struct of the GL entry points that the crate calls, so that it needs no global GL state.
-//! Sets `cfg(d3d)` where a Direct3D feature has an effect.
+//! Generates a struct of the GL entry points that the crate calls, so that it needs no global GL
+//! state. Sets `cfg(d3d)` where a Direct3D feature has an effect.
 
 use gl_generator::{Api, Fallbacks, Profile, Registry, StructGenerator};
 use std::{env, fs, path::Path};
@@ -10,15 +10,19 @@ const COMMANDS: &str = "
     BindBuffer GetBufferParameteri64v IsBuffer
     ClientWaitSync DeleteSync FenceSync IsSync
     Flush GetStringi TexParameteri
-    BufferStorageMemEXT CreateMemoryObjectsEXT DeleteMemoryObjectsEXT MemoryObjectParameterivEXT TexStorageMem2DEXT
+    BufferStorageMemEXT CreateMemoryObjectsEXT DeleteMemoryObjectsEXT MemoryObjectParameterivEXT
+    TexStorageMem2DEXT
     DeleteSemaphoresEXT GenSemaphoresEXT SignalSemaphoreEXT WaitSemaphoreEXT
     ImportMemoryFdEXT ImportMemoryWin32HandleEXT ImportSemaphoreFdEXT ImportSemaphoreWin32HandleEXT
-    BufferData BufferSubData CopyBufferSubData DeleteBuffers GenBuffers GetBufferSubData MapBufferRange UnmapBuffer
+    BufferData BufferSubData CopyBufferSubData DeleteBuffers GenBuffers GetBufferSubData
+    MapBufferRange UnmapBuffer
     DeleteTextures GenTextures GetTexImage TexImage2D TexSubImage2D TexSubImage3D
-    BlitFramebuffer Enable FramebufferRenderbuffer FramebufferTexture2D FramebufferTextureLayer IsEnabled
+    BlitFramebuffer Enable FramebufferRenderbuffer FramebufferTexture2D FramebufferTextureLayer
+    IsEnabled
     BindTexture GetTexLevelParameteriv GetTexParameteriv IsTexture
     BindRenderbuffer GetRenderbufferParameteriv IsRenderbuffer
-    BindFramebuffer CheckFramebufferStatus DeleteFramebuffers GenFramebuffers GetFramebufferAttachmentParameteriv
+    BindFramebuffer CheckFramebufferStatus DeleteFramebuffers GenFramebuffers
+    GetFramebufferAttachmentParameteriv
     ClampColor IsFramebuffer ReadBuffer ReadPixels
 ";
 
@@ -33,7 +37,11 @@ const EXTENSIONS: [&str; 6] = [
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut registry = Registry::new(Api::Gl, (4, 6), Profile::Core, Fallbacks::None, EXTENSIONS);
-    registry.cmds.retain(|command| COMMANDS.split_whitespace().any(|name| name == command.proto.ident));
+    registry.cmds.retain(|command| {
+        COMMANDS
+            .split_whitespace()
+            .any(|name| name == command.proto.ident)
+    });
     let mut bindings = Vec::new();
     registry.write_bindings(StructGenerator, &mut bindings)?;
     // The generator's one example would be listed as an ignored test.
@@ -41,7 +49,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     fs::write(Path::new(&env::var("OUT_DIR")?).join("gl.rs"), bindings)?;
     println!("cargo::rustc-check-cfg=cfg(d3d)");
     let is_set = |variable| env::var_os(variable).is_some();
-    if is_set("CARGO_CFG_WINDOWS") && (is_set("CARGO_FEATURE_D3D10") || is_set("CARGO_FEATURE_D3D11")) {
+    if is_set("CARGO_CFG_WINDOWS")
+        && (is_set("CARGO_FEATURE_D3D10") || is_set("CARGO_FEATURE_D3D11"))
+    {
         println!("cargo::rustc-cfg=d3d");
     }
     println!("cargo::rerun-if-changed=build.rs");

@@ -1,4 +1,5 @@
-//! Measures what a vertical flip adds to the GPU time of copying a 4K RGBA8 image. Every kind of copy is verified.
+//! Measures what a vertical flip adds to the GPU time of copying a 4K RGBA8 image. Every kind of
+//! copy is verified.
 
 #[path = "../examples/common/mod.rs"]
 mod common;
@@ -9,8 +10,8 @@ use common::context::{Api, HiddenContext};
 use common::csv::CsvTarget;
 use common::{Fallible, gl_util};
 use cuda_interop::{
-    Access, ArrayViewMut, CopySource, CudaArray2D, DeviceBuffer, DeviceViewMut, Flipped, GlTarget, ImageUse,
-    PitchedBuffer, Result, Stream,
+    Access, ArrayViewMut, CopySource, CudaArray2D, DeviceBuffer, DeviceViewMut, Flipped, GlTarget,
+    ImageUse, PitchedBuffer, Result, Stream,
 };
 
 type Pixel = [u8; 4];
@@ -52,13 +53,27 @@ struct Bench {
 
 impl Bench {
     fn new(stream: &Stream) -> Self {
-        let image: Vec<Pixel> = (1..=(SIZE[0] * SIZE[1]) as u32).map(u32::to_le_bytes).collect();
+        let image: Vec<Pixel> = (1..=(SIZE[0] * SIZE[1]) as u32)
+            .map(u32::to_le_bytes)
+            .collect();
         let flipped = image.rchunks(SIZE[0]).flatten().copied().collect();
-        Self { stream: stream.clone(), image, flipped, csv: "copy,plain_us,flipped_us,wrong\n".into(), wrong: 0 }
+        Self {
+            stream: stream.clone(),
+            image,
+            flipped,
+            csv: "copy,plain_us,flipped_us,wrong\n".into(),
+            wrong: 0,
+        }
     }
 
-    fn compare(&mut self, name: &str, source: impl CopySource<Pixel> + Copy, mut target: impl Target) -> Fallible {
-        // Also the warm-up. Each result differs from what the target held before, which is zero or flipped.
+    fn compare(
+        &mut self,
+        name: &str,
+        source: impl CopySource<Pixel> + Copy,
+        mut target: impl Target,
+    ) -> Fallible {
+        // Also the warm-up. Each result differs from what the target held before, which is zero or
+        // flipped.
         self.time(&mut target, source)?;
         let mut wrong = differences(&target.read(&self.stream)?, &self.image);
         self.time(&mut target, Flipped(source))?;
@@ -71,10 +86,17 @@ impl Bench {
         }
         let (plain, flipped) = (median(plain), median(flipped));
         let ratio = flipped / plain;
-        let verdict = if wrong == 0 && ratio <= MOST_RATIO { "met" } else { "MISSED" };
+        let verdict = if wrong == 0 && ratio <= MOST_RATIO {
+            "met"
+        } else {
+            "MISSED"
+        };
         eprintln!("{name:<28} {plain:>9.1} {flipped:>11.1} {wrong:>8} {ratio:>6.2}  {verdict}");
         self.wrong += wrong;
-        Ok(writeln!(self.csv, "{name},{plain:.2},{flipped:.2},{wrong}")?)
+        Ok(writeln!(
+            self.csv,
+            "{name},{plain:.2},{flipped:.2},{wrong}"
+        )?)
     }
 
     /// Microseconds on the GPU for one copy.
@@ -92,7 +114,12 @@ impl Bench {
 }
 
 fn differences(found: &[Pixel], expected: &[Pixel]) -> usize {
-    expected.len() - found.iter().zip(expected).filter(|(found, expected)| found == expected).count()
+    expected.len()
+        - found
+            .iter()
+            .zip(expected)
+            .filter(|(found, expected)| found == expected)
+            .count()
 }
 
 fn median(mut times: Vec<f64>) -> f64 {
@@ -126,17 +153,37 @@ fn run() -> Fallible {
     let new_linear = || DeviceBuffer::<Pixel>::zeroed(stream, linear.len());
     let new_array = || CudaArray2D::<Pixel>::zeroed(stream, SIZE);
 
-    bench.compare("linear->linear", linear, new_linear()?.view_mut().reshape(SIZE)?)?;
-    bench.compare("pitched->pitched", &pitched, PitchedBuffer::zeroed(stream, SIZE)?.view_mut())?;
-    bench.compare("array->linear", &array, new_linear()?.view_mut().reshape(SIZE)?)?;
+    bench.compare(
+        "linear->linear",
+        linear,
+        new_linear()?.view_mut().reshape(SIZE)?,
+    )?;
+    bench.compare(
+        "pitched->pitched",
+        &pitched,
+        PitchedBuffer::zeroed(stream, SIZE)?.view_mut(),
+    )?;
+    bench.compare(
+        "array->linear",
+        &array,
+        new_linear()?.view_mut().reshape(SIZE)?,
+    )?;
     bench.compare("linear->array", linear, new_array()?.view_mut())?;
     bench.compare("array->array", &array, new_array()?.view_mut())?;
-    for (name, uses) in [("texture", ImageUse::empty()), ("surface-texture", ImageUse::SURFACE)] {
+    for (name, uses) in [
+        ("texture", ImageUse::empty()),
+        ("surface-texture", ImageUse::SURFACE),
+    ] {
         let texture = gl_util::rgba8_texture(SIZE);
-        let mut texture = gl.register_image::<Pixel>(GlTarget::Texture2D, texture, Access::ReadWrite, uses)?;
+        let mut texture =
+            gl.register_image::<Pixel>(GlTarget::Texture2D, texture, Access::ReadWrite, uses)?;
         let mut mapped = texture.map(stream)?;
         mapped.array_mut::<2>()?.copy_from(stream, linear)?;
-        bench.compare(&format!("{name}->linear"), mapped.array::<2>()?, new_linear()?.view_mut().reshape(SIZE)?)?;
+        bench.compare(
+            &format!("{name}->linear"),
+            mapped.array::<2>()?,
+            new_linear()?.view_mut().reshape(SIZE)?,
+        )?;
         mapped.array_mut::<2>()?.copy_from(stream, &bench.flipped)?;
         bench.compare(&format!("linear->{name}"), linear, mapped.array_mut::<2>()?)?;
         mapped.unmap()?;
@@ -144,5 +191,9 @@ fn run() -> Fallible {
 
     output.write(&bench.csv)?;
     // A missed ratio is no failure, since it depends on the machine and its load.
-    if bench.wrong > 0 { Err(format!("wrong pixels: {}", bench.wrong).into()) } else { Ok(()) }
+    if bench.wrong > 0 {
+        Err(format!("wrong pixels: {}", bench.wrong).into())
+    } else {
+        Ok(())
+    }
 }

@@ -1,4 +1,5 @@
-//! Measures how a frame's time per resource grows with the size of its batch. Every frame is verified.
+//! Measures how a frame's time per resource grows with the size of its batch. Every frame is
+//! verified.
 
 #[path = "../examples/common/mod.rs"]
 mod common;
@@ -47,11 +48,18 @@ impl Bench {
         let micros = start.elapsed().as_secs_f64() * 1e6 / (FRAMES_PER_RUN * count) as f64;
         let seen = gl_util::read_buffer::<u32>(self.log);
         gl_util::check_error()?;
-        Ok((micros, (first_stamp..=self.stamp).zip(seen).filter(|(written, seen)| written != seen).count()))
+        Ok((
+            micros,
+            (first_stamp..=self.stamp)
+                .zip(seen)
+                .filter(|(written, seen)| written != seen)
+                .count(),
+        ))
     }
 
     fn log_last_word(&self, name: u32, slot: usize) {
-        let [from, to, bytes] = [WORDS_PER_BUFFER - 1, slot, 1].map(|words| (words * size_of::<u32>()) as isize);
+        let [from, to, bytes] =
+            [WORDS_PER_BUFFER - 1, slot, 1].map(|words| (words * size_of::<u32>()) as isize);
         // SAFETY: no call takes a pointer.
         unsafe {
             gl::BindBuffer(gl::COPY_READ_BUFFER, name);
@@ -74,10 +82,18 @@ fn run() -> Fallible {
     let gl = context.interop()?;
     let [few, many] = BATCHES;
     let names = Vec::from_iter((0..many).map(|_| gl_util::buffer_for::<u32>(WORDS_PER_BUFFER)));
-    let resources = names.iter().map(|&name| gl.register_buffer(name, Access::WriteDiscard));
+    let resources = names
+        .iter()
+        .map(|&name| gl.register_buffer(name, Access::WriteDiscard));
     let resources = resources.collect::<Result<_, _>>()?;
     let log = gl_util::buffer_for::<u32>(FRAMES_PER_RUN * many);
-    let mut bench = Bench { stream: gl.cuda().new_stream()?, names, resources, log, stamp: 0 };
+    let mut bench = Bench {
+        stream: gl.cuda().new_stream()?,
+        names,
+        resources,
+        log,
+        stamp: 0,
+    };
 
     let mut runs = [Vec::new(), Vec::new()];
     for _ in 0..=RUNS {
@@ -89,10 +105,17 @@ fn run() -> Fallible {
         // The first run is the warm-up.
         let mut times = Vec::from_iter(runs[1..].iter().map(|(micros, _)| *micros));
         times.sort_by(f64::total_cmp);
-        (times[RUNS / 2], runs.iter().map(|(_, wrong)| wrong).sum::<usize>())
+        (
+            times[RUNS / 2],
+            runs.iter().map(|(_, wrong)| wrong).sum::<usize>(),
+        )
     });
 
-    eprintln!("{}, {:?}. Medians of {RUNS} interleaved runs.\n", gl.cuda().device().name()?, gl.transport());
+    eprintln!(
+        "{}, {:?}. Medians of {RUNS} interleaved runs.\n",
+        gl.cuda().device().name()?,
+        gl.transport()
+    );
     eprintln!("resources  us_per_resource    wrong");
     let mut csv = String::from("resources,us_per_resource,wrong\n");
     for (count, (micros, wrong)) in BATCHES.into_iter().zip(results) {
@@ -100,10 +123,18 @@ fn run() -> Fallible {
         writeln!(csv, "{count},{micros:.3},{wrong}")?;
     }
     let (ratio, wrong) = (results[1].0 / results[0].0, results[0].1 + results[1].1);
-    let verdict = if wrong == 0 && ratio <= MOST_RATIO { "met" } else { "MISSED" };
+    let verdict = if wrong == 0 && ratio <= MOST_RATIO {
+        "met"
+    } else {
+        "MISSED"
+    };
     eprintln!("\n{many} / {few} = {ratio:.2}, at most {MOST_RATIO}: {verdict}");
 
     output.write(&csv)?;
     // A missed ratio is no failure, since it depends on the machine and its load.
-    if wrong > 0 { Err(format!("wrong values: {wrong}").into()) } else { Ok(()) }
+    if wrong > 0 {
+        Err(format!("wrong values: {wrong}").into())
+    } else {
+        Ok(())
+    }
 }

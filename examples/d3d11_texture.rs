@@ -23,14 +23,24 @@ fn run() -> Fallible {
 
     let interop = d3d::connect(&device)?;
     let stream = interop.cuda().new_stream()?;
-    let julia = interop.cuda().load_ptx(include_str!("kernels/julia.ptx"))?.function("julia")?;
-    let mut image = interop.register_image::<[u8; 4]>(&texture, Access::WriteDiscard, ImageUse::SURFACE)?;
+    let julia = interop
+        .cuda()
+        .load_ptx(include_str!("kernels/julia.ptx"))?
+        .function("julia")?;
+    let mut image =
+        interop.register_image::<[u8; 4]>(&texture, Access::WriteDiscard, ImageUse::SURFACE)?;
 
     let mut frames = 0;
     let mut draw = || -> Fallible {
         let mut mapped = image.map(&stream)?;
-        let arguments = (mapped.surface()?, size.width, size.height, frames as f32 / 60.0);
-        // SAFETY: `julia` takes (surface, unsigned, unsigned, float), and the texture has this size.
+        let arguments = (
+            mapped.surface()?,
+            size.width,
+            size.height,
+            frames as f32 / 60.0,
+        );
+        // SAFETY: `julia` takes (surface, unsigned, unsigned, float), and the texture has this
+        // size.
         unsafe { julia.launch(&stream, LaunchConfig::for_size(size.extent()), arguments)? };
         frames += 1;
         Ok(mapped.unmap()?)
@@ -54,8 +64,12 @@ fn run() -> Fallible {
     if !played {
         (0..args.frames.unwrap_or(DEFAULT_FRAMES)).try_for_each(|_| draw())?;
     }
-    println!("{frames} frames of {size} on {}", interop.cuda().device().name()?);
-    Picture::from_top_down(size, bytemuck::cast_slice(&device.read(texture, spec)?[0])).save_and_check(&args)
+    println!(
+        "{frames} frames of {size} on {}",
+        interop.cuda().device().name()?
+    );
+    Picture::from_top_down(size, bytemuck::cast_slice(&device.read(texture, spec)?[0]))
+        .save_and_check(&args)
 }
 
 #[cfg(not(windows))]

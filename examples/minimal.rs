@@ -26,7 +26,10 @@ fn run() -> Fallible {
     // Once: connect to CUDA (`GlInterop::with_options`), load the kernel and register the buffer.
     let gl = context.interop_with(GlOptions::new().with_staging(Staging::Fallback))?;
     let stream = gl.cuda().new_stream()?;
-    let wave = gl.cuda().load_ptx(include_str!("kernels/wave.ptx"))?.function("wave")?;
+    let wave = gl
+        .cuda()
+        .load_ptx(include_str!("kernels/wave.ptx"))?
+        .function("wave")?;
     let mut vertices = gl.register_buffer::<[f32; 4]>(vbo, Access::WriteDiscard)?;
 
     // Each frame: map, launch, unmap, draw.
@@ -46,7 +49,12 @@ fn run() -> Fallible {
     }
 
     // The wave crosses every column; a buffer that stayed zero lights one pixel at most.
-    let lit = target.read().pixels().iter().filter(|rgb| rgb[0] > 0).count();
+    let lit = target
+        .read()
+        .pixels()
+        .iter()
+        .filter(|rgb| rgb[0] > 0)
+        .count();
     if lit < 256 {
         return Err(format!("the wave was not drawn: {lit} pixels are lit").into());
     }

@@ -25,13 +25,23 @@ fn run() -> Fallible {
     let vulkan = Vulkan::new()?;
     let cuda = vulkan.interop.cuda();
     let stream = cuda.new_stream()?;
-    let julia = cuda.load_ptx(include_str!("kernels/julia.ptx"))?.function("julia")?;
-    let (mut producer, mut consumer) = vulkan.interop.ring(ImageSpec::<[u8; 4]>::new(size.extent()), 2)?;
-    let pixels = vulkan.host_buffer(size.extent().iter().product::<usize>() * size_of::<[u8; 4]>())?;
+    let julia = cuda
+        .load_ptx(include_str!("kernels/julia.ptx"))?
+        .function("julia")?;
+    let (mut producer, mut consumer) = vulkan
+        .interop
+        .ring(ImageSpec::<[u8; 4]>::new(size.extent()), 2)?;
+    let pixels =
+        vulkan.host_buffer(size.extent().iter().product::<usize>() * size_of::<[u8; 4]>())?;
 
     for index in 0..frames {
         let mut slot = producer.map(&stream)?;
-        let arguments = (slot.surface()?, size.width, size.height, index as f32 / 60.0);
+        let arguments = (
+            slot.surface()?,
+            size.width,
+            size.height,
+            index as f32 / 60.0,
+        );
         // SAFETY: `julia` takes (surface, unsigned, unsigned, float), and the image has this size.
         unsafe { julia.launch(&stream, LaunchConfig::for_size(size.extent()), arguments)? };
         slot.unmap()?;
@@ -42,7 +52,13 @@ fn run() -> Fallible {
         let (layout, regions) = (vk::ImageLayout::GENERAL, [whole_image(size.extent())]);
         // SAFETY: the frame lends the image in this layout, and the buffer has room for all of it.
         vulkan.run(|commands| unsafe {
-            vulkan.device.cmd_copy_image_to_buffer(commands, image, layout, pixels.handle(), &regions);
+            vulkan.device.cmd_copy_image_to_buffer(
+                commands,
+                image,
+                layout,
+                pixels.handle(),
+                &regions,
+            );
         })?;
         frame.finish()?;
     }

@@ -1,4 +1,5 @@
-//! Lets a CUDA kernel write the buffer or texture that you draw: no copy, and no CUDA toolkit at build time.
+//! Lets a CUDA kernel write the buffer or texture that you draw: no copy, and no CUDA toolkit at
+//! build time.
 //!
 //! ```no_run
 //! # use cuda_interop::{Access, GlInterop, LaunchConfig};
@@ -19,10 +20,12 @@
 //!
 //! # What holds everywhere
 //!
-//! - `unsafe` stands at the edges: connecting a graphics API, launching a kernel, adopting a raw handle.
-//! - A resource's memory is reached only through its [`MappedResource`], so use after unmap does not compile.
-//! - Anything may be dropped at any time, on any thread, also while the GPU works on it. `Drop` never panics; it
-//!   reports through [`log`].
+//! - `unsafe` stands at the edges: connecting a graphics API, launching a kernel, adopting a raw
+//!   handle.
+//! - A resource's memory is reached only through its [`MappedResource`], so use after unmap does
+//!   not compile.
+//! - Anything may be dropped at any time, on any thread, also while the GPU works on it. `Drop`
+//!   never panics; it reports through [`log`].
 //! - Uses of one piece of memory on several streams are ordered for you.
 //! - No call depends on, or changes, the current CUDA context or the GL state.
 //!
@@ -39,7 +42,8 @@
 //! | cudarc and candle | `Stream::from_cudarc`, `DeviceView::with_cudarc` | `cudarc-0_19` |
 //! | Why it does not work here | [`diagnose`] | |
 //!
-//! To see every driver call and its result, enable `trace` for the log target `cuda_interop::driver_call`.
+//! To see every driver call and its result, enable `trace` for the log target
+//! `cuda_interop::driver_call`.
 #![warn(missing_docs)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -76,30 +80,32 @@ pub use d3d::D3d11Interop;
 pub use d3d::{D3dDevice, D3dInterop};
 pub use diagnosis::{Cause, Diagnosis, Finding, diagnose};
 pub use driver::{
-    Context, Device, Event, Function, KernelArg, KernelArgs, LaunchConfig, Module, Stream, driver_version,
+    Context, Device, Event, Function, KernelArg, KernelArgs, LaunchConfig, Module, Stream,
+    driver_version,
 };
 pub use error::{Error, ErrorCode, Result};
 pub use external::ring::{
-    BufferSpec, Encoding, Frame, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, ImageSpec, SlotKind,
-    SlotSpec,
+    BufferSpec, Encoding, Frame, FrameConsumer, FrameProducer, FrameReceiver, FrameSender,
+    ImageSpec, SlotKind, SlotSpec,
 };
 pub use external::{
-    ExternalImageDesc, ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle, SemaphoreHandle,
+    ExternalImageDesc, ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle,
+    SemaphoreHandle,
 };
 pub use graphics::{
-    Access, BatchMember, DeviceList, GraphicsResource, ImageInfo, MappedBatch, MappedResource, MappedSlice,
-    ResourceSet, Transport, kind, map_all,
+    Access, BatchMember, DeviceList, GraphicsResource, ImageInfo, MappedBatch, MappedResource,
+    MappedSlice, ResourceSet, Transport, kind, map_all,
 };
 pub use memory::{
-    CopySource, CopyTarget, DeviceBuffer, DeviceView, DeviceViewMut, Flipped, HostView, HostViewMut, PinnedBuffer,
-    PitchLayout, PitchedBuffer, Region,
+    CopySource, CopyTarget, DeviceBuffer, DeviceView, DeviceViewMut, Flipped, HostView,
+    HostViewMut, PinnedBuffer, PitchLayout, PitchedBuffer, Region,
 };
 pub use opengl::{Attachment, GlInterop, GlObject, GlOptions, GlTarget, Staging};
 pub use sys::handles as raw;
 pub use texture::{
-    AddressMode, ArrayKind, ArrayView, ArrayViewMut, ChannelType, CudaArray, CudaArray1D, CudaArray2D, CudaArray3D,
-    Filter, ImageUse, MipmappedArray, MipmappedView, ResourceDesc, ResourceKind, Sampler, Surface, Texel, TexelFormat,
-    Texture,
+    AddressMode, ArrayKind, ArrayView, ArrayViewMut, ChannelType, CudaArray, CudaArray1D,
+    CudaArray2D, CudaArray3D, Filter, ImageUse, MipmappedArray, MipmappedView, ResourceDesc,
+    ResourceKind, Sampler, Surface, Texel, TexelFormat, Texture,
 };
 #[cfg(feature = "vulkan")]
 pub use vulkan::{VulkanInterop, VulkanObject};

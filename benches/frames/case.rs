@@ -21,8 +21,28 @@ pub struct Case {
 }
 
 pub const CASES: &[Case] = &[
-    Case { name: "1x1MiB", kind: Kind::Buffer, objects: 1, len: (1 << 20) / 4 },
-    Case { name: "16x64KiB", kind: Kind::Buffer, objects: 16, len: (64 << 10) / 4 },
-    Case { name: "1x4K", kind: Kind::Buffer, objects: 1, len: UHD[0] * UHD[1] },
-    Case { name: "1x4K-texture", kind: Kind::Texture, objects: 1, len: UHD[0] * UHD[1] },
+    Case {
+        name: "1x1MiB",
+        kind: Kind::Buffer,
+        objects: 1,
+        len: (1 << 20) / 4,
+    },
+    Case {
+        name: "16x64KiB",
+        kind: Kind::Buffer,
+        objects: 16,
+        len: (64 << 10) / 4,
+    },
+    Case {
+        name: "1x4K",
+        kind: Kind::Buffer,
+        objects: 1,
+        len: UHD[0] * UHD[1],
+    },
+    Case {
+        name: "1x4K-texture",
+        kind: Kind::Texture,
+        objects: 1,
+        len: UHD[0] * UHD[1],
+    },
 ];

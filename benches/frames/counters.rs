@@ -43,7 +43,10 @@ impl Log for CountingLogger {
     fn log(&self, record: &Record<'_>) {
         if record.target() == "cuda_interop::driver_call" {
             CALLS.fetch_add(1, Relaxed);
-            WAITS.fetch_add(record.args().to_string().contains("Synchronize").into(), Relaxed);
+            WAITS.fetch_add(
+                record.args().to_string().contains("Synchronize").into(),
+                Relaxed,
+            );
         } else if record.level() <= Level::Warn {
             eprintln!("[{} {}] {}", record.level(), record.target(), record.args());
         }
@@ -69,5 +72,11 @@ pub fn trace<T>(work: impl FnOnce() -> T) -> (T, DriverCalls) {
     log::set_max_level(LevelFilter::Trace);
     let result = work();
     log::set_max_level(LevelFilter::Warn);
-    (result, DriverCalls { all: CALLS.swap(0, Relaxed), waits: WAITS.swap(0, Relaxed) })
+    (
+        result,
+        DriverCalls {
+            all: CALLS.swap(0, Relaxed),
+            waits: WAITS.swap(0, Relaxed),
+        },
+    )
 }

@@ -1,5 +1,5 @@
-//! Measures a frame: a kernel fills each buffer or texture, then GL draws a few points from it. Every frame is
-//! verified through what the shader read.
+//! Measures a frame: a kernel fills each buffer or texture, then GL draws a few points from it.
+//! Every frame is verified through what the shader read.
 //!
 //! To extend it, add a line to `case::CASES`, `ways::WAYS` or `targets::RATIOS`.
 
@@ -25,7 +25,9 @@ fn main() -> std::process::ExitCode {
 }
 
 fn run() -> Fallible {
-    let Some(options) = Options::from_env()? else { return Ok(()) };
+    let Some(options) = Options::from_env()? else {
+        return Ok(());
+    };
     let context = HiddenContext::new(Api::Gl)?;
     let gpu = ways::Gpu::new(&context)?;
 

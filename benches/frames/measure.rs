@@ -59,9 +59,11 @@ pub fn measure(gpu: &Gpu, case: Case, ways: &[&'static Way]) -> Fallible<Vec<Row
     let mut contenders = Vec::new();
     for way in ways.iter().filter(|way| (way.applies_to)(case)) {
         let contender = Contender::warmed_up(gpu, case, way, &mut probe);
-        contenders.push(contender.map_err(|error| format!("{}, {}: {error}", case.name, way.name))?);
+        contenders
+            .push(contender.map_err(|error| format!("{}, {}: {error}", case.name, way.name))?);
     }
-    // The ways take turns, from a different one each round, so that drift in clocks or load meets all alike.
+    // The ways take turns, from a different one each round, so that drift in clocks or load meets
+    // all alike.
     let count = contenders.len();
     for round in 0..RUNS {
         for turn in 0..count {
@@ -70,13 +72,22 @@ pub fn measure(gpu: &Gpu, case: Case, ways: &[&'static Way]) -> Fallible<Vec<Row
             contender.runs.push(run);
         }
     }
-    contenders.into_iter().map(|contender| contender.into_row(case, &mut probe)).collect()
+    contenders
+        .into_iter()
+        .map(|contender| contender.into_row(case, &mut probe))
+        .collect()
 }
 
 impl Contender {
     fn warmed_up(gpu: &Gpu, case: Case, way: &'static Way, probe: &mut Probe) -> Fallible<Self> {
         let frames = (way.set_up)(gpu, case)?;
-        let mut this = Self { way, frames, frames_per_run: MIN_FRAMES, runs: Vec::new(), wrong: 0 };
+        let mut this = Self {
+            way,
+            frames,
+            frames_per_run: MIN_FRAMES,
+            runs: Vec::new(),
+            wrong: 0,
+        };
         // The last of these runs are as long as the timed ones, so as many frames are in flight.
         let mut warmed = 0;
         while warmed < WARM_UP_FRAMES {
@@ -102,7 +113,11 @@ impl Contender {
 
         self.wrong += self.frames.take_wrong(end, probe)?;
         let per_frame = |time: Duration| time.as_secs_f64() * 1e6 / self.frames_per_run as f64;
-        Ok(Run { frame_us: per_frame(finished), submit_us: per_frame(submitted), allocations })
+        Ok(Run {
+            frame_us: per_frame(finished),
+            submit_us: per_frame(submitted),
+            allocations,
+        })
     }
 
     fn into_row(mut self, case: Case, probe: &mut Probe) -> Fallible<Row> {

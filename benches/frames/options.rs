@@ -21,7 +21,11 @@ impl Options {
         let mut words = std::env::args_os().skip(1).filter(|word| word != "--bench");
         while let Some(word) = words.next() {
             let option = &*word.to_string_lossy();
-            let mut value = || words.next().ok_or_else(|| format!("{option} needs a value"));
+            let mut value = || {
+                words
+                    .next()
+                    .ok_or_else(|| format!("{option} needs a value"))
+            };
             match option {
                 "--case" => cases.push(value()?.display().to_string()),
                 "--way" => ways.push(value()?.display().to_string()),
@@ -40,10 +44,18 @@ impl Options {
 }
 
 /// The items that are wanted, or all if none is.
-fn pick<'a, T>(kind: &str, all: &'a [T], name: fn(&T) -> &str, wanted: &[String]) -> Fallible<Vec<&'a T>> {
+fn pick<'a, T>(
+    kind: &str,
+    all: &'a [T],
+    name: fn(&T) -> &str,
+    wanted: &[String],
+) -> Fallible<Vec<&'a T>> {
     let known: Vec<&str> = all.iter().map(name).collect();
     if let Some(unknown) = wanted.iter().find(|word| !known.contains(&word.as_str())) {
         return Err(format!("unknown {kind} `{unknown}`; there are {}", known.join(", ")).into());
     }
-    Ok(all.iter().filter(|item| wanted.is_empty() || wanted.iter().any(|word| word == name(item))).collect())
+    Ok(all
+        .iter()
+        .filter(|item| wanted.is_empty() || wanted.iter().any(|word| word == name(item)))
+        .collect())
 }

@@ -71,16 +71,27 @@ impl Probe {
                 gl::EnableVertexAttribArray(0);
             }
             gl::UseProgram(program);
-            gl::Uniform2f(gl_util::uniform(program, c"log_size"), size.width as f32, size.height as f32);
+            gl::Uniform2f(
+                gl_util::uniform(program, c"log_size"),
+                size.width as f32,
+                size.height as f32,
+            );
             gl::Uniform1i(gl_util::uniform(program, c"last"), elements[POINTS - 1]);
         }
         let first_pixel = gl_util::uniform(program, c"first_pixel");
-        let probe = Self { case, log, first_pixel, elements, earlier_frames: 0 };
+        let probe = Self {
+            case,
+            log,
+            first_pixel,
+            elements,
+            earlier_frames: 0,
+        };
         probe.clear();
         Ok(probe)
     }
 
-    /// What the kernel must be given for an object in a frame. Never 0, which is what a cleared log holds.
+    /// What the kernel must be given for an object in a frame. Never 0, which is what a cleared log
+    /// holds.
     pub fn stamp(&self, frame: usize, object: usize) -> u32 {
         ((self.earlier_frames + frame) * self.case.objects + object + 1) as u32
     }
@@ -88,7 +99,8 @@ impl Probe {
     /// Draws a frame from the case's objects, and flushes as presenting it would.
     ///
     /// # Safety
-    /// Each of `objects` names a GL object of the case's kind and length, which CUDA does not have mapped.
+    /// Each of `objects` names a GL object of the case's kind and length, which CUDA does not have
+    /// mapped.
     pub unsafe fn draw(&self, frame: usize, objects: impl IntoIterator<Item: Borrow<u32>>) {
         // SAFETY: the caller's contract is the same, and the flush takes no pointer.
         unsafe {
@@ -101,8 +113,13 @@ impl Probe {
     ///
     /// # Safety
     /// As for `draw`.
-    pub unsafe fn draw_unflushed(&self, frame: usize, objects: impl IntoIterator<Item: Borrow<u32>>) {
-        // SAFETY: both arrays hold `POINTS` values, and the caller vouches that the objects have those elements.
+    pub unsafe fn draw_unflushed(
+        &self,
+        frame: usize,
+        objects: impl IntoIterator<Item: Borrow<u32>>,
+    ) {
+        // SAFETY: both arrays hold `POINTS` values, and the caller vouches that the objects have
+        // those elements.
         unsafe {
             for (index, name) in objects.into_iter().enumerate() {
                 let name = *name.borrow();
@@ -114,7 +131,12 @@ impl Probe {
                     Kind::Texture => gl::BindTexture(gl::TEXTURE_2D, name),
                 }
                 gl::Uniform2i(self.first_pixel, (index * POINTS) as i32, frame as i32);
-                gl::MultiDrawArrays(gl::POINTS, self.elements.as_ptr(), [1; POINTS].as_ptr(), POINTS as i32);
+                gl::MultiDrawArrays(
+                    gl::POINTS,
+                    self.elements.as_ptr(),
+                    [1; POINTS].as_ptr(),
+                    POINTS as i32,
+                );
             }
         }
     }
@@ -131,7 +153,17 @@ impl Probe {
         let mut seen = vec![0u32; width * frames];
         let pixels = seen.as_mut_ptr().cast();
         // SAFETY: `seen` holds the rectangle, since nothing here changes the pack state.
-        unsafe { gl::ReadPixels(0, 0, width as i32, frames as i32, gl::RED_INTEGER, gl::UNSIGNED_INT, pixels) };
+        unsafe {
+            gl::ReadPixels(
+                0,
+                0,
+                width as i32,
+                frames as i32,
+                gl::RED_INTEGER,
+                gl::UNSIGNED_INT,
+                pixels,
+            )
+        };
         gl_util::check_error()?;
         self.clear();
         Ok(self.count_wrong(&seen))
@@ -142,7 +174,8 @@ impl Probe {
         let width = self.case.objects * POINTS;
         let frames = seen.len() / width;
         let expected = |frame, x| self.stamp(frame, x / POINTS) + self.elements[x % POINTS] as u32;
-        let is_wrong = |&frame: &usize| (0..width).any(|x| seen[frame * width + x] != expected(frame, x));
+        let is_wrong =
+            |&frame: &usize| (0..width).any(|x| seen[frame * width + x] != expected(frame, x));
         let wrong = (0..frames).filter(is_wrong).count();
         self.earlier_frames += frames;
         wrong

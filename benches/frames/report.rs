@@ -7,25 +7,53 @@ use crate::ways::Gpu;
 pub fn print_heading(gpu: &Gpu) -> Fallible {
     let (major, minor) = cuda_interop::driver_version()?;
     let card = gpu.gl.cuda().device().name()?;
-    eprintln!("{card}, CUDA {major}.{minor}, OpenGL {}", gl_util::gl_string(gl::VERSION));
-    eprintln!("Medians of {RUNS} interleaved runs. Calls and waits are those made through the crate, per frame.\n");
-    eprintln!("case         way        frames  frame_us  spread  submit_us  wrong  allocations  calls  waits");
+    eprintln!(
+        "{card}, CUDA {major}.{minor}, OpenGL {}",
+        gl_util::gl_string(gl::VERSION)
+    );
+    eprintln!(
+        "Medians of {RUNS} interleaved runs. Calls and waits are those made through the crate, \
+         per frame.\n"
+    );
+    eprintln!(
+        "case         way        frames  frame_us  spread  submit_us  wrong  allocations  calls  \
+         waits"
+    );
     Ok(())
 }
 
 pub fn print_row(row: &Row) {
-    let Row { case, frames_per_run, frame_us, submit_us, wrong, allocations, .. } = row;
+    let Row {
+        case,
+        frames_per_run,
+        frame_us,
+        submit_us,
+        wrong,
+        allocations,
+        ..
+    } = row;
     let (way, spread) = (row.way.name, row.spread * 100.0);
-    let [calls, waits] = [row.calls.all, row.calls.waits].map(|count| count as f64 / TRACED_FRAMES as f64);
+    let [calls, waits] =
+        [row.calls.all, row.calls.waits].map(|count| count as f64 / TRACED_FRAMES as f64);
     eprintln!(
-        "{case:<12} {way:<10} {frames_per_run:>6} {frame_us:>9.1} {spread:>6.1}% {submit_us:>10.1} {wrong:>6} \
-         {allocations:>12} {calls:>6.1} {waits:>6.1}"
+        "{case:<12} {way:<10} {frames_per_run:>6} {frame_us:>9.1} {spread:>6.1}% \
+         {submit_us:>10.1} {wrong:>6} {allocations:>12} {calls:>6.1} {waits:>6.1}"
     );
 }
 
 pub fn csv(rows: &[Row]) -> String {
-    let lines = rows.iter().map(|Row { case, way, frame_us, submit_us, wrong, .. }| {
-        format!("{case},{},{frame_us:.2},{submit_us:.2},{wrong}\n", way.name)
-    });
-    format!("case,way,frame_us,submit_us,wrong\n{}", String::from_iter(lines))
+    let lines = rows.iter().map(
+        |Row {
+             case,
+             way,
+             frame_us,
+             submit_us,
+             wrong,
+             ..
+         }| { format!("{case},{},{frame_us:.2},{submit_us:.2},{wrong}\n", way.name) },
+    );
+    format!(
+        "case,way,frame_us,submit_us,wrong\n{}",
+        String::from_iter(lines)
+    )
 }

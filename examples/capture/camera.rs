@@ -1,8 +1,9 @@
-//! The part that a training loop would keep: from an offscreen framebuffer to upright images in CUDA memory.
+//! The part that a training loop would keep: from an offscreen framebuffer to upright images in
+//! CUDA memory.
 
 use cuda_interop::{
-    Access, Attachment, DeviceBuffer, Flipped, GlInterop, GlTarget, GraphicsResource, ImageUse, Region, Stream, kind,
-    map_all,
+    Access, Attachment, DeviceBuffer, Flipped, GlInterop, GlTarget, GraphicsResource, ImageUse,
+    Region, Stream, kind, map_all,
 };
 
 use crate::common::gl_util::{self, Framebuffer};
@@ -43,20 +44,32 @@ impl Camera {
     /// Queues the copy of what was drawn to `colour` and `depth`. Nothing crosses to the host.
     pub fn capture(&mut self, gl: &GlInterop, stream: &Stream) -> Fallible {
         let size = self.framebuffer.size().extent();
-        gl.read_framebuffer(self.framebuffer.name(), Attachment::Depth, Region::new([0, 0], size), &mut self.gl_depth)?;
+        gl.read_framebuffer(
+            self.framebuffer.name(),
+            Attachment::Depth,
+            Region::new([0, 0], size),
+            &mut self.gl_depth,
+        )?;
 
         // GL's row 0 is the bottom one.
         let mut batch = map_all(stream, (&mut self.gl_colour, &mut self.gl_depth))?;
         let (colour, depth) = batch.members();
-        self.colour.view_mut().reshape(size)?.copy_from(stream, Flipped(colour.array::<2>()?))?;
-        self.depth.view_mut().reshape(size)?.copy_from(stream, Flipped(depth.view().reshape(size)?))?;
+        self.colour
+            .view_mut()
+            .reshape(size)?
+            .copy_from(stream, Flipped(colour.array::<2>()?))?;
+        self.depth
+            .view_mut()
+            .reshape(size)?
+            .copy_from(stream, Flipped(depth.view().reshape(size)?))?;
         Ok(batch.unmap()?)
     }
 }
 
 impl Drop for Camera {
     fn drop(&mut self) {
-        // SAFETY: the call reads one name. A registered object may be deleted before it is unregistered.
+        // SAFETY: the call reads one name. A registered object may be deleted before it is
+        // unregistered.
         unsafe { gl::DeleteBuffers(1, &self.depth_buffer) }
     }
 }

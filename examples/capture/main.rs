@@ -1,5 +1,5 @@
-//! Renders offscreen, and brings colour and depth into CUDA memory, upright, as a training loop would want them. The
-//! picture is made from that memory alone.
+//! Renders offscreen, and brings colour and depth into CUDA memory, upright, as a training loop
+//! would want them. The picture is made from that memory alone.
 
 mod camera;
 #[path = "../common/mod.rs"]
@@ -13,7 +13,9 @@ use common::args::Args;
 use common::gl_util::Framebuffer;
 use common::pillars::Pillars;
 use common::{Fallible, Size};
-use cuda_interop::{Access, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind};
+use cuda_interop::{
+    Access, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind,
+};
 
 /// Everything that depends on the size.
 struct Images {
@@ -30,8 +32,18 @@ impl Images {
         let size = Size::new((window.width / 2).clamp(1, 2 * height), height);
         let screen_framebuffer = Framebuffer::new(Size::new(2 * size.width, height), gl::RGBA8)?;
         let texture = screen_framebuffer.texture();
-        let screen = gl.register_image(GlTarget::Texture2D, texture, Access::WriteDiscard, ImageUse::SURFACE)?;
-        Ok(Self { camera: Camera::new(gl, stream, size)?, screen, screen_framebuffer, checked: false })
+        let screen = gl.register_image(
+            GlTarget::Texture2D,
+            texture,
+            Access::WriteDiscard,
+            ImageUse::SURFACE,
+        )?;
+        Ok(Self {
+            camera: Camera::new(gl, stream, size)?,
+            screen,
+            screen_framebuffer,
+            checked: false,
+        })
     }
 }
 
@@ -46,9 +58,18 @@ struct Capture {
 impl Scene for Capture {
     fn new(gl: &GlInterop, size: Size, _: &Args) -> Fallible<Self> {
         let stream = gl.cuda().new_stream()?;
-        let show = gl.cuda().load_ptx(include_str!("show.ptx"))?.function("show")?;
+        let show = gl
+            .cuda()
+            .load_ptx(include_str!("show.ptx"))?
+            .function("show")?;
         let images = Images::new(gl, &stream, size)?;
-        Ok(Self { gl: gl.clone(), stream, show, pillars: Pillars::new()?, images })
+        Ok(Self {
+            gl: gl.clone(),
+            stream,
+            show,
+            pillars: Pillars::new()?,
+            images,
+        })
     }
 
     fn resize(&mut self, size: Size) -> Fallible {
@@ -57,7 +78,12 @@ impl Scene for Capture {
     }
 
     fn frame(&mut self, frame: &Frame<'_>) -> Fallible {
-        let Images { camera, screen, screen_framebuffer, checked } = &mut self.images;
+        let Images {
+            camera,
+            screen,
+            screen_framebuffer,
+            checked,
+        } = &mut self.images;
         self.pillars.draw(frame.time, &camera.framebuffer);
         camera.capture(&self.gl, &self.stream)?;
         // The check waits for the GPU, so it runs once for each size.
@@ -67,10 +93,19 @@ impl Scene for Capture {
 
         let size = camera.framebuffer.size();
         let mut mapped = screen.map(&self.stream)?;
-        let args = (mapped.surface()?, &camera.colour, &camera.depth, size.width, size.height);
-        // SAFETY: `show` takes (surface, const uchar4*, const float*, unsigned, unsigned). The buffers have this size,
-        // and the screen twice the width.
-        unsafe { self.show.launch(&self.stream, LaunchConfig::for_size(size.extent()), args)? };
+        let args = (
+            mapped.surface()?,
+            &camera.colour,
+            &camera.depth,
+            size.width,
+            size.height,
+        );
+        // SAFETY: `show` takes (surface, const uchar4*, const float*, unsigned, unsigned). The
+        // buffers have this size, and the screen twice the width.
+        unsafe {
+            self.show
+                .launch(&self.stream, LaunchConfig::for_size(size.extent()), args)?
+        };
         mapped.unmap()?;
 
         screen_framebuffer.copy_to(frame.target);
@@ -78,14 +113,28 @@ impl Scene for Capture {
     }
 }
 
-/// The sky must fill the first row, be absent from the last, and lie in the same pixels of both images.
+/// The sky must fill the first row, be absent from the last, and lie in the same pixels of both
+/// images.
 fn check_upright(camera: &Camera, stream: &Stream) -> Fallible {
     let width = camera.framebuffer.size().width as usize;
-    let by_colour: Vec<bool> = camera.colour.to_vec(stream)?.iter().map(|&[.., alpha]| alpha == u8::MAX).collect();
-    let by_depth: Vec<bool> = camera.depth.to_vec(stream)?.iter().map(|&depth| depth > 0.9999).collect();
+    let by_colour: Vec<bool> = camera
+        .colour
+        .to_vec(stream)?
+        .iter()
+        .map(|&[.., alpha]| alpha == u8::MAX)
+        .collect();
+    let by_depth: Vec<bool> = camera
+        .depth
+        .to_vec(stream)?
+        .iter()
+        .map(|&depth| depth > 0.9999)
+        .collect();
     for (image, is_sky) in [("colour", &by_colour), ("depth", &by_depth)] {
         if is_sky[..width].contains(&false) || is_sky[is_sky.len() - width..].contains(&true) {
-            return Err(format!("the {image} in CUDA memory is not upright: it should have the sky on top").into());
+            return Err(format!(
+                "the {image} in CUDA memory is not upright: it should have the sky on top"
+            )
+            .into());
         }
     }
     if by_colour != by_depth {

@@ -86,13 +86,21 @@ fn parse_count(name: &str, value: OsString) -> Fallible<u32> {
     // GL takes its counts as `i32`.
     match value.parse::<i32>() {
         Ok(count @ 1..) => Ok(count as u32),
-        _ => Err(format!("{name} takes a number from 1 to {}, not `{value}`", i32::MAX).into()),
+        _ => Err(format!(
+            "{name} takes a number from 1 to {}, not `{value}`",
+            i32::MAX
+        )
+        .into()),
     }
 }
 
 fn parse_size(value: OsString) -> Fallible<Size> {
     let value = value.to_string_lossy();
-    let side = |text: &str| text.parse().ok().filter(|side| (1..=MAX_SIDE).contains(side));
+    let side = |text: &str| {
+        text.parse()
+            .ok()
+            .filter(|side| (1..=MAX_SIDE).contains(side))
+    };
     value
         .split_once('x')
         .and_then(|(width, height)| Some(Size::new(side(width)?, side(height)?)))
@@ -111,7 +119,12 @@ Options:
   --size WxH       size of the picture in pixels (default {DEFAULT_SIZE})
   --resize-test    resize the window during the run, and fail if that has no effect"
     );
-    for CountFlag { name, help, default } in flags {
+    for CountFlag {
+        name,
+        help,
+        default,
+    } in flags
+    {
         println!("  {:<16} {help} (default {default})", format!("{name} N"));
     }
     println!("  --help           show this text");

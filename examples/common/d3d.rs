@@ -17,7 +17,9 @@ pub fn adapters() -> Fallible<Vec<IDXGIAdapter>> {
     // SAFETY: no call takes a pointer.
     unsafe {
         let factory: IDXGIFactory1 = CreateDXGIFactory1()?;
-        Ok((0..).map_while(|index| factory.EnumAdapters(index).ok()).collect())
+        Ok((0..)
+            .map_while(|index| factory.EnumAdapters(index).ok())
+            .collect())
     }
 }
 
@@ -34,8 +36,8 @@ pub fn cuda_adapter<D: D3dDevice>() -> Fallible<IDXGIAdapter> {
 }
 
 pub fn connect<D: D3dDevice>(device: &D) -> cuda_interop::Result<D3dInterop<D>> {
-    // SAFETY: the programs built on this module connect before they share the device with a thread, and do not use a
-    // resource while CUDA has it mapped.
+    // SAFETY: the programs built on this module connect before they share the device with a thread,
+    // and do not use a resource while CUDA has it mapped.
     unsafe { D3dInterop::new(device) }
 }
 
@@ -49,7 +51,10 @@ pub fn swap_chain(device: &impl D3dDevice, window: HWND, size: Size) -> Fallible
     };
     let description = DXGI_SWAP_CHAIN_DESC {
         BufferDesc: mode,
-        SampleDesc: DXGI_SAMPLE_DESC { Count: 1, Quality: 0 },
+        SampleDesc: DXGI_SAMPLE_DESC {
+            Count: 1,
+            Quality: 0,
+        },
         BufferUsage: DXGI_USAGE_RENDER_TARGET_OUTPUT,
         BufferCount: 1,
         OutputWindow: window,
@@ -60,12 +65,15 @@ pub fn swap_chain(device: &impl D3dDevice, window: HWND, size: Size) -> Fallible
     // SAFETY: both pointers are to live values, and DXGI checks the window.
     unsafe {
         let factory: IDXGIFactory = device.cast::<IDXGIDevice>()?.GetAdapter()?.GetParent()?;
-        factory.CreateSwapChain(&device.cast::<IDXGIDevice>()?, &description, &mut chain).ok()?;
+        factory
+            .CreateSwapChain(&device.cast::<IDXGIDevice>()?, &description, &mut chain)
+            .ok()?;
     }
     Ok(chain.ok_or("DXGI made no swap chain")?)
 }
 
-/// A buffer, if it has no dimensions, or else a texture. The flags have the same values in both versions.
+/// A buffer, if it has no dimensions, or else a texture. The flags have the same values in both
+/// versions.
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
     pub dimensions: usize,
@@ -82,7 +90,12 @@ pub struct Spec {
 
 impl Spec {
     pub fn buffer(bytes: u32) -> Self {
-        Self { dimensions: 0, texel_bytes: 1, bind: D3D11_BIND_VERTEX_BUFFER, ..Self::rgba8([bytes]) }
+        Self {
+            dimensions: 0,
+            texel_bytes: 1,
+            bind: D3D11_BIND_VERTEX_BUFFER,
+            ..Self::rgba8([bytes])
+        }
     }
 
     pub fn rgba8<const N: usize>(extent: [u32; N]) -> Self {
@@ -101,13 +114,20 @@ impl Spec {
     }
 
     pub fn staging(self) -> Self {
-        Self { usage: D3D11_USAGE_STAGING, bind: D3D11_BIND_FLAG(0), ..self }
+        Self {
+            usage: D3D11_USAGE_STAGING,
+            bind: D3D11_BIND_FLAG(0),
+            ..self
+        }
     }
 
-    /// The bytes of a row, the rows and the slices of each subresource: all levels of layer 0 come first.
+    /// The bytes of a row, the rows and the slices of each subresource: all levels of layer 0 come
+    /// first.
     pub fn subresources(self) -> impl Iterator<Item = [usize; 3]> {
         (0..self.layers * self.levels).map(move |index| {
-            let [width, height, depth] = self.extent.map(|length| (length >> (index % self.levels)).max(1) as usize);
+            let [width, height, depth] = self
+                .extent
+                .map(|length| (length >> (index % self.levels)).max(1) as usize);
             [width * self.texel_bytes, height, depth]
         })
     }
@@ -123,7 +143,12 @@ pub trait Direct3d: D3dDevice {
     fn copy(&self, target: &Self::Resource, source: &Self::Resource) -> Fallible;
 
     /// Maps a subresource of a staging resource, and lends its address, row pitch and slice pitch.
-    fn peek(&self, staging: &Self::Resource, index: u32, read: &mut dyn FnMut(*const c_void, u32, u32)) -> Fallible;
+    fn peek(
+        &self,
+        staging: &Self::Resource,
+        index: u32,
+        read: &mut dyn FnMut(*const c_void, u32, u32),
+    ) -> Fallible;
 
     /// The packed bytes of each subresource of an object that was made from `spec`.
     fn read(&self, object: &Self::Resource, spec: Spec) -> Fallible<Vec<Vec<u8>>> {
@@ -133,9 +158,12 @@ pub trait Direct3d: D3dDevice {
             let mut bytes = Vec::new();
             self.peek(&staging, index, &mut |start, row_pitch, slice_pitch| {
                 for row in 0..rows * slices {
-                    let offset = row / rows * slice_pitch as usize + row % rows * row_pitch as usize;
+                    let offset =
+                        row / rows * slice_pitch as usize + row % rows * row_pitch as usize;
                     // SAFETY: the subresource is mapped, and has this row.
-                    bytes.extend(unsafe { std::slice::from_raw_parts(start.cast::<u8>().add(offset), row_bytes) });
+                    bytes.extend(unsafe {
+                        std::slice::from_raw_parts(start.cast::<u8>().add(offset), row_bytes)
+                    });
                 }
             })?;
             Ok(bytes)
@@ -195,7 +223,9 @@ macro_rules! make {
     }};
 }
 
-fn made<T: Interface, U: Interface>(create: impl FnOnce(*mut Option<T>) -> windows::core::Result<()>) -> Fallible<U> {
+fn made<T: Interface, U: Interface>(
+    create: impl FnOnce(*mut Option<T>) -> windows::core::Result<()>,
+) -> Fallible<U> {
     let mut object = None;
     create(&mut object)?;
     Ok(object.ok_or("Direct3D made nothing")?.cast()?)
@@ -206,9 +236,23 @@ impl Direct3d for ID3D10Device {
     fn create(adapter: &IDXGIAdapter, flags: D3D11_CREATE_DEVICE_FLAG) -> Fallible<Self> {
         // Of version 10.1, which has arrays of cubes.
         const SDK_VERSION: u32 = 0x20;
-        let (kind, level, module) = (D3D10_DRIVER_TYPE_HARDWARE, D3D10_FEATURE_LEVEL_10_1, HMODULE::default());
+        let (kind, level, module) = (
+            D3D10_DRIVER_TYPE_HARDWARE,
+            D3D10_FEATURE_LEVEL_10_1,
+            HMODULE::default(),
+        );
         // SAFETY: the pointer is to a live value.
-        made(|device| unsafe { D3D10CreateDevice1(adapter, kind, module, flags.0, level, SDK_VERSION, Some(device)) })
+        made(|device| unsafe {
+            D3D10CreateDevice1(
+                adapter,
+                kind,
+                module,
+                flags.0,
+                level,
+                SDK_VERSION,
+                Some(device),
+            )
+        })
     }
 
     fn make(&self, spec: Spec, contents: &[Vec<u8>]) -> Fallible<ID3D10Resource> {
@@ -226,7 +270,12 @@ impl Direct3d for ID3D10Device {
         Ok(())
     }
 
-    fn peek(&self, staging: &ID3D10Resource, index: u32, read: &mut dyn FnMut(*const c_void, u32, u32)) -> Fallible {
+    fn peek(
+        &self,
+        staging: &ID3D10Resource,
+        index: u32,
+        read: &mut dyn FnMut(*const c_void, u32, u32),
+    ) -> Fallible {
         let mut start = std::ptr::null_mut();
         // SAFETY: the pointer is to a live value, and each map is followed by its unmap.
         unsafe {
@@ -259,7 +308,17 @@ impl Direct3d for ID3D11Device {
         let (kind, module) = (D3D_DRIVER_TYPE_UNKNOWN, HMODULE::default());
         // SAFETY: the pointer is to a live value.
         made(|device| unsafe {
-            D3D11CreateDevice(adapter, kind, module, flags, None, D3D11_SDK_VERSION, Some(device), None, None)
+            D3D11CreateDevice(
+                adapter,
+                kind,
+                module,
+                flags,
+                None,
+                D3D11_SDK_VERSION,
+                Some(device),
+                None,
+                None,
+            )
         })
     }
 
@@ -277,7 +336,12 @@ impl Direct3d for ID3D11Device {
         Ok(())
     }
 
-    fn peek(&self, staging: &ID3D11Resource, index: u32, read: &mut dyn FnMut(*const c_void, u32, u32)) -> Fallible {
+    fn peek(
+        &self,
+        staging: &ID3D11Resource,
+        index: u32,
+        read: &mut dyn FnMut(*const c_void, u32, u32),
+    ) -> Fallible {
         let mut mapped = D3D11_MAPPED_SUBRESOURCE::default();
         // SAFETY: the pointer is to a live value, and the map is followed by its unmap.
         unsafe {

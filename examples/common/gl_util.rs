@@ -40,7 +40,10 @@ pub fn check_error() -> Fallible {
 
 /// Compiles and links a program. The error holds the compiler's log.
 pub fn program(vertex_src: &str, fragment_src: &str) -> Fallible<u32> {
-    let stages = [(gl::VERTEX_SHADER, "vertex", vertex_src), (gl::FRAGMENT_SHADER, "fragment", fragment_src)];
+    let stages = [
+        (gl::VERTEX_SHADER, "vertex", vertex_src),
+        (gl::FRAGMENT_SHADER, "fragment", fragment_src),
+    ];
     let mut log = [0u8; 4096];
     let (mut ok, mut log_len) = (0, 0);
     // SAFETY: each source and the log are passed with their lengths; other outputs are one integer.
@@ -54,7 +57,12 @@ pub fn program(vertex_src: &str, fragment_src: &str) -> Fallible<u32> {
             gl::DeleteShader(shader); // takes effect when the program goes
             gl::GetShaderiv(shader, gl::COMPILE_STATUS, &mut ok);
             if ok == 0 {
-                gl::GetShaderInfoLog(shader, log.len() as i32, &mut log_len, log.as_mut_ptr().cast());
+                gl::GetShaderInfoLog(
+                    shader,
+                    log.len() as i32,
+                    &mut log_len,
+                    log.as_mut_ptr().cast(),
+                );
                 gl::DeleteProgram(program);
                 let log = String::from_utf8_lossy(&log[..log_len as usize]);
                 return Err(format!("the {stage} shader does not compile: {log}").into());
@@ -63,7 +71,12 @@ pub fn program(vertex_src: &str, fragment_src: &str) -> Fallible<u32> {
         gl::LinkProgram(program);
         gl::GetProgramiv(program, gl::LINK_STATUS, &mut ok);
         if ok == 0 {
-            gl::GetProgramInfoLog(program, log.len() as i32, &mut log_len, log.as_mut_ptr().cast());
+            gl::GetProgramInfoLog(
+                program,
+                log.len() as i32,
+                &mut log_len,
+                log.as_mut_ptr().cast(),
+            );
             gl::DeleteProgram(program);
             let log = String::from_utf8_lossy(&log[..log_len as usize]);
             return Err(format!("the shaders do not link: {log}").into());
@@ -98,7 +111,12 @@ unsafe fn new_buffer(bytes: usize, data: *const u8) -> u32 {
     unsafe {
         gl::GenBuffers(1, &mut name);
         with_array_buffer(name, || {
-            gl::BufferData(gl::ARRAY_BUFFER, bytes as isize, data.cast(), gl::DYNAMIC_DRAW);
+            gl::BufferData(
+                gl::ARRAY_BUFFER,
+                bytes as isize,
+                data.cast(),
+                gl::DYNAMIC_DRAW,
+            );
         });
     }
     name
@@ -110,7 +128,8 @@ unsafe fn new_buffer(bytes: usize, data: *const u8) -> u32 {
 ///
 /// If GL cannot map the buffer.
 pub fn read_buffer<T: Pod>(name: u32) -> Vec<T> {
-    // SAFETY: the mapping is checked for null, and is as long as `values`, where any bytes are valid.
+    // SAFETY: the mapping is checked for null, and is as long as `values`, where any bytes are
+    // valid.
     with_array_buffer(name, || unsafe {
         let mut size = 0;
         gl::GetBufferParameteri64v(gl::ARRAY_BUFFER, gl::BUFFER_SIZE, &mut size);
@@ -149,17 +168,29 @@ pub fn vec4_vertex_array(buffer: u32, count: u32) -> u32 {
         gl::BindVertexArray(array);
         for index in 0..count {
             let offset = ptr::without_provenance((index * VEC4) as usize);
-            gl::VertexAttribPointer(index, 4, gl::FLOAT, gl::FALSE, (count * VEC4) as i32, offset);
+            gl::VertexAttribPointer(
+                index,
+                4,
+                gl::FLOAT,
+                gl::FALSE,
+                (count * VEC4) as i32,
+                offset,
+            );
             gl::EnableVertexAttribArray(index);
         }
     });
     array
 }
 
-/// A new 2D or 3D texture, left bound: one level of undefined content, filtered linearly and clamped.
+/// A new 2D or 3D texture, left bound: one level of undefined content, filtered linearly and
+/// clamped.
 pub fn rgba8_texture<const D: usize>(size: [usize; D]) -> u32 {
     const { assert!(D == 2 || D == 3) };
-    let target = if D == 2 { gl::TEXTURE_2D } else { gl::TEXTURE_3D };
+    let target = if D == 2 {
+        gl::TEXTURE_2D
+    } else {
+        gl::TEXTURE_3D
+    };
     let (size, format) = (size.map(|side| side as i32), gl::RGBA8 as i32);
     let mut name = 0;
     // SAFETY: there is room for the one name, and null pixels are not read.
@@ -167,8 +198,29 @@ pub fn rgba8_texture<const D: usize>(size: [usize; D]) -> u32 {
         gl::GenTextures(1, &mut name);
         gl::BindTexture(target, name);
         match size[..] {
-            [x, y, z] => gl::TexImage3D(target, 0, format, x, y, z, 0, gl::RGBA, gl::UNSIGNED_BYTE, ptr::null()),
-            _ => gl::TexImage2D(target, 0, format, size[0], size[1], 0, gl::RGBA, gl::UNSIGNED_BYTE, ptr::null()),
+            [x, y, z] => gl::TexImage3D(
+                target,
+                0,
+                format,
+                x,
+                y,
+                z,
+                0,
+                gl::RGBA,
+                gl::UNSIGNED_BYTE,
+                ptr::null(),
+            ),
+            _ => gl::TexImage2D(
+                target,
+                0,
+                format,
+                size[0],
+                size[1],
+                0,
+                gl::RGBA,
+                gl::UNSIGNED_BYTE,
+                ptr::null(),
+            ),
         }
         gl::TexParameteri(target, gl::TEXTURE_MIN_FILTER, gl::LINEAR as i32);
         for axis in [gl::TEXTURE_WRAP_S, gl::TEXTURE_WRAP_T, gl::TEXTURE_WRAP_R] {
@@ -190,7 +242,12 @@ impl Framebuffer {
     /// `format` is a sized colour format, such as `gl::RGBA8`. The framebuffer is left bound.
     pub fn new(size: Size, format: GLenum) -> Fallible<Self> {
         let (width, height) = (size.width as i32, size.height as i32);
-        let mut this = Self { name: 0, texture: 0, depth: 0, size };
+        let mut this = Self {
+            name: 0,
+            texture: 0,
+            depth: 0,
+            size,
+        };
         // GLES wants a layout that suits the format, even though no pixels are passed.
         let (channels, scalar) = match format {
             gl::RGBA8 | gl::SRGB8_ALPHA8 => (gl::RGBA, gl::UNSIGNED_BYTE),
@@ -206,7 +263,17 @@ impl Framebuffer {
         let status = unsafe {
             gl::GenTextures(1, &mut this.texture);
             gl::BindTexture(gl::TEXTURE_2D, this.texture);
-            gl::TexImage2D(gl::TEXTURE_2D, 0, format as i32, width, height, 0, channels, scalar, ptr::null());
+            gl::TexImage2D(
+                gl::TEXTURE_2D,
+                0,
+                format as i32,
+                width,
+                height,
+                0,
+                channels,
+                scalar,
+                ptr::null(),
+            );
             gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_MIN_FILTER, gl::LINEAR as i32);
             gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_WRAP_S, gl::CLAMP_TO_EDGE as i32);
             gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_WRAP_T, gl::CLAMP_TO_EDGE as i32);
@@ -219,12 +286,20 @@ impl Framebuffer {
             let target = gl::FRAMEBUFFER;
             gl::GenFramebuffers(1, &mut this.name);
             this.bind();
-            gl::FramebufferTexture2D(target, gl::COLOR_ATTACHMENT0, gl::TEXTURE_2D, this.texture, 0);
+            gl::FramebufferTexture2D(
+                target,
+                gl::COLOR_ATTACHMENT0,
+                gl::TEXTURE_2D,
+                this.texture,
+                0,
+            );
             gl::FramebufferRenderbuffer(target, gl::DEPTH_ATTACHMENT, gl::RENDERBUFFER, this.depth);
             gl::CheckFramebufferStatus(target)
         };
         if status != gl::FRAMEBUFFER_COMPLETE {
-            return Err(format!("OpenGL cannot make a {size} framebuffer (status {status:#06x})").into());
+            return Err(
+                format!("OpenGL cannot make a {size} framebuffer (status {status:#06x})").into(),
+            );
         }
         Ok(this)
     }
@@ -252,12 +327,24 @@ impl Framebuffer {
 
     /// Copies its colours to `target`, which is left bound.
     pub fn copy_to(&self, target: &Self) {
-        let [[x, y], [to_x, to_y]] = [self.size, target.size].map(|size| [size.width as i32, size.height as i32]);
+        let [[x, y], [to_x, to_y]] =
+            [self.size, target.size].map(|size| [size.width as i32, size.height as i32]);
         target.bind();
         // SAFETY: neither call takes a pointer.
         unsafe {
             gl::BindFramebuffer(gl::READ_FRAMEBUFFER, self.name);
-            gl::BlitFramebuffer(0, 0, x, y, 0, 0, to_x, to_y, gl::COLOR_BUFFER_BIT, gl::NEAREST);
+            gl::BlitFramebuffer(
+                0,
+                0,
+                x,
+                y,
+                0,
+                0,
+                to_x,
+                to_y,
+                gl::COLOR_BUFFER_BIT,
+                gl::NEAREST,
+            );
         }
         target.bind();
     }
@@ -271,11 +358,23 @@ impl Framebuffer {
         unsafe {
             gl::BindBuffer(gl::PIXEL_PACK_BUFFER, 0);
             gl::PixelStorei(gl::PACK_ALIGNMENT, 4);
-            for setting in [gl::PACK_ROW_LENGTH, gl::PACK_SKIP_ROWS, gl::PACK_SKIP_PIXELS] {
+            for setting in [
+                gl::PACK_ROW_LENGTH,
+                gl::PACK_SKIP_ROWS,
+                gl::PACK_SKIP_PIXELS,
+            ] {
                 gl::PixelStorei(setting, 0);
             }
             let pixels = rgba.as_mut_ptr().cast();
-            gl::ReadPixels(0, 0, width as i32, height as i32, gl::RGBA, gl::UNSIGNED_BYTE, pixels);
+            gl::ReadPixels(
+                0,
+                0,
+                width as i32,
+                height as i32,
+                gl::RGBA,
+                gl::UNSIGNED_BYTE,
+                pixels,
+            );
         }
         Picture::from_bottom_up(self.size, &rgba)
     }

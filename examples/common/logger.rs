@@ -4,7 +4,9 @@ use log::{LevelFilter, Log, Metadata, Record};
 
 /// Installs the logger, at the level that `RUST_LOG` names, or else at `warn`.
 pub fn init() {
-    let level = std::env::var("RUST_LOG").ok().and_then(|level| level.parse().ok());
+    let level = std::env::var("RUST_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok());
     if log::set_logger(&Stderr).is_ok() {
         log::set_max_level(level.unwrap_or(LevelFilter::Warn));
     }

@@ -1,6 +1,9 @@
 //! Set-up that the examples, tests and benchmarks share.
 
-#![allow(dead_code, reason = "each program uses a different part of this module")]
+#![allow(
+    dead_code,
+    reason = "each program uses a different part of this module"
+)]
 
 pub mod app;
 pub mod args;
@@ -57,7 +60,10 @@ impl fmt::Display for Size {
 }
 
 /// Connects the GL context that is current on this thread to CUDA.
-fn connect(loader: impl Fn(&CStr) -> *const c_void, options: GlOptions) -> cuda_interop::Result<GlInterop> {
+fn connect(
+    loader: impl Fn(&CStr) -> *const c_void,
+    options: GlOptions,
+) -> cuda_interop::Result<GlInterop> {
     // SAFETY: both callers pass the loader of a context that they made, and the programs built on
     // this module do not use a GL object while CUDA has it mapped.
     unsafe { GlInterop::with_options(loader, options) }

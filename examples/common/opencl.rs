@@ -21,15 +21,23 @@ impl Link for ClInterop {
     }
 
     fn connect(loader: impl Fn(&CStr) -> *const c_void) -> Fallible<Self> {
-        // SAFETY: the loader is the current context's, and the programs built on this module keep to the other rules.
+        // SAFETY: the loader is the current context's, and the programs built on this module keep
+        // to the other rules.
         Ok(unsafe { ClInterop::new(loader)? })
     }
 
     fn describe(&self) -> Fallible<String> {
-        Ok(format!("OpenCL: {}; cl_khr_gl_event: {}", self.device().name()?, self.has_gl_event()))
+        Ok(format!(
+            "OpenCL: {}; cl_khr_gl_event: {}",
+            self.device().name()?,
+            self.has_gl_event()
+        ))
     }
 }
 
 pub fn kernel(cl: &ClInterop, source: &str, name: &str) -> Fallible<Kernel> {
-    Ok(Kernel::create(&Program::create_and_build_from_source(cl.context(), source, "")?, name)?)
+    Ok(Kernel::create(
+        &Program::create_and_build_from_source(cl.context(), source, "")?,
+        name,
+    )?)
 }

@@ -7,8 +7,9 @@ use std::path::Path;
 use super::args::Args;
 use super::{Fallible, Size};
 
-/// The mean difference of a channel, out of 255, up to which two pictures match. It leaves room for the rounding and
-/// the edge rules of two GL drivers, but not for a picture that is flipped or lacks its blur.
+/// The mean difference of a channel, out of 255, up to which two pictures match. It leaves room for
+/// the rounding and the edge rules of two GL drivers, but not for a picture that is flipped or
+/// lacks its blur.
 const TOLERANCE: f64 = 1.5;
 
 /// Opaque RGB pixels, top row first.
@@ -47,7 +48,10 @@ impl Picture {
         self.check_not_blank()?;
         if let Some(path) = &args.compare {
             let difference = self.check_matches(path)?;
-            println!("matches {}, with a mean difference of {difference:.2} in 255", path.display());
+            println!(
+                "matches {}, with a mean difference of {difference:.2} in 255",
+                path.display()
+            );
         }
         Ok(())
     }
@@ -60,16 +64,26 @@ impl Picture {
         Ok(())
     }
 
-    /// Fails unless it looks like the picture that `write_png` saved at `path`. Gives their mean difference.
+    /// Fails unless it looks like the picture that `write_png` saved at `path`. Gives their mean
+    /// difference.
     pub fn check_matches(&self, path: &Path) -> Fallible<f64> {
         let name = path.display();
-        let saved = self.decode_same_size(path).map_err(|error| format!("cannot compare with {name}: {error}"))?;
-        let total: u64 = self.pixels.as_flattened().iter().zip(&saved).map(|(a, b)| u64::from(a.abs_diff(*b))).sum();
+        let saved = self
+            .decode_same_size(path)
+            .map_err(|error| format!("cannot compare with {name}: {error}"))?;
+        let total: u64 = self
+            .pixels
+            .as_flattened()
+            .iter()
+            .zip(&saved)
+            .map(|(a, b)| u64::from(a.abs_diff(*b)))
+            .sum();
         let difference = total as f64 / saved.len() as f64;
         if difference > TOLERANCE {
-            return Err(
-                format!("the picture differs from {name} by {difference:.2} in 255; {TOLERANCE} is allowed").into()
-            );
+            return Err(format!(
+                "the picture differs from {name} by {difference:.2} in 255; {TOLERANCE} is allowed"
+            )
+            .into());
         }
         Ok(difference)
     }
@@ -89,7 +103,8 @@ impl Picture {
     }
 
     pub fn write_png(&self, path: &Path) -> Fallible {
-        self.encode(path).map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+        self.encode(path)
+            .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
     }
 
     fn encode(&self, path: &Path) -> Result<(), png::EncodingError> {

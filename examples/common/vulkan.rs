@@ -16,7 +16,8 @@ pub struct Vulkan {
     pub instance: OwnedInstance,
     pub physical_device: vk::PhysicalDevice,
     pub queue_family: u32,
-    /// The interop submits to it too, so use it and the Vulkan ends of rings from one thread at a time.
+    /// The interop submits to it too, so use it and the Vulkan ends of rings from one thread at a
+    /// time.
     pub queue: vk::Queue,
 }
 
@@ -26,12 +27,20 @@ impl Vulkan {
         let instance = OwnedInstance::new()?;
         let physical_device = instance.cuda_capable_device()?;
         // SAFETY: the physical device is this instance's.
-        let families = unsafe { instance.get_physical_device_queue_family_properties(physical_device) };
-        let graphics = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::GRAPHICS));
+        let families =
+            unsafe { instance.get_physical_device_queue_family_properties(physical_device) };
+        let graphics = families
+            .iter()
+            .position(|family| family.queue_flags.contains(vk::QueueFlags::GRAPHICS));
         let queue_family = graphics.ok_or("the GPU has no graphics queue")? as u32;
 
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
-        let extensions: Vec<_> = VulkanInterop::DEVICE_EXTENSIONS.iter().map(|name| name.as_ptr()).collect();
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(queue_family)
+            .queue_priorities(&[1.0])];
+        let extensions: Vec<_> = VulkanInterop::DEVICE_EXTENSIONS
+            .iter()
+            .map(|name| name.as_ptr())
+            .collect();
         let mut features = vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
         let info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
@@ -43,28 +52,56 @@ impl Vulkan {
             .map_err(|error| format!("cannot open the Vulkan device: {error}"))?;
         // SAFETY: the device was made with this queue.
         let queue = unsafe { device.get_device_queue(queue_family, 0) };
-        // SAFETY: the handles belong together, the extensions are enabled, and the interop is dropped first.
-        let interop = unsafe { VulkanInterop::new(&instance, physical_device, &device, queue_family, queue)? };
-        Ok(Self { interop, device, instance, physical_device, queue_family, queue })
+        // SAFETY: the handles belong together, the extensions are enabled, and the interop is
+        // dropped first.
+        let interop = unsafe {
+            VulkanInterop::new(&instance, physical_device, &device, queue_family, queue)?
+        };
+        Ok(Self {
+            interop,
+            device,
+            instance,
+            physical_device,
+            queue_family,
+            queue,
+        })
     }
 
-    /// Submits the commands that `record` records, and waits for them. The host can then read what they wrote.
+    /// Submits the commands that `record` records, and waits for them. The host can then read what
+    /// they wrote.
     pub fn run(&self, record: impl FnOnce(vk::CommandBuffer)) -> Fallible {
         let device = &self.device;
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(self.queue_family);
         // SAFETY: the family is the device's.
-        let pool = CommandPool { device, handle: unsafe { device.create_command_pool(&info, None)? } };
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.handle).command_buffer_count(1);
+        let pool = CommandPool {
+            device,
+            handle: unsafe { device.create_command_pool(&info, None)? },
+        };
+        let info = vk::CommandBufferAllocateInfo::default()
+            .command_pool(pool.handle)
+            .command_buffer_count(1);
         let to_host = vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
             .dst_access_mask(vk::AccessFlags::HOST_READ);
-        let (from, to) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::HOST);
-        // SAFETY: the command buffer is new, is used by this call alone, and has run before its pool is destroyed.
+        let (from, to) = (
+            vk::PipelineStageFlags::ALL_COMMANDS,
+            vk::PipelineStageFlags::HOST,
+        );
+        // SAFETY: the command buffer is new, is used by this call alone, and has run before its
+        // pool is destroyed.
         unsafe {
             let commands = device.allocate_command_buffers(&info)?;
             device.begin_command_buffer(commands[0], &vk::CommandBufferBeginInfo::default())?;
             record(commands[0]);
-            device.cmd_pipeline_barrier(commands[0], from, to, vk::DependencyFlags::empty(), &[to_host], &[], &[]);
+            device.cmd_pipeline_barrier(
+                commands[0],
+                from,
+                to,
+                vk::DependencyFlags::empty(),
+                &[to_host],
+                &[],
+                &[],
+            );
             device.end_command_buffer(commands[0])?;
             let submit = vk::SubmitInfo::default().command_buffers(&commands);
             device.queue_submit(self.queue, &[submit], vk::Fence::null())?;
@@ -75,9 +112,17 @@ impl Vulkan {
     /// The first of the `allowed` memory types, a bit each, that has the `wanted` properties.
     pub fn memory_type(&self, allowed: u32, wanted: vk::MemoryPropertyFlags) -> Fallible<u32> {
         // SAFETY: the physical device is this instance's.
-        let memory = unsafe { self.instance.get_physical_device_memory_properties(self.physical_device) };
+        let memory = unsafe {
+            self.instance
+                .get_physical_device_memory_properties(self.physical_device)
+        };
         (0..memory.memory_type_count)
-            .find(|&i| allowed & (1 << i) != 0 && memory.memory_types[i as usize].property_flags.contains(wanted))
+            .find(|&i| {
+                allowed & (1 << i) != 0
+                    && memory.memory_types[i as usize]
+                        .property_flags
+                        .contains(wanted)
+            })
             .ok_or_else(|| format!("the GPU has no suitable memory that is {wanted:?}").into())
     }
 
@@ -86,22 +131,43 @@ impl Vulkan {
         assert!(bytes > 0, "Vulkan has no empty buffers");
         let device = &*self.device;
         let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
-        let info = vk::BufferCreateInfo::default().size(bytes as u64).usage(usage);
-        let visible = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-        // SAFETY: the memory meets the buffer's requirements, so its mapping holds at least `bytes`.
+        let info = vk::BufferCreateInfo::default()
+            .size(bytes as u64)
+            .usage(usage);
+        let visible =
+            vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        // SAFETY: the memory meets the buffer's requirements, so its mapping holds at least
+        // `bytes`.
         unsafe {
             let handle = device.create_buffer(&info, None)?;
-            let mut buffer =
-                HostBuffer { device, handle, memory: vk::DeviceMemory::null(), data: ptr::null_mut(), bytes };
+            let mut buffer = HostBuffer {
+                device,
+                handle,
+                memory: vk::DeviceMemory::null(),
+                data: ptr::null_mut(),
+                bytes,
+            };
             let needs = device.get_buffer_memory_requirements(handle);
             // Uncached memory is very slow to read.
             let kind = self
-                .memory_type(needs.memory_type_bits, visible | vk::MemoryPropertyFlags::HOST_CACHED)
+                .memory_type(
+                    needs.memory_type_bits,
+                    visible | vk::MemoryPropertyFlags::HOST_CACHED,
+                )
                 .or_else(|_| self.memory_type(needs.memory_type_bits, visible))?;
-            let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(kind);
+            let info = vk::MemoryAllocateInfo::default()
+                .allocation_size(needs.size)
+                .memory_type_index(kind);
             buffer.memory = device.allocate_memory(&info, None)?;
             device.bind_buffer_memory(handle, buffer.memory, 0)?;
-            buffer.data = device.map_memory(buffer.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?.cast();
+            buffer.data = device
+                .map_memory(
+                    buffer.memory,
+                    0,
+                    vk::WHOLE_SIZE,
+                    vk::MemoryMapFlags::empty(),
+                )?
+                .cast();
             buffer.data.write_bytes(0, bytes);
             Ok(buffer)
         }
@@ -110,12 +176,21 @@ impl Vulkan {
 
 /// The region of a copy between a whole 2D colour image and a buffer without padding.
 pub fn whole_image([width, height]: [usize; 2]) -> vk::BufferImageCopy {
-    let layers = vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR).layer_count(1);
-    let extent = vk::Extent3D { width: width as u32, height: height as u32, depth: 1 };
-    vk::BufferImageCopy::default().image_subresource(layers).image_extent(extent)
+    let layers = vk::ImageSubresourceLayers::default()
+        .aspect_mask(vk::ImageAspectFlags::COLOR)
+        .layer_count(1);
+    let extent = vk::Extent3D {
+        width: width as u32,
+        height: height as u32,
+        depth: 1,
+    };
+    vk::BufferImageCopy::default()
+        .image_subresource(layers)
+        .image_extent(extent)
 }
 
-/// A buffer that the host can read and write while no command uses it, as between calls of `Vulkan::run`.
+/// A buffer that the host can read and write while no command uses it, as between calls of
+/// `Vulkan::run`.
 pub struct HostBuffer<'a> {
     device: &'a ash::Device,
     handle: vk::Buffer,
@@ -140,7 +215,8 @@ impl HostBuffer<'_> {
 
     /// Overwrites its start. Panics if `values` do not fit.
     pub fn write<T: Pod>(&mut self, values: &[T]) {
-        // SAFETY: the mapping is initialised and `bytes` long, and `&mut self` excludes other uses by the host.
+        // SAFETY: the mapping is initialised and `bytes` long, and `&mut self` excludes other uses
+        // by the host.
         let target = unsafe { slice::from_raw_parts_mut(self.data, self.bytes) };
         target[..size_of_val(values)].copy_from_slice(bytemuck::cast_slice(values));
     }
@@ -178,13 +254,17 @@ impl OwnedInstance {
     /// A Vulkan 1.2 instance without extensions.
     pub fn new() -> Fallible<Self> {
         // SAFETY: the system's Vulkan loader asks nothing of whoever loads it.
-        let entry = unsafe { ash::Entry::load() }.map_err(|error| format!("cannot load Vulkan: {error}"))?;
+        let entry = unsafe { ash::Entry::load() }
+            .map_err(|error| format!("cannot load Vulkan: {error}"))?;
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
         let info = vk::InstanceCreateInfo::default().application_info(&application);
         // SAFETY: the entry is kept for as long as the instance.
-        let instance =
-            unsafe { entry.create_instance(&info, None) }.map_err(|error| format!("cannot start Vulkan: {error}"))?;
-        Ok(Self { instance, _entry: entry })
+        let instance = unsafe { entry.create_instance(&info, None) }
+            .map_err(|error| format!("cannot start Vulkan: {error}"))?;
+        Ok(Self {
+            instance,
+            _entry: entry,
+        })
     }
 
     fn cuda_capable_device(&self) -> Fallible<vk::PhysicalDevice> {

@@ -25,11 +25,16 @@ impl Wgpu {
 
     /// Opens a device as wgpu does by itself, so that the interop has to wait on the host.
     pub fn without_semaphores() -> Fallible<Self> {
-        Self::open(|adapter, descriptor| Ok(pollster::block_on(adapter.request_device(descriptor))?))
+        Self::open(|adapter, descriptor| {
+            Ok(pollster::block_on(adapter.request_device(descriptor))?)
+        })
     }
 
     fn open(
-        request: impl FnOnce(&wgpu::Adapter, &wgpu::DeviceDescriptor<'_>) -> Fallible<(wgpu::Device, wgpu::Queue)>,
+        request: impl FnOnce(
+            &wgpu::Adapter,
+            &wgpu::DeviceDescriptor<'_>,
+        ) -> Fallible<(wgpu::Device, wgpu::Queue)>,
     ) -> Fallible<Self> {
         let backends = wgpu::Backends::VULKAN;
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
@@ -40,12 +45,21 @@ impl Wgpu {
             .into_iter()
             .find(|adapter| adapter.get_info().vendor == NVIDIA_VENDOR_ID)
             .ok_or("wgpu finds no NVIDIA GPU with a Vulkan driver")?;
-        let descriptor = wgpu::DeviceDescriptor { required_limits: adapter.limits(), ..Default::default() };
+        let descriptor = wgpu::DeviceDescriptor {
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
         let (device, queue) = request(&adapter, &descriptor)?;
-        // SAFETY: the queue is the device's. The programs built on this module use it from one thread at a time, and
-        // use a slot's objects only during its frame.
+        // SAFETY: the queue is the device's. The programs built on this module use it from one
+        // thread at a time, and use a slot's objects only during its frame.
         let interop = unsafe { WgpuInterop::new(&device, &queue)? };
-        Ok(Self { interop, queue, device, adapter, instance })
+        Ok(Self {
+            interop,
+            queue,
+            device,
+            adapter,
+            instance,
+        })
     }
 
     /// Submits the commands that `record` records, without waiting for them.
@@ -58,24 +72,43 @@ impl Wgpu {
     /// The whole values that a buffer holds. wgpu copies only whole groups of four bytes.
     pub fn read_buffer<T: Pod>(&self, buffer: &wgpu::Buffer) -> Fallible<Vec<T>> {
         let size = buffer.size() - buffer.size() % wgpu::COPY_BUFFER_ALIGNMENT;
-        let bytes = self.read_back(size, |encoder, to| encoder.copy_buffer_to_buffer(buffer, 0, to, 0, size))?;
+        let bytes = self.read_back(size, |encoder, to| {
+            encoder.copy_buffer_to_buffer(buffer, 0, to, 0, size)
+        })?;
         Ok(whole_values(&bytes))
     }
 
     /// The texels of a 2D colour texture, top row first and without padding.
     pub fn read_texture<T: Pod>(&self, texture: &wgpu::Texture) -> Fallible<Vec<T>> {
-        let row = texture.width() * texture.format().block_copy_size(None).ok_or("not a colour texture")?;
+        let row = texture.width()
+            * texture
+                .format()
+                .block_copy_size(None)
+                .ok_or("not a colour texture")?;
         let pitch = row.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        let padded = self.read_back(u64::from(pitch) * u64::from(texture.height()), |encoder, buffer| {
-            let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(pitch), ..Default::default() };
-            let target = wgpu::TexelCopyBufferInfo { buffer, layout };
-            encoder.copy_texture_to_buffer(texture.as_image_copy(), target, texture.size());
-        })?;
-        let rows: Vec<_> = padded.chunks(pitch as usize).map(|padded| &padded[..row as usize]).collect();
+        let padded = self.read_back(
+            u64::from(pitch) * u64::from(texture.height()),
+            |encoder, buffer| {
+                let layout = wgpu::TexelCopyBufferLayout {
+                    bytes_per_row: Some(pitch),
+                    ..Default::default()
+                };
+                let target = wgpu::TexelCopyBufferInfo { buffer, layout };
+                encoder.copy_texture_to_buffer(texture.as_image_copy(), target, texture.size());
+            },
+        )?;
+        let rows: Vec<_> = padded
+            .chunks(pitch as usize)
+            .map(|padded| &padded[..row as usize])
+            .collect();
         Ok(whole_values(&rows.concat()))
     }
 
-    fn read_back(&self, size: u64, copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer)) -> Fallible<Vec<u8>> {
+    fn read_back(
+        &self,
+        size: u64,
+        copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
+    ) -> Fallible<Vec<u8>> {
         let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some("read-back"),
             size,
@@ -85,7 +118,9 @@ impl Wgpu {
         self.submit(|encoder| copy(encoder, &buffer));
         let (sender, mapped) = mpsc::channel();
         // The send fails only if this call has already returned an error.
-        buffer.map_async(wgpu::MapMode::Read, .., move |result| _ = sender.send(result));
+        buffer.map_async(wgpu::MapMode::Read, .., move |result| {
+            _ = sender.send(result)
+        });
         self.device.poll(wgpu::PollType::wait_indefinitely())?;
         mapped.recv()??;
         Ok(buffer.get_mapped_range(..)?.to_vec())
@@ -93,5 +128,8 @@ impl Wgpu {
 }
 
 fn whole_values<T: Pod>(bytes: &[u8]) -> Vec<T> {
-    bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+    bytes
+        .chunks_exact(size_of::<T>())
+        .map(bytemuck::pod_read_unaligned)
+        .collect()
 }

@@ -1,6 +1,8 @@
-//! A whole program on winit, glutin and glow: kernels write a texture and a vertex buffer, in a window that resizes.
+//! A whole program on winit, glutin and glow: kernels write a texture and a vertex buffer, in a
+//! window that resizes.
 //!
-//! Start by copying this folder. `common` only reads the command line, prints the log and saves the picture.
+//! Start by copying this folder. `common` only reads the command line, prints the log and saves the
+//! picture.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -42,26 +44,43 @@ struct View {
 impl View {
     fn open(events: &ActiveEventLoop, size: PhysicalSize<u32>) -> Result<Self> {
         let (window, config) = DisplayBuilder::new()
-            .with_window_attributes(Some(Window::default_attributes().with_title(TITLE).with_inner_size(size)))
+            .with_window_attributes(Some(
+                Window::default_attributes()
+                    .with_title(TITLE)
+                    .with_inner_size(size),
+            ))
             .build(events, ConfigTemplateBuilder::new(), |configs| {
                 // The sky is blitted, and a blit cannot go to a multisampled window.
-                configs.min_by_key(GlConfig::num_samples).expect("the display has a GL configuration")
+                configs
+                    .min_by_key(GlConfig::num_samples)
+                    .expect("the display has a GL configuration")
             })
             .map_err(|error| format!("cannot open an OpenGL window: {error}"))?;
         let window = window.ok_or("cannot open a window")?;
         let display = config.display();
-        let for_context = ContextAttributesBuilder::new().build(Some(window.window_handle()?.as_raw()));
+        let for_context =
+            ContextAttributesBuilder::new().build(Some(window.window_handle()?.as_raw()));
         let for_surface = window.build_surface_attributes(Default::default())?;
         // SAFETY: the window outlives both, as it is the last field.
         let (context, surface) = unsafe {
-            (display.create_context(&config, &for_context)?, display.create_window_surface(&config, &for_surface)?)
+            (
+                display.create_context(&config, &for_context)?,
+                display.create_window_surface(&config, &for_surface)?,
+            )
         };
         let context = context.make_current(&surface)?;
         // Not every display can wait for the vertical blank, and nothing depends on it.
-        surface.set_swap_interval(&context, SwapInterval::Wait(NonZeroU32::MIN)).ok();
+        surface
+            .set_swap_interval(&context, SwapInterval::Wait(NonZeroU32::MIN))
+            .ok();
         // SAFETY: the context stays current on this thread, and outlives the renderer.
         let renderer = unsafe { Renderer::new(&display, size)? };
-        Ok(Self { renderer, context, surface, window })
+        Ok(Self {
+            renderer,
+            context,
+            surface,
+            window,
+        })
     }
 
     fn draw(&mut self, time: f32) -> Result {
@@ -85,17 +104,28 @@ struct App {
 
 impl App {
     fn redraw(&mut self, events: &ActiveEventLoop, closing: bool) -> Result {
-        let Some(view) = &mut self.view else { return Ok(()) };
+        let Some(view) = &mut self.view else {
+            return Ok(());
+        };
         // With `--frames`, a fixed step makes the last picture the same in every run.
-        view.draw(self.args.frames.map_or(self.started.elapsed().as_secs_f32(), |_| self.frame as f32 / 60.0))?;
+        view.draw(
+            self.args
+                .frames
+                .map_or(self.started.elapsed().as_secs_f32(), |_| {
+                    self.frame as f32 / 60.0
+                }),
+        )?;
         self.frame += 1;
 
         let test_size = PhysicalSize::new(self.args.size.width + 101, self.args.size.height + 33);
         if closing || self.args.frames == Some(self.frame) {
             events.exit();
             let size = view.renderer.size();
-            Picture::from_bottom_up(common::Size::new(size.width, size.height), &view.renderer.read_pixels())
-                .save_and_check(&self.args)?;
+            Picture::from_bottom_up(
+                common::Size::new(size.width, size.height),
+                &view.renderer.read_pixels(),
+            )
+            .save_and_check(&self.args)?;
             if self.args.resize_test && size != test_size {
                 return Err("--resize-test: the picture did not take the new size".into());
             }
@@ -139,15 +169,24 @@ impl ApplicationHandler for App {
 }
 
 fn run() -> Result {
-    let Some(mut args) = Args::from_env(TITLE, &[])? else { return Ok(()) };
-    let events = EventLoop::new().map_err(|error| format!("this example needs a display: {error}"))?;
+    let Some(mut args) = Args::from_env(TITLE, &[])? else {
+        return Ok(());
+    };
+    let events =
+        EventLoop::new().map_err(|error| format!("this example needs a display: {error}"))?;
     if args.headless {
         eprintln!("note: this example always opens a window, even with --headless");
     }
     if args.headless || args.resize_test {
         args.frames.get_or_insert(DEFAULT_FRAMES);
     }
-    let mut app = App { view: None, args, started: Instant::now(), frame: 0, outcome: Ok(()) };
+    let mut app = App {
+        view: None,
+        args,
+        started: Instant::now(),
+        frame: 0,
+        outcome: Ok(()),
+    };
     events.run_app(&mut app)?;
     app.outcome
 }

@@ -1,8 +1,8 @@
 //! The GL objects, and the kernels that fill them.
 
 use cuda_interop::{
-    Access, Function, GlInterop, GlOptions, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Staging, Stream, kind,
-    map_all,
+    Access, Function, GlInterop, GlOptions, GlTarget, GraphicsResource, ImageUse, LaunchConfig,
+    Staging, Stream, kind, map_all,
 };
 use glow::{HasContext, PixelPackData, PixelUnpackData};
 use glutin::display::{Display, GlDisplay};
@@ -51,32 +51,50 @@ impl Renderer {
     pub unsafe fn new(display: &Display, size: PhysicalSize<u32>) -> Result<Self> {
         // SAFETY: the caller keeps the context current.
         let (gl, texture, framebuffer, buffer) = unsafe {
-            let gl = glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name));
+            let gl =
+                glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name));
 
             let (texture, framebuffer) = (gl.create_texture()?, gl.create_framebuffer()?);
             allocate_texture(&gl, texture, size);
             gl.bind_framebuffer(glow::READ_FRAMEBUFFER, Some(framebuffer));
-            gl.framebuffer_texture(glow::READ_FRAMEBUFFER, glow::COLOR_ATTACHMENT0, Some(texture), 0);
+            gl.framebuffer_texture(
+                glow::READ_FRAMEBUFFER,
+                glow::COLOR_ATTACHMENT0,
+                Some(texture),
+                0,
+            );
 
             // There is one vertex array and one program, so they stay bound.
             let buffer = gl.create_buffer()?;
             gl.bind_vertex_array(Some(gl.create_vertex_array()?));
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(buffer));
-            gl.buffer_data_size(glow::ARRAY_BUFFER, RANGES * STRIP_LEN * size_of::<Vertex>() as i32, glow::STREAM_DRAW);
+            gl.buffer_data_size(
+                glow::ARRAY_BUFFER,
+                RANGES * STRIP_LEN * size_of::<Vertex>() as i32,
+                glow::STREAM_DRAW,
+            );
             gl.vertex_attrib_pointer_f32(0, 4, glow::FLOAT, false, 0, 0);
             gl.enable_vertex_attrib_array(0);
             gl.use_program(Some(link_program(&gl)?));
             (gl, texture, framebuffer, buffer)
         };
 
-        // Where CUDA cannot share with this GL, as on a laptop's integrated GPU, it copies through host memory.
+        // Where CUDA cannot share with this GL, as on a laptop's integrated GPU, it copies through
+        // host memory.
         let options = GlOptions::new().with_staging(Staging::Fallback);
-        // SAFETY: the loader is the current context's, and `draw` makes no GL call while anything is mapped.
-        let interop = unsafe { GlInterop::with_options(|name| display.get_proc_address(name), options)? };
+        // SAFETY: the loader is the current context's, and `draw` makes no GL call while anything
+        // is mapped.
+        let interop =
+            unsafe { GlInterop::with_options(|name| display.get_proc_address(name), options)? };
         let module = interop.cuda().load_ptx(include_str!("landscape.ptx"))?;
         // These keep the connection and the module alive.
         Ok(Self {
-            sky: interop.register_image(GlTarget::Texture2D, texture.0, Access::WriteDiscard, ImageUse::SURFACE)?,
+            sky: interop.register_image(
+                GlTarget::Texture2D,
+                texture.0,
+                Access::WriteDiscard,
+                ImageUse::SURFACE,
+            )?,
             hills: interop.register_buffer(buffer.0, Access::WriteDiscard)?,
             paint_sky: module.function("sky")?,
             shape_hills: module.function("hills")?,
@@ -94,7 +112,8 @@ impl Renderer {
     }
 
     pub fn resize(&mut self, size: PhysicalSize<u32>) -> Result {
-        // NVIDIA's GL refuses new storage for a registered texture. The next map registers it again.
+        // NVIDIA's GL refuses new storage for a registered texture. The next map registers it
+        // again.
         self.sky.detach()?;
         // SAFETY: the context is current, as `new` requires.
         unsafe { allocate_texture(&self.gl, self.texture, size) };
@@ -109,11 +128,28 @@ impl Renderer {
         let len = hills.len();
 
         let arguments = (sky.surface()?, width as u32, height as u32, time);
-        // SAFETY: `sky` takes (cudaSurfaceObject_t, unsigned, unsigned, float), and stays within that size.
-        unsafe { self.paint_sky.launch(&self.stream, LaunchConfig::for_size([width, height]), arguments)? };
-        let arguments = (hills.view_mut()?, len as u32, STRIP_LEN as u32, width as f32 / height as f32, time);
-        // SAFETY: `hills` takes (float4*, unsigned, unsigned, float, float), and writes `len` vertices.
-        unsafe { self.shape_hills.launch(&self.stream, LaunchConfig::for_len(len), arguments)? };
+        // SAFETY: `sky` takes (cudaSurfaceObject_t, unsigned, unsigned, float), and stays within
+        // that size.
+        unsafe {
+            self.paint_sky.launch(
+                &self.stream,
+                LaunchConfig::for_size([width, height]),
+                arguments,
+            )?
+        };
+        let arguments = (
+            hills.view_mut()?,
+            len as u32,
+            STRIP_LEN as u32,
+            width as f32 / height as f32,
+            time,
+        );
+        // SAFETY: `hills` takes (float4*, unsigned, unsigned, float, float), and writes `len`
+        // vertices.
+        unsafe {
+            self.shape_hills
+                .launch(&self.stream, LaunchConfig::for_len(len), arguments)?
+        };
         // The host does not wait for the kernels; GL's commands do.
         batch.unmap()?;
 
@@ -122,7 +158,18 @@ impl Renderer {
         unsafe {
             gl.viewport(0, 0, width, height);
             gl.bind_framebuffer(glow::READ_FRAMEBUFFER, Some(self.framebuffer));
-            gl.blit_framebuffer(0, 0, width, height, 0, 0, width, height, glow::COLOR_BUFFER_BIT, glow::NEAREST);
+            gl.blit_framebuffer(
+                0,
+                0,
+                width,
+                height,
+                0,
+                0,
+                width,
+                height,
+                glow::COLOR_BUFFER_BIT,
+                glow::NEAREST,
+            );
             for range in 0..RANGES {
                 gl.draw_arrays(glow::TRIANGLE_STRIP, range * STRIP_LEN, STRIP_LEN);
             }
@@ -138,7 +185,15 @@ impl Renderer {
         // SAFETY: the context is current, and `pixels` has room for the region.
         unsafe {
             self.gl.bind_framebuffer(glow::READ_FRAMEBUFFER, None);
-            self.gl.read_pixels(0, 0, width as i32, height as i32, glow::RGBA, glow::UNSIGNED_BYTE, target);
+            self.gl.read_pixels(
+                0,
+                0,
+                width as i32,
+                height as i32,
+                glow::RGBA,
+                glow::UNSIGNED_BYTE,
+                target,
+            );
         }
         pixels
     }
@@ -152,7 +207,17 @@ unsafe fn allocate_texture(gl: &glow::Context, texture: glow::Texture, size: Phy
     // SAFETY: the caller keeps the context current, and no memory is read.
     unsafe {
         gl.bind_texture(glow::TEXTURE_2D, Some(texture));
-        gl.tex_image_2d(glow::TEXTURE_2D, 0, format, width, height, 0, glow::RGBA, glow::UNSIGNED_BYTE, no_pixels);
+        gl.tex_image_2d(
+            glow::TEXTURE_2D,
+            0,
+            format,
+            width,
+            height,
+            0,
+            glow::RGBA,
+            glow::UNSIGNED_BYTE,
+            no_pixels,
+        );
     }
 }
 
@@ -162,7 +227,10 @@ unsafe fn link_program(gl: &glow::Context) -> Result<glow::Program> {
     // SAFETY: the caller keeps the context current.
     unsafe {
         let program = gl.create_program()?;
-        for (stage, source) in [(glow::VERTEX_SHADER, VERTEX_SHADER), (glow::FRAGMENT_SHADER, FRAGMENT_SHADER)] {
+        for (stage, source) in [
+            (glow::VERTEX_SHADER, VERTEX_SHADER),
+            (glow::FRAGMENT_SHADER, FRAGMENT_SHADER),
+        ] {
             let shader = gl.create_shader(stage)?;
             gl.shader_source(shader, source);
             gl.compile_shader(shader);
@@ -172,6 +240,10 @@ unsafe fn link_program(gl: &glow::Context) -> Result<glow::Program> {
             gl.attach_shader(program, shader);
         }
         gl.link_program(program);
-        if gl.get_program_link_status(program) { Ok(program) } else { Err(gl.get_program_info_log(program).into()) }
+        if gl.get_program_link_status(program) {
+            Ok(program)
+        } else {
+            Err(gl.get_program_info_log(program).into())
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! A sea at sunset. Each frame, an OpenCL kernel moves the vertices of a mesh that OpenGL draws. It needs no CUDA.
+//! A sea at sunset. Each frame, an OpenCL kernel moves the vertices of a mesh that OpenGL draws. It
+//! needs no CUDA.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -30,10 +31,14 @@ struct Sea {
     sky: FullScreenTriangle,
 }
 
-/// Two triangles for each square. The far rows come first, so that near waves hide them without a depth buffer.
+/// Two triangles for each square. The far rows come first, so that near waves hide them without a
+/// depth buffer.
 fn indices() -> Vec<u32> {
-    let corners = (0..SIDE - 1).flat_map(|row| (0..SIDE - 1).map(move |column| row * SIDE + column));
-    corners.flat_map(|corner| [0, 1, SIDE, 1, SIDE + 1, SIDE].map(|step| corner + step)).collect()
+    let corners =
+        (0..SIDE - 1).flat_map(|row| (0..SIDE - 1).map(move |column| row * SIDE + column));
+    corners
+        .flat_map(|corner| [0, 1, SIDE, 1, SIDE + 1, SIDE].map(|step| corner + step))
+        .collect()
 }
 
 fn shader(body: &str) -> String {
@@ -42,7 +47,10 @@ fn shader(body: &str) -> String {
 
 impl Scene<ClInterop> for Sea {
     fn new(cl: &ClInterop, _: Size, _: &Args) -> Fallible<Self> {
-        let (buffer, indices) = (gl_util::buffer_for::<Vertex>((SIDE * SIDE) as usize), indices());
+        let (buffer, indices) = (
+            gl_util::buffer_for::<Vertex>((SIDE * SIDE) as usize),
+            indices(),
+        );
         let mesh = gl_util::vec4_vertex_array(buffer, 2);
         // SAFETY: the call takes no pointer.
         unsafe { gl::BindBuffer(gl::ELEMENT_ARRAY_BUFFER, gl_util::buffer_with(&indices)) };
@@ -52,7 +60,10 @@ impl Scene<ClInterop> for Sea {
             vertices: cl.register_buffer(buffer, Access::WriteDiscard)?,
             mesh,
             index_count: indices.len(),
-            water: gl_util::program(&shader(include_str!("water.vert")), &shader(include_str!("water.frag")))?,
+            water: gl_util::program(
+                &shader(include_str!("water.vert")),
+                &shader(include_str!("water.frag")),
+            )?,
             sky: FullScreenTriangle::new(&shader(include_str!("sky.frag")))?,
         })
     }
@@ -74,16 +85,25 @@ impl Scene<ClInterop> for Sea {
         acquired.release(&[])?;
 
         let size = frame.target.size();
-        // SAFETY: the mesh's index buffer holds `index_count` indices, all within its vertex buffer.
+        // SAFETY: the mesh's index buffer holds `index_count` indices, all within its vertex
+        // buffer.
         unsafe {
             for program in [self.sky.program(), self.water] {
                 gl::UseProgram(program);
-                gl::Uniform1f(uniform(program, c"aspect"), size.width as f32 / size.height as f32);
+                gl::Uniform1f(
+                    uniform(program, c"aspect"),
+                    size.width as f32 / size.height as f32,
+                );
             }
             self.sky.draw();
             gl::UseProgram(self.water);
             gl::BindVertexArray(self.mesh);
-            gl::DrawElements(gl::TRIANGLES, self.index_count as i32, gl::UNSIGNED_INT, std::ptr::null());
+            gl::DrawElements(
+                gl::TRIANGLES,
+                self.index_count as i32,
+                gl::UNSIGNED_INT,
+                std::ptr::null(),
+            );
         }
         Ok(())
     }

@@ -10,10 +10,16 @@ use std::process::ExitCode;
 use common::app::{self, Frame, Scene};
 use common::args::{Args, CountFlag};
 use common::{Fallible, Size};
-use cuda_interop::{Access, DeviceBuffer, Function, GlInterop, GraphicsResource, LaunchConfig, Stream, kind};
+use cuda_interop::{
+    Access, DeviceBuffer, Function, GlInterop, GraphicsResource, LaunchConfig, Stream, kind,
+};
 use renderer::{Renderer, Vertex};
 
-const PARTICLES: CountFlag = CountFlag { name: "--particles", help: "number of particles", default: 1_000_000 };
+const PARTICLES: CountFlag = CountFlag {
+    name: "--particles",
+    help: "number of particles",
+    default: 1_000_000,
+};
 
 /// `Star` in particles.cu. Only the kernels look inside.
 type Star = [f32; 12];
@@ -43,7 +49,14 @@ impl Scene for Galaxy {
         // SAFETY: `seed` takes (Star*, unsigned), and writes the buffer's `count` stars.
         unsafe { seed.launch(&stream, config, (&mut stars, count))? };
 
-        Ok(Self { stream, advance, count, stars, vertices, renderer })
+        Ok(Self {
+            stream,
+            advance,
+            count,
+            stars,
+            vertices,
+            renderer,
+        })
     }
 
     fn resize(&mut self, size: Size) -> Fallible {
@@ -53,7 +66,13 @@ impl Scene for Galaxy {
     fn frame(&mut self, frame: &Frame<'_>) -> Fallible {
         let mut mapped = self.vertices.map(&self.stream)?;
         let config = LaunchConfig::for_len(mapped.len());
-        let args = (mapped.view_mut()?, &mut self.stars, self.count, frame.time, frame.step);
+        let args = (
+            mapped.view_mut()?,
+            &mut self.stars,
+            self.count,
+            frame.time,
+            frame.step,
+        );
         // SAFETY: `advance` takes (Vertex*, Star*, unsigned, float, float), and stays within the
         // `count` elements that both buffers hold.
         unsafe { self.advance.launch(&self.stream, config, args)? };

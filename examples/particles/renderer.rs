@@ -19,7 +19,8 @@ pub struct Renderer {
 impl Renderer {
     pub fn new(count: u32, size: Size) -> Fallible<Self> {
         let vertex_buffer = gl_util::buffer_for::<Vertex>(count as usize);
-        gl_util::check_error().map_err(|error| format!("no room for {count} particles: {error}"))?;
+        gl_util::check_error()
+            .map_err(|error| format!("no room for {count} particles: {error}"))?;
         Ok(Self {
             count,
             vertex_buffer,
@@ -50,7 +51,11 @@ impl Renderer {
             gl::BlendFunc(gl::ONE, gl::ONE);
             gl::UseProgram(self.points);
             gl::Uniform1f(uniform(self.points, c"time"), time);
-            gl::Uniform2f(uniform(self.points, c"viewport"), width as f32, height as f32);
+            gl::Uniform2f(
+                uniform(self.points, c"viewport"),
+                width as f32,
+                height as f32,
+            );
             gl::BindVertexArray(self.vertex_array);
             gl::DrawArrays(gl::POINTS, 0, self.count as i32);
             gl::Disable(gl::BLEND);
@@ -58,7 +63,11 @@ impl Renderer {
             // The mip levels are the blurred copies that make the glow.
             target.bind();
             gl::BindTexture(gl::TEXTURE_2D, self.light.texture());
-            gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_MIN_FILTER, gl::LINEAR_MIPMAP_LINEAR as i32);
+            gl::TexParameteri(
+                gl::TEXTURE_2D,
+                gl::TEXTURE_MIN_FILTER,
+                gl::LINEAR_MIPMAP_LINEAR as i32,
+            );
             gl::GenerateMipmap(gl::TEXTURE_2D);
         }
         self.develop.draw();

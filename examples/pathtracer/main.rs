@@ -1,6 +1,7 @@
 //! A progressive path tracer on a worker thread, shown by OpenGL through a ring of textures.
 //!
-//! The window shows the newest frame. With `--frames` it takes every frame in order, so each run ends on the same one.
+//! The window shows the newest frame. With `--frames` it takes every frame in order, so each run
+//! ends on the same one.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -16,7 +17,11 @@ use common::{Fallible, Size};
 use cuda_interop::{FrameConsumer, GlInterop, GlObject, ImageSpec, Module};
 use worker::Worker;
 
-const SLOTS: CountFlag = CountFlag { name: "--slots", help: "textures in the ring", default: 4 };
+const SLOTS: CountFlag = CountFlag {
+    name: "--slots",
+    help: "textures in the ring",
+    default: 4,
+};
 const PATIENCE: Duration = Duration::from_secs(30);
 const SHOW: &str = "#version 330 core
     uniform sampler2D picture;
@@ -33,7 +38,10 @@ struct Tracing {
 impl Tracing {
     fn start(gl: &GlInterop, module: &Module, size: Size, slots: usize) -> Fallible<Self> {
         let (producer, consumer) = gl.ring(ImageSpec::<[u8; 4]>::new(size.extent()), slots)?;
-        Ok(Self { consumer, worker: Worker::spawn(module.clone(), producer, size)? })
+        Ok(Self {
+            consumer,
+            worker: Worker::spawn(module.clone(), producer, size)?,
+        })
     }
 }
 
@@ -49,7 +57,11 @@ impl PathTracer {
     /// Draws a frame from the ring, and says whether there was one.
     fn try_show(&mut self) -> cuda_interop::Result<bool> {
         let consumer = &mut self.tracing.consumer;
-        let Some(frame) = (if self.every_frame { consumer.take()? } else { consumer.newest()? }) else {
+        let Some(frame) = (if self.every_frame {
+            consumer.take()?
+        } else {
+            consumer.newest()?
+        }) else {
             return Ok(false);
         };
         // SAFETY: neither call takes a pointer.
@@ -74,8 +86,18 @@ impl Scene for PathTracer {
         let module = gl.cuda().load_ptx(include_str!("trace.ptx"))?;
         let show = FullScreenTriangle::new(SHOW)?;
         let tracing = Tracing::start(gl, &module, size, args.count(SLOTS) as usize)?;
-        println!("ring: {} slots; transport: {:?}", tracing.consumer.slots(), tracing.consumer.transport());
-        Ok(Self { tracing, gl: gl.clone(), module, show, every_frame: args.frames.is_some() })
+        println!(
+            "ring: {} slots; transport: {:?}",
+            tracing.consumer.slots(),
+            tracing.consumer.transport()
+        );
+        Ok(Self {
+            tracing,
+            gl: gl.clone(),
+            module,
+            show,
+            every_frame: args.frames.is_some(),
+        })
     }
 
     fn resize(&mut self, size: Size) -> Fallible {
@@ -85,7 +107,8 @@ impl Scene for PathTracer {
 
     fn frame(&mut self, _: &Frame<'_>) -> Fallible {
         let shown = self.show_or_wait();
-        // Only a failure ends the worker early, and its error says more than that the ring is closed.
+        // Only a failure ends the worker early, and its error says more than that the ring is
+        // closed.
         if self.tracing.consumer.is_closed() {
             self.tracing.worker.join()?;
         }

@@ -1,4 +1,5 @@
-//! The CUDA side: a thread that refines the picture for as long as anyone takes its frames. It never touches GL.
+//! The CUDA side: a thread that refines the picture for as long as anyone takes its frames. It
+//! never touches GL.
 
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -17,8 +18,9 @@ pub struct Worker(Option<JoinHandle<cuda_interop::Result<()>>>);
 
 impl Worker {
     pub fn spawn(module: Module, producer: Producer, size: Size) -> Fallible<Self> {
-        let thread =
-            thread::Builder::new().name("tracer".into()).spawn(move || match refine(&module, producer, size) {
+        let thread = thread::Builder::new()
+            .name("tracer".into())
+            .spawn(move || match refine(&module, producer, size) {
                 Err(Error::RingClosed) => Ok(()),
                 result => result,
             })?;
@@ -47,7 +49,13 @@ fn refine(module: &Module, mut producer: Producer, size: Size) -> cuda_interop::
     let (arrange, trace) = (module.function("arrange")?, module.function("trace")?);
     let mut spheres = DeviceBuffer::<Sphere>::zeroed(&stream, SPHERES)?;
     // SAFETY: `arrange` takes (Sphere*, unsigned), and the buffer holds that many.
-    unsafe { arrange.launch(&stream, LaunchConfig::for_len(SPHERES), (&mut spheres, SPHERES as u32))? };
+    unsafe {
+        arrange.launch(
+            &stream,
+            LaunchConfig::for_len(SPHERES),
+            (&mut spheres, SPHERES as u32),
+        )?
+    };
 
     // The running mean stays in CUDA's own memory, since each slot sees only some of the frames.
     let mut mean = DeviceBuffer::<[f32; 3]>::zeroed(&stream, size.extent().iter().product())?;
@@ -55,9 +63,17 @@ fn refine(module: &Module, mut producer: Producer, size: Size) -> cuda_interop::
     loop {
         while !producer.wait(Duration::from_secs(1))? {}
         let mut slot = producer.map(&stream)?;
-        let args = (slot.surface()?, &mut mean, size.width, size.height, &spheres, SPHERES as u32, paths);
-        // SAFETY: `trace` takes (surface, Vec*, unsigned, unsigned, const Sphere*, unsigned, unsigned), and the image
-        // and the buffers have these sizes.
+        let args = (
+            slot.surface()?,
+            &mut mean,
+            size.width,
+            size.height,
+            &spheres,
+            SPHERES as u32,
+            paths,
+        );
+        // SAFETY: `trace` takes (surface, Vec*, unsigned, unsigned, const Sphere*, unsigned,
+        // unsigned), and the image and the buffers have these sizes.
         unsafe { trace.launch(&stream, LaunchConfig::for_size(size.extent()), args)? };
         slot.unmap()?;
         paths = paths.saturating_add(1);

@@ -1,5 +1,5 @@
-//! Depth of field as a CUDA pass. OpenGL renders a scene to a texture, a kernel samples that and writes a second one
-//! through a surface, and OpenGL shows the second.
+//! Depth of field as a CUDA pass. OpenGL renders a scene to a texture, a kernel samples that and
+//! writes a second one through a surface, and OpenGL shows the second.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -12,8 +12,8 @@ use common::gl_util::Framebuffer;
 use common::pillars::Pillars;
 use common::{Fallible, Size};
 use cuda_interop::{
-    Access, Filter, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Sampler, Stream, kind,
-    map_all,
+    Access, Filter, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig,
+    Sampler, Stream, kind, map_all,
 };
 
 /// A texture that both sides use.
@@ -25,14 +25,21 @@ struct Image {
 impl Image {
     fn new(gl: &GlInterop, size: Size, access: Access, uses: ImageUse) -> Fallible<Self> {
         let framebuffer = Framebuffer::new(size, gl::RGBA8)?;
-        let resource = gl.register_image(GlTarget::Texture2D, framebuffer.texture(), access, uses)?;
-        Ok(Self { resource, framebuffer })
+        let resource =
+            gl.register_image(GlTarget::Texture2D, framebuffer.texture(), access, uses)?;
+        Ok(Self {
+            resource,
+            framebuffer,
+        })
     }
 
     /// What the kernel reads, and what it writes.
     fn pair(gl: &GlInterop, size: Size) -> Fallible<(Self, Self)> {
         let sharp = Self::new(gl, size, Access::ReadOnly, ImageUse::empty())?;
-        Ok((sharp, Self::new(gl, size, Access::WriteDiscard, ImageUse::SURFACE)?))
+        Ok((
+            sharp,
+            Self::new(gl, size, Access::WriteDiscard, ImageUse::SURFACE)?,
+        ))
     }
 }
 
@@ -48,9 +55,19 @@ struct Postprocess {
 impl Scene for Postprocess {
     fn new(gl: &GlInterop, size: Size, _: &Args) -> Fallible<Self> {
         let stream = gl.cuda().new_stream()?;
-        let blur = gl.cuda().load_ptx(include_str!("blur.ptx"))?.function("blur")?;
+        let blur = gl
+            .cuda()
+            .load_ptx(include_str!("blur.ptx"))?
+            .function("blur")?;
         let (sharp, blurred) = Image::pair(gl, size)?;
-        Ok(Self { gl: gl.clone(), stream, blur, pillars: Pillars::new()?, sharp, blurred })
+        Ok(Self {
+            gl: gl.clone(),
+            stream,
+            blur,
+            pillars: Pillars::new()?,
+            sharp,
+            blurred,
+        })
     }
 
     fn resize(&mut self, size: Size) -> Fallible {
@@ -63,13 +80,28 @@ impl Scene for Postprocess {
 
         let size = self.sharp.framebuffer.size();
         let focus = 0.23 + 0.04 * (0.6 * frame.time).sin();
-        let sampler = Sampler::new().with_filter(Filter::Linear).with_normalized_values();
+        let sampler = Sampler::new()
+            .with_filter(Filter::Linear)
+            .with_normalized_values();
         // One batch costs about as much as mapping one of the two.
-        let mut batch = map_all(&self.stream, (&mut self.sharp.resource, &mut self.blurred.resource))?;
+        let mut batch = map_all(
+            &self.stream,
+            (&mut self.sharp.resource, &mut self.blurred.resource),
+        )?;
         let (sharp, mut blurred) = batch.members();
-        let args = (blurred.surface()?, sharp.texture(&sampler)?, size.width, size.height, focus);
-        // SAFETY: `blur` takes (surface, texture, unsigned, unsigned, float), and both images have this size.
-        unsafe { self.blur.launch(&self.stream, LaunchConfig::for_size(size.extent()), args)? };
+        let args = (
+            blurred.surface()?,
+            sharp.texture(&sampler)?,
+            size.width,
+            size.height,
+            focus,
+        );
+        // SAFETY: `blur` takes (surface, texture, unsigned, unsigned, float), and both images have
+        // this size.
+        unsafe {
+            self.blur
+                .launch(&self.stream, LaunchConfig::for_size(size.extent()), args)?
+        };
         batch.unmap()?;
 
         self.blurred.framebuffer.copy_to(frame.target);

@@ -10,7 +10,8 @@ use common::args::Args;
 use common::gl_util::Framebuffer;
 use common::{Fallible, Size};
 use cuda_interop::{
-    Access, DeviceView, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind,
+    Access, DeviceView, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig,
+    Stream, kind,
 };
 use cudarc::driver::{CudaFunction, CudaSlice, PushKernelArg};
 
@@ -27,10 +28,22 @@ impl Model {
     fn run(&mut self, time: f32) -> Fallible {
         let (stream, Size { width, height }) = (self.output.stream().clone(), SIZE);
         let grid_dim = (width.div_ceil(16), height.div_ceil(16), 1);
-        let config = cudarc::driver::LaunchConfig { grid_dim, block_dim: (16, 16, 1), shared_mem_bytes: 0 };
+        let config = cudarc::driver::LaunchConfig {
+            grid_dim,
+            block_dim: (16, 16, 1),
+            shared_mem_bytes: 0,
+        };
         let mut launch = stream.launch_builder(&self.infer);
-        // SAFETY: `infer` takes (float*, unsigned, unsigned, float), and the tensor has three planes of this size.
-        unsafe { launch.arg(&mut self.output).arg(&width).arg(&height).arg(&time).launch(config)? };
+        // SAFETY: `infer` takes (float*, unsigned, unsigned, float), and the tensor has three
+        // planes of this size.
+        unsafe {
+            launch
+                .arg(&mut self.output)
+                .arg(&width)
+                .arg(&height)
+                .arg(&time)
+                .launch(config)?
+        };
         Ok(())
     }
 }
@@ -77,8 +90,15 @@ impl Scene for Viewer {
         let mut mapped = self.image.map(&self.stream)?;
         DeviceView::with_cudarc(&self.model.output.as_view(), |tensor| {
             let arguments = (mapped.surface()?, tensor, SIZE.width, SIZE.height);
-            // SAFETY: `show` takes (surface, const float*, unsigned, unsigned), and both have this size.
-            unsafe { self.show.launch(&self.stream, LaunchConfig::for_size(SIZE.extent()), arguments) }
+            // SAFETY: `show` takes (surface, const float*, unsigned, unsigned), and both have this
+            // size.
+            unsafe {
+                self.show.launch(
+                    &self.stream,
+                    LaunchConfig::for_size(SIZE.extent()),
+                    arguments,
+                )
+            }
         })?;
         mapped.unmap()?;
 

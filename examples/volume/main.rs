@@ -1,4 +1,5 @@
-//! A ring of cloud around a star. Each frame, a kernel shapes and lights it in a 3D texture that OpenGL ray-marches.
+//! A ring of cloud around a star. Each frame, a kernel shapes and lights it in a 3D texture that
+//! OpenGL ray-marches.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -9,9 +10,15 @@ use common::app::{self, Frame, Scene};
 use common::args::{Args, CountFlag};
 use common::gl_util::{self, FullScreenTriangle, uniform};
 use common::{Fallible, Size};
-use cuda_interop::{Access, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind};
+use cuda_interop::{
+    Access, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind,
+};
 
-const VOXELS: CountFlag = CountFlag { name: "--voxels", help: "voxels along each side of the volume", default: 192 };
+const VOXELS: CountFlag = CountFlag {
+    name: "--voxels",
+    help: "voxels along each side of the volume",
+    default: 192,
+};
 
 struct Volume {
     stream: Stream,
@@ -28,13 +35,22 @@ impl Scene for Volume {
     fn new(gl: &GlInterop, _: Size, args: &Args) -> Fallible<Self> {
         let side = args.count(VOXELS);
         let texture = gl_util::rgba8_texture([side as usize; 3]);
-        gl_util::check_error().map_err(|error| format!("no room for {side} voxels a side: {error}"))?;
+        gl_util::check_error()
+            .map_err(|error| format!("no room for {side} voxels a side: {error}"))?;
         Ok(Self {
             stream: gl.cuda().new_stream()?,
-            cloud: gl.cuda().load_ptx(include_str!("cloud.ptx"))?.function("cloud")?,
+            cloud: gl
+                .cuda()
+                .load_ptx(include_str!("cloud.ptx"))?
+                .function("cloud")?,
             side,
             texture,
-            voxels: gl.register_image(GlTarget::Texture3D, texture, Access::WriteDiscard, ImageUse::SURFACE)?,
+            voxels: gl.register_image(
+                GlTarget::Texture3D,
+                texture,
+                Access::WriteDiscard,
+                ImageUse::SURFACE,
+            )?,
             march: FullScreenTriangle::new(include_str!("march.frag"))?,
         })
     }
@@ -46,8 +62,15 @@ impl Scene for Volume {
     fn frame(&mut self, frame: &Frame<'_>) -> Fallible {
         let mut mapped = self.voxels.map(&self.stream)?;
         let config = LaunchConfig::for_size([self.side as usize; 3]);
-        // SAFETY: `cloud` takes (surface, unsigned, float), and the texture has `side` voxels on each axis.
-        unsafe { self.cloud.launch(&self.stream, config, (mapped.surface()?, self.side, frame.time))? };
+        // SAFETY: `cloud` takes (surface, unsigned, float), and the texture has `side` voxels on
+        // each axis.
+        unsafe {
+            self.cloud.launch(
+                &self.stream,
+                config,
+                (mapped.surface()?, self.side, frame.time),
+            )?
+        };
         mapped.unmap()?;
 
         let (program, size) = (self.march.program(), frame.target.size());
@@ -56,7 +79,10 @@ impl Scene for Volume {
             gl::BindTexture(gl::TEXTURE_3D, self.texture);
             gl::UseProgram(program);
             gl::Uniform1f(uniform(program, c"time"), frame.time);
-            gl::Uniform1f(uniform(program, c"aspect"), size.width as f32 / size.height as f32);
+            gl::Uniform1f(
+                uniform(program, c"aspect"),
+                size.width as f32 / size.height as f32,
+            );
         }
         self.march.draw();
         Ok(())

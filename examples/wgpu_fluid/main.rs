@@ -30,17 +30,35 @@ struct Fluid {
 impl Fluid {
     fn new() -> Fallible<Self> {
         let gpu = Wgpu::new()?;
-        let (producer, ring) = gpu.interop.ring(ImageSpec::<[u8; 4]>::new(DYE_SIZE), SLOTS)?;
-        println!("wgpu: {}; waits on the host: {}", gpu.adapter.get_info().name, ring.waits_on_host());
-        Ok(Self { simulation: Simulation::new(gpu.interop.cuda(), producer)?, ring, gpu })
+        let (producer, ring) = gpu
+            .interop
+            .ring(ImageSpec::<[u8; 4]>::new(DYE_SIZE), SLOTS)?;
+        println!(
+            "wgpu: {}; waits on the host: {}",
+            gpu.adapter.get_info().name,
+            ring.waits_on_host()
+        );
+        Ok(Self {
+            simulation: Simulation::new(gpu.interop.cuda(), producer)?,
+            ring,
+            gpu,
+        })
     }
 
     /// Steps and draws until `frames` have been simulated, and gives the picture of the last.
     fn play_offscreen(&mut self, frames: u32, size: Size) -> Fallible<Picture> {
-        let Self { simulation, ring, gpu } = self;
+        let Self {
+            simulation,
+            ring,
+            gpu,
+        } = self;
         let target = gpu.device.create_texture(&wgpu::TextureDescriptor {
             label: Some("picture"),
-            size: wgpu::Extent3d { width: size.width, height: size.height, depth_or_array_layers: 1 },
+            size: wgpu::Extent3d {
+                width: size.width,
+                height: size.height,
+                depth_or_array_layers: 1,
+            },
             mip_level_count: 1,
             sample_count: 1,
             dimension: wgpu::TextureDimension::D2,
@@ -51,7 +69,8 @@ impl Fluid {
         });
         let painter = Painter::new(gpu, ring, target.format())?;
         loop {
-            // After a run in a window there is nothing left to step, and the ring gives its last frame again.
+            // After a run in a window there is nothing left to step, and the ring gives its last
+            // frame again.
             if simulation.steps() < frames {
                 simulation.step()?;
             }
@@ -73,7 +92,11 @@ fn run() -> Fallible {
         let mut screen = window::Screen::open(window, shown)?;
         Ok(move || screen.show_next(shown))
     })?;
-    let frames = if played { fluid.simulation.steps() } else { args.frames.unwrap_or(DEFAULT_FRAMES) };
+    let frames = if played {
+        fluid.simulation.steps()
+    } else {
+        args.frames.unwrap_or(DEFAULT_FRAMES)
+    };
     let picture = fluid.play_offscreen(frames, args.size)?;
     println!("{frames} frames of {}", args.size);
     picture.save_and_check(&args)

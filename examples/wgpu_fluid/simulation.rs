@@ -1,6 +1,8 @@
 //! The CUDA side: the fluid's state, and the kernels that step it.
 
-use cuda_interop::{Context, DeviceBuffer, FrameProducer, Function, LaunchConfig, Result, Stream, kind};
+use cuda_interop::{
+    Context, DeviceBuffer, FrameProducer, Function, LaunchConfig, Result, Stream, kind,
+};
 
 /// The size of the dye's grid, and so of the ring's images.
 pub const DYE_SIZE: [usize; 2] = [1280, 720];
@@ -29,7 +31,10 @@ pub struct Simulation {
 impl Simulation {
     /// The images of `producer` must be of `DYE_SIZE`.
     pub fn new(cuda: &Context, producer: FrameProducer<kind::Image<[u8; 4]>>) -> Result<Self> {
-        let (stream, module) = (cuda.new_stream()?, cuda.load_ptx(include_str!("fluid.ptx"))?);
+        let (stream, module) = (
+            cuda.new_stream()?,
+            cuda.load_ptx(include_str!("fluid.ptx"))?,
+        );
         Ok(Self {
             producer,
             advect: module.function("advect")?,
@@ -56,23 +61,50 @@ impl Simulation {
         let config = LaunchConfig::for_size(FLOW_SIZE);
         let [velocity, advected] = &mut self.velocity;
         let [pressure, relaxed] = &mut self.pressure;
-        // SAFETY: the arguments are those that fluid.cu declares, and each buffer has `FLOW_SIZE` cells.
+        // SAFETY: the arguments are those that fluid.cu declares, and each buffer has `FLOW_SIZE`
+        // cells.
         unsafe {
-            self.advect.launch(stream, config, (&mut *advected, &*velocity, flow_size, time, STEP))?;
-            self.swirl.launch(stream, config, (&mut *velocity, &*advected, flow_size, STEP))?;
+            self.advect.launch(
+                stream,
+                config,
+                (&mut *advected, &*velocity, flow_size, time, STEP),
+            )?;
+            self.swirl.launch(
+                stream,
+                config,
+                (&mut *velocity, &*advected, flow_size, STEP),
+            )?;
             for _ in 0..PRESSURE_STEPS {
-                self.relax.launch(stream, config, (&mut *relaxed, &*pressure, &*velocity, flow_size))?;
+                self.relax.launch(
+                    stream,
+                    config,
+                    (&mut *relaxed, &*pressure, &*velocity, flow_size),
+                )?;
                 std::mem::swap(pressure, relaxed);
             }
-            self.project.launch(stream, config, (&mut *velocity, &*pressure, flow_size))?;
+            self.project
+                .launch(stream, config, (&mut *velocity, &*pressure, flow_size))?;
         }
 
         // Mapped this late, only the last kernel has to wait for wgpu to finish with the slot.
         let mut slot = self.producer.map(stream)?;
         let [dye, carried] = &mut self.dye;
-        let args = (slot.surface()?, &mut *carried, &*dye, dye_size, &*velocity, flow_size, time, STEP);
-        // SAFETY: the arguments are those that fluid.cu declares, and the image and the buffers have these sizes.
-        unsafe { self.carry_dye.launch(stream, LaunchConfig::for_size(DYE_SIZE), args)? };
+        let args = (
+            slot.surface()?,
+            &mut *carried,
+            &*dye,
+            dye_size,
+            &*velocity,
+            flow_size,
+            time,
+            STEP,
+        );
+        // SAFETY: the arguments are those that fluid.cu declares, and the image and the buffers
+        // have these sizes.
+        unsafe {
+            self.carry_dye
+                .launch(stream, LaunchConfig::for_size(DYE_SIZE), args)?
+        };
         std::mem::swap(dye, carried);
         self.steps = self.steps.saturating_add(1);
         slot.unmap()
@@ -80,5 +112,8 @@ impl Simulation {
 }
 
 fn zeroed_pair<T: bytemuck::Pod>(stream: &Stream, [width, height]: [usize; 2]) -> Result<Pair<T>> {
-    Ok([DeviceBuffer::zeroed(stream, width * height)?, DeviceBuffer::zeroed(stream, width * height)?])
+    Ok([
+        DeviceBuffer::zeroed(stream, width * height)?,
+        DeviceBuffer::zeroed(stream, width * height)?,
+    ])
 }

@@ -22,19 +22,35 @@ impl Screen {
     pub fn open(window: Arc<Window>, Fluid { gpu, ring, .. }: &Fluid) -> Fallible<Self> {
         let size = window.inner_size();
         let surface = gpu.instance.create_surface(window.clone())?;
-        let mut config =
-            surface.get_default_config(&gpu.adapter, size.width, size.height).ok_or("the GPU cannot present to it")?;
+        let mut config = surface
+            .get_default_config(&gpu.adapter, size.width, size.height)
+            .ok_or("the GPU cannot present to it")?;
         config.format = config.format.remove_srgb_suffix();
         config.present_mode = wgpu::PresentMode::AutoVsync;
         let painter = Painter::new(gpu, ring, config.format)?;
-        Ok(Self { surface, window, config, needs_configuring: true, painter })
+        Ok(Self {
+            surface,
+            window,
+            config,
+            needs_configuring: true,
+            painter,
+        })
     }
 
-    pub fn show_next(&mut self, Fluid { gpu, ring, simulation }: &mut Fluid) -> Fallible {
+    pub fn show_next(
+        &mut self,
+        Fluid {
+            gpu,
+            ring,
+            simulation,
+        }: &mut Fluid,
+    ) -> Fallible {
         // A minimised window has no size, and a surface must have one.
         let PhysicalSize { width, height } = self.window.inner_size();
         let size = (width.max(1), height.max(1));
-        if std::mem::take(&mut self.needs_configuring) || size != (self.config.width, self.config.height) {
+        if std::mem::take(&mut self.needs_configuring)
+            || size != (self.config.width, self.config.height)
+        {
             (self.config.width, self.config.height) = size;
             self.surface.configure(&gpu.device, &self.config);
         }

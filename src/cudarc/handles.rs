@@ -17,7 +17,9 @@ impl Context {
         let shared = unsafe { Self::borrow_raw(context.cu_ctx().cast())? };
         let kept = context.clone();
         shared.keep_until_closed(move |raw| {
-            let Some(last) = Arc::into_inner(kept) else { return Ok(()) };
+            let Some(last) = Arc::into_inner(kept) else {
+                return Ok(());
+            };
             // SAFETY: the context lives until the drop below, which also pops it.
             let pushed = unsafe { crate::sys::cuCtxPushCurrent_v2(raw) };
             drop(last);
@@ -26,20 +28,27 @@ impl Context {
         Ok(shared)
     }
 
-    /// The same context for cudarc. It must be a primary one, as that of every connection to a graphics API is.
+    /// The same context for cudarc. It must be a primary one, as that of every connection to a
+    /// graphics API is.
     ///
-    /// While the result lives, later calls return it again, so that cudarc orders all of its streams with each other.
-    /// To share a stream, make it there, and pass it to [`Stream::from_cudarc`].
+    /// While the result lives, later calls return it again, so that cudarc orders all of its
+    /// streams with each other. To share a stream, make it there, and pass it to
+    /// [`Stream::from_cudarc`].
     ///
     /// # Panics
     /// cudarc panics if it cannot find the driver. It does not read `CUDA_INTEROP_DRIVER`.
     pub fn to_cudarc(&self) -> Result<Arc<CudaContext>> {
         let device = self.device();
         let ordinal = Device::all()?.iter().position(|other| *other == device);
-        let Some(ordinal) = ordinal.filter(|_| device.primary_context().is_ok_and(|primary| primary == *self)) else {
+        let Some(ordinal) = ordinal.filter(|_| {
+            device
+                .primary_context()
+                .is_ok_and(|primary| primary == *self)
+        }) else {
             return Err(Error::invalid(
-                "cudarc would destroy a context that is not primary. Use `Device::primary_context`, or make the \
-                 context with cudarc and call `Context::from_cudarc`",
+                "cudarc would destroy a context that is not primary. Use \
+                 `Device::primary_context`, or make the context with cudarc and call \
+                 `Context::from_cudarc`",
             ));
         };
         let _current = self.enter()?;
@@ -48,7 +57,8 @@ impl Context {
 }
 
 impl Stream {
-    /// The same stream as cudarc's, which it keeps alive. That may be the default or the per-thread stream.
+    /// The same stream as cudarc's, which it keeps alive. That may be the default or the per-thread
+    /// stream.
     ///
     /// ```no_run
     /// # fn run(gl: &cuda_interop::GlInterop) -> cuda_interop::Result<()> {
@@ -59,6 +69,12 @@ impl Stream {
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
         let context = Context::from_cudarc(stream.context())?;
         // SAFETY: cudarc destroys the stream with its last `Arc`, and one is kept.
-        unsafe { Self::borrow_from(&context, stream.cu_stream().cast(), Some(Box::new(stream.clone()))) }
+        unsafe {
+            Self::borrow_from(
+                &context,
+                stream.cu_stream().cast(),
+                Some(Box::new(stream.clone())),
+            )
+        }
     }
 }

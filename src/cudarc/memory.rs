@@ -4,13 +4,16 @@ use crate::driver::Touch;
 use crate::error::log_failure;
 use crate::{DeviceView, DeviceViewMut, Result, Stream};
 use bytemuck::Pod;
-use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice};
+use cudarc::driver::{
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice,
+};
 use std::sync::Arc;
 
 impl<T: Pod> DeviceView<'_, T> {
     /// Lends cudarc's memory to `body`, for a copy or a launch on any stream of its context.
     ///
-    /// That work runs after what cudarc has queued on the memory, and before what it queues later, its release included.
+    /// That work runs after what cudarc has queued on the memory, and before what it queues later,
+    /// its release included.
     ///
     /// ```no_run
     /// # use cuda_interop::{DeviceView, GraphicsResource, Result, Stream, kind};
@@ -21,20 +24,24 @@ impl<T: Pod> DeviceView<'_, T> {
     /// # }
     /// ```
     // Not generic over `DevicePtr`: that trait is safe to implement, so it vouches for no address.
-    pub fn with_cudarc<R>(memory: &CudaView<'_, T>, body: impl FnOnce(DeviceView<'_, T>) -> Result<R>) -> Result<R> {
+    pub fn with_cudarc<R>(
+        memory: &CudaView<'_, T>,
+        body: impl FnOnce(DeviceView<'_, T>) -> Result<R>,
+    ) -> Result<R> {
         let theirs = memory.stream();
         let (stream, len) = (ordering_stream(theirs)?, memory.len());
         let _current = stream.context().enter()?;
         let (address, _notes_the_use) = memory.device_ptr(theirs);
         theirs.context().check_err()?;
-        // SAFETY: the memory is borrowed, cudarc has ordered its uses with this stream, and frees it there.
+        // SAFETY: the memory is borrowed, cudarc has ordered its uses with this stream, and frees
+        // it there.
         unsafe { DeviceView::with_raw_parts(&stream, address, [len], body) }
     }
 
     /// Lends this memory to `body` as cudarc's, for its copies, launches and libraries.
     ///
-    /// Work on `stream` runs after the memory's earlier uses, and before its later ones, an unmap included. cudarc's
-    /// other streams are ordered as far as it does that for its own memory.
+    /// Work on `stream` runs after the memory's earlier uses, and before its later ones, an unmap
+    /// included. cudarc's other streams are ordered as far as it does that for its own memory.
     pub fn lend_to_cudarc<R>(
         self,
         stream: &Arc<CudaStream>,
@@ -42,7 +49,11 @@ impl<T: Pod> DeviceView<'_, T> {
     ) -> Result<R> {
         let touch = self.owner().usage.touch(false);
         // SAFETY: the view's memory stays borrowed, and `body` can only read it.
-        unsafe { lend(stream, self.as_ptr(), self.len(), touch, |slice| body(slice.as_view())) }
+        unsafe {
+            lend(stream, self.as_ptr(), self.len(), touch, |slice| {
+                body(slice.as_view())
+            })
+        }
     }
 }
 
@@ -57,7 +68,8 @@ impl<T: Pod> DeviceViewMut<'_, T> {
         let _current = stream.context().enter()?;
         let (address, _notes_the_use) = memory.device_ptr_mut(&theirs);
         theirs.context().check_err()?;
-        // SAFETY: the memory is borrowed exclusively, cudarc has ordered its uses with this stream, and frees it there.
+        // SAFETY: the memory is borrowed exclusively, cudarc has ordered its uses with this stream,
+        // and frees it there.
         unsafe { DeviceViewMut::with_raw_parts(&stream, address, [len], body) }
     }
 
@@ -78,12 +90,16 @@ impl<T: Pod> DeviceViewMut<'_, T> {
     ) -> Result<R> {
         let touch = self.owner().usage.touch(true);
         // SAFETY: the view's memory stays borrowed, exclusively.
-        unsafe { lend(stream, self.as_ptr(), self.len(), touch, |slice| body(slice.as_view_mut())) }
+        unsafe {
+            lend(stream, self.as_ptr(), self.len(), touch, |slice| {
+                body(slice.as_view_mut())
+            })
+        }
     }
 }
 
-/// The stream that stands for cudarc's in a loan. cudarc's memory may move between threads, and its per-thread stream is
-/// another on each; the legacy stream is ordered with them all.
+/// The stream that stands for cudarc's in a loan. cudarc's memory may move between threads, and its
+/// per-thread stream is another on each; the legacy stream is ordered with them all.
 fn ordering_stream(theirs: &Arc<CudaStream>) -> Result<Stream> {
     if theirs.cu_stream().addr() == crate::sys::CU_STREAM_PER_THREAD {
         return Stream::from_cudarc(&theirs.context().default_stream());
@@ -92,7 +108,8 @@ fn ordering_stream(theirs: &Arc<CudaStream>) -> Result<Stream> {
 }
 
 /// # Safety
-/// `len` elements at `address` are the memory of `touch`. `body` uses them as that says, and leaves the slice in place.
+/// `len` elements at `address` are the memory of `touch`. `body` uses them as that says, and leaves
+/// the slice in place.
 unsafe fn lend<T, R>(
     theirs: &Arc<CudaStream>,
     address: u64,
@@ -105,9 +122,15 @@ unsafe fn lend<T, R>(
     stream.submit([touch], || Ok(()))?;
     // `upgrade_device_ptr` panics where this fails.
     theirs.context().new_event(None)?;
-    let mut loan = Loan { slice: None, stream: &stream, touch };
+    let mut loan = Loan {
+        slice: None,
+        stream: &stream,
+        touch,
+    };
     // SAFETY: the caller vouches for the memory, and the loan keeps cudarc from freeing it.
-    let slice = loan.slice.insert(unsafe { theirs.upgrade_device_ptr::<T>(address, len) });
+    let slice = loan
+        .slice
+        .insert(unsafe { theirs.upgrade_device_ptr::<T>(address, len) });
     // cudarc takes this for a write on the stream, and makes its other streams wait for it.
     drop(slice.device_ptr_mut(theirs));
     theirs.context().check_err()?;
@@ -124,11 +147,15 @@ struct Loan<'a, T> {
 
 impl<T> Loan<'_, T> {
     fn end(&mut self) -> Result<()> {
-        let Some(slice) = self.slice.take() else { return Ok(()) };
+        let Some(slice) = self.slice.take() else {
+            return Ok(());
+        };
         let context = slice.context().clone();
         // This also makes the stream wait for cudarc's uses on other streams.
         slice.leak();
-        let gathered = context.check_err().or_else(|error| self.stream.context().synchronize().and(Err(error.into())));
+        let gathered = context
+            .check_err()
+            .or_else(|error| self.stream.context().synchronize().and(Err(error.into())));
         gathered.and(self.stream.submit([self.touch], || Ok(())))
     }
 }

@@ -1,6 +1,7 @@
 //! Contexts, streams and memory, shared with cudarc.
 //!
-//! cudarc replaces the thread's current context wherever it finds another. So it is called with its context pushed.
+//! cudarc replaces the thread's current context wherever it finds another. So it is called with its
+//! context pushed.
 
 mod handles;
 mod memory;

@@ -44,8 +44,8 @@ macro_rules! refusals {
     };
 }
 
-pub(super) const DEPTH_CURE: &str =
-    "Depth and stencil surfaces cannot be shared: copy or render the depth to a DXGI_FORMAT_R32_FLOAT texture";
+pub(super) const DEPTH_CURE: &str = "Depth and stencil surfaces cannot be shared: copy or render \
+                                     the depth to a DXGI_FORMAT_R32_FLOAT texture";
 
 const REFUSED: &[(DXGI_FORMAT, &str, &str)] = refusals! {
     DXGI_FORMAT_D16_UNORM DXGI_FORMAT_D24_UNORM_S8_UINT DXGI_FORMAT_D32_FLOAT DXGI_FORMAT_D32_FLOAT_S8X24_UINT
@@ -68,16 +68,30 @@ const REFUSED: &[(DXGI_FORMAT, &str, &str)] = refusals! {
 };
 
 pub(super) fn name(format: DXGI_FORMAT) -> String {
-    let mut known = USABLE.iter().map(|it| (it.0, it.1)).chain(REFUSED.iter().map(|it| (it.0, it.1)));
-    known.find(|it| it.0 == format).map_or_else(|| format!("DXGI_FORMAT {}", format.0), |it| it.1.into())
+    let mut known = USABLE
+        .iter()
+        .map(|it| (it.0, it.1))
+        .chain(REFUSED.iter().map(|it| (it.0, it.1)));
+    known
+        .find(|it| it.0 == format)
+        .map_or_else(|| format!("DXGI_FORMAT {}", format.0), |it| it.1.into())
 }
 
 pub(super) fn texel(format: DXGI_FORMAT, object: impl std::fmt::Display) -> Result<TexelFormat> {
-    USABLE.iter().find(|it| it.0 == format).map(|it| it.2).ok_or_else(|| {
-        let cure = REFUSED.iter().find(|it| it.0 == format).map_or(
-            "Use an uncompressed format with 1, 2 or 4 channels of 8, 16 or 32 bits, such as DXGI_FORMAT_R8G8B8A8_UNORM",
-            |it| it.2,
-        );
-        Error::UnsupportedFormat { object: object.to_string(), format: name(format), cure }
-    })
+    USABLE
+        .iter()
+        .find(|it| it.0 == format)
+        .map(|it| it.2)
+        .ok_or_else(|| {
+            let cure = REFUSED.iter().find(|it| it.0 == format).map_or(
+                "Use an uncompressed format with 1, 2 or 4 channels of 8, 16 or 32 bits, such as \
+                 DXGI_FORMAT_R8G8B8A8_UNORM",
+                |it| it.2,
+            );
+            Error::UnsupportedFormat {
+                object: object.to_string(),
+                format: name(format),
+                cure,
+            }
+        })
 }

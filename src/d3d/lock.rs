@@ -1,7 +1,8 @@
 //! Keeps the driver and the application from using a device's immediate context at the same time.
 //!
-//! The driver issues commands on it while it registers, maps and unmaps. With multithread protection on, Direct3D takes
-//! one lock around each of the application's calls, and the gate holds the same lock around the driver's.
+//! The driver issues commands on it while it registers, maps and unmaps. With multithread
+//! protection on, Direct3D takes one lock around each of the application's calls, and the gate
+//! holds the same lock around the driver's.
 
 use super::{D3dDevice, failed, identity};
 use crate::graphics::{Api, Gate};
@@ -20,14 +21,18 @@ struct DeviceLock(ID3D10Multithread);
 pub(super) fn gate_of(device: &impl D3dDevice) -> Result<Arc<Gate>> {
     if device.is_single_threaded(PRIVATE) {
         return Err(Error::unsupported(
-            "the Direct3D device is single-threaded, so nothing keeps the driver and the program apart. Create it \
-             without CREATE_DEVICE_SINGLETHREADED",
+            "the Direct3D device is single-threaded, so nothing keeps the driver and the program \
+             apart. Create it without CREATE_DEVICE_SINGLETHREADED",
         ));
     }
-    let protection: ID3D10Multithread = device.cast().map_err(failed("QueryInterface(ID3D10Multithread)"))?;
+    let protection: ID3D10Multithread = device
+        .cast()
+        .map_err(failed("QueryInterface(ID3D10Multithread)"))?;
     // SAFETY: the call takes no pointer.
     let _was_on = unsafe { protection.SetMultithreadProtected(true) };
-    GATES.find_or_make(identity(device), || Ok(Gate::new(Arc::new(DeviceLock(protection)))))
+    GATES.find_or_make(identity(device), || {
+        Ok(Gate::new(Arc::new(DeviceLock(protection))))
+    })
 }
 
 impl Api for DeviceLock {
@@ -36,8 +41,9 @@ impl Api for DeviceLock {
         unsafe {
             if !self.0.GetMultithreadProtected().as_bool() {
                 return Err(Error::unsupported(
-                    "the Direct3D device's multithread protection has been turned off, so the driver would race with \
-                     the immediate context. Call `SetMultithreadProtected(true)`",
+                    "the Direct3D device's multithread protection has been turned off, so the \
+                     driver would race with the immediate context. Call \
+                     `SetMultithreadProtected(true)`",
                 ));
             }
             self.0.Enter();

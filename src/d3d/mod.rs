@@ -22,9 +22,15 @@ pub type D3d11Interop = D3dInterop<windows::Win32::Graphics::Direct3D11::ID3D11D
 
 /// The address that all interfaces of one COM object have in common.
 fn identity(object: &impl Interface) -> usize {
-    object.cast::<IUnknown>().map_or_else(|_| object.as_raw(), |unknown| unknown.as_raw()).addr()
+    object
+        .cast::<IUnknown>()
+        .map_or_else(|_| object.as_raw(), |unknown| unknown.as_raw())
+        .addr()
 }
 
 fn failed(call: &'static str) -> impl FnOnce(windows::core::Error) -> Error {
-    move |error| Error::Graphics { call, reason: error.to_string() }
+    move |error| Error::Graphics {
+        call,
+        reason: error.to_string(),
+    }
 }

@@ -63,30 +63,42 @@ impl<D: D3dDevice> D3dObject<D> {
         let description = D::describe(object, PRIVATE)?;
         let name = match &description.storage {
             Storage::Buffer { .. } => format!("Direct3D buffer {:p}", object.as_raw()),
-            Storage::Texture(it) => format!("Direct3D {}D texture {:p}", it.extent.len(), object.as_raw()),
+            Storage::Texture(it) => format!(
+                "Direct3D {}D texture {:p}",
+                it.extent.len(),
+                object.as_raw()
+            ),
         };
         if description.device != identity(device) {
             return Err(Error::invalid(format!(
-                "{name} belongs to another device. Register it with a connection to the device that created it"
+                "{name} belongs to another device. Register it with a connection to the device \
+                 that created it"
             )));
         }
         if is_back_buffer(object) {
             return Err(Error::unsupported(format!(
-                "{name} is a swap chain's back buffer, and CUDA cannot use the primary render target. Register a \
-                 texture of your own, and `CopyResource` between the two"
+                "{name} is a swap chain's back buffer, and CUDA cannot use the primary render \
+                 target. Register a texture of your own, and `CopyResource` between the two"
             )));
         }
         if description.is_staging {
             return Err(Error::unsupported(format!(
-                "{name} is a staging resource, which lives in host memory. Create it with USAGE_DEFAULT"
+                "{name} is a staging resource, which lives in host memory. Create it with \
+                 USAGE_DEFAULT"
             )));
         }
         let (shape, uses) = match (&description.storage, wanted) {
-            (&Storage::Buffer { bytes }, Wanted::Buffer) => (Shape::Buffer { bytes }, ImageUse::empty()),
+            (&Storage::Buffer { bytes }, Wanted::Buffer) => {
+                (Shape::Buffer { bytes }, ImageUse::empty())
+            }
             (Storage::Texture(texture), Wanted::Image(texel, uses)) => {
                 (Shape::Image(texture.info(&name, texel, uses)?), uses)
             }
-            _ => return Err(Error::invalid(format!("{name} is not a texture. Pass it to `register_buffer`"))),
+            _ => {
+                return Err(Error::invalid(format!(
+                    "{name} is not a texture. Pass it to `register_buffer`"
+                )));
+            }
         };
         Ok(Self {
             _claim: CLAIMS.claim(0, identity(object), &name)?,
@@ -102,7 +114,9 @@ impl<D: D3dDevice> D3dObject<D> {
 
 fn is_back_buffer(object: &impl Interface) -> bool {
     // SAFETY: the call takes no pointer.
-    let usage = object.cast::<IDXGIResource>().and_then(|resource| unsafe { resource.GetUsage() });
+    let usage = object
+        .cast::<IDXGIResource>()
+        .and_then(|resource| unsafe { resource.GetUsage() });
     usage.is_ok_and(|usage| usage.contains(DXGI_USAGE_BACK_BUFFER))
 }
 
@@ -110,16 +124,27 @@ impl TextureDescription {
     fn info(&self, name: &str, asked: TexelFormat, uses: ImageUse) -> Result<ImageInfo> {
         if self.samples > 1 {
             return Err(Error::unsupported(format!(
-                "{name} is multisampled, which CUDA cannot use. Resolve it into a plain one with `ResolveSubresource`"
+                "{name} is multisampled, which CUDA cannot use. Resolve it into a plain one with \
+                 `ResolveSubresource`"
             )));
         }
         let (object, format) = (name.into(), format::name(self.format));
         if self.is_depth_target {
-            return Err(Error::UnsupportedFormat { object, format, cure: format::DEPTH_CURE });
+            return Err(Error::UnsupportedFormat {
+                object,
+                format,
+                cure: format::DEPTH_CURE,
+            });
         }
         let actual = format::texel(self.format, name)?;
         if actual != asked {
-            return Err(Error::TexelMismatch { object, format, actual, asked, padded: false });
+            return Err(Error::TexelMismatch {
+                object,
+                format,
+                actual,
+                asked,
+                padded: false,
+            });
         }
         let kind = match self.layers {
             1 => ArrayKind::Plain,
@@ -132,10 +157,20 @@ impl TextureDescription {
         if kind != ArrayKind::Plain {
             size[axes] = self.layers;
         }
-        let shape =
-            ArrayShape { size, dimensions: axes + usize::from(kind != ArrayKind::Plain), kind, format: actual, uses };
+        let shape = ArrayShape {
+            size,
+            dimensions: axes + usize::from(kind != ArrayKind::Plain),
+            kind,
+            format: actual,
+            uses,
+        };
         shape.check()?;
-        Ok(ImageInfo { shape, levels: self.levels, base_level: 0, native_format: self.format.0 as u32 })
+        Ok(ImageInfo {
+            shape,
+            levels: self.levels,
+            base_level: 0,
+            native_format: self.format.0 as u32,
+        })
     }
 }
 
@@ -147,10 +182,13 @@ impl<D: D3dDevice> fmt::Display for D3dObject<D> {
 
 impl<D: D3dDevice> Source for D3dObject<D> {
     fn shape(&self) -> Result<Shape> {
-        self.device.removed_reason(PRIVATE).map(|()| self.shape).map_err(|error| Error::Graphics {
-            call: "GetDeviceRemovedReason",
-            reason: format!("the device is lost ({error}). Create it and its resources again"),
-        })
+        self.device
+            .removed_reason(PRIVATE)
+            .map(|()| self.shape)
+            .map_err(|error| Error::Graphics {
+                call: "GetDeviceRemovedReason",
+                reason: format!("the device is lost ({error}). Create it and its resources again"),
+            })
     }
 
     fn register(&self, access: Access) -> Result<CUgraphicsResource> {
@@ -161,15 +199,19 @@ impl<D: D3dDevice> Source for D3dObject<D> {
         }
         // Direct3D's calls refuse the flags for an access; the map flags carry it.
         let (register, flags) = (D::calls(PRIVATE).register, self.uses.register_flags());
-        // SAFETY: the pointer is to a live handle, the object is alive, and the gate holds the device's lock.
-        output(|raw| unsafe { register(raw, self.object.as_raw(), flags) }).map_err(|error| match error.code() {
-            Some(ErrorCode::INVALID_HANDLE) => {
-                error.advised(format!("Another library may have registered {self}. Unregister it there first"))
+        // SAFETY: the pointer is to a live handle, the object is alive, and the gate holds the
+        // device's lock.
+        output(|raw| unsafe { register(raw, self.object.as_raw(), flags) }).map_err(|error| {
+            match error.code() {
+                Some(ErrorCode::INVALID_HANDLE) => error.advised(format!(
+                    "Another library may have registered {self}. Unregister it there first"
+                )),
+                Some(ErrorCode::UNKNOWN | ErrorCode::INVALID_VALUE) => error.advised(format!(
+                    "The driver cannot share {self}. Create it with USAGE_DEFAULT, and without \
+                     CPU access or sharing flags"
+                )),
+                _ => error,
             }
-            Some(ErrorCode::UNKNOWN | ErrorCode::INVALID_VALUE) => error.advised(format!(
-                "The driver cannot share {self}. Create it with USAGE_DEFAULT, and without CPU access or sharing flags"
-            )),
-            _ => error,
         })
     }
 }

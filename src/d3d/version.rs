@@ -12,7 +12,8 @@ use windows::core::Interface;
 pub trait D3dDevice: Interface + Clone + Send + Sync + 'static {
     /// `ID3D10Buffer` or `ID3D11Buffer`.
     type Buffer: Interface + std::ops::Deref<Target = Self::Resource>;
-    /// `ID3D10Resource` or `ID3D11Resource`. A reference to any texture coerces to a reference to it.
+    /// `ID3D10Resource` or `ID3D11Resource`. A reference to any texture coerces to a reference to
+    /// it.
     type Resource: Interface + Clone + Send + Sync + 'static;
 
     #[doc(hidden)]
@@ -34,8 +35,10 @@ pub struct Calls {
     pub(super) get_device: unsafe fn(*mut CUdevice, *mut c_void) -> Result<()>,
     pub(super) get_devices: unsafe fn(*mut u32, *mut CUdevice, u32, *mut c_void, u32) -> Result<()>,
     pub(super) register: unsafe fn(*mut CUgraphicsResource, *mut c_void, u32) -> Result<()>,
-    pub(super) create_context: unsafe fn(*mut CUcontext, *mut CUdevice, u32, *mut c_void) -> Result<()>,
-    pub(super) create_context_on: unsafe fn(*mut CUcontext, u32, *mut c_void, CUdevice) -> Result<()>,
+    pub(super) create_context:
+        unsafe fn(*mut CUcontext, *mut CUdevice, u32, *mut c_void) -> Result<()>,
+    pub(super) create_context_on:
+        unsafe fn(*mut CUcontext, u32, *mut c_void, CUdevice) -> Result<()>,
     pub(super) get_direct3d_device: unsafe fn(*mut *mut c_void) -> Result<()>,
 }
 
@@ -95,15 +98,27 @@ macro_rules! version {
                         let device = resource.GetDevice().map_err(failed("GetDevice"))?;
                         let found = if let Ok(buffer) = resource.cast::<$buffer>() {
                             let desc: $buffer_desc = filled(|desc| buffer.GetDesc(desc));
-                            (Storage::Buffer { bytes: desc.ByteWidth as usize }, desc.Usage)
+                            (
+                                Storage::Buffer {
+                                    bytes: desc.ByteWidth as usize,
+                                },
+                                desc.Usage,
+                            )
                         } else if let Ok(line) = resource.cast::<$line>() {
                             let desc: $line_desc = filled(|desc| line.GetDesc(desc));
                             texture!(desc, [desc.Width], desc.ArraySize, 1)
                         } else if let Ok(image) = resource.cast::<$image>() {
                             let desc: $image_desc = filled(|desc| image.GetDesc(desc));
-                            texture!(desc, [desc.Width, desc.Height], desc.ArraySize, desc.SampleDesc.Count)
+                            texture!(
+                                desc,
+                                [desc.Width, desc.Height],
+                                desc.ArraySize,
+                                desc.SampleDesc.Count
+                            )
                         } else {
-                            let volume = resource.cast::<$volume>().map_err(failed("QueryInterface"))?;
+                            let volume = resource
+                                .cast::<$volume>()
+                                .map_err(failed("QueryInterface"))?;
                             let desc: $volume_desc = filled(|desc| volume.GetDesc(desc));
                             texture!(desc, [desc.Width, desc.Height, desc.Depth], 1, 1)
                         };

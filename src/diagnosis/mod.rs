@@ -22,10 +22,14 @@ pub(crate) use observations::note_failure;
 /// ```
 pub fn diagnose() -> Diagnosis {
     let seen = Observations::gather();
-    Diagnosis { findings: rules::findings(&seen), seen }
+    Diagnosis {
+        findings: rules::findings(&seen),
+        seen,
+    }
 }
 
-/// What [`diagnose`] saw and concluded. It displays as a report, fit to paste into a request for help.
+/// What [`diagnose`] saw and concluded. It displays as a report, fit to paste into a request for
+/// help.
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
     seen: Observations,
@@ -45,7 +49,11 @@ impl fmt::Display for Diagnosis {
         if self.findings.is_empty() {
             return write!(f, "No problem found.");
         }
-        let problems: Vec<_> = self.findings.iter().map(|finding| format!("Problem: {finding}.")).collect();
+        let problems: Vec<_> = self
+            .findings
+            .iter()
+            .map(|finding| format!("Problem: {finding}."))
+            .collect();
         f.write_str(&problems.join("\n"))
     }
 }
@@ -123,13 +131,17 @@ pub(crate) fn without_staging_cure(error: &Error) -> String {
         .replace(&format!("; or {}", rules::OR_STAGE), "")
 }
 
-/// Explains a failure to register a GL object, if its code says that the context is at fault, and no more.
+/// Explains a failure to register a GL object, if its code says that the context is at fault, and
+/// no more.
 pub(crate) fn explain_refusal(error: Error) -> Error {
     use crate::ErrorCode as Code;
     match error.code() {
-        Some(Code::UNKNOWN | Code::OPERATING_SYSTEM | Code::INVALID_GRAPHICS_CONTEXT | Code::NOT_SUPPORTED) => {
-            explain(error)
-        }
+        Some(
+            Code::UNKNOWN
+            | Code::OPERATING_SYSTEM
+            | Code::INVALID_GRAPHICS_CONTEXT
+            | Code::NOT_SUPPORTED,
+        ) => explain(error),
         _ => error,
     }
 }
@@ -139,19 +151,33 @@ pub(crate) fn explain_refusal(error: Error) -> Error {
 pub(crate) fn explain(mut error: Error) -> Error {
     let advice = match &mut error {
         Error::DriverNotFound { advice, .. } => advice,
-        Error::Driver { advice: advice @ None, .. } => advice,
+        Error::Driver {
+            advice: advice @ None,
+            ..
+        } => advice,
         _ => return error,
     };
     let Diagnosis { findings, .. } = diagnose();
     // These two tell of earlier calls.
-    let relevant = findings.iter().filter(|finding| ![Cause::PtxTooNew, Cause::KernelFault].contains(&finding.cause));
+    let relevant = findings
+        .iter()
+        .filter(|finding| ![Cause::PtxTooNew, Cause::KernelFault].contains(&finding.cause));
     let sentences: Vec<_> = relevant
-        .map(|finding| if finding.cause == Cause::NoDriver { finding.cure.clone() } else { finding.to_string() })
+        .map(|finding| {
+            if finding.cause == Cause::NoDriver {
+                finding.cure.clone()
+            } else {
+                finding.to_string()
+            }
+        })
         .collect();
     if !sentences.is_empty() {
         *advice = Some(sentences.join(". "));
     } else {
-        *advice = Some("No cause is in sight: report this, with the output of `cuda_interop::diagnose()`".into());
+        *advice = Some(
+            "No cause is in sight: report this, with the output of `cuda_interop::diagnose()`"
+                .into(),
+        );
     }
     error
 }

@@ -36,16 +36,25 @@ impl Observations {
         // Not through `initialise`, whose errors come back here to be explained.
         // SAFETY: the flags must be zero, and are.
         let started = unsafe { sys::cuInit(0) };
-        let devices = started.and_then(|()| Device::enumerate()?.into_iter().map(Device::name).collect());
-        let gl = sys::refuse_forked_child().ok().and_then(|()| GlStrings::current());
+        let devices =
+            started.and_then(|()| Device::enumerate()?.into_iter().map(Device::name).collect());
+        let gl = sys::refuse_forked_child()
+            .ok()
+            .and_then(|()| GlStrings::current());
         let system = System::observe();
         Self {
-            library: system.driver_path.clone().unwrap_or_else(|| sys::driver_name().display().to_string()),
+            library: system
+                .driver_path
+                .clone()
+                .unwrap_or_else(|| sys::driver_name().display().to_string()),
             version: crate::driver::raw_driver_version().ok(),
-            sharing_error: (gl.is_some() && devices.is_ok()).then(|| gl_devices(DeviceList::All).err()).flatten(),
+            sharing_error: (gl.is_some() && devices.is_ok())
+                .then(|| gl_devices(DeviceList::All).err())
+                .flatten(),
             devices,
             gl,
-            kernel_fault: Some(ErrorCode::from_raw(KERNEL_FAULT.load(Relaxed))).filter(|code| code.is_kernel_fault()),
+            kernel_fault: Some(ErrorCode::from_raw(KERNEL_FAULT.load(Relaxed)))
+                .filter(|code| code.is_kernel_fault()),
             ptx_too_new: PTX_TOO_NEW.load(Relaxed),
             system,
         }
@@ -58,13 +67,25 @@ impl fmt::Display for Observations {
         if let Some((major, minor)) = self.version {
             write!(f, ", CUDA {major}.{minor}")?;
         }
-        writeln!(f, "\nCUDA devices: {}", self.devices.as_ref().map_or("none".into(), |names| names.join(", ")))?;
+        writeln!(
+            f,
+            "\nCUDA devices: {}",
+            self.devices
+                .as_ref()
+                .map_or("none".into(), |names| names.join(", "))
+        )?;
         match &self.gl {
-            Some(GlStrings { vendor, renderer, version, .. }) => {
-                writeln!(f, "OpenGL: {renderer}, {version}, by {vendor}")?
-            }
+            Some(GlStrings {
+                vendor,
+                renderer,
+                version,
+                ..
+            }) => writeln!(f, "OpenGL: {renderer}, {version}, by {vendor}")?,
             None => writeln!(f, "OpenGL: no context is current")?,
         }
-        self.system.variables.iter().try_for_each(|(name, value)| writeln!(f, "Environment: {name}={value}"))
+        self.system
+            .variables
+            .iter()
+            .try_for_each(|(name, value)| writeln!(f, "Environment: {name}={value}"))
     }
 }

@@ -7,19 +7,36 @@ use crate::opengl::GlStrings;
 use crate::{Error, ErrorCode};
 
 const OLDEST_DRIVER: (u32, u32) = (11, 4);
-pub(super) const OR_STAGE: &str = "connect with `Staging::Fallback`, which copies through host memory";
+pub(super) const OR_STAGE: &str =
+    "connect with `Staging::Fallback`, which copies through host memory";
 
 fn finding(cause: Cause, explanation: impl Into<String>, cure: impl Into<String>) -> Finding {
-    Finding { cause, explanation: explanation.into(), cure: cure.into() }
+    Finding {
+        cause,
+        explanation: explanation.into(),
+        cure: cure.into(),
+    }
 }
 
 pub(super) fn findings(seen: &Observations) -> Vec<Finding> {
-    let mut findings = Vec::from_iter(seen.devices.as_ref().err().map(|error| start_failure(seen, error)));
-    let version =
-        seen.version.map_or("an unknown CUDA version".into(), |(major, minor)| format!("CUDA {major}.{minor}"));
+    let mut findings = Vec::from_iter(
+        seen.devices
+            .as_ref()
+            .err()
+            .map(|error| start_failure(seen, error)),
+    );
+    let version = seen
+        .version
+        .map_or("an unknown CUDA version".into(), |(major, minor)| {
+            format!("CUDA {major}.{minor}")
+        });
     if seen.version.is_some_and(|version| version < OLDEST_DRIVER) {
         let explanation = format!("The driver is for {version}");
-        findings.push(finding(Cause::DriverTooOld, explanation, "Update it to release 470, for CUDA 11.4, or later"));
+        findings.push(finding(
+            Cause::DriverTooOld,
+            explanation,
+            "Update it to release 470, for CUDA 11.4, or later",
+        ));
     }
     if let Some(code) = seen.kernel_fault {
         findings.push(finding(
@@ -32,7 +49,8 @@ pub(super) fn findings(seen: &Observations) -> Vec<Finding> {
         findings.extend(sharing_failure(&seen.system, gl, error));
     }
     if seen.ptx_too_new {
-        let explanation = format!("A module's PTX was newer than the driver, which is for {version}");
+        let explanation =
+            format!("A module's PTX was newer than the driver, which is for {version}");
         findings.push(finding(
             Cause::PtxTooNew,
             explanation,
@@ -45,7 +63,9 @@ pub(super) fn findings(seen: &Observations) -> Vec<Finding> {
 fn start_failure(seen: &Observations, error: &Error) -> Finding {
     let (system, library) = (&seen.system, &seen.library);
     let cannot_start = |why: &str, cure: &str| {
-        let code = error.code().map_or_else(|| error.to_string(), |code| code.to_string());
+        let code = error
+            .code()
+            .map_or_else(|| error.to_string(), |code| code.to_string());
         finding(
             Cause::DriverCannotStart,
             format!("The driver `{library}` loads, but cannot start with {code}{why}"),
@@ -59,16 +79,26 @@ fn start_failure(seen: &Observations, error: &Error) -> Finding {
             "Fork before the first CUDA call, or start the child with exec",
         ),
         (Error::DriverNotFound { reason, .. }, ..) => {
-            let cure = if system.variable("CUDA_INTEROP_DRIVER").is_some_and(|name| !name.is_empty()) {
+            let cure = if system
+                .variable("CUDA_INTEROP_DRIVER")
+                .is_some_and(|name| !name.is_empty())
+            {
                 "Point CUDA_INTEROP_DRIVER at the driver library, or unset it"
             } else if system.is_wsl {
-                "Under WSL2, install NVIDIA's driver in Windows, not in Linux, and keep /usr/lib/wsl/lib on the library path"
+                "Under WSL2, install NVIDIA's driver in Windows, not in Linux, and keep \
+                 /usr/lib/wsl/lib on the library path"
             } else if system.is_container {
-                "Install NVIDIA's driver on the host, and start the container with `--gpus all -e NVIDIA_DRIVER_CAPABILITIES=all`"
+                "Install NVIDIA's driver on the host, and start the container with `--gpus all -e \
+                 NVIDIA_DRIVER_CAPABILITIES=all`"
             } else {
-                "Install NVIDIA's driver (the CUDA toolkit is not needed), or name its library in CUDA_INTEROP_DRIVER"
+                "Install NVIDIA's driver (the CUDA toolkit is not needed), or name its library in \
+                 CUDA_INTEROP_DRIVER"
             };
-            finding(Cause::NoDriver, format!("The CUDA driver `{library}` does not load: {reason}"), cure)
+            finding(
+                Cause::NoDriver,
+                format!("The CUDA driver `{library}` does not load: {reason}"),
+                cure,
+            )
         }
         (Error::MissingSymbol { symbol, .. }, ..) => finding(
             Cause::DriverTooOld,
@@ -80,70 +110,102 @@ fn start_failure(seen: &Observations, error: &Error) -> Finding {
             format!("CUDA_VISIBLE_DEVICES is `{list}`, which leaves CUDA no GPU"),
             "Unset it, or list a GPU that `nvidia-smi -L` shows",
         ),
-        (_, Some(ErrorCode::NO_DEVICE), None) => {
-            cannot_start(": it finds no GPU", "Check that `nvidia-smi` lists one; a container needs `--gpus all`")
-        }
+        (_, Some(ErrorCode::NO_DEVICE), None) => cannot_start(
+            ": it finds no GPU",
+            "Check that `nvidia-smi` lists one; a container needs `--gpus all`",
+        ),
         (_, Some(ErrorCode::STUB_LIBRARY), _) => cannot_start(
             ": it is the CUDA toolkit's link stub",
             "Take the `stubs` folder off the library path, and install NVIDIA's driver",
         ),
-        (_, Some(ErrorCode::SYSTEM_DRIVER_MISMATCH | ErrorCode::COMPAT_NOT_SUPPORTED_ON_DEVICE), _) => cannot_start(
+        (
+            _,
+            Some(ErrorCode::SYSTEM_DRIVER_MISMATCH | ErrorCode::COMPAT_NOT_SUPPORTED_ON_DEVICE),
+            _,
+        ) => cannot_start(
             ": it does not match the kernel module",
             "Reboot after a driver update, and take any `cuda/compat` folder off the library path",
         ),
         _ => cannot_start(
             "",
-            "Check that `nvidia-smi` works; after a suspend, reload the `nvidia_uvm` module, or reboot",
+            "Check that `nvidia-smi` works; after a suspend, reload the `nvidia_uvm` module, or \
+             reboot",
         ),
     }
 }
 
 fn sharing_failure(system: &System, gl: &GlStrings, error: &Error) -> Vec<Finding> {
-    let (renderer, text) = (&gl.renderer, format!("{} {}", gl.vendor, gl.renderer).to_lowercase());
+    let (renderer, text) = (
+        &gl.renderer,
+        format!("{} {}", gl.vendor, gl.renderer).to_lowercase(),
+    );
     let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
     if system.is_wsl {
-        let explanation = format!("Under WSL2, OpenGL (`{renderer}`) runs on Direct3D, and CUDA cannot share with it");
-        return vec![finding(Cause::Wsl, explanation, format!("Run on Windows or Linux itself, or {OR_STAGE}"))];
+        let explanation = format!(
+            "Under WSL2, OpenGL (`{renderer}`) runs on Direct3D, and CUDA cannot share with it"
+        );
+        return vec![finding(
+            Cause::Wsl,
+            explanation,
+            format!("Run on Windows or Linux itself, or {OR_STAGE}"),
+        )];
     }
     if gl.vendor.starts_with("NVIDIA") {
         return vec![match system.variable("CUDA_VISIBLE_DEVICES") {
             Some(list) => finding(
                 Cause::HiddenDevice,
-                format!("OpenGL runs on `{renderer}`, which CUDA_VISIBLE_DEVICES={list} appears to hide from CUDA"),
+                format!(
+                    "OpenGL runs on `{renderer}`, which CUDA_VISIBLE_DEVICES={list} appears to \
+                     hide from CUDA"
+                ),
                 format!("Unset it, create the GL context on a GPU that it lists, or {OR_STAGE}"),
             ),
             None => finding(
                 Cause::SharingRefused,
                 format!(
                     "CUDA refuses the GL context on `{renderer}` ({})",
-                    error.code().map_or_else(|| error.to_string(), |code| code.to_string())
+                    error
+                        .code()
+                        .map_or_else(|| error.to_string(), |code| code.to_string())
                 ),
                 format!(
-                    "Use a local display or EGL, do not mix EGL and GLX in one process, check that GL and CUDA are of \
-                     one driver version, or {OR_STAGE}"
+                    "Use a local display or EGL, do not mix EGL and GLX in one process, check \
+                     that GL and CUDA are of one driver version, or {OR_STAGE}"
                 ),
             ),
         }];
     }
     let choose_nvidia = if system.is_windows {
-        "Export `NvOptimusEnablement` with the value 1 from the executable, or give it high performance in Windows' graphics settings"
+        "Export `NvOptimusEnablement` with the value 1 from the executable, or give it high \
+         performance in Windows' graphics settings"
     } else if system.variable("LIBGL_ALWAYS_SOFTWARE").is_some() {
         "Unset LIBGL_ALWAYS_SOFTWARE"
     } else {
-        "Run with __NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia, or pick NVIDIA's EGL device"
+        "Run with __NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia, or pick NVIDIA's \
+         EGL device"
     };
-    let (cause, runs, cure) =
-        if mentions(&["llvmpipe", "softpipe", "swrast", "swiftshader", "gdi generic", "basic render"]) {
-            (Cause::SoftwareGl, "in software", choose_nvidia)
-        } else if mentions(&["angle (", "zink", "d3d12", "nouveau"]) {
-            (
-                Cause::OtherGlDriver,
-                "through another driver than NVIDIA's",
-                "Create the context with NVIDIA's own EGL, GLX or WGL",
-            )
-        } else {
-            (Cause::OtherGpu, "on an integrated or another vendor's GPU", choose_nvidia)
-        };
+    let (cause, runs, cure) = if mentions(&[
+        "llvmpipe",
+        "softpipe",
+        "swrast",
+        "swiftshader",
+        "gdi generic",
+        "basic render",
+    ]) {
+        (Cause::SoftwareGl, "in software", choose_nvidia)
+    } else if mentions(&["angle (", "zink", "d3d12", "nouveau"]) {
+        (
+            Cause::OtherGlDriver,
+            "through another driver than NVIDIA's",
+            "Create the context with NVIDIA's own EGL, GLX or WGL",
+        )
+    } else {
+        (
+            Cause::OtherGpu,
+            "on an integrated or another vendor's GPU",
+            choose_nvidia,
+        )
+    };
     let mut findings = Vec::new();
     if system.lacks_graphics_libraries {
         let cure = if system.is_container {
@@ -160,11 +222,16 @@ fn sharing_failure(system: &System, gl: &GlStrings, error: &Error) -> Vec<Findin
         findings.push(finding(
             Cause::NoEglVendorFile,
             "EGL has no vendor file that names NVIDIA's driver",
-            "Create /usr/share/glvnd/egl_vendor.d/10_nvidia.json with {\"file_format_version\":\"1.0.0\",\"ICD\":{\"library_path\":\"libEGL_nvidia.so.0\"}}",
+            "Create /usr/share/glvnd/egl_vendor.d/10_nvidia.json with \
+             {\"file_format_version\":\"1.0.0\",\"ICD\":{\"library_path\":\"libEGL_nvidia.so.0\"}}",
         ));
     }
-    let explanation = format!("OpenGL runs {runs} (`{renderer}`), and CUDA shares only with NVIDIA's own");
-    findings.insert(0, finding(cause, explanation, format!("{cure}; or {OR_STAGE}")));
+    let explanation =
+        format!("OpenGL runs {runs} (`{renderer}`), and CUDA shares only with NVIDIA's own");
+    findings.insert(
+        0,
+        finding(cause, explanation, format!("{cure}; or {OR_STAGE}")),
+    );
     findings
 }
 

@@ -31,27 +31,44 @@ pub(super) struct System {
 
 impl System {
     pub fn observe() -> Self {
-        let variables =
-            VARIABLES.iter().filter_map(|&name| Some((name, env::var_os(name)?.display().to_string()))).collect();
-        let mut system = Self { variables, is_windows: cfg!(windows), ..Self::default() };
+        let variables = VARIABLES
+            .iter()
+            .filter_map(|&name| Some((name, env::var_os(name)?.display().to_string())))
+            .collect();
+        let mut system = Self {
+            variables,
+            is_windows: cfg!(windows),
+            ..Self::default()
+        };
         if cfg!(target_os = "linux") {
             let kernel = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
             system.is_wsl = system.variable("WSL_DISTRO_NAME").is_some()
                 || (kernel.contains("microsoft") && Path::new("/dev/dxg").exists());
-            system.is_container = ["/.dockerenv", "/run/.containerenv"].iter().any(|path| Path::new(path).exists())
-                || ["NVIDIA_VISIBLE_DEVICES", "KUBERNETES_SERVICE_HOST"].iter().any(|name| env::var_os(name).is_some());
+            system.is_container = ["/.dockerenv", "/run/.containerenv"]
+                .iter()
+                .any(|path| Path::new(path).exists())
+                || ["NVIDIA_VISIBLE_DEVICES", "KUBERNETES_SERVICE_HOST"]
+                    .iter()
+                    .any(|name| env::var_os(name).is_some());
             system.driver_path = loaded_driver();
             // The driver's libraries are installed side by side.
-            let folder = system.driver_path.as_ref().and_then(|path| Path::new(path).parent());
+            let folder = system
+                .driver_path
+                .as_ref()
+                .and_then(|path| Path::new(path).parent());
             let is_graphics = |file: PathBuf| file.display().to_string().contains("_nvidia.so");
-            system.lacks_graphics_libraries = folder.is_some_and(|folder| !files_in(folder).any(is_graphics));
+            system.lacks_graphics_libraries =
+                folder.is_some_and(|folder| !files_in(folder).any(is_graphics));
             system.lacks_egl_vendor_file = !system.has_egl_vendor_file();
         }
         system
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.iter().find(|variable| variable.0 == name).map(|variable| &*variable.1)
+        self.variables
+            .iter()
+            .find(|variable| variable.0 == name)
+            .map(|variable| &*variable.1)
     }
 
     /// Looks where libglvnd does.
@@ -61,14 +78,22 @@ impl System {
             .unwrap_or("/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d");
         let files: Vec<_> = match self.variable("__EGL_VENDOR_LIBRARY_FILENAMES") {
             Some(files) => env::split_paths(files).collect(),
-            None => env::split_paths(folders).flat_map(|folder| files_in(&folder)).collect(),
+            None => env::split_paths(folders)
+                .flat_map(|folder| files_in(&folder))
+                .collect(),
         };
-        files.iter().any(|file| fs::read_to_string(file).is_ok_and(|text| text.contains("libEGL_nvidia")))
+        files
+            .iter()
+            .any(|file| fs::read_to_string(file).is_ok_and(|text| text.contains("libEGL_nvidia")))
     }
 }
 
 fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }
 
 /// The file that the loader picked, which may not be the one that the user expects.
@@ -76,5 +101,8 @@ fn loaded_driver() -> Option<String> {
     let maps = fs::read_to_string("/proc/self/maps").ok()?;
     let name = PathBuf::from(crate::sys::driver_name());
     let stem = format!("/{}.so", name.file_name()?.to_str()?.split(".so").next()?);
-    maps.lines().filter_map(|line| Some(&line[line.find('/')?..])).find(|path| path.contains(&stem)).map(String::from)
+    maps.lines()
+        .filter_map(|line| Some(&line[line.find('/')?..]))
+        .find(|path| path.contains(&stem))
+        .map(String::from)
 }

@@ -18,7 +18,8 @@ pub(super) const MOST_ARGUMENTS: usize = 16;
 /// | [`Surface`](crate::Surface), `&mut` of one | `cudaSurfaceObject_t` |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed to a kernel",
-    note = "pass a `bytemuck::Pod` value, `&buffer`, `&mut buffer` or a view; for a mapped resource, `mapped.view_mut()?`"
+    note = "pass a `bytemuck::Pod` value, `&buffer`, `&mut buffer` or a view; for a mapped \
+            resource, `mapped.view_mut()?`"
 )]
 pub trait KernelArg: sealed::Arg {}
 
@@ -42,7 +43,11 @@ pub struct Argument<'a> {
 impl<'a> Argument<'a> {
     /// An address or handle that stands for tracked memory.
     pub(crate) fn memory(handle: &'a impl Pod, touch: Touch<'a>) -> Self {
-        Self { bytes: bytemuck::bytes_of(handle), type_name: "a device pointer or handle", touch: Some(touch) }
+        Self {
+            bytes: bytemuck::bytes_of(handle),
+            type_name: "a device pointer or handle",
+            touch: Some(touch),
+        }
     }
 }
 
@@ -60,7 +65,11 @@ pub(crate) mod sealed {
 
 impl<T: Pod> sealed::Arg for T {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument { bytes: bytemuck::bytes_of(self), type_name: std::any::type_name::<T>(), touch: None }
+        Argument {
+            bytes: bytemuck::bytes_of(self),
+            type_name: std::any::type_name::<T>(),
+            touch: None,
+        }
     }
 }
 

@@ -13,14 +13,18 @@ static CONTEXTS: Registry<usize, Shared> = Registry::new();
 
 /// A CUDA context: the home of streams, modules and memory.
 ///
-/// Clones are cheap and refer to the same context, which everything made from it keeps alive. It never has to be made
-/// current: each call does that for itself, and leaves the thread as it found it.
+/// Clones are cheap and refer to the same context, which everything made from it keeps alive. It
+/// never has to be made current: each call does that for itself, and leaves the thread as it found
+/// it.
 ///
 /// ```no_run
 /// # use cuda_interop::{Device};
 /// # fn run(ptx: &str) -> cuda_interop::Result<()> {
 /// let context = Device::get(0)?.primary_context()?;
-/// let (stream, kernel) = (context.new_stream()?, context.load_ptx(ptx)?.function("wave")?);
+/// let (stream, kernel) = (
+///     context.new_stream()?,
+///     context.load_ptx(ptx)?.function("wave")?,
+/// );
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
@@ -55,8 +59,8 @@ impl Context {
     /// Borrows another library's context. It is never destroyed from here.
     ///
     /// # Safety
-    /// `raw` is a live context. It is neither destroyed nor reset until the returned value, its clones and everything
-    /// made from them are dropped.
+    /// `raw` is a live context. It is neither destroyed nor reset until the returned value, its
+    /// clones and everything made from them are dropped.
     pub unsafe fn borrow_raw(raw: CUcontext) -> Result<Self> {
         if raw.is_null() {
             return Err(Error::invalid(
@@ -76,7 +80,11 @@ impl Context {
     /// # Safety
     /// `raw` is on top of this thread's stack, and nothing else destroys it.
     #[cfg(d3d)]
-    pub(crate) unsafe fn adopt_created(raw: CUcontext, device: Device, made_for: impl Send + 'static) -> Self {
+    pub(crate) unsafe fn adopt_created(
+        raw: CUcontext,
+        device: Device,
+        made_for: impl Send + 'static,
+    ) -> Self {
         drop(Current(raw));
         let context = Self::find_or_insert(raw, device);
         context.keep_until_closed(move |raw| {
@@ -89,7 +97,10 @@ impl Context {
 
     /// Sets what keeps the context alive and ends it, unless something does that already.
     #[cfg(any(d3d, feature = "cudarc-0_19"))]
-    pub(crate) fn keep_until_closed(&self, close: impl FnOnce(CUcontext) -> Result<()> + Send + 'static) {
+    pub(crate) fn keep_until_closed(
+        &self,
+        close: impl FnOnce(CUcontext) -> Result<()> + Send + 'static,
+    ) {
         lock(&self.0.on_close).get_or_insert_with(|| Box::new(close));
     }
 
@@ -102,7 +113,8 @@ impl Context {
             queues: Mutex::default(),
             backlog: Mutex::default(),
         };
-        let Ok(shared) = CONTEXTS.find_or_make(raw.addr(), || Ok::<_, Infallible>(Arc::new(make())));
+        let Ok(shared) =
+            CONTEXTS.find_or_make(raw.addr(), || Ok::<_, Infallible>(Arc::new(make())));
         Self(shared)
     }
 
@@ -133,7 +145,8 @@ impl Context {
         self.0.raw.0
     }
 
-    /// Like dropping it, but returns the error. Does nothing while clones, or objects made from it, live.
+    /// Like dropping it, but returns the error. Does nothing while clones, or objects made from it,
+    /// live.
     #[doc(alias = "cuDevicePrimaryCtxRelease", alias = "cuCtxDestroy")]
     pub fn destroy(self) -> Result<()> {
         Arc::into_inner(self.0).map_or(Ok(()), |mut shared| shared.close())
@@ -156,7 +169,10 @@ impl Eq for Context {}
 
 impl std::fmt::Debug for Context {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Context").field("raw", &self.as_raw()).field("device", &self.device()).finish()
+        f.debug_struct("Context")
+            .field("raw", &self.as_raw())
+            .field("device", &self.device())
+            .finish()
     }
 }
 
@@ -165,7 +181,8 @@ impl Shared {
         let mut result = Ok(());
         if !lock(&self.backlog).is_empty() {
             // SAFETY: the context is released only below.
-            let release = || unsafe { Current::push(self.raw.0) }.and_then(|_current| self.release_all());
+            let release =
+                || unsafe { Current::push(self.raw.0) }.and_then(|_current| self.release_all());
             // What a failure kept back has no later chance.
             result = release().or_else(|error| release().and(Err(error)));
             *lock(&self.backlog) = Backlog::default();
@@ -174,7 +191,11 @@ impl Shared {
             // SAFETY: this is the one release of the reference that `retained` stood for.
             result = result.and(unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device.0) });
         }
-        result.and(lock(&self.on_close).take().map_or(Ok(()), |close| close(self.raw.0)))
+        result.and(
+            lock(&self.on_close)
+                .take()
+                .map_or(Ok(()), |close| close(self.raw.0)),
+        )
     }
 }
 
@@ -200,6 +221,8 @@ impl Current {
 impl Drop for Current {
     fn drop(&mut self) {
         // SAFETY: this pops what `push` pushed on this thread.
-        log_failure("restore the current context", unsafe { sys::cuCtxPopCurrent_v2(&mut self.0) });
+        log_failure("restore the current context", unsafe {
+            sys::cuCtxPopCurrent_v2(&mut self.0)
+        });
     }
 }

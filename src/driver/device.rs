@@ -31,14 +31,19 @@ impl Device {
         // SAFETY: the pointer is to a live integer.
         let count = output(|count| unsafe { sys::cuDeviceGetCount(count) })?;
         // SAFETY: as above.
-        (0..count).map(|ordinal| output(|device| unsafe { sys::cuDeviceGet(device, ordinal) }).map(Self)).collect()
+        (0..count)
+            .map(|ordinal| output(|device| unsafe { sys::cuDeviceGet(device, ordinal) }).map(Self))
+            .collect()
     }
 
     /// The device at this position in [`Device::all`].
     #[doc(alias = "cuDeviceGet")]
     pub fn get(ordinal: usize) -> Result<Self> {
         let all = Self::all()?;
-        all.get(ordinal).copied().ok_or(Error::NoSuchDevice { ordinal, count: all.len() })
+        all.get(ordinal).copied().ok_or(Error::NoSuchDevice {
+            ordinal,
+            count: all.len(),
+        })
     }
 
     /// The context that this device shares with every CUDA library in the process.

@@ -20,7 +20,11 @@ impl Stream {
         let _current = self.context().enter()?;
         // SAFETY: the pointer is to a live handle.
         let raw = output(|raw| unsafe { sys::cuEventCreate(raw, sys::CU_EVENT_DEFAULT) })?;
-        let event = Event { raw: Handle(raw), owned: true, context: self.context().clone() };
+        let event = Event {
+            raw: Handle(raw),
+            owned: true,
+            context: self.context().clone(),
+        };
         event.record(self)?;
         Ok(event)
     }
@@ -32,7 +36,11 @@ impl Event {
     /// # Safety
     /// `raw` is an event of `context`, and outlives the returned value.
     pub unsafe fn borrow_raw(context: &Context, raw: CUevent) -> Self {
-        Self { raw: Handle(raw), owned: false, context: context.clone() }
+        Self {
+            raw: Handle(raw),
+            owned: false,
+            context: context.clone(),
+        }
     }
 
     /// Moves the event to follow the work queued on `stream` so far.
@@ -59,7 +67,8 @@ impl Event {
         unsafe { sys::cuEventSynchronize(self.as_raw()) }
     }
 
-    /// Waits for both events, and returns the GPU time from `earlier` to this one; zero if this one came first.
+    /// Waits for both events, and returns the GPU time from `earlier` to this one; zero if this one
+    /// came first.
     #[doc(alias = "cuEventElapsedTime")]
     pub fn elapsed_since(&self, earlier: &Event) -> Result<Duration> {
         if self.context != earlier.context {
@@ -71,7 +80,9 @@ impl Event {
         self.synchronize()?;
         let _current = self.context.enter()?;
         // SAFETY: both events are alive, and the pointer is to a live float.
-        let milliseconds = output(|time| unsafe { sys::cuEventElapsedTime(time, earlier.as_raw(), self.as_raw()) })?;
+        let milliseconds = output(|time| unsafe {
+            sys::cuEventElapsedTime(time, earlier.as_raw(), self.as_raw())
+        })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
@@ -91,7 +102,8 @@ impl Event {
             return Ok(());
         }
         let _current = self.context.enter();
-        // SAFETY: we created the event, and this is its last use. The driver lets pending waits on it finish.
+        // SAFETY: we created the event, and this is its last use. The driver lets pending waits on
+        // it finish.
         unsafe { sys::cuEventDestroy_v2(self.as_raw()) }
     }
 }

@@ -14,15 +14,18 @@ use std::thread::ThreadId;
 
 const LEGACY: CUstream = std::ptr::without_provenance_mut(sys::CU_STREAM_LEGACY);
 
-/// A stream handle and the events that stand for its work. Whoever holds one also keeps its context alive.
+/// A stream handle and the events that stand for its work. Whoever holds one also keeps its context
+/// alive.
 pub(super) struct Queue {
     raw: Handle<CUstream_st>,
-    /// False once the handle is invalid; `marker` then follows all of its work. Locked while the handle is in use.
+    /// False once the handle is invalid; `marker` then follows all of its work. Locked while the
+    /// handle is in use.
     live: RwLock<bool>,
     marker: LazyEvent,
     /// Unlike `marker`, it stays where it was put until it has been passed.
     fence: LazyEvent,
-    /// Counts the uses that have been queued, and those known to have ended, so that a batch waits only once.
+    /// Counts the uses that have been queued, and those known to have ended, so that a batch waits
+    /// only once.
     queued: AtomicU64,
     ended: AtomicU64,
     /// Keeps the handle valid, for a borrowed stream that could not be retired.
@@ -63,10 +66,14 @@ impl Queue {
         self.live.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A stream on which an event follows this queue's work. Another thread's per-thread stream cannot be named, but
-    /// the legacy stream waits for it.
+    /// A stream on which an event follows this queue's work. Another thread's per-thread stream
+    /// cannot be named, but the legacy stream waits for it.
     fn follower(&self) -> CUstream {
-        if self.is_per_thread() { LEGACY } else { self.raw() }
+        if self.is_per_thread() {
+            LEGACY
+        } else {
+            self.raw()
+        }
     }
 
     /// An event that follows all work queued so far, or none if that has finished.
@@ -79,7 +86,8 @@ impl Queue {
         Ok(self.marker.get())
     }
 
-    /// Stops all use of the handle, so that its owner may destroy it. Without the context, it waits for the stream.
+    /// Stops all use of the handle, so that its owner may destroy it. Without the context, it waits
+    /// for the stream.
     pub fn retire(self: &Arc<Self>, context_is_current: bool) -> Result<()> {
         let mut live = self.live.write().unwrap_or_else(PoisonError::into_inner);
         if !std::mem::take(&mut *live) || Arc::strong_count(self) == 1 {
@@ -88,7 +96,11 @@ impl Queue {
         // SAFETY: the stream lives until this returns.
         unsafe {
             let marked = context_is_current && self.marker.record(self.raw()).is_ok();
-            if marked { Ok(()) } else { sys::cuStreamSynchronize(self.raw()) }
+            if marked {
+                Ok(())
+            } else {
+                sys::cuStreamSynchronize(self.raw())
+            }
         }
     }
 
@@ -117,17 +129,29 @@ impl Queue {
     pub fn set_fence(&self) -> Result<()> {
         let live = self.live();
         // SAFETY: the lock keeps the stream alive.
-        if *live { unsafe { self.fence.record(self.follower()) } } else { Ok(()) }
+        if *live {
+            unsafe { self.fence.record(self.follower()) }
+        } else {
+            Ok(())
+        }
     }
 
     pub fn has_passed_fence(&self) -> Result<bool> {
-        if *self.live() { self.fence.has_passed() } else { self.marker.has_passed() }
+        if *self.live() {
+            self.fence.has_passed()
+        } else {
+            self.marker.has_passed()
+        }
     }
 
     pub fn is_idle(&self) -> Result<bool> {
         let live = self.live();
         // SAFETY: the lock keeps the stream alive.
-        if *live { is_ready(unsafe { sys::cuStreamQuery(self.follower()) }) } else { self.marker.has_passed() }
+        if *live {
+            is_ready(unsafe { sys::cuStreamQuery(self.follower()) })
+        } else {
+            self.marker.has_passed()
+        }
     }
 }
 
@@ -165,12 +189,14 @@ impl Lane {
     }
 
     fn is_on_this_thread(&self) -> bool {
-        self.thread.is_none_or(|thread| thread == std::thread::current().id())
+        self.thread
+            .is_none_or(|thread| thread == std::thread::current().id())
     }
 
     /// Whether work sent to the live `queue` from this thread joins this lane.
     pub fn is(&self, queue: &Arc<Queue>) -> bool {
-        let same = Arc::ptr_eq(&self.queue, queue) || (self.queue.raw() == queue.raw() && *self.queue.live());
+        let same = Arc::ptr_eq(&self.queue, queue)
+            || (self.queue.raw() == queue.raw() && *self.queue.live());
         same && self.is_on_this_thread()
     }
 
@@ -178,12 +204,16 @@ impl Lane {
     pub fn order_before(&self, queue: &Queue) -> Result<()> {
         self.refuse_capture()?;
         // SAFETY: `self` keeps the event alive, and the caller the stream.
-        self.queue.mark()?.map_or(Ok(()), |event| unsafe { sys::cuStreamWaitEvent(queue.raw(), event, 0) })
+        self.queue.mark()?.map_or(Ok(()), |event| unsafe {
+            sys::cuStreamWaitEvent(queue.raw(), event, 0)
+        })
     }
 
     fn refuse_capture(&self) -> Result<()> {
         if self.queue.is_capturing()? {
-            Err(Error::Capturing { action: "wait for the stream that last used this memory" })
+            Err(Error::Capturing {
+                action: "wait for the stream that last used this memory",
+            })
         } else {
             Ok(())
         }
@@ -202,7 +232,9 @@ impl Lane {
             }
         }
         // SAFETY: `self` keeps the event alive.
-        self.queue.mark()?.map_or(Ok(()), |event| unsafe { sys::cuEventSynchronize(event) })
+        self.queue
+            .mark()?
+            .map_or(Ok(()), |event| unsafe { sys::cuEventSynchronize(event) })
     }
 }
 
@@ -219,7 +251,10 @@ impl LazyEvent {
     /// `stream` is a live stream of the current context.
     unsafe fn record(&self, stream: CUstream) -> Result<()> {
         // SAFETY: the pointer is to a live handle.
-        let create = || output(|event| unsafe { sys::cuEventCreate(event, sys::CU_EVENT_DISABLE_TIMING) }).map(Handle);
+        let create = || {
+            output(|event| unsafe { sys::cuEventCreate(event, sys::CU_EVENT_DISABLE_TIMING) })
+                .map(Handle)
+        };
         let event = self.0.get_or_try_init(create)?;
         // SAFETY: `self` owns the event, and the caller vouches for the stream.
         unsafe { sys::cuEventRecord(event.0, stream) }
@@ -227,7 +262,9 @@ impl LazyEvent {
 
     fn has_passed(&self) -> Result<bool> {
         // SAFETY: `self` owns the event.
-        self.get().map_or(Ok(true), |event| is_ready(unsafe { sys::cuEventQuery(event) }))
+        self.get().map_or(Ok(true), |event| {
+            is_ready(unsafe { sys::cuEventQuery(event) })
+        })
     }
 }
 

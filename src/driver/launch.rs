@@ -22,19 +22,28 @@ pub struct LaunchConfig {
 impl LaunchConfig {
     /// `grid` blocks of `block` threads each, as x, y and z. A launch with no blocks does nothing.
     pub const fn new(grid: [usize; 3], block: [usize; 3]) -> Self {
-        Self { grid, block, shared_bytes: 0 }
+        Self {
+            grid,
+            block,
+            shared_bytes: 0,
+        }
     }
 
-    /// At least one thread for each of `len` elements. The kernel must skip the threads beyond `len`.
+    /// At least one thread for each of `len` elements. The kernel must skip the threads beyond
+    /// `len`.
     pub fn for_len(len: usize) -> Self {
         Self::for_size([len])
     }
 
-    /// At least one thread for each element of a line, image or volume. The kernel must skip the threads outside it.
+    /// At least one thread for each element of a line, image or volume. The kernel must skip the
+    /// threads outside it.
     pub fn for_size<const D: usize>(size: [usize; D]) -> Self {
         const { assert!(D >= 1 && D <= 3, "a launch has 1 to 3 dimensions") };
         let block = [[256, 1, 1], [32, 8, 1], [16, 4, 4]][D - 1];
-        Self::new(std::array::from_fn(|axis| size.get(axis).map_or(1, |size| size.div_ceil(block[axis]))), block)
+        Self::new(
+            std::array::from_fn(|axis| size.get(axis).map_or(1, |size| size.div_ceil(block[axis]))),
+            block,
+        )
     }
 
     /// Gives each block this much dynamic shared memory.
@@ -74,12 +83,17 @@ impl Module {
         let c_name = c_string(name, "the kernel's name")?;
         let _current = self.context().enter()?;
         // SAFETY: the module is alive, and the name ends in NUL.
-        let raw = match output(|raw| unsafe { sys::cuModuleGetFunction(raw, self.as_raw(), c_name.as_ptr()) }) {
-            Err(error) if error.code() == Some(ErrorCode::NOT_FOUND) => Err(Error::NoSuchKernel { name: name.into() }),
+        let raw = match output(|raw| unsafe {
+            sys::cuModuleGetFunction(raw, self.as_raw(), c_name.as_ptr())
+        }) {
+            Err(error) if error.code() == Some(ErrorCode::NOT_FOUND) => {
+                Err(Error::NoSuchKernel { name: name.into() })
+            }
             found => found.map(Handle),
         }?;
         // SAFETY: the function is alive, and the pointer is to a live integer.
-        let attribute = |which| output(|value| unsafe { sys::cuFuncGetAttribute(value, which, raw.0) });
+        let attribute =
+            |which| output(|value| unsafe { sys::cuFuncGetAttribute(value, which, raw.0) });
         Ok(Function {
             raw,
             name: name.into(),
@@ -94,8 +108,11 @@ fn parameter_sizes(function: Handle<CUfunc_st>) -> Result<Option<Vec<usize>>> {
     let mut sizes = Vec::new();
     loop {
         let mut offset = 0;
-        // SAFETY: the caller's module keeps the function alive, and both pointers are to live integers.
-        match output(|size| unsafe { sys::cuFuncGetParamInfo(function.0, sizes.len(), &mut offset, size) }) {
+        // SAFETY: the caller's module keeps the function alive, and both pointers are to live
+        // integers.
+        match output(|size| unsafe {
+            sys::cuFuncGetParamInfo(function.0, sizes.len(), &mut offset, size)
+        }) {
             Ok(size) => sizes.push(size),
             Err(error) if error.code() == Some(ErrorCode::INVALID_VALUE) => return Ok(Some(sizes)),
             Err(Error::MissingSymbol { .. }) => return Ok(None),
@@ -120,18 +137,31 @@ impl Function {
     ///
     /// # Safety
     /// - The arguments match the kernel's parameters in number and type.
-    /// - The kernel stays inside the memory that it is given, writes only what was passed as mutable, and keeps no
-    ///   address for a later launch.
-    /// - Memory passed as a bare address is valid until the kernel ends; its uses are not ordered for you.
+    /// - The kernel stays inside the memory that it is given, writes only what was passed as
+    ///   mutable, and keeps no address for a later launch.
+    /// - Memory passed as a bare address is valid until the kernel ends; its uses are not ordered
+    ///   for you.
     #[doc(alias = "cuLaunchKernel")]
-    pub unsafe fn launch(&self, stream: &Stream, config: LaunchConfig, arguments: impl KernelArgs) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        stream: &Stream,
+        config: LaunchConfig,
+        arguments: impl KernelArgs,
+    ) -> Result<()> {
         // SAFETY: the caller's promises are the same.
-        arguments.with_arguments(PRIVATE, |arguments| unsafe { self.launch_with(stream, config, arguments) })
+        arguments.with_arguments(PRIVATE, |arguments| unsafe {
+            self.launch_with(stream, config, arguments)
+        })
     }
 
     /// # Safety
     /// As for [`Self::launch`].
-    unsafe fn launch_with(&self, stream: &Stream, config: LaunchConfig, arguments: &[Argument<'_>]) -> Result<()> {
+    unsafe fn launch_with(
+        &self,
+        stream: &Stream,
+        config: LaunchConfig,
+        arguments: &[Argument<'_>],
+    ) -> Result<()> {
         self.check_arguments(arguments)?;
         self.check_shape(config)?;
         let _current = stream.enter_with(self.module.context(), "kernel")?;
@@ -143,28 +173,37 @@ impl Function {
         for (pointer, argument) in pointers.iter_mut().zip(arguments) {
             *pointer = argument.bytes.as_ptr().cast_mut().cast();
         }
-        let ([gx, gy, gz], [bx, by, bz]) = (config.grid.map(|n| n as u32), config.block.map(|n| n as u32));
+        let ([gx, gy, gz], [bx, by, bz]) = (
+            config.grid.map(|n| n as u32),
+            config.block.map(|n| n as u32),
+        );
         let (function, shared) = (self.as_raw(), config.shared_bytes as u32);
-        // SAFETY: the handles are alive, and the driver only copies from the pointers. The caller vouches for the kernel.
-        stream.submit(arguments.iter().filter_map(|argument| argument.touch), || unsafe {
-            sys::cuLaunchKernel(
-                function,
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                shared,
-                stream.as_raw(),
-                pointers.as_mut_ptr(),
-                null_mut(),
-            )
-        })
+        // SAFETY: the handles are alive, and the driver only copies from the pointers. The caller
+        // vouches for the kernel.
+        stream.submit(
+            arguments.iter().filter_map(|argument| argument.touch),
+            || unsafe {
+                sys::cuLaunchKernel(
+                    function,
+                    gx,
+                    gy,
+                    gz,
+                    bx,
+                    by,
+                    bz,
+                    shared,
+                    stream.as_raw(),
+                    pointers.as_mut_ptr(),
+                    null_mut(),
+                )
+            },
+        )
     }
 
     fn check_arguments(&self, arguments: &[Argument<'_>]) -> Result<()> {
-        let Some(parameters) = &self.parameters else { return Ok(()) };
+        let Some(parameters) = &self.parameters else {
+            return Ok(());
+        };
         if parameters.len() != arguments.len() {
             return Err(Error::ArgumentCount {
                 kernel: self.name.clone(),
@@ -175,7 +214,13 @@ impl Function {
         for (index, (&expected, argument)) in parameters.iter().zip(arguments).enumerate() {
             let (given, type_name) = (argument.bytes.len(), argument.type_name);
             if given != expected {
-                return Err(Error::ArgumentSize { kernel: self.name.clone(), index, expected, given, type_name });
+                return Err(Error::ArgumentSize {
+                    kernel: self.name.clone(),
+                    index,
+                    expected,
+                    given,
+                    type_name,
+                });
             }
         }
         Ok(())
@@ -196,15 +241,22 @@ impl Function {
             }
         }
         if block.iter().product::<usize>() > self.most_threads {
-            let what = format!("the number of threads in the block {block:?} of kernel `{}`", self.name);
-            return Err(Error::TooLarge { what, limit: self.most_threads });
+            let what = format!(
+                "the number of threads in the block {block:?} of kernel `{}`",
+                self.name
+            );
+            return Err(Error::TooLarge {
+                what,
+                limit: self.most_threads,
+            });
         }
         Ok(())
     }
 
     /// A kernel must opt in to more than 48 KiB.
     fn allow_shared_memory(&self, bytes: usize) -> Result<()> {
-        // The limit belongs to the kernel, which other `Function`s may refer to, so it is only ever raised.
+        // The limit belongs to the kernel, which other `Function`s may refer to, so it is only ever
+        // raised.
         static RAISING: Mutex<()> = Mutex::new(());
         if bytes == 0 {
             return Ok(());
@@ -212,7 +264,11 @@ impl Function {
         let _raising = lock(&RAISING);
         // SAFETY: `self` keeps the function alive, and the pointer is to a live integer.
         let allowed = output(|value| unsafe {
-            sys::cuFuncGetAttribute(value, sys::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, self.as_raw())
+            sys::cuFuncGetAttribute(
+                value,
+                sys::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                self.as_raw(),
+            )
         })?;
         if bytes <= allowed as usize {
             return Ok(());
@@ -220,12 +276,19 @@ impl Function {
         let value = i32::try_from(bytes).unwrap_or(i32::MAX);
         // SAFETY: `self` keeps the function alive.
         match unsafe {
-            sys::cuFuncSetAttribute(self.as_raw(), sys::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, value)
+            sys::cuFuncSetAttribute(
+                self.as_raw(),
+                sys::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                value,
+            )
         } {
-            Err(error) if error.code() == Some(ErrorCode::INVALID_VALUE) => Err(Error::invalid(format!(
-                "this GPU cannot give kernel `{}` {bytes} bytes of dynamic shared memory. Ask for less",
-                self.name
-            ))),
+            Err(error) if error.code() == Some(ErrorCode::INVALID_VALUE) => {
+                Err(Error::invalid(format!(
+                    "this GPU cannot give kernel `{}` {bytes} bytes of dynamic shared memory. Ask \
+                     for less",
+                    self.name
+                )))
+            }
             result => result,
         }
     }

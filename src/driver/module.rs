@@ -19,11 +19,15 @@ impl Context {
     #[doc(alias = "cuModuleLoadData", alias = "cuModuleLoadDataEx")]
     pub fn load_ptx(&self, ptx: &str) -> Result<Module> {
         // The driver tells a binary by its first bytes, and then trusts the lengths inside it.
-        let starts_as_text = ptx.bytes().take(4).all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+        let starts_as_text = ptx
+            .bytes()
+            .take(4)
+            .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
         if !starts_as_text || !ptx.contains(".version") {
             return Err(Error::invalid(
-                "this is not PTX, which is ASCII text with a `.version` directive. Pass the contents of the file that \
-                 `nvcc --ptx` writes; a cubin or fatbin goes to `load_binary`",
+                "this is not PTX, which is ASCII text with a `.version` directive. Pass the \
+                 contents of the file that `nvcc --ptx` writes; a cubin or fatbin goes to \
+                 `load_binary`",
             ));
         }
         let ptx = c_string(ptx.trim_end_matches('\0'), "the PTX")?;
@@ -34,7 +38,8 @@ impl Context {
     /// Loads a cubin or a fatbin.
     ///
     /// # Safety
-    /// `image` is a whole, well-formed cubin or fatbin. The driver takes no length, and trusts the ones inside.
+    /// `image` is a whole, well-formed cubin or fatbin. The driver takes no length, and trusts the
+    /// ones inside.
     #[doc(alias = "cuModuleLoadFatBinary")]
     pub unsafe fn load_binary(&self, image: &[u8]) -> Result<Module> {
         // `include_bytes!` gives no alignment, and the driver reads the headers in place.
@@ -49,9 +54,16 @@ impl Context {
     unsafe fn load_image(&self, image: *const c_void) -> Result<Module> {
         let mut log = vec![0u8; LOG_CAPACITY];
         let load = || {
-            let mut options = [sys::CU_JIT_ERROR_LOG_BUFFER, sys::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-            let mut values = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(LOG_CAPACITY)];
-            // SAFETY: the caller vouches for the image; both arrays have two entries, and describe `log`.
+            let mut options = [
+                sys::CU_JIT_ERROR_LOG_BUFFER,
+                sys::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+            ];
+            let mut values = [
+                log.as_mut_ptr().cast(),
+                std::ptr::without_provenance_mut(LOG_CAPACITY),
+            ];
+            // SAFETY: the caller vouches for the image; both arrays have two entries, and describe
+            // `log`.
             let raw = output(|raw| unsafe {
                 sys::cuModuleLoadDataEx(raw, image, 2, options.as_mut_ptr(), values.as_mut_ptr())
             })?;
@@ -59,7 +71,10 @@ impl Context {
         };
         // SAFETY: `load` returns a new module.
         match unsafe { Allocation::new(self, 0, load) } {
-            Ok((allocation, raw)) => Ok(Module { raw, allocation: Arc::new(allocation) }),
+            Ok((allocation, raw)) => Ok(Module {
+                raw,
+                allocation: Arc::new(allocation),
+            }),
             Err(Error::Driver { code, .. }) if log[0] != 0 || blames_the_module(code) => {
                 Err(jit_error(code, text_before_nul(&log)))
             }
@@ -79,7 +94,13 @@ fn jit_error(mut code: ErrorCode, log: String) -> Error {
 
 fn blames_the_module(code: ErrorCode) -> bool {
     use ErrorCode as C;
-    [C::INVALID_PTX, C::INVALID_IMAGE, C::NO_BINARY_FOR_GPU, C::UNSUPPORTED_PTX_VERSION].contains(&code)
+    [
+        C::INVALID_PTX,
+        C::INVALID_IMAGE,
+        C::NO_BINARY_FOR_GPU,
+        C::UNSUPPORTED_PTX_VERSION,
+    ]
+    .contains(&code)
 }
 
 impl Module {
@@ -93,7 +114,8 @@ impl Module {
         self.raw.0
     }
 
-    /// Waits for the context and unloads the module now. Does nothing while clones or functions of it live.
+    /// Waits for the context and unloads the module now. Does nothing while clones or functions of
+    /// it live.
     #[doc(alias = "cuModuleUnload")]
     pub fn destroy(self) -> Result<()> {
         Arc::into_inner(self.allocation).map_or(Ok(()), Allocation::destroy)
@@ -101,8 +123,12 @@ impl Module {
 }
 
 pub(super) fn c_string(text: &str, what: &str) -> Result<CString> {
-    CString::new(text)
-        .map_err(|error| Error::invalid(format!("{what} has a NUL at byte {}. Remove it", error.nul_position())))
+    CString::new(text).map_err(|error| {
+        Error::invalid(format!(
+            "{what} has a NUL at byte {}. Remove it",
+            error.nul_position()
+        ))
+    })
 }
 
 pub(super) fn text_before_nul(bytes: &[u8]) -> String {

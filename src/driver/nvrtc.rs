@@ -8,17 +8,22 @@ use std::ffi::c_char;
 use std::ptr::{null, null_mut};
 
 impl Context {
-    /// Compiles CUDA C for this context's GPU, and loads it. `options` are NVRTC's, such as `-DSIZE=4`.
+    /// Compiles CUDA C for this context's GPU, and loads it. `options` are NVRTC's, such as
+    /// `-DSIZE=4`.
     ///
-    /// NVRTC is part of the CUDA toolkit, not of the driver. It is found on the library search path, or through
-    /// `CUDA_INTEROP_NVRTC`. If the source is wrong, [`Error::Compile`] holds the compiler's log.
+    /// NVRTC is part of the CUDA toolkit, not of the driver. It is found on the library search
+    /// path, or through `CUDA_INTEROP_NVRTC`. If the source is wrong, [`Error::Compile`] holds the
+    /// compiler's log.
     #[doc(alias = "nvrtcCompileProgram")]
     pub fn compile(&self, source: &str, options: &[&str]) -> Result<Module> {
         let program = Program::new(nvrtc::load(driver_version()?.0)?, source)?;
         let (major, minor) = self.device().compute_capability()?;
         let mut options = options.to_vec();
         let architecture;
-        if !options.iter().any(|option| option.starts_with("-arch") || option.starts_with("--gpu-architecture")) {
+        if !options
+            .iter()
+            .any(|option| option.starts_with("-arch") || option.starts_with("--gpu-architecture"))
+        {
             architecture = program.architecture_option((major * 10 + minor) as i32)?;
             options.push(&architecture);
         }
@@ -26,7 +31,9 @@ impl Context {
         let nvrtc = program.nvrtc;
         let cubin = program.fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)?;
         if cubin.is_empty() {
-            return self.load_ptx(&text_before_nul(&program.fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)?));
+            return self.load_ptx(&text_before_nul(
+                &program.fetch(nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)?,
+            ));
         }
         // SAFETY: NVRTC has just produced this cubin, whole.
         unsafe { self.load_binary(&cubin) }
@@ -39,7 +46,13 @@ struct Program {
 }
 
 fn check(result: u32) -> Result<()> {
-    if result == 0 { Ok(()) } else { Err(Error::Compile { log: format!("NVRTC failed with nvrtcResult {result}") }) }
+    if result == 0 {
+        Ok(())
+    } else {
+        Err(Error::Compile {
+            log: format!("NVRTC failed with nvrtcResult {result}"),
+        })
+    }
 }
 
 impl Program {
@@ -48,12 +61,20 @@ impl Program {
         let mut raw = null_mut();
         // SAFETY: both strings end in NUL, and there are no headers to read.
         check(unsafe {
-            (nvrtc.nvrtcCreateProgram)(&mut raw, source.as_ptr(), c"source.cu".as_ptr(), 0, null(), null())
+            (nvrtc.nvrtcCreateProgram)(
+                &mut raw,
+                source.as_ptr(),
+                c"source.cu".as_ptr(),
+                0,
+                null(),
+                null(),
+            )
         })?;
         Ok(Self { nvrtc, raw })
     }
 
-    /// Machine code where NVRTC knows the GPU, since a driver refuses PTX from a newer minor version. PTX otherwise.
+    /// Machine code where NVRTC knows the GPU, since a driver refuses PTX from a newer minor
+    /// version. PTX otherwise.
     fn architecture_option(&self, device: i32) -> Result<String> {
         let mut count = 0;
         // SAFETY: the pointer is to a live integer.
@@ -65,17 +86,26 @@ impl Program {
             Some(known) if known == device => Ok(format!("-arch=sm_{known}")),
             Some(known) => Ok(format!("-arch=compute_{known}")),
             None => Err(Error::unsupported(format!(
-                "this NVRTC no longer supports sm_{device}. Name an older one in CUDA_INTEROP_NVRTC"
+                "this NVRTC no longer supports sm_{device}. Name an older one in \
+                 CUDA_INTEROP_NVRTC"
             ))),
         }
     }
 
     fn compile(&self, options: &[&str]) -> Result<()> {
-        let options = options.iter().map(|option| c_string(option, "an option")).collect::<Result<Vec<_>>>()?;
+        let options = options
+            .iter()
+            .map(|option| c_string(option, "an option"))
+            .collect::<Result<Vec<_>>>()?;
         let pointers: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         // SAFETY: the program is alive, and the count is that of the C strings.
-        let result = unsafe { (self.nvrtc.nvrtcCompileProgram)(self.raw, pointers.len() as i32, pointers.as_ptr()) };
-        let log = text_before_nul(&self.fetch(self.nvrtc.nvrtcGetProgramLogSize, self.nvrtc.nvrtcGetProgramLog)?);
+        let result = unsafe {
+            (self.nvrtc.nvrtcCompileProgram)(self.raw, pointers.len() as i32, pointers.as_ptr())
+        };
+        let log = text_before_nul(&self.fetch(
+            self.nvrtc.nvrtcGetProgramLogSize,
+            self.nvrtc.nvrtcGetProgramLog,
+        )?);
         if log.is_empty() {
             return check(result);
         }

@@ -1,15 +1,18 @@
 //! Releases driver objects after the work that may use them.
 //!
-//! The driver's destroy calls promise no wait, and those that do wait stall the whole context. So a dropped object
-//! joins a backlog, which is released when the context is idle anyway, or when it has grown too large.
+//! The driver's destroy calls promise no wait, and those that do wait stall the whole context. So a
+//! dropped object joins a backlog, which is released when the context is idle anyway, or when it
+//! has grown too large.
 //!
-//! Texture and surface objects are made anew for each mapping, and destroying them stalls nothing. They go in batches,
-//! each behind a fence, so that a render loop never has to wait for them.
+//! Texture and surface objects are made anew for each mapping, and destroying them stalls nothing.
+//! They go in batches, each behind a fence, so that a render loop never has to wait for them.
 
 use super::context::Shared;
 use super::lane::Queue;
 use crate::error::log_failure;
-use crate::sys::{self, CUarray_st, CUdeviceptr, CUmipmappedArray_st, CUmod_st, CUsurfObject, CUtexObject, Handle};
+use crate::sys::{
+    self, CUarray_st, CUdeviceptr, CUmipmappedArray_st, CUmod_st, CUsurfObject, CUtexObject, Handle,
+};
 use crate::util::lock;
 use crate::{Context, ErrorCode, Result};
 use std::ffi::c_void;
@@ -67,10 +70,16 @@ pub(crate) struct Allocation {
 
 impl Allocation {
     pub fn empty(context: &Context) -> Self {
-        Self { object: None, bytes: 0, parent: None, context: context.clone() }
+        Self {
+            object: None,
+            bytes: 0,
+            parent: None,
+            context: context.clone(),
+        }
     }
 
-    /// Runs `create` with the context current, and once more if releasing the backlog may have made room.
+    /// Runs `create` with the context current, and once more if releasing the backlog may have made
+    /// room.
     ///
     /// # Safety
     /// `create` returns a new object of the current context, which nothing else destroys.
@@ -82,13 +91,24 @@ impl Allocation {
         let _current = context.enter()?;
         context.0.release_if_idle();
         let (object, extra) = match create() {
-            Err(error) if error.code() == Some(ErrorCode::OUT_OF_MEMORY) && !lock(&context.0.backlog).is_empty() => {
+            Err(error)
+                if error.code() == Some(ErrorCode::OUT_OF_MEMORY)
+                    && !lock(&context.0.backlog).is_empty() =>
+            {
                 context.0.release_all()?;
                 create()
             }
             created => created,
         }?;
-        Ok((Self { object: Some(object), bytes, parent: None, context: context.clone() }, extra))
+        Ok((
+            Self {
+                object: Some(object),
+                bytes,
+                parent: None,
+                context: context.clone(),
+            },
+            extra,
+        ))
     }
 
     pub fn inside(mut self, parent: &Arc<Allocation>) -> Self {
@@ -102,7 +122,9 @@ impl Allocation {
 
     /// Waits for the context, and releases the object now.
     pub fn destroy(mut self) -> Result<()> {
-        let Some(object) = self.object.take() else { return Ok(()) };
+        let Some(object) = self.object.take() else {
+            return Ok(());
+        };
         lock(&self.context.0.backlog).push(object, self.bytes);
         self.context.synchronize()
     }
@@ -119,8 +141,14 @@ impl Drop for Allocation {
             backlog.push(object, self.bytes);
             overfull
         };
-        let Ok(_current) = self.context.enter() else { return };
-        if overfull { shared.release_unless_capturing() } else { shared.release_if_idle() }
+        let Ok(_current) = self.context.enter() else {
+            return;
+        };
+        if overfull {
+            shared.release_unless_capturing()
+        } else {
+            shared.release_if_idle()
+        }
     }
 }
 
@@ -162,7 +190,10 @@ impl Backlog {
 /// These expect the context to be current.
 impl Shared {
     fn any_queue(&self, test: impl Fn(&Queue) -> bool) -> bool {
-        let queues: Vec<Arc<Queue>> = lock(&self.queues).iter().filter_map(|queue| queue.upgrade()).collect();
+        let queues: Vec<Arc<Queue>> = lock(&self.queues)
+            .iter()
+            .filter_map(|queue| queue.upgrade())
+            .collect();
         queues.iter().any(|queue| test(queue))
     }
 
@@ -175,11 +206,15 @@ impl Shared {
         let mut backlog = lock(&self.backlog);
         let open = &mut backlog.open;
         // In full at once, so that no later frame allocates.
-        open.objects.reserve(MOST_DESCRIPTORS.saturating_sub(open.objects.len()));
+        open.objects
+            .reserve(MOST_DESCRIPTORS.saturating_sub(open.objects.len()));
         open.objects.extend(objects);
         users.for_each(|queue| open.add_queue(queue));
         if context_is_current && open.objects.len() >= DESCRIPTOR_BATCH {
-            log_failure("release texture objects", self.advance_descriptors(&mut backlog));
+            log_failure(
+                "release texture objects",
+                self.advance_descriptors(&mut backlog),
+            );
             if backlog.open.objects.len() >= MOST_DESCRIPTORS {
                 drop(backlog);
                 self.release_unless_capturing();
@@ -190,7 +225,10 @@ impl Shared {
     /// Destroys the fenced batch if the GPU is past it, and fences the open one in its place.
     fn advance_descriptors(&self, Backlog { open, fenced, .. }: &mut Backlog) -> Result<()> {
         // A handle may also have reached a kernel inside a struct, on any stream.
-        lock(&self.queues).iter().filter_map(|queue| queue.upgrade()).for_each(|queue| open.add_queue(&queue));
+        lock(&self.queues)
+            .iter()
+            .filter_map(|queue| queue.upgrade())
+            .for_each(|queue| open.add_queue(&queue));
         for queue in &open.queues {
             if queue.is_capturing()? {
                 return Ok(());
@@ -213,14 +251,17 @@ impl Shared {
     pub fn release_if_idle(&self) {
         let is_busy = |queue: &Queue| {
             queue.is_capturing().unwrap_or(false)
-                || !queue.is_idle().unwrap_or_else(|error| error.code().is_some_and(ErrorCode::is_kernel_fault))
+                || !queue
+                    .is_idle()
+                    .unwrap_or_else(|error| error.code().is_some_and(ErrorCode::is_kernel_fault))
         };
         if !lock(&self.backlog).objects.is_empty() && !self.any_queue(is_busy) {
             log_failure("release dropped objects", self.release_all());
         }
     }
 
-    /// Waiting for a context spoils a graph capture, so the backlog may outgrow its bound during one.
+    /// Waiting for a context spoils a graph capture, so the backlog may outgrow its bound during
+    /// one.
     fn release_unless_capturing(&self) {
         if !self.any_queue(|queue| queue.is_capturing().unwrap_or(false)) {
             log_failure("release dropped objects", self.release_all());
@@ -229,18 +270,27 @@ impl Shared {
 
     /// Waits for the whole context, other libraries' streams included, and releases the backlog.
     pub fn release_all(&self) -> Result<()> {
-        let Backlog { mut objects, bytes, open, fenced } = std::mem::take(&mut *lock(&self.backlog));
+        let Backlog {
+            mut objects,
+            bytes,
+            open,
+            fenced,
+        } = std::mem::take(&mut *lock(&self.backlog));
         objects.splice(..0, fenced.objects.into_iter().chain(open.objects));
         // SAFETY: the call has no arguments.
         let waited = unsafe { sys::cuCtxSynchronize() };
         // After a kernel fault nothing runs any more. After any other failure, work may.
-        if waited.as_ref().is_err_and(|error| !error.code().is_some_and(ErrorCode::is_kernel_fault)) {
+        if waited
+            .as_ref()
+            .is_err_and(|error| !error.code().is_some_and(ErrorCode::is_kernel_fault))
+        {
             let mut backlog = lock(&self.backlog);
             backlog.objects.splice(..0, objects);
             backlog.bytes = backlog.bytes.saturating_add(bytes);
             return waited;
         }
-        // SAFETY: the backlog owned the objects, and all work queued before they were dropped has ended.
+        // SAFETY: the backlog owned the objects, and all work queued before they were dropped has
+        // ended.
         waited.and(unsafe { destroy_all(objects.into_iter()) })
     }
 }

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 /// A queue of GPU work that runs in order. Clones refer to the same stream.
 ///
-/// Memory may be used on any stream of its context: the crate orders each use after the earlier ones that it depends
-/// on. A program with one stream pays nothing for that.
+/// Memory may be used on any stream of its context: the crate orders each use after the earlier
+/// ones that it depends on. A program with one stream pays nothing for that.
 ///
 /// ```no_run
 /// # use cuda_interop::{Context, DeviceBuffer};
@@ -54,7 +54,12 @@ impl Context {
     /// The default stream of whichever thread makes a call with it.
     #[doc(alias = "CU_STREAM_PER_THREAD")]
     pub fn per_thread_stream(&self) -> Stream {
-        Stream::wrap(self, std::ptr::without_provenance_mut(sys::CU_STREAM_PER_THREAD), false, None)
+        Stream::wrap(
+            self,
+            std::ptr::without_provenance_mut(sys::CU_STREAM_PER_THREAD),
+            false,
+            None,
+        )
     }
 }
 
@@ -64,14 +69,21 @@ impl Stream {
         let mut queues = lock(&context.0.queues);
         queues.retain(|queue| queue.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));
-        Self(Arc::new(Shared { queue, owned, lender, workspace: OnceCell::new(), context: context.clone() }))
+        Self(Arc::new(Shared {
+            queue,
+            owned,
+            lender,
+            workspace: OnceCell::new(),
+            context: context.clone(),
+        }))
     }
 
     /// Borrows another library's stream. It is never destroyed from here.
     ///
     /// # Safety
-    /// `raw` is a live stream, null, or one of the two default handles. It is not destroyed until the returned value,
-    /// its clones and the guards mapped on it have been dropped, and is not being captured into a graph at that time.
+    /// `raw` is a live stream, null, or one of the two default handles. It is not destroyed until
+    /// the returned value, its clones and the guards mapped on it have been dropped, and is not
+    /// being captured into a graph at that time.
     pub unsafe fn borrow_raw(context: &Context, raw: CUstream) -> Result<Self> {
         // SAFETY: the caller's promises are the same.
         unsafe { Self::borrow_from(context, raw, None) }
@@ -79,7 +91,11 @@ impl Stream {
 
     /// # Safety
     /// As for `borrow_raw`; `lender` may be what keeps the promise.
-    pub(crate) unsafe fn borrow_from(context: &Context, raw: CUstream, lender: Option<Lender>) -> Result<Self> {
+    pub(crate) unsafe fn borrow_from(
+        context: &Context,
+        raw: CUstream,
+        lender: Option<Lender>,
+    ) -> Result<Self> {
         let _current = context.enter()?;
         // SAFETY: the caller vouches for `raw`, and the pointer is to a live handle.
         if output(|home| unsafe { sys::cuStreamGetCtx(raw, home) })? != context.as_raw() {
@@ -117,7 +133,8 @@ impl Stream {
     #[doc(alias = "cuStreamWaitEvent")]
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         let _current = self.context().enter()?;
-        // SAFETY: both handles are kept alive by their borrows. The event may be of another context.
+        // SAFETY: both handles are kept alive by their borrows. The event may be of another
+        // context.
         unsafe { sys::cuStreamWaitEvent(self.as_raw(), event.as_raw(), 0) }
     }
 
@@ -126,7 +143,8 @@ impl Stream {
         self.0.queue.raw()
     }
 
-    /// Like dropping it, but returns the error. Queued work still runs. Does nothing while clones live.
+    /// Like dropping it, but returns the error. Queued work still runs. Does nothing while clones
+    /// live.
     #[doc(alias = "cuStreamDestroy")]
     pub fn destroy(self) -> Result<()> {
         Arc::into_inner(self.0).map_or(Ok(()), |mut shared| shared.close())
@@ -136,14 +154,23 @@ impl Stream {
         &self.0.queue
     }
 
-    /// What the copy code keeps with a stream. It is always of one type, which this layer does not know.
+    /// What the copy code keeps with a stream. It is always of one type, which this layer does not
+    /// know.
     pub(crate) fn workspace<W: Any + Default + Send + Sync>(&self) -> &W {
-        self.0.workspace.get_or_init(|| Box::<W>::default()).downcast_ref().expect("there is one workspace type")
+        self.0
+            .workspace
+            .get_or_init(|| Box::<W>::default())
+            .downcast_ref()
+            .expect("there is one workspace type")
     }
 
     /// Checks that the `what` of `context` may be used on this stream.
     pub(crate) fn check_context(&self, context: &Context, what: &'static str) -> Result<()> {
-        if self.context() == context { Ok(()) } else { Err(Error::WrongContext { what }) }
+        if self.context() == context {
+            Ok(())
+        } else {
+            Err(Error::WrongContext { what })
+        }
     }
 
     /// Makes the context current, after checking that it is also that of the `what`.
@@ -152,15 +179,24 @@ impl Stream {
         context.enter()
     }
 
-    /// Waits for the stream's work, by way of the whole context if need be. The context must be current.
+    /// Waits for the stream's work, by way of the whole context if need be. The context must be
+    /// current.
     pub(crate) fn finish(&self) -> Result<()> {
         // SAFETY: `self` keeps the stream alive.
-        unsafe { sys::cuStreamSynchronize(self.as_raw()).or_else(|error| sys::cuCtxSynchronize().and(Err(error))) }
+        unsafe {
+            sys::cuStreamSynchronize(self.as_raw())
+                .or_else(|error| sys::cuCtxSynchronize().and(Err(error)))
+        }
     }
 
-    /// Fails before the driver would, as its refusal also spoils the capture. The context must be current.
+    /// Fails before the driver would, as its refusal also spoils the capture. The context must be
+    /// current.
     pub(crate) fn refuse_capture(&self, action: &'static str) -> Result<()> {
-        if self.0.queue.is_capturing()? { Err(Error::Capturing { action }) } else { Ok(()) }
+        if self.0.queue.is_capturing()? {
+            Err(Error::Capturing { action })
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -176,12 +212,20 @@ impl Shared {
             return Ok(());
         }
         let current = self.context.enter();
-        // An event recorded now would join the graph, and not follow the work from before the capture.
-        if let Some(lender) = self.lender.take_if(|_| self.queue.is_needed_during_capture()) {
+        // An event recorded now would join the graph, and not follow the work from before the
+        // capture.
+        if let Some(lender) = self
+            .lender
+            .take_if(|_| self.queue.is_needed_during_capture())
+        {
             self.queue.keep(lender);
             return Ok(());
         }
-        let retired = if self.queue.is_built_in() { Ok(()) } else { self.queue.retire(current.is_ok()) };
+        let retired = if self.queue.is_built_in() {
+            Ok(())
+        } else {
+            self.queue.retire(current.is_ok())
+        };
         // While the context is current, as the lender may otherwise make it so for good.
         self.lender = None;
         if !std::mem::take(&mut self.owned) {

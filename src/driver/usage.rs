@@ -53,12 +53,18 @@ impl Stream {
             touch.usage.order(self, touch.writes)?;
         }
         let mut result = work();
-        // Another thread, working on a disjoint part, may have replaced our entry before the work was queued.
+        // Another thread, working on a disjoint part, may have replaced our entry before the work
+        // was queued.
         for touch in touches {
-            note(&mut lock(&touch.usage.users), self, touch.writes).lane.advance();
-            // Not left to the end of the loan: a capture may have begun by then, and nothing can wait for that stream.
+            note(&mut lock(&touch.usage.users), self, touch.writes)
+                .lane
+                .advance();
+            // Not left to the end of the loan: a capture may have begun by then, and nothing can
+            // wait for that stream.
             if let Some(home) = touch.usage.home_besides(self) {
-                let ordered = Lane::here(self.queue()).order_before(home.queue()).or_else(|_| self.finish());
+                let ordered = Lane::here(self.queue())
+                    .order_before(home.queue())
+                    .or_else(|_| self.finish());
                 result = result.and_then(|value| ordered.map(|()| value));
             }
         }
@@ -68,16 +74,25 @@ impl Stream {
 
 impl Usage {
     pub fn new(context: &Context) -> Self {
-        Self { users: Mutex::default(), home: None, context: context.clone() }
+        Self {
+            users: Mutex::default(),
+            home: None,
+            context: context.clone(),
+        }
     }
 
     /// For another library's memory, which it frees on `home`.
     pub fn lent_on(home: &Stream) -> Self {
-        Self { home: Some(home.clone()), ..Self::new(home.context()) }
+        Self {
+            home: Some(home.clone()),
+            ..Self::new(home.context())
+        }
     }
 
     fn home_besides(&self, stream: &Stream) -> Option<&Stream> {
-        self.home.as_ref().filter(|home| home.as_raw() != stream.as_raw())
+        self.home
+            .as_ref()
+            .filter(|home| home.as_raw() != stream.as_raw())
     }
 
     pub fn context(&self) -> &Context {
@@ -85,14 +100,19 @@ impl Usage {
     }
 
     pub fn touch(&self, writes: bool) -> Touch<'_> {
-        Touch { usage: self, writes }
+        Touch {
+            usage: self,
+            writes,
+        }
     }
 
     fn order(&self, stream: &Stream, writes: bool) -> Result<()> {
         let queue = stream.queue();
         let mut users = lock(&self.users);
         let takes_over = writes || users.len() >= MOST_LANES;
-        let up_to_date = users.iter().any(|user| user.up_to_date && user.lane.is(queue));
+        let up_to_date = users
+            .iter()
+            .any(|user| user.up_to_date && user.lane.is(queue));
         for user in users.iter().filter(|user| !user.lane.is(queue)) {
             if takes_over || (user.wrote && !up_to_date) {
                 user.lane.order_before(queue)?;
@@ -109,8 +129,8 @@ impl Usage {
         Ok(())
     }
 
-    /// Orders `stream` after every use so far, and later uses after `stream`. If that cannot be done on the GPU, it
-    /// waits on the host: the memory is about to leave our hands.
+    /// Orders `stream` after every use so far, and later uses after `stream`. If that cannot be
+    /// done on the GPU, it waits on the host: the memory is about to leave our hands.
     pub fn gather(&self, stream: &Stream) -> Result<()> {
         self.order(stream, true).or_else(|error| match error {
             Error::Capturing { .. } => Err(error),
@@ -122,7 +142,11 @@ impl Usage {
     pub fn retire(&self, objects: impl Iterator<Item = Object>) {
         let current = self.context.enter();
         let users = lock(&self.users);
-        self.context.0.retire_descriptors(objects, users.iter().map(|user| &user.lane.queue), current.is_ok());
+        self.context.0.retire_descriptors(
+            objects,
+            users.iter().map(|user| &user.lane.queue),
+            current.is_ok(),
+        );
     }
 
     /// Waits until the host may read the memory, or write it too.
@@ -142,10 +166,17 @@ impl Usage {
 }
 
 fn note<'a>(users: &'a mut Vec<User>, stream: &Stream, writes: bool) -> &'a mut User {
-    let index = users.iter().position(|user| user.lane.is(stream.queue())).unwrap_or_else(|| {
-        users.push(User { lane: Lane::here(stream.queue()), wrote: false, up_to_date: false });
-        users.len() - 1
-    });
+    let index = users
+        .iter()
+        .position(|user| user.lane.is(stream.queue()))
+        .unwrap_or_else(|| {
+            users.push(User {
+                lane: Lane::here(stream.queue()),
+                wrote: false,
+                up_to_date: false,
+            });
+            users.len() - 1
+        });
     if writes {
         for (other, user) in users.iter_mut().enumerate() {
             user.up_to_date &= other == index;

@@ -70,7 +70,9 @@ impl ErrorCode {
     #[doc(alias = "cuGetErrorName")]
     pub fn name(self) -> Option<&'static str> {
         let known = Self::NAMED.iter().find(|(code, _)| *code == self);
-        known.map(|(_, name)| *name).or_else(|| crate::sys::error_name(self.0))
+        known
+            .map(|(_, name)| *name)
+            .or_else(|| crate::sys::error_name(self.0))
     }
 
     /// Whether a kernel has faulted. Every later call in its context fails with the same code.
@@ -82,23 +84,36 @@ impl ErrorCode {
     pub(crate) fn advice(self) -> Option<&'static str> {
         Some(match self {
             _ if self.is_kernel_fault() => {
-                "A kernel faulted, possibly long before this call, and has poisoned the CUDA context: nothing in it \
-                 works until the process restarts. Run under `compute-sanitizer`, or with CUDA_LAUNCH_BLOCKING=1, to \
-                 find the kernel"
+                "A kernel faulted, possibly long before this call, and has poisoned the CUDA \
+                 context: nothing in it works until the process restarts. Run under \
+                 `compute-sanitizer`, or with CUDA_LAUNCH_BLOCKING=1, to find the kernel"
             }
-            Self::OUT_OF_MEMORY => "Ask for less, or free other memory; `Context::free_memory` tells what is left",
-            Self::LAUNCH_OUT_OF_RESOURCES => "The block needs too many registers: use fewer threads per block",
-            Self::INVALID_PTX => "Mend the PTX where the log says, or compile it again for this GPU",
-            Self::INVALID_IMAGE => "The bytes are not PTX, a cubin or a fatbin: check which file was loaded",
-            Self::NO_BINARY_FOR_GPU => "The module holds no code for this GPU: build it for this one, or ship PTX",
+            Self::OUT_OF_MEMORY => {
+                "Ask for less, or free other memory; `Context::free_memory` tells what is left"
+            }
+            Self::LAUNCH_OUT_OF_RESOURCES => {
+                "The block needs too many registers: use fewer threads per block"
+            }
+            Self::INVALID_PTX => {
+                "Mend the PTX where the log says, or compile it again for this GPU"
+            }
+            Self::INVALID_IMAGE => {
+                "The bytes are not PTX, a cubin or a fatbin: check which file was loaded"
+            }
+            Self::NO_BINARY_FOR_GPU => {
+                "The module holds no code for this GPU: build it for this one, or ship PTX"
+            }
             Self::UNSUPPORTED_PTX_VERSION => {
-                "The PTX is newer than the driver: update the driver, or compile with an older CUDA toolkit"
+                "The PTX is newer than the driver: update the driver, or compile with an older \
+                 CUDA toolkit"
             }
             Self::JIT_COMPILER_NOT_FOUND => {
-                "The driver's PTX compiler (libnvidia-ptxjitcompiler) is missing: reinstall the driver"
+                "The driver's PTX compiler (libnvidia-ptxjitcompiler) is missing: reinstall the \
+                 driver"
             }
             Self::DEVICE_UNAVAILABLE => {
-                "Another process holds the GPU in exclusive mode: end it, or change the compute mode with `nvidia-smi`"
+                "Another process holds the GPU in exclusive mode: end it, or change the compute \
+                 mode with `nvidia-smi`"
             }
             _ => return None,
         })
@@ -107,7 +122,12 @@ impl ErrorCode {
 
 impl fmt::Display for ErrorCode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.name().unwrap_or("an unknown error code"), self.0)
+        write!(
+            f,
+            "{} ({})",
+            self.name().unwrap_or("an unknown error code"),
+            self.0
+        )
     }
 }
 

@@ -29,7 +29,10 @@ pub enum Error {
     },
 
     /// The driver lacks a function that this call needs.
-    #[error("the CUDA driver is too old: it has no `{symbol}`. Update it to one for CUDA {since} or later")]
+    #[error(
+        "the CUDA driver is too old: it has no `{symbol}`. Update it to one for CUDA {since} or \
+         later"
+    )]
     #[non_exhaustive]
     MissingSymbol {
         /// The function.
@@ -52,14 +55,15 @@ pub enum Error {
 
     /// The process was forked after it had loaded the driver.
     #[error(
-        "this process was forked after CUDA was loaded, and CUDA does not survive fork(). Fork before the first CUDA \
-         call, or start the child with exec"
+        "this process was forked after CUDA was loaded, and CUDA does not survive fork(). Fork \
+         before the first CUDA call, or start the child with exec"
     )]
     Forked,
 
     /// There is no device with this ordinal.
     #[error(
-        "there is no CUDA device {ordinal}: {count} are visible. Pick one of `Device::all`, and check CUDA_VISIBLE_DEVICES"
+        "there is no CUDA device {ordinal}: {count} are visible. Pick one of `Device::all`, and \
+         check CUDA_VISIBLE_DEVICES"
     )]
     #[non_exhaustive]
     NoSuchDevice {
@@ -70,7 +74,10 @@ pub enum Error {
     },
 
     /// Objects of two CUDA contexts met in one call.
-    #[error("the {what} and the stream belong to different CUDA contexts. Make both from the same `Context`")]
+    #[error(
+        "the {what} and the stream belong to different CUDA contexts. Make both from the same \
+         `Context`"
+    )]
     #[non_exhaustive]
     WrongContext {
         /// The kind of object that did not fit the stream.
@@ -79,7 +86,8 @@ pub enum Error {
 
     /// The call cannot be part of a CUDA graph. The capture is still valid.
     #[error(
-        "cannot {action} while the stream is being captured into a graph. Do so before the capture begins or after it ends"
+        "cannot {action} while the stream is being captured into a graph. Do so before the \
+         capture begins or after it ends"
     )]
     #[non_exhaustive]
     Capturing {
@@ -99,7 +107,8 @@ pub enum Error {
 
     /// NVRTC did not load.
     #[error(
-        "cannot load NVRTC: {reason}. Put the CUDA toolkit's library folder on the search path, or name the file in CUDA_INTEROP_NVRTC"
+        "cannot load NVRTC: {reason}. Put the CUDA toolkit's library folder on the search path, \
+         or name the file in CUDA_INTEROP_NVRTC"
     )]
     #[non_exhaustive]
     NvrtcNotFound {
@@ -117,7 +126,8 @@ pub enum Error {
 
     /// The module has no kernel of this name.
     #[error(
-        "the module has no kernel `{name}`. Check the spelling, and declare it `extern \"C\" __global__` so that C++ keeps its name"
+        "the module has no kernel `{name}`. Check the spelling, and declare it `extern \"C\" \
+         __global__` so that C++ keeps its name"
     )]
     #[non_exhaustive]
     NoSuchKernel {
@@ -127,7 +137,8 @@ pub enum Error {
 
     /// A launch passed too few or too many arguments.
     #[error(
-        "kernel `{kernel}` takes {expected} arguments, but {given} were passed. A buffer or view counts as one pointer; pass its length separately"
+        "kernel `{kernel}` takes {expected} arguments, but {given} were passed. A buffer or view \
+         counts as one pointer; pass its length separately"
     )]
     #[non_exhaustive]
     ArgumentCount {
@@ -141,8 +152,8 @@ pub enum Error {
 
     /// A launch passed an argument of the wrong size.
     #[error(
-        "argument {index} of kernel `{kernel}` takes {expected} bytes, but `{type_name}` has {given}. Pass the \
-         parameter's type: a bare `0.0` is an f64, and `len()` is a usize"
+        "argument {index} of kernel `{kernel}` takes {expected} bytes, but `{type_name}` has \
+         {given}. Pass the parameter's type: a bare `0.0` is an f64, and `len()` is a usize"
     )]
     #[non_exhaustive]
     ArgumentSize {
@@ -188,7 +199,8 @@ pub enum Error {
 
     /// The two sides of a copy or reshape differ in size.
     #[error(
-        "the source has the size {from:?} and the target {to:?}. Slice one of them, or give it a region, so that they match"
+        "the source has the size {from:?} and the target {to:?}. Slice one of them, or give it a \
+         region, so that they match"
     )]
     #[non_exhaustive]
     SizeMismatch {
@@ -200,7 +212,8 @@ pub enum Error {
 
     /// A number of bytes is not a whole number of elements.
     #[error(
-        "{bytes} bytes are not a whole number of `{type_name}`, which has {element_size}. Change the size or the element type"
+        "{bytes} bytes are not a whole number of `{type_name}`, which has {element_size}. Change \
+         the size or the element type"
     )]
     #[non_exhaustive]
     ElementSize {
@@ -214,7 +227,8 @@ pub enum Error {
 
     /// An address or pitch lacks the alignment that its use needs.
     #[error(
-        "the {what} {value:#x} is not a multiple of {alignment} bytes. Choose an offset, pitch or element type that keeps the alignment"
+        "the {what} {value:#x} is not a multiple of {alignment} bytes. Choose an offset, pitch or \
+         element type that keeps the alignment"
     )]
     #[non_exhaustive]
     Misaligned {
@@ -245,8 +259,9 @@ pub enum Error {
 
     /// An image has another number of dimensions than was asked for.
     #[error(
-        "the image has {actual} dimensions, not {asked}. Ask for {actual}. In `array` and `level`, layers and cube \
-         faces count as one; a single layer is a `layer` in 2D, and a `line` in 1D"
+        "the image has {actual} dimensions, not {asked}. Ask for {actual}. In `array` and \
+         `level`, layers and cube faces count as one; a single layer is a `layer` in 2D, and a \
+         `line` in 1D"
     )]
     #[non_exhaustive]
     DimensionMismatch {
@@ -270,7 +285,8 @@ pub enum Error {
 
     /// An image was given another format after it was registered.
     #[error(
-        "{object} was registered as {registered}, and is now {now}. Drop the resource, and register the object again"
+        "{object} was registered as {registered}, and is now {now}. Drop the resource, and \
+         register the object again"
     )]
     #[non_exhaustive]
     FormatChanged {
@@ -283,7 +299,10 @@ pub enum Error {
     },
 
     /// A texture is of another target than was named.
-    #[error("GL texture {name} is a {actual}, not a {asked}. Name its own target, which must be one of `GlTarget`")]
+    #[error(
+        "GL texture {name} is a {actual}, not a {asked}. Name its own target, which must be one \
+         of `GlTarget`"
+    )]
     #[non_exhaustive]
     WrongTarget {
         /// The texture.
@@ -304,12 +323,15 @@ pub enum Error {
 
     /// Write access was asked of a read-only mapping.
     #[error(
-        "the resource is mapped with `Access::ReadOnly`. Register it with write access, or call `set_access` before mapping"
+        "the resource is mapped with `Access::ReadOnly`. Register it with write access, or call \
+         `set_access` before mapping"
     )]
     ReadOnly,
 
     /// The other end of a ring holds every slot.
-    #[error("every slot of the ring is in use. Take a frame at the other end first, or call `wait`")]
+    #[error(
+        "every slot of the ring is in use. Take a frame at the other end first, or call `wait`"
+    )]
     RingFull,
 
     /// The other end of a ring has been dropped.
@@ -346,8 +368,9 @@ pub enum Error {
 
     /// A GL context is current, but not the one that was connected.
     #[error(
-        "the current OpenGL context is not the one that this `GlInterop` or `ClInterop` was made for. Make that one \
-         current; if it was destroyed, connect the new one and register the objects again"
+        "the current OpenGL context is not the one that this `GlInterop` or `ClInterop` was made \
+         for. Make that one current; if it was destroyed, connect the new one and register the \
+         objects again"
     )]
     WrongGlContext,
 
@@ -361,7 +384,8 @@ pub enum Error {
 
     /// The graphics object does not exist.
     #[error(
-        "{object} does not exist in this context. Create and bind it before registering, and delete it only after its resource is dropped"
+        "{object} does not exist in this context. Create and bind it before registering, and \
+         delete it only after its resource is dropped"
     )]
     #[non_exhaustive]
     NoSuchObject {
@@ -381,7 +405,8 @@ pub enum Error {
 
     /// The graphics object already has a resource.
     #[error(
-        "{object} is already registered. Keep using that resource, which follows a resize by itself, or drop it first"
+        "{object} is already registered. Keep using that resource, which follows a resize by \
+         itself, or drop it first"
     )]
     #[non_exhaustive]
     AlreadyRegistered {
@@ -402,7 +427,11 @@ impl Error {
     #[cold]
     pub(crate) fn driver(call: &'static str, code: ErrorCode) -> Self {
         crate::diagnosis::note_failure(code);
-        Self::Driver { call, code, advice: code.advice().map(String::from) }
+        Self::Driver {
+            call,
+            code,
+            advice: code.advice().map(String::from),
+        }
     }
 
     /// Replaces the advice of a driver's failure.
@@ -415,15 +444,20 @@ impl Error {
     }
 
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {
-        Self::InvalidArgument { reason: reason.into() }
+        Self::InvalidArgument {
+            reason: reason.into(),
+        }
     }
 
     pub(crate) fn unsupported(reason: impl Into<String>) -> Self {
-        Self::Unsupported { reason: reason.into() }
+        Self::Unsupported {
+            reason: reason.into(),
+        }
     }
 }
 
-// With a second conversion always there, a feature that adds one cannot change what the compiler infers at a `?`.
+// With a second conversion always there, a feature that adds one cannot change what the compiler
+// infers at a `?`.
 impl From<std::convert::Infallible> for Error {
     fn from(never: std::convert::Infallible) -> Self {
         match never {}

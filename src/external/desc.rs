@@ -17,7 +17,12 @@ pub struct ExternalMemoryDesc {
 impl ExternalMemoryDesc {
     /// `size` is that of the whole allocation, in bytes, not that of an object in it.
     pub fn new(handle: MemoryHandle, size: usize) -> Self {
-        Self { is_dedicated: handle.is_always_dedicated(), handle, size, offset: 0 }
+        Self {
+            is_dedicated: handle.is_always_dedicated(),
+            handle,
+            size,
+            offset: 0,
+        }
     }
 
     /// Sets where the part to use starts, for an object that an allocator placed in a larger block.
@@ -27,7 +32,10 @@ impl ExternalMemoryDesc {
 
     /// Says that the allocation was made for one object, as with `VkMemoryDedicatedAllocateInfo`.
     pub fn dedicated(self) -> Self {
-        Self { is_dedicated: true, ..self }
+        Self {
+            is_dedicated: true,
+            ..self
+        }
     }
 }
 
@@ -45,9 +53,17 @@ pub struct ExternalImageDesc<const D: usize> {
 }
 
 impl<const D: usize> ExternalImageDesc<D> {
-    /// A plain image with one level, at the start of the memory. Layers and cube faces are the last axis of `size`.
+    /// A plain image with one level, at the start of the memory. Layers and cube faces are the last
+    /// axis of `size`.
     pub const fn new(size: [usize; D]) -> Self {
-        Self { size, offset: 0, kind: ArrayKind::Plain, uses: ImageUse::empty(), levels: 1, is_render_target: false }
+        Self {
+            size,
+            offset: 0,
+            kind: ArrayKind::Plain,
+            uses: ImageUse::empty(),
+            levels: 1,
+            is_render_target: false,
+        }
     }
 
     /// Sets where it starts, in bytes after the offset of the memory's own description.
@@ -73,6 +89,9 @@ impl<const D: usize> ExternalImageDesc<D> {
     /// Says that the exporter can render to it.
     #[doc(alias = "CUDA_ARRAY3D_COLOR_ATTACHMENT")]
     pub const fn render_target(self) -> Self {
-        Self { is_render_target: true, ..self }
+        Self {
+            is_render_target: true,
+            ..self
+        }
     }
 }

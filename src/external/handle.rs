@@ -12,7 +12,8 @@ pub(crate) type OsHandle = OwnedFd;
 #[cfg(windows)]
 pub(crate) type OsHandle = OwnedHandle;
 
-/// A handle to exported memory. An import takes it over, and closes it exactly once, also on failure.
+/// A handle to exported memory. An import takes it over, and closes it exactly once, also on
+/// failure.
 #[derive(Debug)]
 #[non_exhaustive]
 #[doc(alias = "CUexternalMemoryHandleType")]
@@ -31,7 +32,8 @@ pub enum MemoryHandle {
     D3D12Resource(OwnedHandle),
 }
 
-/// A handle to an exported semaphore. An import takes it over, and closes it exactly once, also on failure.
+/// A handle to an exported semaphore. An import takes it over, and closes it exactly once, also on
+/// failure.
 #[derive(Debug)]
 #[non_exhaustive]
 #[doc(alias = "CUexternalSemaphoreHandleType")]
@@ -63,7 +65,9 @@ impl MemoryHandle {
             #[cfg(windows)]
             Self::D3D12Heap(handle) => (sys::CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP, handle),
             #[cfg(windows)]
-            Self::D3D12Resource(handle) => (sys::CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE, handle),
+            Self::D3D12Resource(handle) => {
+                (sys::CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE, handle)
+            }
         }
     }
 
@@ -81,19 +85,32 @@ impl SemaphoreHandle {
             #[cfg(unix)]
             Self::OpaqueFd(fd) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD, fd),
             #[cfg(unix)]
-            Self::TimelineFd(fd) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD, fd),
+            Self::TimelineFd(fd) => (
+                sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD,
+                fd,
+            ),
             #[cfg(windows)]
-            Self::OpaqueWin32(handle) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32, handle),
+            Self::OpaqueWin32(handle) => {
+                (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32, handle)
+            }
             #[cfg(windows)]
-            Self::TimelineWin32(handle) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32, handle),
+            Self::TimelineWin32(handle) => (
+                sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32,
+                handle,
+            ),
             #[cfg(windows)]
-            Self::D3D12Fence(handle) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE, handle),
+            Self::D3D12Fence(handle) => {
+                (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE, handle)
+            }
         }
     }
 }
 
 /// Runs an import. One that succeeds owns an fd from then on, but never a Windows handle.
-pub(crate) fn import<R>(handle: OsHandle, import: impl FnOnce(ExternalHandle) -> Result<R>) -> Result<R> {
+pub(crate) fn import<R>(
+    handle: OsHandle,
+    import: impl FnOnce(ExternalHandle) -> Result<R>,
+) -> Result<R> {
     let mut raw = ExternalHandle::blank();
     #[cfg(unix)]
     {

@@ -7,7 +7,8 @@ use crate::{Context, DeviceBuffer, Error, MipmappedArray, Result, Texel};
 use bytemuck::Pod;
 use std::sync::Arc;
 
-/// Memory of Vulkan or Direct3D 12, imported into CUDA. The buffers and arrays made from it keep it alive.
+/// Memory of Vulkan or Direct3D 12, imported into CUDA. The buffers and arrays made from it keep it
+/// alive.
 ///
 /// A [ring](crate::FrameProducer) does the import and the synchronisation for you.
 #[derive(Debug)]
@@ -26,24 +27,45 @@ impl ExternalMemory {
     /// `desc` is true of the allocation, which is on the GPU of `context`.
     #[doc(alias = "cuImportExternalMemory")]
     pub unsafe fn import(context: &Context, desc: ExternalMemoryDesc) -> Result<Self> {
-        let ExternalMemoryDesc { handle, size, offset, is_dedicated } = desc;
+        let ExternalMemoryDesc {
+            handle,
+            size,
+            offset,
+            is_dedicated,
+        } = desc;
         if offset >= size {
-            return Err(Error::OutOfBounds { what: format!("the offset {offset}"), size: vec![size] });
+            return Err(Error::OutOfBounds {
+                what: format!("the offset {offset}"),
+                size: vec![size],
+            });
         }
         let (r#type, handle) = handle.split();
         let flags = u32::from(is_dedicated) * sys::CUDA_EXTERNAL_MEMORY_DEDICATED;
         let (allocation, raw) = handle::import(handle, |handle| {
-            let desc =
-                sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC { r#type, handle, size: size as u64, flags, ..Blank::blank() };
+            let desc = sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
+                r#type,
+                handle,
+                size: size as u64,
+                flags,
+                ..Blank::blank()
+            };
             let import = || {
-                // SAFETY: the pointers are to live values, and the caller vouches for the description.
-                let raw = Handle(output(|raw| unsafe { sys::cuImportExternalMemory(raw, &desc) })?);
+                // SAFETY: the pointers are to live values, and the caller vouches for the
+                // description.
+                let raw = Handle(output(|raw| unsafe {
+                    sys::cuImportExternalMemory(raw, &desc)
+                })?);
                 Ok((Object::ExternalMemory(raw), raw))
             };
             // SAFETY: `import` returns a new object.
             unsafe { Allocation::new(context, size, import) }
         })?;
-        Ok(Self { raw, allocation: Arc::new(allocation), size, offset })
+        Ok(Self {
+            raw,
+            allocation: Arc::new(allocation),
+            size,
+            offset,
+        })
     }
 
     /// The bytes from the description's offset to the end of the allocation.
@@ -58,7 +80,10 @@ impl ExternalMemory {
 
     /// The offset in the whole allocation, if `bytes` fit there.
     fn locate(&self, offset: usize, bytes: usize) -> Result<u64> {
-        if offset.checked_add(bytes).is_none_or(|end| end > self.size_in_bytes()) {
+        if offset
+            .checked_add(bytes)
+            .is_none_or(|end| end > self.size_in_bytes())
+        {
             return Err(Error::OutOfBounds {
                 what: format!("a part of {bytes} bytes at {offset}"),
                 size: vec![self.size_in_bytes()],
@@ -80,14 +105,21 @@ impl ExternalMemory {
             return DeviceBuffer::unwritten(context, 0);
         }
         // The driver wants an aligned start, and an allocation's own is.
-        let desc = sys::CUDA_EXTERNAL_MEMORY_BUFFER_DESC { offset: 0, size: offset + bytes as u64, ..Blank::blank() };
+        let desc = sys::CUDA_EXTERNAL_MEMORY_BUFFER_DESC {
+            offset: 0,
+            size: offset + bytes as u64,
+            ..Blank::blank()
+        };
         let map = || {
-            // SAFETY: the memory is alive, the range lies inside it, and the pointers are to live values.
-            let address =
-                output(|address| unsafe { sys::cuExternalMemoryGetMappedBuffer(address, self.raw.0, &desc) })?;
+            // SAFETY: the memory is alive, the range lies inside it, and the pointers are to live
+            // values.
+            let address = output(|address| unsafe {
+                sys::cuExternalMemoryGetMappedBuffer(address, self.raw.0, &desc)
+            })?;
             Ok((Object::Memory(address), address))
         };
-        // SAFETY: `map` returns a new mapping, which holds the elements and is freed like any memory.
+        // SAFETY: `map` returns a new mapping, which holds the elements and is freed like any
+        // memory.
         unsafe {
             let (allocation, start) = Allocation::new(context, 0, map)?;
             DeviceBuffer::from_allocation(allocation.inside(&self.allocation), start + offset, len)
@@ -97,25 +129,40 @@ impl ExternalMemory {
     /// An image in the allocation.
     ///
     /// # Safety
-    /// `desc` and `T` are true of an image of the exporter's, in optimal tiling. Its uses are ordered, by semaphores or
-    /// waits, against all other uses of the same bytes.
+    /// `desc` and `T` are true of an image of the exporter's, in optimal tiling. Its uses are
+    /// ordered, by semaphores or waits, against all other uses of the same bytes.
     #[doc(alias = "cuExternalMemoryGetMappedMipmappedArray")]
     pub unsafe fn mipmapped_array<T: Texel, const D: usize>(
         &self,
         desc: ExternalImageDesc<D>,
     ) -> Result<MipmappedArray<T, D>> {
-        let ExternalImageDesc { size, offset, kind, uses, levels, is_render_target } = desc;
+        let ExternalImageDesc {
+            size,
+            offset,
+            kind,
+            uses,
+            levels,
+            is_render_target,
+        } = desc;
         let shape = ArrayShape::new(size, kind, T::FORMAT, uses);
-        // NVIDIA's Vulkan leaves room for a whole chain in each layer, and CUDA only for the levels that it is told of.
+        // NVIDIA's Vulkan leaves room for a whole chain in each layer, and CUDA only for the levels
+        // that it is told of.
         if shape.layers() > 1 && (2..shape.most_levels()).contains(&levels) {
             return Err(Error::unsupported(format!(
-                "CUDA would find the layers of an image with {levels} of {all} mip levels in the wrong places. Create it \
-                 with one level, or with all {all}",
+                "CUDA would find the layers of an image with {levels} of {all} mip levels in the \
+                 wrong places. Create it with one level, or with all {all}",
                 all = shape.most_levels()
             )));
         }
         // SAFETY: the caller's promises are the same, and the shape is made of `T` and `D`.
-        unsafe { Ok(MipmappedArray::from_chain(self.chain(offset, shape, levels, is_render_target)?)) }
+        unsafe {
+            Ok(MipmappedArray::from_chain(self.chain(
+                offset,
+                shape,
+                levels,
+                is_render_target,
+            )?))
+        }
     }
 
     /// # Safety
@@ -128,17 +175,27 @@ impl ExternalMemory {
         is_render_target: bool,
     ) -> Result<(Allocation, MipChain)> {
         let mut desc = sys::CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC::blank();
-        (desc.offset, desc.arrayDesc, desc.numLevels) =
-            (self.locate(offset, shape.bytes())?, shape.descriptor(), levels as u32);
+        (desc.offset, desc.arrayDesc, desc.numLevels) = (
+            self.locate(offset, shape.bytes())?,
+            shape.descriptor(),
+            levels as u32,
+        );
         desc.arrayDesc.Flags |= u32::from(is_render_target) * sys::CUDA_ARRAY3D_COLOR_ATTACHMENT;
-        // SAFETY: the memory is alive, the pointers are to live values, and the caller vouches for the image.
-        let map = || output(|raw| unsafe { sys::cuExternalMemoryGetMappedMipmappedArray(raw, self.raw.0, &desc) });
+        // SAFETY: the memory is alive, the pointers are to live values, and the caller vouches for
+        // the image.
+        let map = || {
+            output(|raw| unsafe {
+                sys::cuExternalMemoryGetMappedMipmappedArray(raw, self.raw.0, &desc)
+            })
+        };
         // SAFETY: `map` returns a new array of this shape.
-        let (allocation, chain) = unsafe { MipChain::create(self.allocation.context(), shape, levels, map)? };
+        let (allocation, chain) =
+            unsafe { MipChain::create(self.allocation.context(), shape, levels, map)? };
         Ok((allocation.inside(&self.allocation), chain))
     }
 
-    /// Waits for the context and releases the import now. Does nothing while buffers or arrays of it live.
+    /// Waits for the context and releases the import now. Does nothing while buffers or arrays of
+    /// it live.
     #[doc(alias = "cuDestroyExternalMemory")]
     pub fn destroy(self) -> Result<()> {
         Arc::into_inner(self.allocation).map_or(Ok(()), Allocation::destroy)

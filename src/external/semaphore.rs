@@ -20,10 +20,16 @@ impl ExternalSemaphore {
     pub unsafe fn import(context: &Context, handle: SemaphoreHandle) -> Result<Self> {
         let (r#type, handle) = handle.split();
         let (allocation, raw) = handle::import(handle, |handle| {
-            let desc = sys::CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC { r#type, handle, ..Blank::blank() };
+            let desc = sys::CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC {
+                r#type,
+                handle,
+                ..Blank::blank()
+            };
             let import = || {
                 // SAFETY: the pointers are to live values, and the caller vouches for the handle.
-                let raw = Handle(output(|raw| unsafe { sys::cuImportExternalSemaphore(raw, &desc) })?);
+                let raw = Handle(output(|raw| unsafe {
+                    sys::cuImportExternalSemaphore(raw, &desc)
+                })?);
                 Ok((Object::Semaphore(raw), raw))
             };
             // SAFETY: `import` returns a new object.
@@ -32,17 +38,19 @@ impl ExternalSemaphore {
         Ok(Self { raw, allocation })
     }
 
-    /// Makes later work on `stream` wait until the semaphore is signalled, or reaches `value` if it counts.
+    /// Makes later work on `stream` wait until the semaphore is signalled, or reaches `value` if it
+    /// counts.
     ///
     /// # Safety
-    /// That signal has been submitted, or for a counting semaphore is sure to be: otherwise the GPU hangs. A binary
-    /// semaphore is waited for once for each signal.
+    /// That signal has been submitted, or for a counting semaphore is sure to be: otherwise the GPU
+    /// hangs. A binary semaphore is waited for once for each signal.
     #[doc(alias = "cuWaitExternalSemaphoresAsync")]
     pub unsafe fn wait(&self, stream: &Stream, value: u64) -> Result<()> {
         let _current = stream.enter_with(self.allocation.context(), "semaphore")?;
         let mut parameters = sys::CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS::blank();
         parameters.params[0] = value;
-        // SAFETY: the handles are alive, and each pointer is to one item. The caller vouches for the signal.
+        // SAFETY: the handles are alive, and each pointer is to one item. The caller vouches for
+        // the signal.
         unsafe { sys::cuWaitExternalSemaphoresAsync(&self.raw.0, &parameters, 1, stream.as_raw()) }
     }
 
@@ -55,8 +63,11 @@ impl ExternalSemaphore {
         let _current = stream.enter_with(self.allocation.context(), "semaphore")?;
         let mut parameters = sys::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS::blank();
         parameters.params[0] = value;
-        // SAFETY: the handles are alive, and each pointer is to one item. The caller vouches for the state.
-        unsafe { sys::cuSignalExternalSemaphoresAsync(&self.raw.0, &parameters, 1, stream.as_raw()) }
+        // SAFETY: the handles are alive, and each pointer is to one item. The caller vouches for
+        // the state.
+        unsafe {
+            sys::cuSignalExternalSemaphoresAsync(&self.raw.0, &parameters, 1, stream.as_raw())
+        }
     }
 
     /// The driver's handle, valid while this value lives.

@@ -3,7 +3,10 @@ use crate::sys;
 /// What CUDA does with a resource while it is mapped. A narrower access lets a transport skip work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[doc(alias = "CUgraphicsRegisterFlags", alias = "CUgraphicsMapResourceFlags")]
+#[doc(
+    alias = "CUgraphicsRegisterFlags",
+    alias = "CUgraphicsMapResourceFlags"
+)]
 pub enum Access {
     /// It reads and writes.
     #[default]
@@ -12,8 +15,8 @@ pub enum Access {
     ReadOnly,
     /// It overwrites everything. What it reads before that, or leaves unwritten, is unspecified.
     ///
-    /// Draws and copies wait for its writes, but an upload to a GL buffer (`glBufferSubData`) straight after the unmap may
-    /// not. To patch what a kernel wrote, use `ReadWrite`.
+    /// Draws and copies wait for its writes, but an upload to a GL buffer (`glBufferSubData`)
+    /// straight after the unmap may not. To patch what a kernel wrote, use `ReadWrite`.
     WriteDiscard,
 }
 

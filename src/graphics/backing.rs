@@ -15,8 +15,8 @@ pub enum Transport {
     Registered,
     /// CUDA and the renderer both hold the memory all the time, and take turns. Rings use it.
     Shared,
-    /// The contents are copied through pinned host memory: in at a map, unless the access discards them, and out at an
-    /// unmap, unless it is read-only. Both wait on the host.
+    /// The contents are copied through pinned host memory: in at a map, unless the access discards
+    /// them, and out at an unmap, unless it is read-only. Both wait on the host.
     Staged,
 }
 
@@ -37,8 +37,8 @@ pub(crate) enum Part {
     Layer { layer: usize, level: usize },
 }
 
-/// The transport of one resource. Its methods are called with the CUDA context current; and, but for `array` and
-/// `mipmapped`, inside the resource's gate.
+/// The transport of one resource. Its methods are called with the CUDA context current; and, but
+/// for `array` and `mipmapped`, inside the resource's gate.
 pub(crate) trait Backing: Send {
     fn transport(&self) -> Transport {
         Transport::Registered
@@ -66,12 +66,14 @@ pub(crate) trait Backing: Send {
     /// All levels of an acquired image, to read.
     fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray>;
 
-    /// Whether every mapping brings the same addresses and arrays, so that texture objects can be kept.
+    /// Whether every mapping brings the same addresses and arrays, so that texture objects can be
+    /// kept.
     fn keeps_its_arrays(&self) -> bool {
         false
     }
 
-    /// Whether a graphics API is owed the last release. If not, the memory is ours, and its drop waits for the GPU.
+    /// Whether a graphics API is owed the last release. If not, the memory is ours, and its drop
+    /// waits for the GPU.
     fn has_graphics_object(&self) -> bool {
         true
     }

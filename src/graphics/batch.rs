@@ -23,7 +23,10 @@ use std::marker::PhantomData;
 pub fn map_all<S: ResourceSet>(stream: &Stream, resources: S) -> Result<MappedBatch<S>> {
     let mut resources = Erased(resources);
     mapping::map(&mut resources, stream)?;
-    Ok(MappedBatch { resources, on_this_thread: PhantomData })
+    Ok(MappedBatch {
+        resources,
+        on_this_thread: PhantomData,
+    })
 }
 
 /// Resources that [`map_all`] has mapped. Dropping it unmaps them all.
@@ -34,7 +37,8 @@ pub struct MappedBatch<S: ResourceSet> {
 }
 
 impl<S: ResourceSet> MappedBatch<S> {
-    /// Lends a [`BatchMember`] for each resource: a tuple for a tuple, and a [`MappedSlice`] for a slice.
+    /// Lends a [`BatchMember`] for each resource: a tuple for a tuple, and a [`MappedSlice`] for a
+    /// slice.
     pub fn members(&mut self) -> S::Mapped<'_> {
         self.resources.0.lend(PRIVATE)
     }
@@ -58,7 +62,8 @@ impl<S: ResourceSet> std::fmt::Debug for MappedBatch<S> {
     }
 }
 
-/// What [`map_all`] takes: mutable references to resources, in tuples, slices, arrays and vectors, nested at will.
+/// What [`map_all`] takes: mutable references to resources, in tuples, slices, arrays and vectors,
+/// nested at will.
 ///
 /// The trait is sealed: its hidden methods cannot be called or implemented elsewhere.
 pub trait ResourceSet {

@@ -1,7 +1,7 @@
 //! An image that CUDA holds as one mipmapped array.
 //!
-//! Only a registered image lends a layer as a 2D array of its own. To lend the same here, a layer is copied to a 2D
-//! array when it is asked for, and copied back before the whole is used again.
+//! Only a registered image lends a layer as a 2D array of its own. To lend the same here, a layer
+//! is copied to a 2D array when it is asked for, and copied back before the whole is used again.
 
 use super::Part;
 use crate::driver::Allocation;
@@ -16,7 +16,8 @@ pub(crate) struct ChainImage {
     chain: MipChain,
     /// By layer and level.
     layers: HashMap<(usize, usize), Layer>,
-    /// Tracks the transport's own copies, which the mapping's stream orders against the user's work.
+    /// Tracks the transport's own copies, which the mapping's stream orders against the user's
+    /// work.
     owner: Owner,
     /// For copies in the middle of a mapping, where no stream is at hand.
     side_stream: Stream,
@@ -40,7 +41,12 @@ impl ChainImage {
     /// # Safety
     /// `chain` is alive in `context` for as long as the result.
     pub unsafe fn new(context: &Context, chain: MipChain) -> Self {
-        Self { chain, layers: HashMap::new(), owner: Owner::new(context), side_stream: context.default_stream() }
+        Self {
+            chain,
+            layers: HashMap::new(),
+            owner: Owner::new(context),
+            side_stream: context.default_stream(),
+        }
     }
 
     pub fn level_side(&self, level: usize) -> Result<Side<'_>> {
@@ -49,7 +55,9 @@ impl ChainImage {
 
     /// For when the chain has new contents.
     pub fn forget_layers(&mut self) {
-        self.layers.values_mut().for_each(|layer| layer.state = State::Outdated);
+        self.layers
+            .values_mut()
+            .for_each(|layer| layer.state = State::Outdated);
     }
 
     /// Queues the copy of every written layer into the chain.
@@ -72,8 +80,17 @@ impl ChainImage {
         let layer = match self.layers.entry((index, level)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
-                let (allocation, handle) = self.chain.shape.level(level).layer().allocate(owner.context())?;
-                unknown.insert(Layer { handle, state: State::Outdated, _allocation: allocation })
+                let (allocation, handle) = self
+                    .chain
+                    .shape
+                    .level(level)
+                    .layer()
+                    .allocate(owner.context())?;
+                unknown.insert(Layer {
+                    handle,
+                    state: State::Outdated,
+                    _allocation: allocation,
+                })
             }
         };
         if layer.state == State::Outdated {
@@ -102,17 +119,31 @@ impl Layer {
         owner: &'a Owner,
     ) -> Result<(Side<'a>, Side<'a>)> {
         let alone = chain.shape.level(level).layer().side(self.handle, owner);
-        Ok((alone, level_side(chain, level, owner)?.part([0, 0, index], alone.size)))
+        Ok((
+            alone,
+            level_side(chain, level, owner)?.part([0, 0, index], alone.size),
+        ))
     }
 }
 
 fn level_side<'a>(chain: &MipChain, level: usize, owner: &'a Owner) -> Result<Side<'a>> {
     // SAFETY: the chain is that of a `ChainImage`, so it is alive.
-    Ok(chain.shape.level(level).side(unsafe { chain.level(owner.context(), level)? }, owner))
+    Ok(chain
+        .shape
+        .level(level)
+        .side(unsafe { chain.level(owner.context(), level)? }, owner))
 }
 
-fn merge(chain: &MipChain, layers: &mut HashMap<(usize, usize), Layer>, stream: &Stream, owner: &Owner) -> Result<()> {
-    for (&(index, level), layer) in layers.iter_mut().filter(|(_, layer)| layer.state == State::Written) {
+fn merge(
+    chain: &MipChain,
+    layers: &mut HashMap<(usize, usize), Layer>,
+    stream: &Stream,
+    owner: &Owner,
+) -> Result<()> {
+    for (&(index, level), layer) in layers
+        .iter_mut()
+        .filter(|(_, layer)| layer.state == State::Written)
+    {
         let (alone, in_chain) = layer.sides(chain, index, level, owner)?;
         copy(stream, in_chain, alone)?;
         layer.state = State::Current;

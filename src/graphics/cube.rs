@@ -1,7 +1,8 @@
 //! The whole of a registered cube map.
 //!
-//! The driver's own array for it has no depth: copies are refused, textures read zeros and surfaces write nothing. Its
-//! faces work, so a level is assembled from them when it is asked for, and taken apart again after a write.
+//! The driver's own array for it has no depth: copies are refused, textures read zeros and surfaces
+//! write nothing. Its faces work, so a level is assembled from them when it is asked for, and taken
+//! apart again after a write.
 
 use super::chain::State;
 use crate::driver::Allocation;
@@ -26,7 +27,12 @@ impl AssembledCube {
     pub fn new(context: &Context, info: &ImageInfo) -> Result<Self> {
         let (allocation, chain) = MipChain::allocate(context, info.shape, info.levels)?;
         let levels = vec![State::Outdated; info.levels];
-        Ok(Self { chain, levels, side_stream: context.default_stream(), _allocation: allocation })
+        Ok(Self {
+            chain,
+            levels,
+            side_stream: context.default_stream(),
+            _allocation: allocation,
+        })
     }
 
     /// For when the faces have new contents.
@@ -34,7 +40,13 @@ impl AssembledCube {
         self.levels.fill(State::Outdated);
     }
 
-    pub fn level(&mut self, level: usize, writes: bool, faces: Faces<'_>, owner: &Owner) -> Result<ArrayHandle> {
+    pub fn level(
+        &mut self,
+        level: usize,
+        writes: bool,
+        faces: Faces<'_>,
+        owner: &Owner,
+    ) -> Result<ArrayHandle> {
         if self.levels[level] == State::Outdated {
             self.exchange(level, faces, &self.side_stream.clone(), owner)?;
         }
@@ -46,11 +58,18 @@ impl AssembledCube {
     }
 
     pub fn mipmapped(&mut self, faces: Faces<'_>, owner: &Owner) -> Result<CUmipmappedArray> {
-        (0..self.levels.len()).try_for_each(|level| self.level(level, false, faces, owner).map(drop))?;
+        (0..self.levels.len())
+            .try_for_each(|level| self.level(level, false, faces, owner).map(drop))?;
         Ok(self.chain.raw.0)
     }
 
-    pub fn before_use_of_face(&mut self, level: usize, writes: bool, faces: Faces<'_>, owner: &Owner) -> Result<()> {
+    pub fn before_use_of_face(
+        &mut self,
+        level: usize,
+        writes: bool,
+        faces: Faces<'_>,
+        owner: &Owner,
+    ) -> Result<()> {
         if self.levels[level] == State::Written {
             self.exchange(level, faces, &self.side_stream.clone(), owner)?;
         }
@@ -62,21 +81,35 @@ impl AssembledCube {
 
     /// Queues the copy of every written level to its faces.
     pub fn take_apart(&mut self, faces: Faces<'_>, stream: &Stream, owner: &Owner) -> Result<()> {
-        while let Some(level) = self.levels.iter().position(|state| *state == State::Written) {
+        while let Some(level) = self
+            .levels
+            .iter()
+            .position(|state| *state == State::Written)
+        {
             self.exchange(level, faces, stream, owner)?;
         }
         Ok(())
     }
 
     /// Copies between a level and its faces, from whichever is newer.
-    fn exchange(&mut self, level: usize, faces: Faces<'_>, stream: &Stream, owner: &Owner) -> Result<()> {
+    fn exchange(
+        &mut self,
+        level: usize,
+        faces: Faces<'_>,
+        stream: &Stream,
+        owner: &Owner,
+    ) -> Result<()> {
         let shape = self.chain.shape.level(level);
         // SAFETY: `self` keeps the chain alive.
         let whole = shape.side(unsafe { self.chain.level(owner.context(), level)? }, owner);
         for index in 0..shape.layers() {
             let face = shape.layer().side(Handle(faces(index, level)?), owner);
             let part = whole.part([0, 0, index], face.size);
-            if self.levels[level] == State::Written { copy(stream, face, part) } else { copy(stream, part, face) }?;
+            if self.levels[level] == State::Written {
+                copy(stream, face, part)
+            } else {
+                copy(stream, part, face)
+            }?;
         }
         self.levels[level] = State::Current;
         Ok(())

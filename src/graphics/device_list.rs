@@ -4,7 +4,11 @@ use crate::{Device, Error, ErrorCode, Result};
 /// Which of a renderer's GPUs to list. They differ only when several GPUs render alternate frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[doc(alias = "CUGLDeviceList", alias = "CUd3d10DeviceList", alias = "CUd3d11DeviceList")]
+#[doc(
+    alias = "CUGLDeviceList",
+    alias = "CUd3d10DeviceList",
+    alias = "CUd3d11DeviceList"
+)]
 pub enum DeviceList {
     /// All that it uses.
     All,
@@ -24,17 +28,29 @@ impl DeviceList {
         }
     }
 
-    /// At least one device, from a driver call that takes a count, an array, its capacity and the list.
+    /// At least one device, from a driver call that takes a count, an array, its capacity and the
+    /// list.
     pub(crate) fn query(
         self,
         name: &'static str,
         call: impl FnOnce(*mut u32, *mut CUdevice, u32, u32) -> Result<()>,
     ) -> Result<Vec<Device>> {
         let mut devices = [0; 32];
-        let count = output(|count| call(count, devices.as_mut_ptr(), devices.len() as u32, self.as_raw()))?;
+        let count = output(|count| {
+            call(
+                count,
+                devices.as_mut_ptr(),
+                devices.len() as u32,
+                self.as_raw(),
+            )
+        })?;
         if count == 0 {
             return Err(Error::driver(name, ErrorCode::NO_DEVICE));
         }
-        Ok(devices.into_iter().take(count as usize).map(Device).collect())
+        Ok(devices
+            .into_iter()
+            .take(count as usize)
+            .map(Device)
+            .collect())
     }
 }

@@ -1,4 +1,5 @@
-//! Admits calls only where the graphics API may be used, and holds the clean-ups that had to wait for that.
+//! Admits calls only where the graphics API may be used, and holds the clean-ups that had to wait
+//! for that.
 
 use crate::error::log_failure;
 use crate::util::lock;
@@ -47,11 +48,14 @@ pub(crate) struct Gate {
 
 impl Gate {
     pub fn new(api: Arc<dyn Api>) -> Arc<Self> {
-        Arc::new(Self { api, waiting: Mutex::default() })
+        Arc::new(Self {
+            api,
+            waiting: Mutex::default(),
+        })
     }
 
-    /// Checks that the API may be used, and first finishes what waited for that. Direct3D stays locked while the result
-    /// lives; GL has no lock, so its own calls need not keep it.
+    /// Checks that the API may be used, and first finishes what waited for that. Direct3D stays
+    /// locked while the result lives; GL has no lock, so its own calls need not keep it.
     pub fn enter(&self) -> Result<Inside<'_>> {
         let inside = Inside::new(&*self.api)?;
         let jobs = std::mem::take(&mut *lock(&self.waiting));
@@ -62,13 +66,18 @@ impl Gate {
         Ok(inside)
     }
 
-    /// Runs `job` now; or, if the API may not be used here, returns that error and leaves the job to the next `enter`.
+    /// Runs `job` now; or, if the API may not be used here, returns that error and leaves the job
+    /// to the next `enter`.
     pub fn run_or_defer(&self, job: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
         self.run_until_done(once(job))
     }
 
-    /// Like `run_or_defer`, but each later `enter` also repeats a job for as long as a graph capture holds it up.
-    pub fn run_until_done(&self, mut job: impl FnMut() -> Result<()> + Send + 'static) -> Result<()> {
+    /// Like `run_or_defer`, but each later `enter` also repeats a job for as long as a graph
+    /// capture holds it up.
+    pub fn run_until_done(
+        &self,
+        mut job: impl FnMut() -> Result<()> + Send + 'static,
+    ) -> Result<()> {
         let error = match self.enter().map(|_inside| job()) {
             Err(error) | Ok(Err(error @ Error::Capturing { .. })) => error,
             Ok(done) => return done,
@@ -81,7 +90,8 @@ impl Gate {
         lock(&self.waiting).push(Box::new(once(job)));
     }
 
-    /// Finishes the jobs of dropped gates whose API may be used here, and discards those that never can run.
+    /// Finishes the jobs of dropped gates whose API may be used here, and discards those that never
+    /// can run.
     pub fn adopt_orphans() {
         let orphans = std::mem::take(&mut *lock(&ORPHANS));
         for (api, jobs) in orphans {

@@ -1,4 +1,5 @@
-//! What a [`GraphicsResource`](crate::GraphicsResource) holds. These types only appear as type arguments.
+//! What a [`GraphicsResource`](crate::GraphicsResource) holds. These types only appear as type
+//! arguments.
 
 use super::Shape;
 use crate::Result;
@@ -22,11 +23,16 @@ pub(crate) struct Requirements {
 }
 
 impl<T: Pod> Buffer<T> {
-    pub(crate) const REQUIREMENTS: Requirements =
-        Requirements { check_shape: |shape| element_count::<T>(shape.bytes()).map(drop), alignment: align_of::<T>() };
+    pub(crate) const REQUIREMENTS: Requirements = Requirements {
+        check_shape: |shape| element_count::<T>(shape.bytes()).map(drop),
+        alignment: align_of::<T>(),
+    };
 }
 
 impl<T> Image<T> {
     /// Each graphics API checks the texel type itself, as only it can name its formats.
-    pub(crate) const REQUIREMENTS: Requirements = Requirements { check_shape: |_| Ok(()), alignment: 1 };
+    pub(crate) const REQUIREMENTS: Requirements = Requirements {
+        check_shape: |_| Ok(()),
+        alignment: 1,
+    };
 }

@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 
 /// A resource while CUDA holds it, and the only way to its memory. Dropping it unmaps.
 ///
-/// It stays on the thread that mapped it, where the graphics context is. The views that it lends may go to other
-/// threads and streams.
+/// It stays on the thread that mapped it, where the graphics context is. The views that it lends
+/// may go to other threads and streams.
 ///
 /// ```no_run
 /// # use cuda_interop::{GraphicsResource, Stream, kind};
@@ -27,10 +27,14 @@ pub struct MappedResource<'a, K> {
 impl<'a, K> MappedResource<'a, K> {
     /// `core` has just been mapped.
     pub(super) fn new(core: &'a mut Core) -> Self {
-        Self { core, kind_on_this_thread: PhantomData }
+        Self {
+            core,
+            kind_on_this_thread: PhantomData,
+        }
     }
 
-    /// Like dropping it, but returns the error. Later graphics commands run after all work queued on the resource.
+    /// Like dropping it, but returns the error. Later graphics commands run after all work queued
+    /// on the resource.
     ///
     /// Without its GL context this is an error, and the next call that has the context unmaps.
     #[doc(alias = "cuGraphicsUnmapResources")]
@@ -45,7 +49,8 @@ impl<K> Drop for MappedResource<'_, K> {
     }
 }
 
-/// One resource of a [`MappedBatch`](crate::MappedBatch). It lends what a [`MappedResource`] does; the batch unmaps it.
+/// One resource of a [`MappedBatch`](crate::MappedBatch). It lends what a [`MappedResource`] does;
+/// the batch unmaps it.
 pub struct BatchMember<'a, K> {
     pub(super) core: &'a mut Core,
     kind_on_this_thread: PhantomData<*const K>,
@@ -54,7 +59,10 @@ pub struct BatchMember<'a, K> {
 impl<'a, K> BatchMember<'a, K> {
     /// `core` stays mapped for `'a`.
     pub(super) fn new(core: &'a mut Core) -> Self {
-        Self { core, kind_on_this_thread: PhantomData }
+        Self {
+            core,
+            kind_on_this_thread: PhantomData,
+        }
     }
 }
 
@@ -72,14 +80,21 @@ macro_rules! common_methods {
             }
 
             pub(super) fn check_writable(&self) -> Result<()> {
-                if self.core.access == Access::ReadOnly { Err(Error::ReadOnly) } else { Ok(()) }
+                if self.core.access == Access::ReadOnly {
+                    Err(Error::ReadOnly)
+                } else {
+                    Ok(())
+                }
             }
         }
 
         impl<K> std::fmt::Debug for $guard<'_, K> {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 let Core { shape, access, .. } = &self.core;
-                f.debug_struct(stringify!($guard)).field("shape", shape).field("access", access).finish()
+                f.debug_struct(stringify!($guard))
+                    .field("shape", shape)
+                    .field("access", access)
+                    .finish()
             }
         }
     };

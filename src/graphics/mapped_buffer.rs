@@ -11,7 +11,10 @@ macro_rules! buffer_methods {
     ($guard:ident) => {
         impl<T: Pod> $guard<'_, kind::Buffer<T>> {
             /// The number of elements.
-            #[expect(clippy::len_without_is_empty, reason = "a buffer without storage cannot be mapped")]
+            #[expect(
+                clippy::len_without_is_empty,
+                reason = "a buffer without storage cannot be mapped"
+            )]
             pub fn len(&self) -> usize {
                 self.size_in_bytes() / size_of::<T>()
             }
@@ -21,7 +24,8 @@ macro_rules! buffer_methods {
                 self.core.shape.bytes()
             }
 
-            /// The address of the first element, valid until the unmap. Only uses on the mapping's stream are ordered.
+            /// The address of the first element, valid until the unmap. Only uses on the mapping's
+            /// stream are ordered.
             #[doc(alias = "cuGraphicsResourceGetMappedPointer")]
             pub fn as_ptr(&self) -> CUdeviceptr {
                 match self.core.contents {
@@ -32,7 +36,8 @@ macro_rules! buffer_methods {
 
             /// Lends the elements for reading.
             pub fn view(&self) -> DeviceView<'_, T> {
-                // SAFETY: the window is the mapping, which lasts while `self` is borrowed. `map` checked its alignment.
+                // SAFETY: the window is the mapping, which lasts while `self` is borrowed. `map`
+                // checked its alignment.
                 unsafe { DeviceView::wrap(self.window()) }
             }
 

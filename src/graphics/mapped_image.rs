@@ -7,13 +7,20 @@ use crate::memory::copy::{ArrayHandle, Side, Space};
 use crate::sys::Handle;
 use crate::texture::{Levels, MipChain, check_index};
 use crate::util::lock;
-use crate::{ArrayKind, ArrayView, ArrayViewMut, Error, MipmappedView, Result, Sampler, Surface, Texel, Texture};
+use crate::{
+    ArrayKind, ArrayView, ArrayViewMut, Error, MipmappedView, Result, Sampler, Surface, Texel,
+    Texture,
+};
 
 /// These are for a mapped image whose texels are `T`.
 impl Core {
     fn check_dimensions(&self, asked: usize) -> Result<()> {
         let actual = self.shape.image().dimensions();
-        if actual == asked { Ok(()) } else { Err(Error::DimensionMismatch { actual, asked }) }
+        if actual == asked {
+            Ok(())
+        } else {
+            Err(Error::DimensionMismatch { actual, asked })
+        }
     }
 
     fn level_part(&self, dimensions: usize, level: usize) -> Result<Part> {
@@ -26,11 +33,18 @@ impl Core {
         let info = self.shape.image();
         let actual = info.shape.spatial_axes();
         if actual != dimensions {
-            return Err(Error::DimensionMismatch { actual, asked: dimensions });
+            return Err(Error::DimensionMismatch {
+                actual,
+                asked: dimensions,
+            });
         }
         let whole = self.level_part(info.dimensions(), level)?;
         check_index("layer", layer, info.layers())?;
-        Ok(if info.kind() == ArrayKind::Plain { whole } else { Part::Layer { layer, level } })
+        Ok(if info.kind() == ArrayKind::Plain {
+            whole
+        } else {
+            Part::Layer { layer, level }
+        })
     }
 
     fn handle(&self, part: Part, writes: bool) -> Result<ArrayHandle> {
@@ -41,19 +55,37 @@ impl Core {
     /// `part` has `D` dimensions.
     fn array<T: Texel, const D: usize>(&self, part: Part) -> Result<ArrayView<'_, T, D>> {
         // SAFETY: the array has this shape, and stays mapped while the guard is borrowed.
-        Ok(unsafe { ArrayView::wrap(self.handle(part, false)?, self.shape.image().shape_of(part), &self.owner) })
+        Ok(unsafe {
+            ArrayView::wrap(
+                self.handle(part, false)?,
+                self.shape.image().shape_of(part),
+                &self.owner,
+            )
+        })
     }
 
     /// `part` has `D` dimensions, and the access allows writes.
-    fn array_mut<T: Texel, const D: usize>(&mut self, part: Part) -> Result<ArrayViewMut<'_, T, D>> {
+    fn array_mut<T: Texel, const D: usize>(
+        &mut self,
+        part: Part,
+    ) -> Result<ArrayViewMut<'_, T, D>> {
         // SAFETY: as in `array`, and the borrow is exclusive.
-        Ok(unsafe { ArrayViewMut::wrap(self.handle(part, true)?, self.shape.image().shape_of(part), &self.owner) })
+        Ok(unsafe {
+            ArrayViewMut::wrap(
+                self.handle(part, true)?,
+                self.shape.image().shape_of(part),
+                &self.owner,
+            )
+        })
     }
 }
 
 impl Levels for Core {
     fn level(&self, level: usize) -> Result<ArrayHandle> {
-        self.handle(self.level_part(self.shape.image().dimensions(), level)?, false)
+        self.handle(
+            self.level_part(self.shape.image().dimensions(), level)?,
+            false,
+        )
     }
 }
 
@@ -66,7 +98,8 @@ macro_rules! image_methods {
                 *self.core.shape.image()
             }
 
-            /// Lends level 0 for reading. `D` is [`ImageInfo::dimensions`]: layers and cube faces count as one more.
+            /// Lends level 0 for reading. `D` is [`ImageInfo::dimensions`]: layers and cube faces
+            /// count as one more.
             pub fn array<const D: usize>(&self) -> Result<ArrayView<'_, T, D>> {
                 self.level(0)
             }
@@ -82,7 +115,10 @@ macro_rules! image_methods {
             }
 
             /// Lends a mip level, with all of its layers, for writing.
-            pub fn level_mut<const D: usize>(&mut self, level: usize) -> Result<ArrayViewMut<'_, T, D>> {
+            pub fn level_mut<const D: usize>(
+                &mut self,
+                level: usize,
+            ) -> Result<ArrayViewMut<'_, T, D>> {
                 self.check_writable()?;
                 self.core.array_mut(self.core.level_part(D, level)?)
             }
@@ -94,7 +130,11 @@ macro_rules! image_methods {
             }
 
             /// Lends one layer or cube face of a mip level for writing.
-            pub fn layer_mut(&mut self, layer: usize, level: usize) -> Result<ArrayViewMut<'_, T, 2>> {
+            pub fn layer_mut(
+                &mut self,
+                layer: usize,
+                level: usize,
+            ) -> Result<ArrayViewMut<'_, T, 2>> {
                 self.check_writable()?;
                 self.core.array_mut(self.core.layer_part(2, layer, level)?)
             }
@@ -105,7 +145,11 @@ macro_rules! image_methods {
             }
 
             /// Like [`layer_mut`](Self::layer_mut), for a 1D texture or an array of them.
-            pub fn line_mut(&mut self, layer: usize, level: usize) -> Result<ArrayViewMut<'_, T, 1>> {
+            pub fn line_mut(
+                &mut self,
+                layer: usize,
+                level: usize,
+            ) -> Result<ArrayViewMut<'_, T, 1>> {
                 self.check_writable()?;
                 self.core.array_mut(self.core.layer_part(1, layer, level)?)
             }
@@ -117,12 +161,18 @@ macro_rules! image_methods {
                 core.check_dimensions(D)?;
                 let _current = core.owner.context().enter()?;
                 let raw = Handle(lock(&core.backing).mipmapped(&core.owner)?);
-                let chain = MipChain { raw, shape: info.shape, levels: info.levels };
-                // SAFETY: the chain has this shape, and stays mapped and unwritten while `self` is borrowed.
+                let chain = MipChain {
+                    raw,
+                    shape: info.shape,
+                    levels: info.levels,
+                };
+                // SAFETY: the chain has this shape, and stays mapped and unwritten while `self` is
+                // borrowed.
                 Ok(unsafe { MipmappedView::wrap(chain, &core.owner, Some(core)) })
             }
 
-            /// Lends a texture object that samples level 0, or all levels if the sampler has mip settings.
+            /// Lends a texture object that samples level 0, or all levels if the sampler has mip
+            /// settings.
             pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'_>> {
                 match (self.info().dimensions(), sampler.wants_mipmaps()) {
                     (1, false) => self.array::<1>()?.texture(sampler),
@@ -134,7 +184,8 @@ macro_rules! image_methods {
                 }
             }
 
-            /// Lends a surface object on level 0. That needs [`ImageUse::SURFACE`](crate::ImageUse::SURFACE).
+            /// Lends a surface object on level 0. That needs
+            /// [`ImageUse::SURFACE`](crate::ImageUse::SURFACE).
             pub fn surface(&mut self) -> Result<Surface<'_>> {
                 match self.info().dimensions() {
                     1 => self.array_mut::<1>()?.surface(),
@@ -153,10 +204,15 @@ impl<K> BatchMember<'_, K> {
     pub(crate) fn side(&self, writes: bool) -> Result<Side<'_>> {
         let core = &*self.core;
         Ok(match core.contents {
-            Some(Contents::Linear(address)) => {
-                Side::linear(Window::line::<u8>(address, core.shape.bytes(), Some(&core.owner)), Space::Device)
-            }
-            _ => core.shape.image().shape.side(core.handle(Part::Level(0), writes)?, &core.owner),
+            Some(Contents::Linear(address)) => Side::linear(
+                Window::line::<u8>(address, core.shape.bytes(), Some(&core.owner)),
+                Space::Device,
+            ),
+            _ => core
+                .shape
+                .image()
+                .shape
+                .side(core.handle(Part::Level(0), writes)?, &core.owner),
         })
     }
 }

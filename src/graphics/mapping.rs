@@ -1,4 +1,5 @@
-//! The life of a resource with its type erased: mapping, unmapping and closing, alone or in a batch.
+//! The life of a resource with its type erased: mapping, unmapping and closing, alone or in a
+//! batch.
 
 use super::backing::{Backing, Contents};
 use super::{Access, Gate, Label, Shape};
@@ -15,16 +16,19 @@ pub struct Core {
     pub(super) shape: Shape,
     /// Set by each map; only a guard may use it.
     pub(super) contents: Option<Contents>,
-    /// Whether an unmap may still be owed, because a guard lives, was forgotten, or failed to unmap.
+    /// Whether an unmap may still be owed, because a guard lives, was forgotten, or failed to
+    /// unmap.
     held: bool,
-    /// The stream of the guard or batch that starts with this resource. Kept here, so that forgetting one leaks nothing.
+    /// The stream of the guard or batch that starts with this resource. Kept here, so that
+    /// forgetting one leaks nothing.
     stream: Option<Stream>,
     closed: bool,
     pub(super) label: Label,
     gate: Arc<Gate>,
     /// Shared with the jobs that wait at the gate.
     pub(super) backing: Arc<Mutex<dyn Backing>>,
-    /// Room for the handles of a batch that starts with this resource, so that a frame allocates nothing.
+    /// Room for the handles of a batch that starts with this resource, so that a frame allocates
+    /// nothing.
     handles: Vec<Handle<CUgraphicsResource_st>>,
 }
 
@@ -37,7 +41,9 @@ impl Core {
         access: Access,
     ) -> Result<Self> {
         let _current = context.enter()?;
-        let shape = backing.prepare(access).inspect_err(|_| log_failure("unregister a resource", backing.close()))?;
+        let shape = backing
+            .prepare(access)
+            .inspect_err(|_| log_failure("unregister a resource", backing.close()))?;
         Ok(Self {
             owner: Owner::new(context),
             access,
@@ -102,13 +108,18 @@ impl Core {
             return Ok(());
         }
         let (context, backing) = (self.owner.context().clone(), self.backing.clone());
-        let mut held = self.held.then(|| std::mem::replace(&mut self.owner, Owner::new(&context)));
+        let mut held = self
+            .held
+            .then(|| std::mem::replace(&mut self.owner, Owner::new(&context)));
         self.gate.run_until_done(move || {
             let _current = context.enter();
-            let released = held.as_mut().map_or(Ok(()), |owner| late_release(owner, backing.clone())());
+            let released = held
+                .as_mut()
+                .map_or(Ok(()), |owner| late_release(owner, backing.clone())());
             let mut backing = lock(&backing);
             match released {
-                // Work from before the capture may still use the mapping, or have writes to hand back.
+                // Work from before the capture may still use the mapping, or have writes to hand
+                // back.
                 Err(Error::Capturing { .. }) if backing.has_graphics_object() => released,
                 Err(Error::Capturing { .. }) => backing.close(),
                 _ => released.and(backing.close()),
@@ -118,9 +129,15 @@ impl Core {
 }
 
 /// Orders the default stream after the uses of `owner` now, and gives a job that unmaps on it.
-fn late_release(owner: &mut Owner, backing: Arc<Mutex<dyn Backing>>) -> impl FnOnce() -> Result<()> + Send + use<> {
+fn late_release(
+    owner: &mut Owner,
+    backing: Arc<Mutex<dyn Backing>>,
+) -> impl FnOnce() -> Result<()> + Send + use<> {
     let stream = owner.context().default_stream();
-    let gathered = stream.context().enter().and_then(|_current| owner.usage.gather(&stream));
+    let gathered = stream
+        .context()
+        .enter()
+        .and_then(|_current| owner.usage.gather(&stream));
     owner.retire_descriptors();
     move || {
         let _current = stream.context().enter();
@@ -134,7 +151,10 @@ fn late_release(owner: &mut Owner, backing: Arc<Mutex<dyn Backing>>) -> impl FnO
 impl Drop for Core {
     fn drop(&mut self) {
         match self.close() {
-            Err(Error::Capturing { .. }) => report!(debug, "will unregister a resource once a graph capture has ended"),
+            Err(Error::Capturing { .. }) => report!(
+                debug,
+                "will unregister a resource once a graph capture has ended"
+            ),
             closed => log_drop("unregister a resource", closed),
         }
     }
@@ -195,7 +215,9 @@ impl Cores for Core {
 }
 
 pub(super) fn map(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
-    let Some(gate) = cores.gate() else { return Ok(()) };
+    let Some(gate) = cores.gate() else {
+        return Ok(());
+    };
     cores.try_each(&mut |core| {
         if !core.is_behind(&gate) {
             return Err(Error::invalid(
@@ -231,19 +253,28 @@ pub(super) fn unmap(cores: &mut dyn Cores) -> Result<()> {
 }
 
 fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
-    let Some(gate) = cores.gate() else { return Ok(()) };
+    let Some(gate) = cores.gate() else {
+        return Ok(());
+    };
     let _current = stream.context().enter()?;
-    // Ordering against a stream that is being captured would spoil the capture; the next map finishes the unmap.
+    // Ordering against a stream that is being captured would spoil the capture; the next map
+    // finishes the unmap.
     stream.refuse_capture("unmap a resource")?;
     // Outside the gate, the driver would leave the resources stuck, neither mapped nor unmapped.
-    let _inside = gate.enter().inspect_err(|_| cores.for_each(&mut |core| gate.defer(core.overdue_release())))?;
+    let _inside = gate
+        .enter()
+        .inspect_err(|_| cores.for_each(&mut |core| gate.defer(core.overdue_release())))?;
     let gathered = cores.try_all(&mut |core| core.owner.usage.gather(stream));
     if let Err(Error::Capturing { .. }) = gathered {
         return gathered;
     }
     let begun = cores.try_all(&mut |core| lock(&core.backing).begin_release(stream));
     let switched = switch_registrations(cores, stream, false);
-    let released = cores.try_all(&mut |core| lock(&core.backing).release(stream).map(|()| core.held = false));
+    let released = cores.try_all(&mut |core| {
+        lock(&core.backing)
+            .release(stream)
+            .map(|()| core.held = false)
+    });
     cores.for_each(&mut |core| {
         if lock(&core.backing).keeps_its_arrays() {
             core.owner.trim_descriptors()
@@ -254,21 +285,41 @@ fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
     gathered.and(begun).and(switched).and(released)
 }
 
-/// Maps or unmaps every registered resource in one driver call, which costs about as much as a call for one.
+/// Maps or unmaps every registered resource in one driver call, which costs about as much as a call
+/// for one.
 fn switch_registrations(cores: &mut dyn Cores, stream: &Stream, mapped: bool) -> Result<()> {
     let mut handles = Vec::new();
     cores.with_first(&mut |core| handles = std::mem::take(&mut core.handles));
     handles.clear();
-    cores.for_each(&mut |core| handles.extend(lock(&core.backing).registration().map(|registration| registration.raw)));
-    let switch = if mapped { sys::cuGraphicsMapResources } else { sys::cuGraphicsUnmapResources };
+    cores.for_each(&mut |core| {
+        handles.extend(
+            lock(&core.backing)
+                .registration()
+                .map(|registration| registration.raw),
+        )
+    });
+    let switch = if mapped {
+        sys::cuGraphicsMapResources
+    } else {
+        sys::cuGraphicsUnmapResources
+    };
     let result = match u32::try_from(handles.len()) {
         Ok(0) => Ok(()),
-        // SAFETY: the handles are registered and distinct, a `Handle` is laid out as its pointer, and the stream is alive.
+        // SAFETY: the handles are registered and distinct, a `Handle` is laid out as its pointer,
+        // and the stream is alive.
         Ok(count) => unsafe { switch(count, handles.as_mut_ptr().cast(), stream.as_raw()) },
-        Err(_) => Err(Error::TooLarge { what: "the number of resources in a batch".into(), limit: u32::MAX as usize }),
+        Err(_) => Err(Error::TooLarge {
+            what: "the number of resources in a batch".into(),
+            limit: u32::MAX as usize,
+        }),
     };
     cores.with_first(&mut |core| core.handles = std::mem::take(&mut handles));
     result?;
-    cores.for_each(&mut |core| lock(&core.backing).registration().into_iter().for_each(|it| it.mapped = mapped));
+    cores.for_each(&mut |core| {
+        lock(&core.backing)
+            .registration()
+            .into_iter()
+            .for_each(|it| it.mapped = mapped)
+    });
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! Resources of any graphics API, and the guards that lend their memory. Nothing here knows a particular API.
+//! Resources of any graphics API, and the guards that lend their memory. Nothing here knows a
+//! particular API.
 
 mod access;
 mod backing;

@@ -29,7 +29,11 @@ pub(crate) struct Registration {
 }
 
 impl Registered {
-    pub fn new(context: &Context, source: impl Source + 'static, requirements: Requirements) -> Self {
+    pub fn new(
+        context: &Context,
+        source: impl Source + 'static,
+        requirements: Requirements,
+    ) -> Self {
         Self {
             source: Box::new(source),
             requirements,
@@ -41,37 +45,59 @@ impl Registered {
     }
 
     fn current(&self) -> &Registration {
-        self.registration.as_ref().expect("`prepare` has registered it")
+        self.registration
+            .as_ref()
+            .expect("`prepare` has registered it")
     }
 
     /// The cube map as a whole, and the means to find its faces.
     fn cube(&mut self) -> Result<(&mut AssembledCube, impl Fn(usize, usize) -> Result<CUarray>)> {
-        let registration = self.registration.as_ref().expect("`prepare` has registered it");
+        let registration = self
+            .registration
+            .as_ref()
+            .expect("`prepare` has registered it");
         let cube = match self.cube.take() {
             Some(cube) => cube,
             None => AssembledCube::new(self.owner.context(), registration.shape.image())?,
         };
         let source = &self.source;
-        Ok((self.cube.insert(cube), move |layer, level| registration.array(Part::Layer { layer, level }, source)))
+        Ok((self.cube.insert(cube), move |layer, level| {
+            registration.array(Part::Layer { layer, level }, source)
+        }))
     }
 }
 
 impl Backing for Registered {
     fn prepare(&mut self, access: Access) -> Result<Shape> {
         let shape = self.source.shape()?;
-        // The driver keeps the size that it saw at registration, and may rely on the access that it was promised.
-        let still_fits =
-            |old: &Registration| old.shape == shape && [Access::ReadWrite, access].contains(&old.register_access);
+        // The driver keeps the size that it saw at registration, and may rely on the access that it
+        // was promised.
+        let still_fits = |old: &Registration| {
+            old.shape == shape && [Access::ReadWrite, access].contains(&old.register_access)
+        };
         let registration = match &mut self.registration {
             Some(registration) if still_fits(registration) => registration,
             _ => {
                 (self.requirements.check_shape)(&shape)?;
                 self.close()?;
-                report!(debug, "registering {} as {shape:?}, {access:?}", self.source);
+                report!(
+                    debug,
+                    "registering {} as {shape:?}, {access:?}",
+                    self.source
+                );
                 let raw = Handle(self.source.register(access)?);
-                let fresh =
-                    Registration { raw, mapped: false, shape, register_access: access, map_access: Access::ReadWrite };
-                return self.registration.insert(fresh).set_map_access(access).map(|()| shape);
+                let fresh = Registration {
+                    raw,
+                    mapped: false,
+                    shape,
+                    register_access: access,
+                    map_access: Access::ReadWrite,
+                };
+                return self
+                    .registration
+                    .insert(fresh)
+                    .set_map_access(access)
+                    .map(|()| shape);
             }
         };
         registration.set_map_access(access).map(|()| shape)
@@ -90,12 +116,14 @@ impl Backing for Registered {
         }
         let mut bytes = 0;
         // SAFETY: the resource is registered, and both pointers are to live integers.
-        let address =
-            output(|address| unsafe { sys::cuGraphicsResourceGetMappedPointer_v2(address, &mut bytes, raw.0) })?;
+        let address = output(|address| unsafe {
+            sys::cuGraphicsResourceGetMappedPointer_v2(address, &mut bytes, raw.0)
+        })?;
         if bytes < shape.bytes() {
             let (object, expected) = (&self.source, shape.bytes());
             return Err(Error::unsupported(format!(
-                "the driver mapped {bytes} bytes of {object}, which has {expected}. Drop the resource and register it again"
+                "the driver mapped {bytes} bytes of {object}, which has {expected}. Drop the \
+                 resource and register it again"
             )));
         }
         check_alignment("mapped address", address, self.requirements.alignment)?;
@@ -126,25 +154,42 @@ impl Backing for Registered {
     }
 
     fn begin_release(&mut self, stream: &Stream) -> Result<()> {
-        let Some(registration) = self.registration.as_ref().filter(|registration| registration.mapped) else {
+        let Some(registration) = self
+            .registration
+            .as_ref()
+            .filter(|registration| registration.mapped)
+        else {
             return Ok(());
         };
         self.owner.usage.gather(stream)?;
         let faces = |layer, level| registration.array(Part::Layer { layer, level }, &self.source);
-        self.cube.as_mut().map_or(Ok(()), |cube| cube.take_apart(&faces, stream, &self.owner))
+        self.cube
+            .as_mut()
+            .map_or(Ok(()), |cube| cube.take_apart(&faces, stream, &self.owner))
     }
 
     fn release(&mut self, stream: &Stream) -> Result<()> {
         let begun = self.begin_release(stream);
-        if let Some(registration) = self.registration.as_mut().filter(|registration| registration.mapped) {
-            // SAFETY: the resource is registered, the stream is alive, and no guard lends its memory any more.
-            match unsafe { sys::cuGraphicsUnmapResources(1, &mut registration.raw.0, stream.as_raw()) } {
+        if let Some(registration) = self
+            .registration
+            .as_mut()
+            .filter(|registration| registration.mapped)
+        {
+            // SAFETY: the resource is registered, the stream is alive, and no guard lends its
+            // memory any more.
+            match unsafe {
+                sys::cuGraphicsUnmapResources(1, &mut registration.raw.0, stream.as_raw())
+            } {
                 Err(error) if error.code() != Some(ErrorCode::NOT_MAPPED) => return Err(error),
                 _ => registration.mapped = false,
             }
         }
-        // It costs a microsecond or two for each resource, and a discarding kernel leaves nothing to upload.
-        let keeps_contents = self.registration.as_ref().is_some_and(|it| it.map_access != Access::WriteDiscard);
+        // It costs a microsecond or two for each resource, and a discarding kernel leaves nothing
+        // to upload.
+        let keeps_contents = self
+            .registration
+            .as_ref()
+            .is_some_and(|it| it.map_access != Access::WriteDiscard);
         if std::mem::take(&mut self.was_acquired) && keeps_contents {
             self.source.after_unmap();
         }
@@ -152,7 +197,13 @@ impl Backing for Registered {
     }
 
     fn close(&mut self) -> Result<()> {
-        let Some(raw) = self.registration.as_ref().map(|registration| registration.raw) else { return Ok(()) };
+        let Some(raw) = self
+            .registration
+            .as_ref()
+            .map(|registration| registration.raw)
+        else {
+            return Ok(());
+        };
         // Unregistering takes CUDA's addresses away, and promises no wait for the work on them.
         let waited = match self.owner.usage.wait_on_host(true) {
             Err(error @ Error::Capturing { .. }) => return Err(error),
@@ -166,7 +217,10 @@ impl Backing for Registered {
 
 impl Registration {
     fn is_cube(&self) -> bool {
-        matches!(self.shape.image().kind(), ArrayKind::Cube | ArrayKind::CubeLayered)
+        matches!(
+            self.shape.image().kind(),
+            ArrayKind::Cube | ArrayKind::CubeLayered
+        )
     }
 
     fn mipmapped(&self) -> Result<CUmipmappedArray> {
@@ -179,17 +233,24 @@ impl Registration {
         let subresource = |layer: usize, level: usize| {
             // SAFETY: the resource is registered, and the pointer is to a live handle.
             output(|array| unsafe {
-                sys::cuGraphicsSubResourceGetMappedArray(array, self.raw.0, layer as u32, level as u32)
+                sys::cuGraphicsSubResourceGetMappedArray(
+                    array,
+                    self.raw.0,
+                    layer as u32,
+                    level as u32,
+                )
             })
         };
         let array = match part {
             Part::Layer { layer, level } if info.base_level == 0 => subresource(layer, level),
             // The driver answers with an array of the right size, over the wrong memory.
             Part::Layer { .. } => Err(Error::unsupported(format!(
-                "the driver cannot map the layers or faces of {object}, whose base level is not 0. Detach it, and set \
-                 GL_TEXTURE_BASE_LEVEL to 0"
+                "the driver cannot map the layers or faces of {object}, whose base level is not \
+                 0. Detach it, and set GL_TEXTURE_BASE_LEVEL to 0"
             ))),
-            Part::Level(level) if info.kind() == ArrayKind::Plain && info.base_level == 0 => subresource(0, level),
+            Part::Level(level) if info.kind() == ArrayKind::Plain && info.base_level == 0 => {
+                subresource(0, level)
+            }
             Part::Level(level) => {
                 let chain = self.mipmapped()?;
                 // SAFETY: the chain is mapped, and the pointer is to a live handle.

@@ -10,8 +10,9 @@ use std::sync::Arc;
 
 /// A graphics object that CUDA can use. `K` is one of the types in [`kind`].
 ///
-/// It belongs to the graphics API, except between [`map`](Self::map) and the end of the guard. It is `Send` and `Sync`,
-/// and may be dropped on any thread: if its GL context is not current there, the next call that has it unregisters.
+/// It belongs to the graphics API, except between [`map`](Self::map) and the end of the guard. It
+/// is `Send` and `Sync`, and may be dropped on any thread: if its GL context is not current there,
+/// the next call that has it unregisters.
 ///
 /// ```no_run
 /// # use cuda_interop::{Access, GlInterop, Stream};
@@ -20,6 +21,7 @@ use std::sync::Arc;
 /// let mut mapped = counts.map(stream)?;
 /// mapped.view_mut()?.fill(stream, 0)?;
 /// mapped.unmap()?; // GL may use the buffer again.
+///
 /// # Ok(()) }
 /// ```
 #[doc(alias = "CUgraphicsResource")]
@@ -41,7 +43,10 @@ impl<K> GraphicsResource<K> {
 
     /// The shape of `core` suits `K`.
     pub(crate) fn from_core(core: Core) -> Self {
-        Self { core, kind: PhantomData }
+        Self {
+            core,
+            kind: PhantomData,
+        }
     }
 
     pub(crate) fn labelled(mut self, label: impl Any + Send + Sync) -> Self {
@@ -57,15 +62,17 @@ impl<K> GraphicsResource<K> {
         self.core.is_behind(gate)
     }
 
-    /// Finishes an unmap that is owed and reads the object's size again, for a use by the graphics API.
+    /// Finishes an unmap that is owed and reads the object's size again, for a use by the graphics
+    /// API.
     pub(crate) fn refresh(&mut self) -> Result<()> {
         self.core.refresh(self.core.access)
     }
 
-    /// Hands the object to CUDA. Later work on it runs after the graphics commands issued so far; the host does not wait.
+    /// Hands the object to CUDA. Later work on it runs after the graphics commands issued so far;
+    /// the host does not wait.
     ///
-    /// An object that was resized since the last map is registered again. To map several resources, use
-    /// [`map_all`](crate::map_all): a hand-over costs about the same for many as for one.
+    /// An object that was resized since the last map is registered again. To map several resources,
+    /// use [`map_all`](crate::map_all): a hand-over costs about the same for many as for one.
     #[doc(alias = "cuGraphicsMapResources")]
     pub fn map(&mut self, stream: &Stream) -> Result<MappedResource<'_, K>> {
         mapping::map(&mut self.core, stream)?;
@@ -77,17 +84,19 @@ impl<K> GraphicsResource<K> {
         self.core.access
     }
 
-    /// Changes the access of later maps. Leaving the narrow access that it was registered with registers it again.
+    /// Changes the access of later maps. Leaving the narrow access that it was registered with
+    /// registers it again.
     #[doc(alias = "cuGraphicsResourceSetMapFlags")]
     pub fn set_access(&mut self, access: Access) -> Result<()> {
         self.core.refresh(access)
     }
 
-    /// Lets go of the graphics object until the next map, which registers it again at a cost of about a millisecond.
+    /// Lets go of the graphics object until the next map, which registers it again at a cost of
+    /// about a millisecond.
     ///
-    /// Call this before giving a texture new storage: while one is registered, NVIDIA's GL refuses `glTexImage2D` and a
-    /// new base level with `GL_INVALID_OPERATION`, and keeps the old size and pixels. `glTexSubImage2D`, `glBufferData`
-    /// and `glRenderbufferStorage` need no such step.
+    /// Call this before giving a texture new storage: while one is registered, NVIDIA's GL refuses
+    /// `glTexImage2D` and a new base level with `GL_INVALID_OPERATION`, and keeps the old size and
+    /// pixels. `glTexSubImage2D`, `glBufferData` and `glRenderbufferStorage` need no such step.
     pub fn detach(&mut self) -> Result<()> {
         self.core.detach()
     }
@@ -102,13 +111,14 @@ impl<K> GraphicsResource<K> {
         self.core.owner.context()
     }
 
-    /// The driver's handle, if it is registered with the driver. It changes when the object is registered again.
+    /// The driver's handle, if it is registered with the driver. It changes when the object is
+    /// registered again.
     pub fn as_raw(&self) -> Option<CUgraphicsResource> {
         self.core.raw()
     }
 
-    /// Like dropping it, but returns the error. Without its GL context, or while a stream that used it is being
-    /// captured into a graph, that is an error, and the work is queued.
+    /// Like dropping it, but returns the error. Without its GL context, or while a stream that used
+    /// it is being captured into a graph, that is an error, and the work is queued.
     #[doc(alias = "cuGraphicsUnregisterResource")]
     pub fn unregister(mut self) -> Result<()> {
         self.core.close()
@@ -117,7 +127,10 @@ impl<K> GraphicsResource<K> {
 
 impl<T: Pod> GraphicsResource<kind::Buffer<T>> {
     /// The number of elements when it was last registered or mapped.
-    #[expect(clippy::len_without_is_empty, reason = "a buffer without storage cannot be registered")]
+    #[expect(
+        clippy::len_without_is_empty,
+        reason = "a buffer without storage cannot be registered"
+    )]
     pub fn len(&self) -> usize {
         self.core.shape.bytes() / size_of::<T>()
     }
@@ -132,6 +145,9 @@ impl<T> GraphicsResource<kind::Image<T>> {
 
 impl<K> std::fmt::Debug for GraphicsResource<K> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("GraphicsResource").field("shape", &self.core.shape).field("access", &self.core.access).finish()
+        f.debug_struct("GraphicsResource")
+            .field("shape", &self.core.shape)
+            .field("access", &self.core.access)
+            .finish()
     }
 }

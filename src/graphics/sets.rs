@@ -1,6 +1,7 @@
 //! How references, slices and tuples of resources are sets too, for CUDA and OpenCL alike.
 
-/// Implements the trait `$set` for the containers of its implementors, and defines the iterator that a slice lends.
+/// Implements the trait `$set` for the containers of its implementors, and defines the iterator
+/// that a slice lends.
 macro_rules! nested_sets {
     ($set:ident, $lent:ident, $item:ty, $(#[$doc:meta])* $slice:ident) => {
         $(#[$doc])*

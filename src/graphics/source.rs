@@ -32,7 +32,8 @@ impl Shape {
 /// How a graphics API knows an object. That API's module adds the accessors to the resource.
 pub(crate) type Label = Option<Box<dyn std::any::Any + Send + Sync>>;
 
-/// A renderer's object; `Display` names it. Its methods are called only inside its [`Gate`](super::Gate).
+/// A renderer's object; `Display` names it. Its methods are called only inside its
+/// [`Gate`](super::Gate).
 pub(crate) trait Source: Send + std::fmt::Display {
     /// The storage as the graphics API knows it now. The driver's own answers go stale.
     fn shape(&self) -> Result<Shape>;
@@ -44,7 +45,8 @@ pub(crate) trait Source: Send + std::fmt::Display {
     fn register(&self, access: Access) -> Result<CUgraphicsResource>;
 }
 
-/// The objects that have a resource, by namespace and name. Two resources of one object would alias.
+/// The objects that have a resource, by namespace and name. Two resources of one object would
+/// alias.
 #[derive(Default)]
 pub(crate) struct Claims(Mutex<HashSet<(u32, usize)>>);
 
@@ -55,12 +57,22 @@ pub(crate) struct Claim {
 }
 
 impl Claims {
-    pub fn claim(self: &Arc<Self>, namespace: u32, name: usize, object: impl std::fmt::Display) -> Result<Claim> {
+    pub fn claim(
+        self: &Arc<Self>,
+        namespace: u32,
+        name: usize,
+        object: impl std::fmt::Display,
+    ) -> Result<Claim> {
         let key = (namespace, name);
         if !lock(&self.0).insert(key) {
-            return Err(Error::AlreadyRegistered { object: object.to_string() });
+            return Err(Error::AlreadyRegistered {
+                object: object.to_string(),
+            });
         }
-        Ok(Claim { claims: self.clone(), key })
+        Ok(Claim {
+            claims: self.clone(),
+            key,
+        })
     }
 }
 

@@ -11,7 +11,8 @@ use crate::sys::CUmipmappedArray;
 use crate::texture::MipChain;
 use crate::{Context, DeviceBuffer, PinnedBuffer, PitchLayout, Result, Stream};
 
-/// An object whose contents can pass through host memory. An image's levels follow each other, each packed.
+/// An object whose contents can pass through host memory. An image's levels follow each other, each
+/// packed.
 pub(crate) trait Stageable: Source {
     /// `host` has exactly the size of `shape`, which is the object's own.
     fn download(&self, shape: &Shape, host: &mut [u8]) -> Result<()>;
@@ -47,11 +48,18 @@ struct Storage {
 
 enum DeviceCopy {
     Buffer(DeviceBuffer<u8>),
-    Image { image: ChainImage, _allocation: Allocation },
+    Image {
+        image: ChainImage,
+        _allocation: Allocation,
+    },
 }
 
 impl Staged {
-    pub fn new(context: &Context, source: impl Stageable + 'static, requirements: Requirements) -> Self {
+    pub fn new(
+        context: &Context,
+        source: impl Stageable + 'static,
+        requirements: Requirements,
+    ) -> Self {
         let source = Box::new(source);
         Self {
             source,
@@ -65,7 +73,10 @@ impl Staged {
 
     fn image(&mut self) -> &mut ChainImage {
         match &mut self.storage {
-            Some(Storage { device: DeviceCopy::Image { image, .. }, .. }) => image,
+            Some(Storage {
+                device: DeviceCopy::Image { image, .. },
+                ..
+            }) => image,
             _ => unreachable!("an acquired image has a chain"),
         }
     }
@@ -78,27 +89,40 @@ impl Storage {
             Shape::Image(info) => {
                 let (allocation, chain) = MipChain::allocate(context, info.shape, info.levels)?;
                 // SAFETY: the allocation beside it keeps the chain alive.
-                DeviceCopy::Image { image: unsafe { ChainImage::new(context, chain) }, _allocation: allocation }
+                DeviceCopy::Image {
+                    image: unsafe { ChainImage::new(context, chain) },
+                    _allocation: allocation,
+                }
             }
         };
-        Ok(Self { shape, host: PinnedBuffer::zeroed_in(context, shape.bytes())?, device, is_written: false })
+        Ok(Self {
+            shape,
+            host: PinnedBuffer::zeroed_in(context, shape.bytes())?,
+            device,
+            is_written: false,
+        })
     }
 
     /// Calls `copy` with each pair of a device side and its host side.
     fn each_part(&mut self, mut copy: impl FnMut(Side<'_>, Side<'_>) -> Result<()>) -> Result<()> {
         let host = self.host.view().window;
         match &self.device {
-            DeviceCopy::Buffer(buffer) => {
-                copy(Side::linear(buffer.window(), Space::Device), Side::linear(host, Space::Host))
-            }
+            DeviceCopy::Buffer(buffer) => copy(
+                Side::linear(buffer.window(), Space::Device),
+                Side::linear(host, Space::Host),
+            ),
             DeviceCopy::Image { image, .. } => {
                 let info = self.shape.image();
-                info.level_ranges().enumerate().try_for_each(|(level, range)| {
-                    let layout =
-                        PitchLayout::packed_bytes(info.shape.level(level).size, info.format().size_in_bytes())?;
-                    let window = Window::new(host.slice(range)?.address, layout, host.owner);
-                    copy(image.level_side(level)?, Side::linear(window, Space::Host))
-                })
+                info.level_ranges()
+                    .enumerate()
+                    .try_for_each(|(level, range)| {
+                        let layout = PitchLayout::packed_bytes(
+                            info.shape.level(level).size,
+                            info.format().size_in_bytes(),
+                        )?;
+                        let window = Window::new(host.slice(range)?.address, layout, host.owner);
+                        copy(image.level_side(level)?, Side::linear(window, Space::Host))
+                    })
             }
         }
     }
@@ -111,7 +135,11 @@ impl Backing for Staged {
 
     fn prepare(&mut self, access: Access) -> Result<Shape> {
         let shape = self.source.shape()?;
-        if self.storage.as_ref().is_none_or(|storage| storage.shape != shape) {
+        if self
+            .storage
+            .as_ref()
+            .is_none_or(|storage| storage.shape != shape)
+        {
             (self.requirements.check_shape)(&shape)?;
             self.storage = None;
             self.storage = Some(Storage::new(&self.context, shape)?);
@@ -121,19 +149,28 @@ impl Backing for Staged {
     }
 
     fn acquire(&mut self, stream: &Stream, _: &Owner) -> Result<Contents> {
-        let storage = self.storage.as_mut().expect("`prepare` has made the storage");
+        let storage = self
+            .storage
+            .as_mut()
+            .expect("`prepare` has made the storage");
         let discards = self.access == Access::WriteDiscard;
         if !discards {
-            self.source.download(&storage.shape, storage.host.as_mut_slice()?)?;
+            self.source
+                .download(&storage.shape, storage.host.as_mut_slice()?)?;
         }
-        // New device memory gets the host's zeros, so that a discarding map shows nobody else's data.
+        // New device memory gets the host's zeros, so that a discarding map shows nobody else's
+        // data.
         if !discards || !storage.is_written {
             storage.each_part(|device, host| copy(stream, device, host))?;
             storage.is_written = true;
         }
         let contents = match &mut storage.device {
             DeviceCopy::Buffer(buffer) => {
-                check_alignment("mapped address", buffer.as_ptr(), self.requirements.alignment)?;
+                check_alignment(
+                    "mapped address",
+                    buffer.as_ptr(),
+                    self.requirements.alignment,
+                )?;
                 Contents::Linear(buffer.as_ptr())
             }
             DeviceCopy::Image { image, .. } => {
@@ -141,7 +178,11 @@ impl Backing for Staged {
                 Contents::Arrays
             }
         };
-        self.owed = if self.access == Access::ReadOnly { Owed::Nothing } else { Owed::CopyAndUpload };
+        self.owed = if self.access == Access::ReadOnly {
+            Owed::Nothing
+        } else {
+            Owed::CopyAndUpload
+        };
         Ok(contents)
     }
 
@@ -158,7 +199,13 @@ impl Backing for Staged {
     }
 
     fn begin_release(&mut self, stream: &Stream) -> Result<()> {
-        let Some(storage) = self.storage.as_mut().filter(|_| self.owed == Owed::CopyAndUpload) else { return Ok(()) };
+        let Some(storage) = self
+            .storage
+            .as_mut()
+            .filter(|_| self.owed == Owed::CopyAndUpload)
+        else {
+            return Ok(());
+        };
         if let DeviceCopy::Image { image, .. } = &mut storage.device {
             image.merge_layers(stream)?;
         }
@@ -169,11 +216,18 @@ impl Backing for Staged {
 
     fn release(&mut self, stream: &Stream) -> Result<()> {
         self.begin_release(stream)?;
-        let Some(storage) = self.storage.as_ref().filter(|_| self.owed == Owed::Upload) else { return Ok(()) };
+        let Some(storage) = self.storage.as_ref().filter(|_| self.owed == Owed::Upload) else {
+            return Ok(());
+        };
         let host = storage.host.as_slice()?;
         self.owed = Owed::Nothing;
-        // An upload that was deferred may find that the application has given the object new storage.
-        if self.source.shape()? == storage.shape { self.source.upload(&storage.shape, host) } else { Ok(()) }
+        // An upload that was deferred may find that the application has given the object new
+        // storage.
+        if self.source.shape()? == storage.shape {
+            self.source.upload(&storage.shape, host)
+        } else {
+            Ok(())
+        }
     }
 
     fn close(&mut self) -> Result<()> {

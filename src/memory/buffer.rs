@@ -11,7 +11,8 @@ use std::ops::RangeBounds;
 
 /// An owned run of `T` in device memory.
 ///
-/// It may be dropped while the GPU still works on it: the memory is released later, and the drop does not wait.
+/// It may be dropped while the GPU still works on it: the memory is released later, and the drop
+/// does not wait.
 ///
 /// ```no_run
 /// # use cuda_interop::{DeviceBuffer, Stream};
@@ -64,9 +65,19 @@ impl<T: Pod> DeviceBuffer<T> {
 
     /// # Safety
     /// `len` elements from `address` lie in `allocation`.
-    pub(crate) unsafe fn from_allocation(allocation: Allocation, address: CUdeviceptr, len: usize) -> Result<Self> {
+    pub(crate) unsafe fn from_allocation(
+        allocation: Allocation,
+        address: CUdeviceptr,
+        len: usize,
+    ) -> Result<Self> {
         check_alignment("address", address, align_of::<T>())?;
-        Ok(Self { owner: Owner::new(allocation.context()), allocation, address, len, element: PhantomData })
+        Ok(Self {
+            owner: Owner::new(allocation.context()),
+            allocation,
+            address,
+            len,
+            element: PhantomData,
+        })
     }
 
     /// The number of elements.
@@ -149,6 +160,12 @@ impl<T> Arg for &mut DeviceBuffer<T> {
 
 impl<T> std::fmt::Debug for DeviceBuffer<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "DeviceBuffer<{}>({} at {:#x})", std::any::type_name::<T>(), self.len, self.address)
+        write!(
+            f,
+            "DeviceBuffer<{}>({} at {:#x})",
+            std::any::type_name::<T>(),
+            self.len,
+            self.address
+        )
     }
 }

@@ -16,13 +16,21 @@ pub(crate) fn fill(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result
     }
     stream.submit(target.touch(true), || {
         let mut done = seed(stream, target, element)?;
-        // The driver sets patterns of at most four bytes, so the filled part is doubled along each axis in turn.
+        // The driver sets patterns of at most four bytes, so the filled part is doubled along each
+        // axis in turn.
         for axis in 0..3 {
             while done[axis] < target.size[axis] {
                 let (mut offset, mut size) = ([0; 3], done);
-                (offset[axis], size[axis]) = (done[axis], done[axis].min(target.size[axis] - done[axis]));
+                (offset[axis], size[axis]) =
+                    (done[axis], done[axis].min(target.size[axis] - done[axis]));
                 // SAFETY: the parts are disjoint, and inside the target, which `submit` tracks.
-                unsafe { enqueue(stream, &target.part(offset, size), &target.part([0; 3], size))? };
+                unsafe {
+                    enqueue(
+                        stream,
+                        &target.part(offset, size),
+                        &target.part([0; 3], size),
+                    )?
+                };
                 done[axis] += size[axis];
             }
         }
@@ -39,33 +47,58 @@ fn fill_array(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result<()> 
     let mut workspace = Workspace::of(stream);
     let pattern = workspace.scratch[0].lend(stream, [width, rows, slices], element.len())?;
     fill(stream, &pattern, element)?;
-    for (y, z) in (0..depth).step_by(slices).flat_map(|z| (0..height).step_by(rows).map(move |y| (y, z))) {
+    for (y, z) in (0..depth)
+        .step_by(slices)
+        .flat_map(|z| (0..height).step_by(rows).map(move |y| (y, z)))
+    {
         let size = [width, rows.min(height - y), slices.min(depth - z)];
-        copy(stream, target.part([0, y, z], size), pattern.part([0; 3], size))?;
+        copy(
+            stream,
+            target.part([0, y, z], size),
+            pattern.part([0; 3], size),
+        )?;
     }
     Ok(())
 }
 
 /// Fills as much of the target's first corner as memset calls can, and returns the size of that.
 fn seed(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result<[usize; 3]> {
-    let repeats_every = |period: usize| element.chunks(period).all(|chunk| chunk == &element[..period]);
+    let repeats_every = |period: usize| {
+        element
+            .chunks(period)
+            .all(|chunk| chunk == &element[..period])
+    };
     let in_words = target.address.is_multiple_of(4) && element.len().is_multiple_of(4);
     let unit = if in_words { 4 } else { 1 };
     let set = |offset: usize, pattern: &[u8], bytes: usize| {
         let (address, raw) = (target.address + offset as u64, stream.as_raw());
-        // SAFETY: the bytes are in the target's first run, and words are set only where they are aligned.
+        // SAFETY: the bytes are in the target's first run, and words are set only where they are
+        // aligned.
         unsafe {
             match *pattern {
-                [a, b, c, d] => sys::cuMemsetD32Async(address, u32::from_ne_bytes([a, b, c, d]), bytes / 4, raw),
+                [a, b, c, d] => {
+                    sys::cuMemsetD32Async(address, u32::from_ne_bytes([a, b, c, d]), bytes / 4, raw)
+                }
                 _ => sys::cuMemsetD8Async(address, pattern[0], bytes, raw),
             }
         }
     };
     if repeats_every(unit) {
-        let run = if target.is_contiguous() { target.size } else { [target.size[0], 1, 1] };
-        set(0, &element[..unit], run.iter().product::<usize>() * element.len())?;
+        let run = if target.is_contiguous() {
+            target.size
+        } else {
+            [target.size[0], 1, 1]
+        };
+        set(
+            0,
+            &element[..unit],
+            run.iter().product::<usize>() * element.len(),
+        )?;
         return Ok(run);
     }
-    element.chunks(unit).enumerate().try_for_each(|(index, pattern)| set(index * unit, pattern, unit))?;
+    element
+        .chunks(unit)
+        .enumerate()
+        .try_for_each(|(index, pattern)| set(index * unit, pattern, unit))?;
     Ok([1; 3])
 }

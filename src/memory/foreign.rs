@@ -10,7 +10,8 @@ use bytemuck::Pod;
 macro_rules! foreign_view {
     ($view:ident, $access:literal) => {
         impl<T: Pod, const D: usize> $view<'_, T, D> {
-            /// Lends packed memory of another library to `body`. See [`with_raw_layout`](Self::with_raw_layout).
+            /// Lends packed memory of another library to `body`. See
+            /// [`with_raw_layout`](Self::with_raw_layout).
             ///
             /// # Safety
             /// As for `with_raw_layout`.
@@ -21,17 +22,21 @@ macro_rules! foreign_view {
                 body: impl FnOnce($view<'_, T, D>) -> Result<R>,
             ) -> Result<R> {
                 // SAFETY: the caller's promises are the same.
-                unsafe { Self::with_raw_layout(stream, address, PitchLayout::packed::<T>(size)?, body) }
+                unsafe {
+                    Self::with_raw_layout(stream, address, PitchLayout::packed::<T>(size)?, body)
+                }
             }
 
             /// Lends memory of another library to `body`.
             ///
-            /// `stream` is the one on which that library uses the memory. Work that `body` queues, on any stream, runs
-            /// after what `stream` holds now; and what `stream` gets later runs after that work, also if `body` fails.
+            /// `stream` is the one on which that library uses the memory. Work that `body` queues,
+            /// on any stream, runs after what `stream` holds now; and what `stream` gets later runs
+            /// after that work, also if `body` fails.
             ///
             /// # Safety
-            /// - `address` and `layout` describe device memory of the stream's context, whose other uses are all on
-            ///   `stream`, or ordered with it. It stays allocated until the work queued on `stream` at the return ends.
+            /// - `address` and `layout` describe device memory of the stream's context, whose other
+            ///   uses are all on `stream`, or ordered with it. It stays allocated until the work
+            ///   queued on `stream` at the return ends.
             #[doc = concat!("- Nothing else ", $access, " it during the call.")]
             pub unsafe fn with_raw_layout<R>(
                 stream: &Stream,
@@ -41,7 +46,9 @@ macro_rules! foreign_view {
             ) -> Result<R> {
                 layout.check_holds::<T>(address)?;
                 // SAFETY: the caller vouches for the memory, and the view cannot leave `body`.
-                lend(stream, address, layout, |window| body(unsafe { $view::wrap(window) }))
+                lend(stream, address, layout, |window| {
+                    body(unsafe { $view::wrap(window) })
+                })
             }
         }
     };
@@ -61,7 +68,11 @@ fn lend<const D: usize, R>(
             layout.span()
         )));
     }
-    let mut loan = Loan { owner: Owner::with_usage(Usage::lent_on(stream)), stream, returned: false };
+    let mut loan = Loan {
+        owner: Owner::with_usage(Usage::lent_on(stream)),
+        stream,
+        returned: false,
+    };
     loan.gather()?;
     let result = body(Window::new(address, layout, Some(&loan.owner)));
     loan.returned = true;

@@ -14,24 +14,34 @@ pub struct PitchLayout<const D: usize> {
 }
 
 impl<const D: usize> PitchLayout<D> {
-    /// A layout from its size in elements and its strides in bytes: the element's size, the row pitch and the slice
-    /// pitch. Rows must not overlap, and a slice must be a whole number of rows.
+    /// A layout from its size in elements and its strides in bytes: the element's size, the row
+    /// pitch and the slice pitch. Rows must not overlap, and a slice must be a whole number of
+    /// rows.
     pub fn new(size: [usize; D], strides: [usize; D]) -> Result<Self> {
         const { assert!(D >= 1 && D <= 3, "memory has 1 to 3 dimensions") };
         if strides[0] == 0 {
-            return Err(Error::invalid("the element size is 0. Use a type that holds data"));
+            return Err(Error::invalid(
+                "the element size is 0. Use a type that holds data",
+            ));
         }
         for axis in 0..D {
             let needed = byte_count(size[axis], strides[axis])?;
-            let Some(&pitch) = strides.get(axis + 1) else { break };
+            let Some(&pitch) = strides.get(axis + 1) else {
+                break;
+            };
             let part = ["row", "slice"][axis];
             if pitch < needed {
                 return Err(Error::invalid(format!(
-                    "the {part} pitch {pitch} is less than the {needed} bytes of a {part}. Give pitches in bytes, not in elements"
+                    "the {part} pitch {pitch} is less than the {needed} bytes of a {part}. Give \
+                     pitches in bytes, not in elements"
                 )));
             }
             if axis == 1 && pitch.checked_rem(strides[1]).is_some_and(|rest| rest != 0) {
-                return Err(Error::Misaligned { what: "slice pitch", value: pitch as u64, alignment: strides[1] });
+                return Err(Error::Misaligned {
+                    what: "slice pitch",
+                    value: pitch as u64,
+                    alignment: strides[1],
+                });
             }
         }
         Ok(Self { size, strides })
@@ -62,7 +72,11 @@ impl<const D: usize> PitchLayout<D> {
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        if self.is_empty() { 0 } else { self.size.iter().product() }
+        if self.is_empty() {
+            0
+        } else {
+            self.size.iter().product()
+        }
     }
 
     /// Whether it has no elements.
@@ -72,7 +86,11 @@ impl<const D: usize> PitchLayout<D> {
 
     /// The bytes from the start of the first element to the end of the last.
     pub fn span(&self) -> usize {
-        if self.is_empty() { 0 } else { self.offset_of(self.size.map(|size| size - 1)) + self.strides[0] }
+        if self.is_empty() {
+            0
+        } else {
+            self.offset_of(self.size.map(|size| size - 1)) + self.strides[0]
+        }
     }
 
     /// Whether the elements follow each other with no gaps.
@@ -82,7 +100,11 @@ impl<const D: usize> PitchLayout<D> {
 
     /// The byte offset of an element, which must exist.
     pub(crate) fn offset_of(&self, position: [usize; D]) -> usize {
-        position.iter().zip(self.strides).map(|(index, stride)| index * stride).sum()
+        position
+            .iter()
+            .zip(self.strides)
+            .map(|(index, stride)| index * stride)
+            .sum()
     }
 
     /// The same pitches, over a size that is no larger on any axis.
@@ -94,14 +116,17 @@ impl<const D: usize> PitchLayout<D> {
     pub(crate) fn check_holds<T>(&self, address: u64) -> Result<()> {
         if self.strides[0] != size_of::<T>() {
             return Err(Error::invalid(format!(
-                "the layout's elements have {} bytes, but `{}` has {}. Make the first stride the size of the type",
+                "the layout's elements have {} bytes, but `{}` has {}. Make the first stride the \
+                 size of the type",
                 self.strides[0],
                 std::any::type_name::<T>(),
                 size_of::<T>()
             )));
         }
         check_alignment("address", address, align_of::<T>())?;
-        self.strides.iter().try_for_each(|&pitch| check_alignment("pitch", pitch as u64, align_of::<T>()))
+        self.strides
+            .iter()
+            .try_for_each(|&pitch| check_alignment("pitch", pitch as u64, align_of::<T>()))
     }
 }
 
@@ -109,13 +134,19 @@ impl PitchLayout<1> {
     /// The layout of `len` elements that are known to fit in memory.
     pub(crate) fn line<T>(len: usize) -> Self {
         const { assert!(size_of::<T>() != 0, "the element type must hold data") };
-        Self { size: [len], strides: [size_of::<T>()] }
+        Self {
+            size: [len],
+            strides: [size_of::<T>()],
+        }
     }
 }
 
 pub(crate) fn byte_count(count: usize, each: usize) -> Result<usize> {
     let bytes = count.checked_mul(each).filter(|bytes| *bytes <= MOST_BYTES);
-    bytes.ok_or_else(|| Error::TooLarge { what: format!("a size of {count} times {each} bytes"), limit: MOST_BYTES })
+    bytes.ok_or_else(|| Error::TooLarge {
+        what: format!("a size of {count} times {each} bytes"),
+        limit: MOST_BYTES,
+    })
 }
 
 /// The number of `T` that fill `bytes` exactly.
@@ -123,11 +154,23 @@ pub(crate) fn element_count<T>(bytes: usize) -> Result<usize> {
     const { assert!(size_of::<T>() != 0, "the element type must hold data") };
     let element_size = size_of::<T>();
     if !bytes.is_multiple_of(element_size) {
-        return Err(Error::ElementSize { bytes, type_name: std::any::type_name::<T>(), element_size });
+        return Err(Error::ElementSize {
+            bytes,
+            type_name: std::any::type_name::<T>(),
+            element_size,
+        });
     }
     Ok(bytes / element_size)
 }
 
 pub(crate) fn check_alignment(what: &'static str, value: u64, alignment: usize) -> Result<()> {
-    if value.is_multiple_of(alignment as u64) { Ok(()) } else { Err(Error::Misaligned { what, value, alignment }) }
+    if value.is_multiple_of(alignment as u64) {
+        Ok(())
+    } else {
+        Err(Error::Misaligned {
+            what,
+            value,
+            alignment,
+        })
+    }
 }

@@ -1,5 +1,7 @@
 use crate::driver::{Object, Usage};
-use crate::sys::{self, Blank, CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC, CUarray, ResourceArray, output};
+use crate::sys::{
+    self, Blank, CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC, CUarray, ResourceArray, output,
+};
 use crate::util::lock;
 use crate::{Context, Error, Result};
 use std::collections::HashMap;
@@ -12,14 +14,20 @@ const MOST_LENT: usize = 4096;
 /// What every view of one piece of memory shares.
 pub(crate) struct Owner {
     pub usage: Usage,
-    /// Texture and surface objects. They are lent for a borrow of the memory, so only `&mut self` removes any.
+    /// Texture and surface objects. They are lent for a borrow of the memory, so only `&mut self`
+    /// removes any.
     descriptors: Mutex<HashMap<Key, u64>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
-    Texture { resource: [u64; 6], sampler: [u32; 14] },
-    Surface { array: usize },
+    Texture {
+        resource: [u64; 6],
+        sampler: [u32; 14],
+    },
+    Surface {
+        array: usize,
+    },
 }
 
 impl Owner {
@@ -28,7 +36,10 @@ impl Owner {
     }
 
     pub fn with_usage(usage: Usage) -> Self {
-        Self { usage, descriptors: Mutex::default() }
+        Self {
+            usage,
+            descriptors: Mutex::default(),
+        }
     }
 
     pub fn context(&self) -> &Context {
@@ -42,8 +53,9 @@ impl Owner {
         }
         if descriptors.len() >= MOST_LENT {
             return Err(Error::invalid(format!(
-                "this memory has lent {MOST_LENT} different texture objects. Pass a changing setting to the kernel, not \
-                 to the sampler; or call `view_mut` or `level_mut` now and then, which releases them"
+                "this memory has lent {MOST_LENT} different texture objects. Pass a changing \
+                 setting to the kernel, not to the sampler; or call `view_mut` or `level_mut` now \
+                 and then, which releases them"
             )));
         }
         let _current = self.context().enter()?;
@@ -53,25 +65,41 @@ impl Owner {
     }
 
     /// # Safety
-    /// `resource` describes this owner's memory, and `identity` tells it from every other such description.
+    /// `resource` describes this owner's memory, and `identity` tells it from every other such
+    /// description.
     pub unsafe fn texture(
         &self,
         identity: [u64; 6],
         resource: &CUDA_RESOURCE_DESC,
         sampler: &CUDA_TEXTURE_DESC,
     ) -> Result<u64> {
-        let ([x, y, z], [r, g, b, a]) = (sampler.addressMode, sampler.borderColor.map(f32::to_bits));
-        let [bias, least, most] =
-            [sampler.mipmapLevelBias, sampler.minMipmapLevelClamp, sampler.maxMipmapLevelClamp].map(f32::to_bits);
-        let CUDA_TEXTURE_DESC { filterMode: filter, flags, maxAnisotropy: anisotropy, mipmapFilterMode: mips, .. } =
-            *sampler;
+        let ([x, y, z], [r, g, b, a]) =
+            (sampler.addressMode, sampler.borderColor.map(f32::to_bits));
+        let [bias, least, most] = [
+            sampler.mipmapLevelBias,
+            sampler.minMipmapLevelClamp,
+            sampler.maxMipmapLevelClamp,
+        ]
+        .map(f32::to_bits);
+        let CUDA_TEXTURE_DESC {
+            filterMode: filter,
+            flags,
+            maxAnisotropy: anisotropy,
+            mipmapFilterMode: mips,
+            ..
+        } = *sampler;
         let key = Key::Texture {
             resource: identity,
-            sampler: [x, y, z, r, g, b, a, bias, least, most, filter, flags, anisotropy, mips],
+            sampler: [
+                x, y, z, r, g, b, a, bias, least, most, filter, flags, anisotropy, mips,
+            ],
         };
         self.descriptor(key, || {
-            // SAFETY: the pointers are to live values, the view is optional, and the caller vouches for the memory.
-            output(|handle| unsafe { sys::cuTexObjectCreate(handle, resource, sampler, std::ptr::null()) })
+            // SAFETY: the pointers are to live values, the view is optional, and the caller vouches
+            // for the memory.
+            output(|handle| unsafe {
+                sys::cuTexObjectCreate(handle, resource, sampler, std::ptr::null())
+            })
         })
     }
 
@@ -83,7 +111,12 @@ impl Owner {
         resource.res.array = ResourceArray { hArray: array };
         // SAFETY: the pointers are to live values, and the caller vouches for the array.
         let create = || output(|handle| unsafe { sys::cuSurfObjectCreate(handle, &resource) });
-        self.descriptor(Key::Surface { array: array.addr() }, create)
+        self.descriptor(
+            Key::Surface {
+                array: array.addr(),
+            },
+            create,
+        )
     }
 
     pub fn trim_descriptors(&mut self) {
@@ -95,12 +128,16 @@ impl Owner {
     }
 
     fn retire_descriptors_beyond(&mut self, count: usize) {
-        let descriptors = self.descriptors.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let descriptors = self
+            .descriptors
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
         if descriptors.len() > count {
-            self.usage.retire(descriptors.drain().map(|(key, handle)| match key {
-                Key::Texture { .. } => Object::Texture(handle),
-                Key::Surface { .. } => Object::Surface(handle),
-            }));
+            self.usage
+                .retire(descriptors.drain().map(|(key, handle)| match key {
+                    Key::Texture { .. } => Object::Texture(handle),
+                    Key::Surface { .. } => Object::Surface(handle),
+                }));
         }
     }
 }

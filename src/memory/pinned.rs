@@ -10,7 +10,8 @@ use std::ptr::{NonNull, with_exposed_provenance_mut};
 
 /// An owned run of `T` in page-locked host memory.
 ///
-/// Copies between it and the device are queued, and run at full speed. It waits for them before it lends a slice.
+/// Copies between it and the device are queued, and run at full speed. It waits for them before it
+/// lends a slice.
 ///
 /// ```no_run
 /// # use cuda_interop::{DeviceBuffer, PinnedBuffer, Stream};
@@ -18,6 +19,7 @@ use std::ptr::{NonNull, with_exposed_provenance_mut};
 /// let mut host = PinnedBuffer::zeroed(stream, losses.len())?;
 /// host.copy_from(stream, losses)?; // only queued
 /// let total: f32 = host.as_slice()?.iter().sum(); // waits for the copy
+///
 /// # Ok(()) }
 /// ```
 #[doc(alias = "cuMemHostAlloc", alias = "cuMemAllocHost")]
@@ -51,7 +53,13 @@ impl<T: Pod> PinnedBuffer<T> {
         check_alignment("address", address as u64, align_of::<T>())?;
         // SAFETY: the memory is ours, aligned, and holds `len` elements.
         unsafe { start.write_bytes(0, len) };
-        Ok(Self { allocation, owner: Owner::new(context), address, len, element: PhantomData })
+        Ok(Self {
+            allocation,
+            owner: Owner::new(context),
+            address,
+            len,
+            element: PhantomData,
+        })
     }
 
     /// Allocates a copy of `data`.
@@ -79,15 +87,21 @@ impl<T: Pod> PinnedBuffer<T> {
     /// Waits for the copies into it, and lends its elements.
     pub fn as_slice(&self) -> Result<&[T]> {
         self.owner.usage.wait_on_host(false)?;
-        // SAFETY: the elements are initialised, earlier writes have ended, and a new one needs `&mut self`.
-        Ok(unsafe { std::slice::from_raw_parts(with_exposed_provenance_mut(self.address), self.len) })
+        // SAFETY: the elements are initialised, earlier writes have ended, and a new one needs
+        // `&mut self`.
+        Ok(unsafe {
+            std::slice::from_raw_parts(with_exposed_provenance_mut(self.address), self.len)
+        })
     }
 
     /// Waits for the copies into and out of it, and lends its elements.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
         self.owner.usage.wait_on_host(true)?;
-        // SAFETY: the elements are initialised, earlier copies have ended, and `self` is borrowed exclusively.
-        Ok(unsafe { std::slice::from_raw_parts_mut(with_exposed_provenance_mut(self.address), self.len) })
+        // SAFETY: the elements are initialised, earlier copies have ended, and `self` is borrowed
+        // exclusively.
+        Ok(unsafe {
+            std::slice::from_raw_parts_mut(with_exposed_provenance_mut(self.address), self.len)
+        })
     }
 
     /// Lends it, without waiting, for a queued copy from a part or a shape of it.
@@ -122,6 +136,12 @@ writable!([T: Pod] PinnedBuffer<T>);
 
 impl<T> std::fmt::Debug for PinnedBuffer<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "PinnedBuffer<{}>({} at {:#x})", std::any::type_name::<T>(), self.len, self.address)
+        write!(
+            f,
+            "PinnedBuffer<{}>({} at {:#x})",
+            std::any::type_name::<T>(),
+            self.len,
+            self.address
+        )
     }
 }

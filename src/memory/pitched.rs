@@ -7,7 +7,8 @@ use crate::{Context, Result, Stream};
 use bytemuck::Pod;
 use std::marker::PhantomData;
 
-/// Owned device memory in 2 or 3 dimensions, with every row aligned for fast access and for textures.
+/// Owned device memory in 2 or 3 dimensions, with every row aligned for fast access and for
+/// textures.
 ///
 /// A kernel receives the address; pass it the pitches from [`layout`](Self::layout) as well.
 ///
@@ -15,7 +16,10 @@ use std::marker::PhantomData;
 /// # use cuda_interop::{PitchedBuffer, Region, Stream};
 /// # fn run(stream: &Stream) -> cuda_interop::Result<()> {
 /// let mut heights = PitchedBuffer::<f32, 2>::zeroed(stream, [640, 480])?;
-/// heights.view_mut().sub_view(Region::new([10, 10], [100, 50]))?.fill(stream, 1.0)?;
+/// heights
+///     .view_mut()
+///     .sub_view(Region::new([10, 10], [100, 50]))?
+///     .fill(stream, 1.0)?;
 /// let [_, row_pitch_in_bytes] = heights.layout().strides();
 /// # Ok(()) }
 /// ```
@@ -32,15 +36,24 @@ impl<T: Pod, const D: usize> PitchedBuffer<T, D> {
     pub fn zeroed(stream: &Stream, size: [usize; D]) -> Result<Self> {
         const { assert!(D == 2 || D == 3, "pitched memory has 2 or 3 dimensions") };
         // With this pitch, any row can start a texture.
-        let alignment = stream.context().device().attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?;
+        let alignment = stream
+            .context()
+            .device()
+            .attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?;
         let mut strides = [size_of::<T>(); D];
-        strides[1] = byte_count(size[0], size_of::<T>())?.next_multiple_of(alignment.max(align_of::<T>()));
+        strides[1] =
+            byte_count(size[0], size_of::<T>())?.next_multiple_of(alignment.max(align_of::<T>()));
         let slice_pitch = byte_count(size[1], strides[1])?;
         strides[2..].fill(slice_pitch);
         let layout = PitchLayout::new(size, strides)?;
         let bytes = DeviceBuffer::zeroed(stream, size[D - 1] * strides[D - 1])?;
         layout.check_holds::<T>(bytes.as_ptr())?;
-        Ok(Self { address: bytes.as_ptr(), bytes, layout, element: PhantomData })
+        Ok(Self {
+            address: bytes.as_ptr(),
+            bytes,
+            layout,
+            element: PhantomData,
+        })
     }
 
     /// Allocates a copy of `data`, which holds packed rows.
@@ -119,6 +132,12 @@ impl<T, const D: usize> Arg for &mut PitchedBuffer<T, D> {
 
 impl<T, const D: usize> std::fmt::Debug for PitchedBuffer<T, D> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "PitchedBuffer<{}>({:?} at {:#x})", std::any::type_name::<T>(), self.layout, self.address)
+        write!(
+            f,
+            "PitchedBuffer<{}>({:?} at {:#x})",
+            std::any::type_name::<T>(),
+            self.layout,
+            self.address
+        )
     }
 }

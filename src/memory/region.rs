@@ -34,15 +34,32 @@ impl<const D: usize> Region<D> {
     }
 
     pub(crate) fn check_within(&self, size: [usize; D]) -> Result<()> {
-        let fits = |axis: usize| self.offset[axis].checked_add(self.size[axis]).is_some_and(|end| end <= size[axis]);
-        if (0..D).all(fits) { Ok(()) } else { Err(Error::OutOfBounds { what: format!("{self:?}"), size: size.into() }) }
+        let fits = |axis: usize| {
+            self.offset[axis]
+                .checked_add(self.size[axis])
+                .is_some_and(|end| end <= size[axis])
+        };
+        if (0..D).all(fits) {
+            Ok(())
+        } else {
+            Err(Error::OutOfBounds {
+                what: format!("{self:?}"),
+                size: size.into(),
+            })
+        }
     }
 
     /// The part of `self` inside `bounds`, relative to `bounds`. Both have passed `check_within`.
     pub(crate) fn seen_from(&self, bounds: Self) -> Self {
-        let inside = |at: usize, axis: usize| at.saturating_sub(bounds.offset[axis]).min(bounds.size[axis]);
+        let inside = |at: usize, axis: usize| {
+            at.saturating_sub(bounds.offset[axis])
+                .min(bounds.size[axis])
+        };
         let offset = from_fn(|axis| inside(self.offset[axis], axis));
-        Self { offset, size: from_fn(|axis| inside(self.offset[axis] + self.size[axis], axis) - offset[axis]) }
+        Self {
+            offset,
+            size: from_fn(|axis| inside(self.offset[axis] + self.size[axis], axis) - offset[axis]),
+        }
     }
 }
 

@@ -21,7 +21,8 @@ macro_rules! view {
 
         impl<'a, T: Pod, const D: usize> $name<'a, T, D> {
             /// # Safety
-            /// For `'a`, `window` holds well-aligned `T` in this kind of memory, borrowed as this kind of view.
+            /// For `'a`, `window` holds well-aligned `T` in this kind of memory, borrowed as this
+            /// kind of view.
             pub(crate) unsafe fn wrap(window: Window<'a, D>) -> Self {
                 Self { window, borrow: PhantomData }
             }
@@ -46,7 +47,8 @@ macro_rules! view {
                 self.window.layout.is_empty()
             }
 
-            /// The region of interest: the part that copies and fills act on. At first it is the whole view.
+            /// The region of interest: the part that copies and fills act on. At first it is the
+            /// whole view.
             pub fn roi(&self) -> Region<D> {
                 self.window.roi
             }
@@ -113,7 +115,8 @@ macro_rules! view {
 }
 
 view! {
-    /// Device memory, borrowed for reading: part of a buffer, of a mapped resource, or of another library's memory.
+    /// Device memory, borrowed for reading: part of a buffer, of a mapped resource, or of another
+    /// library's memory.
     #[derive(Clone, Copy)]
     DeviceView, &'a [T], Space::Device
 }
@@ -122,7 +125,8 @@ view! {
     DeviceViewMut, &'a mut [T], Space::Device
 }
 view! {
-    /// Host memory with a shape or a region, as the source of a copy. A plain slice needs no such wrapper.
+    /// Host memory with a shape or a region, as the source of a copy. A plain slice needs no such
+    /// wrapper.
     #[derive(Clone, Copy)]
     HostView, &'a [T], Space::Host
 }
@@ -155,7 +159,13 @@ impl<'a, T: Pod> HostView<'a, T> {
     /// A view of a slice.
     pub fn new(slice: &'a [T]) -> Self {
         // SAFETY: the window is the slice.
-        unsafe { Self::wrap(Window::line::<T>(slice.as_ptr().expose_provenance() as u64, slice.len(), None)) }
+        unsafe {
+            Self::wrap(Window::line::<T>(
+                slice.as_ptr().expose_provenance() as u64,
+                slice.len(),
+                None,
+            ))
+        }
     }
 }
 
@@ -163,20 +173,29 @@ impl<'a, T: Pod> HostViewMut<'a, T> {
     /// A view of a slice.
     pub fn new(slice: &'a mut [T]) -> Self {
         // SAFETY: the window is the slice.
-        unsafe { Self::wrap(Window::line::<T>(slice.as_mut_ptr().expose_provenance() as u64, slice.len(), None)) }
+        unsafe {
+            Self::wrap(Window::line::<T>(
+                slice.as_mut_ptr().expose_provenance() as u64,
+                slice.len(),
+                None,
+            ))
+        }
     }
 }
 
 macro_rules! device_view {
     ($name:ident, writes: $writes:literal) => {
         impl<'a, T: Pod, const D: usize> $name<'a, T, D> {
-            /// The address of the first element, whatever the region of interest. Uses of it are not ordered for you.
+            /// The address of the first element, whatever the region of interest. Uses of it are
+            /// not ordered for you.
             pub fn as_ptr(&self) -> CUdeviceptr {
                 self.window.address
             }
 
             pub(crate) fn owner(&self) -> &'a Owner {
-                self.window.owner.expect("device memory always has an owner")
+                self.window
+                    .owner
+                    .expect("device memory always has an owner")
             }
         }
 

@@ -16,7 +16,12 @@ pub(crate) struct Window<'a, const D: usize> {
 
 impl<'a, const D: usize> Window<'a, D> {
     pub fn new(address: u64, layout: PitchLayout<D>, owner: Option<&'a Owner>) -> Self {
-        Self { address, layout, roi: Region::whole(layout.size()), owner }
+        Self {
+            address,
+            layout,
+            roi: Region::whole(layout.size()),
+            owner,
+        }
     }
 
     pub fn with_roi(self, roi: Region<D>) -> Result<Self> {
@@ -34,7 +39,11 @@ impl<'a, const D: usize> Window<'a, D> {
     }
 
     fn narrowed(self, region: Region<D>) -> Self {
-        let offset = if region.is_empty() { 0 } else { self.layout.offset_of(region.offset()) };
+        let offset = if region.is_empty() {
+            0
+        } else {
+            self.layout.offset_of(region.offset())
+        };
         Self {
             address: self.address + offset as u64,
             layout: self.layout.shrunk_to(region.size()),
@@ -46,11 +55,17 @@ impl<'a, const D: usize> Window<'a, D> {
     pub fn split(self, axis: usize, at: usize) -> Result<(Self, Self)> {
         let size = self.layout.size();
         if size.get(axis).is_none_or(|&length| at > length) {
-            return Err(Error::OutOfBounds { what: format!("a split at {at} on axis {axis}"), size: size.into() });
+            return Err(Error::OutOfBounds {
+                what: format!("a split at {at} on axis {axis}"),
+                size: size.into(),
+            });
         }
         let (mut first, mut second, mut offset) = (size, size, [0; D]);
         (first[axis], second[axis], offset[axis]) = (at, size[axis] - at, at);
-        Ok((self.narrowed(Region::whole(first)), self.narrowed(Region::new(offset, second))))
+        Ok((
+            self.narrowed(Region::whole(first)),
+            self.narrowed(Region::new(offset, second)),
+        ))
     }
 
     pub fn cast<U>(self) -> Result<Self> {
@@ -62,13 +77,20 @@ impl<'a, const D: usize> Window<'a, D> {
         };
         let layout = PitchLayout::new(rescaled(self.layout.size())?, strides)?;
         layout.check_holds::<U>(self.address)?;
-        Ok(Self { layout, roi: Region::new(rescaled(self.roi.offset())?, rescaled(self.roi.size())?), ..self })
+        Ok(Self {
+            layout,
+            roi: Region::new(rescaled(self.roi.offset())?, rescaled(self.roi.size())?),
+            ..self
+        })
     }
 
     pub fn reshape<T, const E: usize>(self, size: [usize; E]) -> Result<Window<'a, E>> {
         let layout = PitchLayout::packed::<T>(size)?;
         if layout.len() != self.layout.len() {
-            return Err(Error::SizeMismatch { from: self.layout.size().into(), to: size.into() });
+            return Err(Error::SizeMismatch {
+                from: self.layout.size().into(),
+                to: size.into(),
+            });
         }
         self.with_layout::<T, E>(layout)
     }
@@ -76,7 +98,8 @@ impl<'a, const D: usize> Window<'a, D> {
     pub fn with_layout<T, const E: usize>(self, layout: PitchLayout<E>) -> Result<Window<'a, E>> {
         if !self.layout.is_contiguous() {
             return Err(Error::invalid(
-                "the view has gaps between its rows, so its shape is fixed. Copy it to packed memory first",
+                "the view has gaps between its rows, so its shape is fixed. Copy it to packed \
+                 memory first",
             ));
         }
         if self.roi != Region::whole(self.layout.size()) {
@@ -87,7 +110,10 @@ impl<'a, const D: usize> Window<'a, D> {
         layout.check_holds::<T>(self.address)?;
         if layout.span() > self.layout.span() {
             let what = format!("a layout of {} bytes", layout.span());
-            return Err(Error::OutOfBounds { what, size: vec![self.layout.span()] });
+            return Err(Error::OutOfBounds {
+                what,
+                size: vec![self.layout.span()],
+            });
         }
         Ok(Window::new(self.address, layout, self.owner))
     }
@@ -112,7 +138,10 @@ impl<'a> Window<'a, 1> {
             Bound::Unbounded => len,
         };
         if start > end || end > len {
-            return Err(Error::OutOfBounds { what: format!("the range {start}..{end}"), size: vec![len] });
+            return Err(Error::OutOfBounds {
+                what: format!("the range {start}..{end}"),
+                size: vec![len],
+            });
         }
         Ok(self.narrowed(Region::new([start], [end - start])))
     }

@@ -48,13 +48,21 @@ struct Loan<K: ClKind> {
 
 impl<K: ClKind> Loan<K> {
     fn new(registration: &Registration) -> Self {
-        let memory = registration.shared.memory.expect("an acquired resource has a memory object");
+        let memory = registration
+            .shared
+            .memory
+            .expect("an acquired resource has a memory object");
         let (access, extent) = (registration.access, registration.shape.extent);
-        Self { memory: ManuallyDrop::new(K::wrap(PRIVATE, memory.raw())), access, extent }
+        Self {
+            memory: ManuallyDrop::new(K::wrap(PRIVATE, memory.raw())),
+            access,
+            extent,
+        }
     }
 }
 
-/// A resource that belongs to OpenCL for now, and the only way to its memory object. Dropping it releases the resource.
+/// A resource that belongs to OpenCL for now, and the only way to its memory object. Dropping it
+/// releases the resource.
 ///
 /// It cannot be sent to another thread, because the release needs the GL context.
 #[must_use = "dropping the guard releases the resource"]
@@ -65,7 +73,10 @@ pub struct AcquiredResource<'a, K: ClKind> {
 
 impl<'a, K: ClKind> AcquiredResource<'a, K> {
     pub(super) fn new(batch: AcquiredBatch<&'a mut ClResource<K>>) -> Self {
-        Self { loan: Loan::new(&batch.resources.registration), batch }
+        Self {
+            loan: Loan::new(&batch.resources.registration),
+            batch,
+        }
     }
 
     /// The event of the acquire. Commands on other queues must wait for it.
@@ -73,19 +84,22 @@ impl<'a, K: ClKind> AcquiredResource<'a, K> {
         self.batch.event()
     }
 
-    /// Hands the object back to GL, after everything in the queue and after `wait_list`. Put the events of commands on
-    /// other queues there. GL commands issued from now on see what OpenCL wrote.
+    /// Hands the object back to GL, after everything in the queue and after `wait_list`. Put the
+    /// events of commands on other queues there. GL commands issued from now on see what OpenCL
+    /// wrote.
     ///
-    /// Without `cl_khr_gl_event` the host waits for the release, so a user event must be set before, or by another
-    /// thread. If the wait list is refused, the object is still released, without it. If the GL context is not current,
-    /// that is an error, and the next call that has it releases the object.
+    /// Without `cl_khr_gl_event` the host waits for the release, so a user event must be set
+    /// before, or by another thread. If the wait list is refused, the object is still released,
+    /// without it. If the GL context is not current, that is an error, and the next call that has
+    /// it releases the object.
     #[doc(alias = "clEnqueueReleaseGLObjects")]
     pub fn release(self, wait_list: &[&Event]) -> Result<Event> {
         self.batch.release(wait_list)
     }
 }
 
-/// One resource of an [`AcquiredBatch`]. It lends what an [`AcquiredResource`] does, and releases nothing.
+/// One resource of an [`AcquiredBatch`]. It lends what an [`AcquiredResource`] does, and releases
+/// nothing.
 pub struct AcquiredMember<'a, K: ClKind> {
     loan: Loan<K>,
     batch: PhantomData<(&'a mut (), *const ())>,
@@ -93,7 +107,10 @@ pub struct AcquiredMember<'a, K: ClKind> {
 
 impl<'a, K: ClKind> AcquiredMember<'a, K> {
     pub(super) fn new(registration: &'a Registration) -> Self {
-        Self { loan: Loan::new(registration), batch: PhantomData }
+        Self {
+            loan: Loan::new(registration),
+            batch: PhantomData,
+        }
     }
 }
 
@@ -102,13 +119,14 @@ macro_rules! lenders {
         impl<K: ClKind> $guard<'_, K> {
             /// The memory object, for kernel arguments and for commands that read it.
             ///
-            /// A kernel remembers its arguments. Launching it again after the release, with this one still set, breaks
-            /// the contract of that `unsafe` launch.
+            /// A kernel remembers its arguments. Launching it again after the release, with this
+            /// one still set, breaks the contract of that `unsafe` launch.
             pub fn memory(&self) -> &K::Memory {
                 &self.loan.memory
             }
 
-            /// The memory object, for opencl3's commands that write it. Refused under [`Access::ReadOnly`].
+            /// The memory object, for opencl3's commands that write it. Refused under
+            /// [`Access::ReadOnly`].
             ///
             /// # Safety
             /// The object is not moved out of the reference, as by `mem::swap`, nor assigned to.

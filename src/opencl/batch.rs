@@ -38,7 +38,11 @@ pub fn acquire_all<S: ClResourceSet>(
     wait_list: &[&Event],
 ) -> Result<AcquiredBatch<S>> {
     let acquisition = Acquisition::new(queue, registrations(&mut resources), wait_list)?;
-    let batch = AcquiredBatch { resources, acquisition, on_this_thread: PhantomData };
+    let batch = AcquiredBatch {
+        resources,
+        acquisition,
+        on_this_thread: PhantomData,
+    };
     batch.acquisition.queue.keep_order()?;
     Ok(batch)
 }
@@ -58,7 +62,8 @@ pub struct AcquiredBatch<S: ClResourceSet> {
 }
 
 impl<S: ClResourceSet> AcquiredBatch<S> {
-    /// Lends an [`AcquiredMember`] for each resource: a tuple for a tuple, and an [`AcquiredSlice`] for a slice.
+    /// Lends an [`AcquiredMember`] for each resource: a tuple for a tuple, and an [`AcquiredSlice`]
+    /// for a slice.
     pub fn members(&mut self) -> S::Acquired<'_> {
         self.resources.lend(PRIVATE)
     }
@@ -68,10 +73,12 @@ impl<S: ClResourceSet> AcquiredBatch<S> {
         &self.acquisition.event
     }
 
-    /// Hands the objects back to GL, as [`AcquiredResource::release`](super::AcquiredResource::release) does for one.
+    /// Hands the objects back to GL, as
+    /// [`AcquiredResource::release`](super::AcquiredResource::release) does for one.
     #[doc(alias = "clEnqueueReleaseGLObjects")]
     pub fn release(mut self, wait_list: &[&Event]) -> Result<Event> {
-        self.acquisition.release(registrations(&mut self.resources), wait_list)
+        self.acquisition
+            .release(registrations(&mut self.resources), wait_list)
     }
 }
 
@@ -79,7 +86,10 @@ impl<S: ClResourceSet> Drop for AcquiredBatch<S> {
     fn drop(&mut self) {
         let members = registrations(&mut self.resources);
         if members.iter().any(|member| member.shared.holder.is_some()) {
-            log_drop("release OpenCL resources", self.acquisition.release(members, &[]).map(drop));
+            log_drop(
+                "release OpenCL resources",
+                self.acquisition.release(members, &[]).map(drop),
+            );
         }
     }
 }
@@ -90,7 +100,8 @@ impl<S: ClResourceSet> std::fmt::Debug for AcquiredBatch<S> {
     }
 }
 
-/// What [`acquire_all`] takes: mutable references to resources, in tuples, slices, arrays and vectors, nested at will.
+/// What [`acquire_all`] takes: mutable references to resources, in tuples, slices, arrays and
+/// vectors, nested at will.
 ///
 /// The trait is sealed: its hidden methods cannot be called or implemented elsewhere.
 pub trait ClResourceSet {

@@ -4,12 +4,13 @@ use crate::{Error, Result};
 use cl3::error_codes::*;
 use std::ffi::c_void;
 
-/// The entry points, as opencl3 loaded them. Its own wrappers panic when a release fails, and lack some calls.
+/// The entry points, as opencl3 loaded them. Its own wrappers panic when a release fails, and lack
+/// some calls.
 pub(super) fn library() -> Result<&'static cl3::OpenClRuntime> {
     cl3::load_library().as_ref().map_err(|reason| {
         Error::unsupported(format!(
-            "cannot load OpenCL: {reason}. Install the OpenCL loader (ocl-icd-libopencl1 on Debian) and the GPU's \
-             OpenCL driver, or name the library in OPENCL_DYLIB_PATH"
+            "cannot load OpenCL: {reason}. Install the OpenCL loader (ocl-icd-libopencl1 on \
+             Debian) and the GPU's OpenCL driver, or name the library in OPENCL_DYLIB_PATH"
         ))
     })
 }
@@ -40,7 +41,14 @@ macro_rules! query {
     ($function:ident($object:expr, $name:expr) as $type:ty) => {{
         let mut value = <$type>::default();
         let (size, pointer) = (size_of::<$type>(), (&raw mut value).cast());
-        $crate::opencl::call::call!($function($object, $name, size, pointer, std::ptr::null_mut())).map(|()| value)
+        $crate::opencl::call::call!($function(
+            $object,
+            $name,
+            size,
+            pointer,
+            std::ptr::null_mut()
+        ))
+        .map(|()| value)
     }};
 }
 pub(super) use {call, create, query};
@@ -60,48 +68,74 @@ pub(super) fn failed(call: &'static str) -> impl Fn(ClError) -> Error {
 
 #[cold]
 pub(super) fn failure(call: &'static str, code: i32) -> Error {
-    let name = if code == DLOPEN_FUNCTION_NOT_AVAILABLE { "DLOPEN_FUNCTION_NOT_AVAILABLE" } else { error_text(code) };
-    Error::OpenCl { call, code, name, advice: advice(call, code) }
+    let name = if code == DLOPEN_FUNCTION_NOT_AVAILABLE {
+        "DLOPEN_FUNCTION_NOT_AVAILABLE"
+    } else {
+        error_text(code)
+    };
+    Error::OpenCl {
+        call,
+        code,
+        name,
+        advice: advice(call, code),
+    }
 }
 
 fn advice(call: &str, code: i32) -> Option<&'static str> {
-    const BAD_FORMAT: &str =
-        "The driver cannot share this format. Use one with 1, 2 or 4 channels, such as GL_RGBA8 or GL_RGBA32F";
+    const BAD_FORMAT: &str = "The driver cannot share this format. Use one with 1, 2 or 4 \
+                              channels, such as GL_RGBA8 or GL_RGBA32F";
     let is_connecting = matches!(call, "clCreateContext" | "clGetGLContextInfoKHR");
     Some(match code {
-        DLOPEN_FUNCTION_NOT_AVAILABLE => "The OpenCL library lacks this function. Update it and the GPU's driver",
-        CL_PLATFORM_NOT_FOUND_KHR => "No OpenCL driver is installed. Install the one for the GPU that runs GL",
-        CL_DEVICE_NOT_FOUND => "It has no device for this GL context. Use the platform of the GPU that runs GL",
+        DLOPEN_FUNCTION_NOT_AVAILABLE => {
+            "The OpenCL library lacks this function. Update it and the GPU's driver"
+        }
+        CL_PLATFORM_NOT_FOUND_KHR => {
+            "No OpenCL driver is installed. Install the one for the GPU that runs GL"
+        }
+        CL_DEVICE_NOT_FOUND => {
+            "It has no device for this GL context. Use the platform of the GPU that runs GL"
+        }
         CL_INVALID_PROPERTY | CL_INVALID_VALUE if is_connecting => {
             "This platform cannot share with GL. Use the platform of the GPU that runs GL"
         }
         CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR => {
-            "The GL context belongs to another driver. Run GL on this platform's GPU, or use another platform"
+            "The GL context belongs to another driver. Run GL on this platform's GPU, or use \
+             another platform"
         }
         CL_INVALID_OPERATION if is_connecting => {
-            "The device cannot share with this kind of GL context. Run GL on the same GPU, and create the context \
-             through GLX or WGL: NVIDIA's OpenCL refuses one from EGL"
+            "The device cannot share with this kind of GL context. Run GL on the same GPU, and \
+             create the context through GLX or WGL: NVIDIA's OpenCL refuses one from EGL"
         }
         CL_INVALID_GL_OBJECT if call.starts_with("clCreateFromGLTexture") => {
-            "The driver cannot share its format, or finds it incomplete. Use a format such as GL_RGBA8 or GL_RGBA32F. \
-             Give it all of its mip levels, or a GL_TEXTURE_MIN_FILTER that uses none; an integer format needs \
-             GL_NEAREST in both filters"
+            "The driver cannot share its format, or finds it incomplete. Use a format such as \
+             GL_RGBA8 or GL_RGBA32F. Give it all of its mip levels, or a GL_TEXTURE_MIN_FILTER \
+             that uses none; an integer format needs GL_NEAREST in both filters"
         }
         CL_INVALID_GL_OBJECT if call == "clCreateFromGLRenderbuffer" => BAD_FORMAT,
-        CL_INVALID_GL_OBJECT => "Pass an object of the connected GL context's share group, and keep it alive",
+        CL_INVALID_GL_OBJECT => {
+            "Pass an object of the connected GL context's share group, and keep it alive"
+        }
         CL_INVALID_MIP_LEVEL => "This driver does not share that level. Use the base level",
         CL_INVALID_IMAGE_FORMAT_DESCRIPTOR | CL_IMAGE_FORMAT_NOT_SUPPORTED => BAD_FORMAT,
         CL_INVALID_CONTEXT | CL_INVALID_EVENT_WAIT_LIST | CL_INVALID_EVENT => {
-            "Take the queue and every event from `ClInterop::context`. Only an acquire may wait for a GL fence's event"
+            "Take the queue and every event from `ClInterop::context`. Only an acquire may wait \
+             for a GL fence's event"
         }
-        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => "An earlier command failed. Check the status of its event",
-        CL_OUT_OF_RESOURCES => "The device is out of memory, or a kernel made a bad access. Check its bounds",
-        CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => "Free some memory, or use smaller objects",
+        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
+            "An earlier command failed. Check the status of its event"
+        }
+        CL_OUT_OF_RESOURCES => {
+            "The device is out of memory, or a kernel made a bad access. Check its bounds"
+        }
+        CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => {
+            "Free some memory, or use smaller objects"
+        }
         _ => return None,
     })
 }
 
-/// A handle that any thread may hold. It releases nothing on drop: once its GL context is gone, no call may touch it.
+/// A handle that any thread may hold. It releases nothing on drop: once its GL context is gone, no
+/// call may touch it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Handle(*mut c_void);
 

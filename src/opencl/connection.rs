@@ -21,12 +21,14 @@ pub(super) struct Connection {
     pub context: ManuallyDrop<Context>,
     /// Whether `cl_khr_gl_event` orders each acquire and release with the current GL context.
     pub has_gl_event: bool,
-    /// NVIDIA's driver steps from layer to layer as if the array had one level, and so overwrites the other levels.
+    /// NVIDIA's driver steps from layer to layer as if the array had one level, and so overwrites
+    /// the other levels.
     pub corrupts_mipmapped_arrays: bool,
     textures: Registry<u32, WholeImage>,
 }
 
-/// Keeps CUDA and other connections from an image, while each of its levels and faces may have a resource here.
+/// Keeps CUDA and other connections from an image, while each of its levels and faces may have a
+/// resource here.
 pub(super) struct WholeImage {
     pub parts: Arc<Claims>,
     _claim: Claim,
@@ -39,7 +41,10 @@ impl Connection {
         platform.check_knows_gl(gl.current()?, &extensions)?;
         let has_gl_event = extensions.iter().any(|name| name == "cl_khr_gl_event");
         let corrupts_mipmapped_arrays = platform.vendor()?.starts_with("NVIDIA");
-        let context = ManuallyDrop::new(Context::new(platform.create_context(gl.current()?, device)?, &[device.id()]));
+        let context = ManuallyDrop::new(Context::new(
+            platform.create_context(gl.current()?, device)?,
+            &[device.id()],
+        ));
         Ok(Self {
             gl: gl.clone(),
             gate: gate.clone(),
@@ -55,12 +60,18 @@ impl Connection {
     /// Checks that the GL context is current, and finishes what waited for it.
     pub fn enter(&self) -> Result<CurrentGl<'_>> {
         self.gate.enter()?;
-        // SAFETY: the gate has just checked it, and no call of this module changes the current context.
+        // SAFETY: the gate has just checked it, and no call of this module changes the current
+        // context.
         Ok(unsafe { self.gl.assume_current() })
     }
 
     pub fn claim_image(&self, image: ImageName) -> Result<Arc<WholeImage>> {
-        let claim = || Ok(Arc::new(WholeImage { parts: Arc::default(), _claim: image.claim(&self.gl)? }));
+        let claim = || {
+            Ok(Arc::new(WholeImage {
+                parts: Arc::default(),
+                _claim: image.claim(&self.gl)?,
+            }))
+        };
         if image.target == GlTarget::Renderbuffer {
             return claim();
         }
@@ -75,8 +86,12 @@ impl Drop for Connection {
         // A job that is discarded, because the GL context is gone, must make no OpenCL call.
         let released = self.gate.run_or_defer(move || {
             // opencl3's drop panics where the release fails.
-            catch_unwind(AssertUnwindSafe(|| drop(ManuallyDrop::into_inner(context))))
-                .map_err(|_| Error::Graphics { call: "clReleaseContext", reason: "the driver refused it".into() })
+            catch_unwind(AssertUnwindSafe(|| drop(ManuallyDrop::into_inner(context)))).map_err(
+                |_| Error::Graphics {
+                    call: "clReleaseContext",
+                    reason: "the driver refused it".into(),
+                },
+            )
         });
         log_drop("release an OpenCL context", released);
     }

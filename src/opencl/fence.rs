@@ -12,10 +12,11 @@ use std::ffi::c_void;
 type CreateEventFromGlSync = unsafe extern "system" fn(cl_context, GLsync, *mut i32) -> cl_event;
 
 impl ClInterop {
-    /// An event that completes when the GL commands issued so far have. Of the commands that a queue takes, only an
-    /// acquire may wait for it.
+    /// An event that completes when the GL commands issued so far have. Of the commands that a
+    /// queue takes, only an acquire may wait for it.
     ///
-    /// Without `cl_khr_gl_event` the host waits for those commands, and the event is complete already.
+    /// Without `cl_khr_gl_event` the host waits for those commands, and the event is complete
+    /// already.
     #[doc(alias = "clCreateEventFromGLsyncKHR", alias = "glFenceSync")]
     pub fn fence(&self) -> Result<Event> {
         let gl = self.connection.enter()?;
@@ -29,18 +30,21 @@ impl ClInterop {
         }
     }
 
-    /// Like [`fence`](Self::fence), for a `GLsync` of the application's. An acquire that waits for it also follows the
-    /// commands of another context in the share group.
+    /// Like [`fence`](Self::fence), for a `GLsync` of the application's. An acquire that waits for
+    /// it also follows the commands of another context in the share group.
     ///
     /// # Safety
-    /// The context that made `sync` has been flushed since, and no thread deletes `sync` during this call.
+    /// The context that made `sync` has been flushed since, and no thread deletes `sync` during
+    /// this call.
     #[doc(alias = "clCreateEventFromGLsyncKHR")]
     pub unsafe fn event_from_gl_sync(&self, sync: *const c_void) -> Result<Event> {
-        let (gl, sync, context): (_, GLsync, _) = (self.connection.enter()?, sync.cast(), self.context().get());
+        let (gl, sync, context): (_, GLsync, _) =
+            (self.connection.enter()?, sync.cast(), self.context().get());
         // SAFETY: the context is current, and GL takes any value here.
         if unsafe { gl.IsSync(sync) } == gl::FALSE {
             return Err(Error::invalid(format!(
-                "{sync:p} is no sync object of this GL context's share group. Pass one from `glFenceSync`"
+                "{sync:p} is no sync object of this GL context's share group. Pass one from \
+                 `glFenceSync`"
             )));
         }
         if !self.has_gl_event() {
@@ -49,12 +53,18 @@ impl ClInterop {
             return call!(clSetUserEventStatus(event.get(), CL_COMPLETE)).map(|()| event);
         }
         // SAFETY: this is the function's type in cl_gl.h.
-        let own = unsafe { self.connection.platform.function::<CreateEventFromGlSync>(c"clCreateEventFromGLsyncKHR") };
+        let own = unsafe {
+            self.connection
+                .platform
+                .function::<CreateEventFromGlSync>(c"clCreateEventFromGLsyncKHR")
+        };
         let Some(own) = own else {
-            return create!(clCreateEventFromGLsyncKHR(context, sync.cast_mut().cast())).map(Event::new);
+            return create!(clCreateEventFromGLsyncKHR(context, sync.cast_mut().cast()))
+                .map(Event::new);
         };
         let mut code = 0;
-        // SAFETY: the context shares with the sync object's group, and the pointer is to a live integer.
+        // SAFETY: the context shares with the sync object's group, and the pointer is to a live
+        // integer.
         let event = unsafe { own(context, sync, &mut code) };
         check("clCreateEventFromGLsyncKHR", Some(code)).map(|()| Event::new(event))
     }
@@ -67,7 +77,10 @@ fn wait_on_host(gl: CurrentGl<'_>, sync: GLsync) -> Result<()> {
         match unsafe { gl.ClientWaitSync(sync, gl::SYNC_FLUSH_COMMANDS_BIT, SECOND) } {
             gl::TIMEOUT_EXPIRED => {}
             gl::WAIT_FAILED => {
-                return Err(Error::Graphics { call: "glClientWaitSync", reason: "GL_WAIT_FAILED".into() });
+                return Err(Error::Graphics {
+                    call: "glClientWaitSync",
+                    reason: "GL_WAIT_FAILED".into(),
+                });
             }
             _ => return Ok(()),
         }

@@ -1,7 +1,8 @@
 //! Acquires and releases objects, in step with GL.
 //!
-//! With `cl_khr_gl_event`, OpenCL orders both commands with the GL context that is current on the calling thread.
-//! Without it, `cl_khr_gl_sharing` asks for `glFinish` before an acquire, and for a wait on the host after a release.
+//! With `cl_khr_gl_event`, OpenCL orders both commands with the GL context that is current on the
+//! calling thread. Without it, `cl_khr_gl_sharing` asks for `glFinish` before an acquire, and for a
+//! wait on the host after a release.
 
 use super::call::Handle;
 use super::connection::Connection;
@@ -25,71 +26,136 @@ pub(super) struct Acquisition {
 }
 
 impl Acquisition {
-    pub fn new(queue: &CommandQueue, mut members: Members<'_>, wait_list: &[&Event]) -> Result<Self> {
+    pub fn new(
+        queue: &CommandQueue,
+        mut members: Members<'_>,
+        wait_list: &[&Event],
+    ) -> Result<Self> {
         let mut waits = raw(wait_list);
         let Some(connection) = members.first().map(|first| first.connection.clone()) else {
             let queue = Arc::new(Queue::retain(queue)?);
-            return Ok(Self { event: queue.marker(&waits)?, queue, connection: None });
+            return Ok(Self {
+                event: queue.marker(&waits)?,
+                queue,
+                connection: None,
+            });
         };
         let gl = connection.enter()?;
         let queue = Arc::new(Queue::retain(queue)?);
         let context = queue.context()?;
-        if members.iter().any(|member| member.connection.context.get() != context) {
+        if members
+            .iter()
+            .any(|member| member.connection.context.get() != context)
+        {
             return Err(Error::invalid(
-                "the resource and the queue belong to different OpenCL contexts. Make both from the same `ClInterop`",
+                "the resource and the queue belong to different OpenCL contexts. Make both from \
+                 the same `ClInterop`",
             ));
         }
-        let memory = members.iter_mut().map(|member| member.refresh(gl)).collect::<Result<Vec<_>>>()?;
-        // The last release may have been on another queue. One that failed would fail every later acquire.
-        let is_pending = |event: &&Event| !event.command_execution_status().is_ok_and(|status| status.0 <= CL_COMPLETE);
+        let memory = members
+            .iter_mut()
+            .map(|member| member.refresh(gl))
+            .collect::<Result<Vec<_>>>()?;
+        // The last release may have been on another queue. One that failed would fail every later
+        // acquire.
+        let is_pending = |event: &&Event| {
+            !event
+                .command_execution_status()
+                .is_ok_and(|status| status.0 <= CL_COMPLETE)
+        };
         waits.extend(
-            members.iter().filter_map(|member| member.shared.released.as_ref()).filter(is_pending).map(Event::get),
+            members
+                .iter()
+                .filter_map(|member| member.shared.released.as_ref())
+                .filter(is_pending)
+                .map(Event::get),
         );
 
         // SAFETY: the context is current.
-        unsafe { if connection.has_gl_event { gl.Flush() } else { gl.Finish() } };
+        unsafe {
+            if connection.has_gl_event {
+                gl.Flush()
+            } else {
+                gl.Finish()
+            }
+        };
         let event = queue.acquire(&memory, &waits)?;
         for member in members {
             (member.shared.holder, member.shared.released) = (Some(queue.clone()), None);
         }
-        Ok(Self { queue, event, connection: Some(connection) })
+        Ok(Self {
+            queue,
+            event,
+            connection: Some(connection),
+        })
     }
 
-    /// If the release cannot be queued, the members stay acquired. Without the GL context, it is left to the gate.
+    /// If the release cannot be queued, the members stay acquired. Without the GL context, it is
+    /// left to the gate.
     pub fn release(&self, mut members: Members<'_>, wait_list: &[&Event]) -> Result<Event> {
-        let Some(connection) = &self.connection else { return self.queue.marker(&raw(wait_list)) };
+        let Some(connection) = &self.connection else {
+            return self.queue.marker(&raw(wait_list));
+        };
         let memory = Vec::from_iter(members.iter().filter_map(|member| member.shared.memory));
         if let Err(error) = connection.enter() {
             self.defer_release(connection, memory, wait_list)?;
-            members.iter_mut().for_each(|member| member.shared.holder = None);
+            members
+                .iter_mut()
+                .for_each(|member| member.shared.holder = None);
             return Err(error);
         }
-        let event = release_now(&self.queue, &Vec::from_iter(memory.into_iter().map(Handle::raw)), &raw(wait_list))?;
-        members.iter_mut().for_each(|member| member.shared.holder = None);
+        let event = release_now(
+            &self.queue,
+            &Vec::from_iter(memory.into_iter().map(Handle::raw)),
+            &raw(wait_list),
+        )?;
+        members
+            .iter_mut()
+            .for_each(|member| member.shared.holder = None);
         let left_to_opencl = connection.has_gl_event
             && self.queue.flush().is_ok()
-            && members.iter_mut().all(|member| retain(&event).map(|own| member.shared.released = Some(own)).is_ok());
+            && members.iter_mut().all(|member| {
+                retain(&event)
+                    .map(|own| member.shared.released = Some(own))
+                    .is_ok()
+            });
         if !left_to_opencl {
             wait(&event)?;
         }
         Ok(event)
     }
 
-    fn defer_release(&self, connection: &Connection, memory: Vec<Handle>, wait_list: &[&Event]) -> Result<()> {
-        let waits = wait_list.iter().map(|event| retain(event)).collect::<Result<Vec<_>>>()?;
+    fn defer_release(
+        &self,
+        connection: &Connection,
+        memory: Vec<Handle>,
+        wait_list: &[&Event],
+    ) -> Result<()> {
+        let waits = wait_list
+            .iter()
+            .map(|event| retain(event))
+            .collect::<Result<Vec<_>>>()?;
         // A job that is discarded, because the GL context is gone, must make no OpenCL call.
         let held = ManuallyDrop::new((self.queue.clone(), waits));
         connection.gate.defer(move || {
             let (queue, waits) = ManuallyDrop::into_inner(held);
             let memory = Vec::from_iter(memory.into_iter().map(Handle::raw));
-            wait(&release_now(&queue, &memory, &Vec::from_iter(waits.iter().map(Event::get)))?)
+            wait(&release_now(
+                &queue,
+                &memory,
+                &Vec::from_iter(waits.iter().map(Event::get)),
+            )?)
         });
         Ok(())
     }
 }
 
 /// Queues a release after everything else in the queue.
-pub(super) fn release_now(queue: &Queue, memory: &[cl_mem], wait_list: &[cl_event]) -> Result<Event> {
+pub(super) fn release_now(
+    queue: &Queue,
+    memory: &[cl_mem],
+    wait_list: &[cl_event],
+) -> Result<Event> {
     queue.keep_order()?;
     queue.release(memory, wait_list)
 }

@@ -17,40 +17,48 @@ use std::sync::Arc;
 
 /// The link between one OpenGL context and OpenCL. Clones are cheap.
 ///
-/// It works with OpenGL 3.3 and OpenGL ES 3.0 or later, under GLX, WGL and EGL, as far as the OpenCL driver does. Each
-/// call checks that its GL context is current, and leaves the GL state as it was.
+/// It works with OpenGL 3.3 and OpenGL ES 3.0 or later, under GLX, WGL and EGL, as far as the
+/// OpenCL driver does. Each call checks that its GL context is current, and leaves the GL state as
+/// it was.
 #[derive(Clone)]
 pub struct ClInterop {
     pub(super) connection: Arc<Connection>,
 }
 
 impl ClInterop {
-    /// Connects the current GL context to the first OpenCL device that shares with it. A platform that does not list
-    /// `cl_khr_gl_sharing` is tried too, if it is from GL's vendor or lists another GL extension. If none shares, the
-    /// error says for each why not.
+    /// Connects the current GL context to the first OpenCL device that shares with it. A platform
+    /// that does not list `cl_khr_gl_sharing` is tried too, if it is from GL's vendor or lists
+    /// another GL extension. If none shares, the error says for each why not.
     ///
     /// # Safety
     /// - `loader` returns the functions of the current GL context, or null for those that it lacks.
     /// - The program does not use, resize or delete a GL object while OpenCL has acquired it.
-    /// - It calls [`ClResource::detach`] before it gives a registered object new storage of the same size.
-    /// - It drops the queues, kernels and events of [`context`](Self::context) before it destroys the GL context.
-    /// - Its logger and its GL debug callback neither call this crate nor change the current GL context.
+    /// - It calls [`ClResource::detach`] before it gives a registered object new storage of the
+    ///   same size.
+    /// - It drops the queues, kernels and events of [`context`](Self::context) before it destroys
+    ///   the GL context.
+    /// - Its logger and its GL debug callback neither call this crate nor change the current GL
+    ///   context.
     #[doc(alias = "clCreateContext")]
     pub unsafe fn new(loader: impl FnMut(&CStr) -> *const c_void) -> Result<Self> {
         // SAFETY: the caller vouches for the loader.
         let (gl, gate) = unsafe { GlContext::connect(loader)? };
         gate.enter()?;
         let mut found = search(1, |platform| {
-            let mut attempts =
-                platform.sharing_devices(gl.current()?)?.into_iter().map(|device| Connection::new(&gl, &gate, device));
+            let mut attempts = platform
+                .sharing_devices(gl.current()?)?
+                .into_iter()
+                .map(|device| Connection::new(&gl, &gate, device));
             let first = attempts.next().expect("there is at least one device");
             first.or_else(|refusal| attempts.find_map(Result::ok).ok_or(refusal))
         })?;
-        Ok(Self { connection: Arc::new(found.remove(0)) })
+        Ok(Self {
+            connection: Arc::new(found.remove(0)),
+        })
     }
 
-    /// The devices that can share with the current GL context, over all platforms. There is at least one: otherwise it
-    /// fails as [`new`](Self::new) does.
+    /// The devices that can share with the current GL context, over all platforms. There is at
+    /// least one: otherwise it fails as [`new`](Self::new) does.
     ///
     /// ```no_run
     /// # use cuda_interop::opencl::ClInterop;
@@ -71,18 +79,26 @@ impl ClInterop {
         // SAFETY: the caller vouches for the loader.
         let (gl, gate) = unsafe { GlContext::connect(loader)? };
         gate.enter()?;
-        Ok(search(usize::MAX, |platform| platform.sharing_devices(gl.current()?))?.concat())
+        Ok(search(usize::MAX, |platform| {
+            platform.sharing_devices(gl.current()?)
+        })?
+        .concat())
     }
 
     /// Like [`new`](Self::new), on one of [`find_devices`](Self::find_devices).
     ///
     /// # Safety
     /// As for `new`, and `device` came from OpenCL.
-    pub unsafe fn with_device(loader: impl FnMut(&CStr) -> *const c_void, device: Device) -> Result<Self> {
+    pub unsafe fn with_device(
+        loader: impl FnMut(&CStr) -> *const c_void,
+        device: Device,
+    ) -> Result<Self> {
         // SAFETY: the caller vouches for the loader.
         let (gl, gate) = unsafe { GlContext::connect(loader)? };
         gate.enter()?;
-        Ok(Self { connection: Arc::new(Connection::new(&gl, &gate, device)?) })
+        Ok(Self {
+            connection: Arc::new(Connection::new(&gl, &gate, device)?),
+        })
     }
 
     /// The OpenCL context that resources are registered with.
@@ -95,7 +111,8 @@ impl ClInterop {
         self.connection.device
     }
 
-    /// Whether the driver has `cl_khr_gl_event`. Without it, the host waits in each acquire and release.
+    /// Whether the driver has `cl_khr_gl_event`. Without it, the host waits in each acquire and
+    /// release.
     pub fn has_gl_event(&self) -> bool {
         self.connection.has_gl_event
     }
@@ -103,35 +120,53 @@ impl ClInterop {
     /// Makes an in-order queue. Any other queue of [`context`](Self::context) works as well.
     #[doc(alias = "clCreateCommandQueue")]
     pub fn new_queue(&self) -> Result<CommandQueue> {
-        let dimensions = self.device().max_work_item_dimensions().map_err(failed("clGetDeviceInfo"))?;
-        let queue = create!(clCreateCommandQueue(self.context().get(), self.device().id(), 0))?;
+        let dimensions = self
+            .device()
+            .max_work_item_dimensions()
+            .map_err(failed("clGetDeviceInfo"))?;
+        let queue = create!(clCreateCommandQueue(
+            self.context().get(),
+            self.device().id(),
+            0
+        ))?;
         Ok(CommandQueue::new(queue, dimensions))
     }
 
-    /// Registers a GL buffer, given as a `u32` or a `NonZeroU32`, whose size is a whole number of `T`.
+    /// Registers a GL buffer, given as a `u32` or a `NonZeroU32`, whose size is a whole number of
+    /// `T`.
     ///
-    /// A kernel may not write under [`Access::ReadOnly`], nor read under [`Access::WriteDiscard`]. Drop the resource
-    /// before you delete the buffer: a new buffer may get its name, and cannot be told from it.
+    /// A kernel may not write under [`Access::ReadOnly`], nor read under [`Access::WriteDiscard`].
+    /// Drop the resource before you delete the buffer: a new buffer may get its name, and cannot be
+    /// told from it.
     #[doc(alias = "clCreateFromGLBuffer")]
-    pub fn register_buffer<T: Pod>(&self, name: impl Into<u32>, access: Access) -> Result<ClResource<kind::Buffer<T>>> {
+    pub fn register_buffer<T: Pod>(
+        &self,
+        name: impl Into<u32>,
+        access: Access,
+    ) -> Result<ClResource<kind::Buffer<T>>> {
         let name = name.into();
         let gl = self.connection.enter()?;
-        let buffer = Object::Buffer(GlBuffer::claim(&self.connection.gl, name)?, kind::Buffer::<T>::REQUIREMENTS);
+        let buffer = Object::Buffer(
+            GlBuffer::claim(&self.connection.gl, name)?,
+            kind::Buffer::<T>::REQUIREMENTS,
+        );
         Registration::new(&self.connection, gl, buffer, access).map(ClResource::new)
     }
 
-    /// Registers a renderbuffer, or one level of a texture, whose texels are `T`: `GL_RGBA8` is `[u8; 4]`, `GL_R32F` is
-    /// `f32`, and so on. For a cube map, use [`register_cube_face`](Self::register_cube_face).
+    /// Registers a renderbuffer, or one level of a texture, whose texels are `T`: `GL_RGBA8` is
+    /// `[u8; 4]`, `GL_R32F` is `f32`, and so on. For a cube map, use
+    /// [`register_cube_face`](Self::register_cube_face).
     ///
-    /// `level` is GL's number for it, and 0 for a renderbuffer. Each level may have a resource of its own. The rules of
-    /// [`register_buffer`](Self::register_buffer) hold here too. On NVIDIA's driver, an array texture must have
-    /// just one level.
+    /// `level` is GL's number for it, and 0 for a renderbuffer. Each level may have a resource of
+    /// its own. The rules of [`register_buffer`](Self::register_buffer) hold here too. On NVIDIA's
+    /// driver, an array texture must have just one level.
     ///
     /// ```no_run
     /// # use cuda_interop::{Access, GlTarget, opencl::ClInterop};
     /// # fn run(cl: &ClInterop, texture: u32) -> cuda_interop::Result<()> {
     /// let full = cl.register_image::<[u8; 4]>(GlTarget::Texture2D, texture, 0, Access::ReadOnly)?;
-    /// let half = cl.register_image::<[u8; 4]>(GlTarget::Texture2D, texture, 1, Access::WriteDiscard)?;
+    /// let half =
+    ///     cl.register_image::<[u8; 4]>(GlTarget::Texture2D, texture, 1, Access::WriteDiscard)?;
     /// assert_eq!(half.size()[0], 1.max(full.size()[0] / 2));
     /// # Ok(()) }
     /// ```
@@ -145,12 +180,23 @@ impl ClInterop {
         access: Access,
     ) -> Result<ClResource<kind::Image<T>>> {
         if target == GlTarget::CubeMap {
-            return Err(Error::invalid("OpenCL shares a cube map face by face. Use `ClInterop::register_cube_face`"));
+            return Err(Error::invalid(
+                "OpenCL shares a cube map face by face. Use `ClInterop::register_cube_face`",
+            ));
         }
-        self.register_part(ImageName { target, name: name.into() }, None, level, access)
+        self.register_part(
+            ImageName {
+                target,
+                name: name.into(),
+            },
+            None,
+            level,
+            access,
+        )
     }
 
-    /// Like [`register_image`](Self::register_image), for one face of a cube map, which OpenCL sees as a 2D image.
+    /// Like [`register_image`](Self::register_image), for one face of a cube map, which OpenCL sees
+    /// as a 2D image.
     #[doc(alias = "clCreateFromGLTexture", alias = "clCreateFromGLTexture2D")]
     pub fn register_cube_face<T: Texel>(
         &self,
@@ -159,7 +205,15 @@ impl ClInterop {
         level: usize,
         access: Access,
     ) -> Result<ClResource<kind::Image<T>>> {
-        self.register_part(ImageName { target: GlTarget::CubeMap, name: name.into() }, Some(face), level, access)
+        self.register_part(
+            ImageName {
+                target: GlTarget::CubeMap,
+                name: name.into(),
+            },
+            Some(face),
+            level,
+            access,
+        )
     }
 
     fn register_part<T: Texel>(

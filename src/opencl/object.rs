@@ -10,7 +10,9 @@ use crate::opengl::format::format_name;
 use crate::opengl::gl;
 use crate::opengl::storage::ImageName;
 use crate::{ChannelType, Error, GlTarget, Result, TexelFormat};
-use cl3::gl::{CL_GL_MIPMAP_LEVEL, CL_GL_OBJECT_BUFFER, CL_GL_OBJECT_RENDERBUFFER, CL_GL_TEXTURE_TARGET};
+use cl3::gl::{
+    CL_GL_MIPMAP_LEVEL, CL_GL_OBJECT_BUFFER, CL_GL_OBJECT_RENDERBUFFER, CL_GL_TEXTURE_TARGET,
+};
 use opencl3::memory::*;
 use std::fmt;
 use std::sync::Arc;
@@ -34,8 +36,14 @@ pub enum CubeFace {
 
 impl CubeFace {
     /// All six, in GL's order.
-    pub const ALL: [Self; 6] =
-        [Self::PositiveX, Self::NegativeX, Self::PositiveY, Self::NegativeY, Self::PositiveZ, Self::NegativeZ];
+    pub const ALL: [Self; 6] = [
+        Self::PositiveX,
+        Self::NegativeX,
+        Self::PositiveY,
+        Self::NegativeY,
+        Self::PositiveZ,
+        Self::NegativeZ,
+    ];
 
     /// GL's constant.
     pub const fn as_raw(self) -> u32 {
@@ -86,13 +94,25 @@ impl GlObjectInfo {
         let raw = query!(clGetGLTextureInfo(memory, CL_GL_TEXTURE_TARGET) as u32)?;
         let level = query!(clGetGLTextureInfo(memory, CL_GL_MIPMAP_LEVEL) as u32)? as usize;
         let face = CubeFace::ALL.into_iter().find(|face| face.as_raw() == raw);
-        let others = [GlTarget::Texture2D, GlTarget::Rectangle, GlTarget::Texture3D, GlTarget::Texture2DArray];
-        let target = face.map(|_| GlTarget::CubeMap).or(others.into_iter().find(|target| target.as_raw() == raw));
+        let others = [
+            GlTarget::Texture2D,
+            GlTarget::Rectangle,
+            GlTarget::Texture3D,
+            GlTarget::Texture2DArray,
+        ];
+        let target = face
+            .map(|_| GlTarget::CubeMap)
+            .or(others.into_iter().find(|target| target.as_raw() == raw));
         let target = target.ok_or_else(|| Error::Graphics {
             call: "clGetGLTextureInfo",
             reason: format!("it reports the unknown target {raw:#06x}"),
         })?;
-        Ok(Self::Texture { name, target, face, level })
+        Ok(Self::Texture {
+            name,
+            target,
+            face,
+            level,
+        })
     }
 }
 
@@ -136,16 +156,28 @@ impl Object {
             Self::Buffer(buffer, requirements) => {
                 let shape = buffer.shape()?;
                 (requirements.check_shape)(&shape)?;
-                Ok(Shape { extent: [shape.bytes(), 1, 1], ..Shape::default() })
+                Ok(Shape {
+                    extent: [shape.bytes(), 1, 1],
+                    ..Shape::default()
+                })
             }
             Self::Image(part) => part.shape(gl, connection),
         }
     }
 
     /// Makes a memory object that OpenCL sees as GL does. The caller releases it.
-    pub fn share(&self, connection: &Connection, flags: cl_mem_flags, shape: Shape) -> Result<cl_mem> {
+    pub fn share(
+        &self,
+        connection: &Connection,
+        flags: cl_mem_flags,
+        shape: Shape,
+    ) -> Result<cl_mem> {
         let memory = match self {
-            Self::Buffer(buffer, _) => create!(clCreateFromGLBuffer(connection.context.get(), flags, buffer.name))?,
+            Self::Buffer(buffer, _) => create!(clCreateFromGLBuffer(
+                connection.context.get(),
+                flags,
+                buffer.name
+            ))?,
             Self::Image(part) => part.share(connection, flags)?,
         };
         match self.check(memory, shape) {
@@ -156,7 +188,11 @@ impl Object {
 
     fn check(&self, memory: cl_mem, shape: Shape) -> Result<()> {
         let seen = match self {
-            Self::Buffer(..) => [query!(clGetMemObjectInfo(memory, CL_MEM_SIZE) as usize)?, 1, 1],
+            Self::Buffer(..) => [
+                query!(clGetMemObjectInfo(memory, CL_MEM_SIZE) as usize)?,
+                1,
+                1,
+            ],
             Self::Image(part) => {
                 part.check_texel(memory, shape)?;
                 part.extent_in_opencl(memory)?
@@ -164,7 +200,8 @@ impl Object {
         };
         if seen != shape.extent {
             return Err(Error::unsupported(format!(
-                "OpenCL sees {self} with the size {seen:?}, but GL with {:?}. Register a new GL object in its place",
+                "OpenCL sees {self} with the size {seen:?}, but GL with {:?}. Register a new GL \
+                 object in its place",
                 shape.extent
             )));
         }
@@ -181,9 +218,18 @@ impl ImagePart {
         texel: TexelFormat,
     ) -> Result<Self> {
         let whole = connection.claim_image(image)?;
-        let part =
-            whole.parts.claim(face.map_or(0, CubeFace::as_raw), level, format_args!("level {level} of {image}"))?;
-        Ok(Self { image, face, level, texel, _claims: (part, whole) })
+        let part = whole.parts.claim(
+            face.map_or(0, CubeFace::as_raw),
+            level,
+            format_args!("level {level} of {image}"),
+        )?;
+        Ok(Self {
+            image,
+            face,
+            level,
+            texel,
+            _claims: (part, whole),
+        })
     }
 
     fn shape(&self, gl: CurrentGl<'_>, connection: &Connection) -> Result<Shape> {
@@ -192,31 +238,44 @@ impl ImagePart {
         let levels = storage.base_level..=storage.base_level + storage.levels - 1;
         if !levels.contains(&level) {
             return Err(Error::invalid(format!(
-                "{image} has no level {level}: its levels are {levels:?}. Name one of those, or give it more"
+                "{image} has no level {level}: its levels are {levels:?}. Name one of those, or \
+                 give it more"
             )));
         }
         if storage.is_mipmapped_array && connection.corrupts_mipmapped_arrays {
             return Err(Error::unsupported(format!(
-                "{image} is an array with mip levels, whose layers NVIDIA's OpenCL reads and writes at wrong places. \
-                 Use an array of one level, and copy it with `glCopyImageSubData`"
+                "{image} is an array with mip levels, whose layers NVIDIA's OpenCL reads and \
+                 writes at wrong places. Use an array of one level, and copy it with \
+                 `glCopyImageSubData`"
             )));
         }
         let [width, height, depth] = storage.level_size(level - storage.base_level);
         let extent = [width, height, if self.face.is_some() { 1 } else { depth }];
-        Ok(Shape { extent, format: storage.format, levels: [storage.base_level, storage.levels] })
+        Ok(Shape {
+            extent,
+            format: storage.format,
+            levels: [storage.base_level, storage.levels],
+        })
     }
 
     fn share(&self, connection: &Connection, flags: cl_mem_flags) -> Result<cl_mem> {
         let (context, name, level) = (connection.context.get(), self.image.name, self.level as i32);
-        let target = self.face.map_or(self.image.target.as_raw(), CubeFace::as_raw);
+        let target = self
+            .face
+            .map_or(self.image.target.as_raw(), CubeFace::as_raw);
         match self.image.target {
             GlTarget::Renderbuffer => create!(clCreateFromGLRenderbuffer(context, flags, name)),
-            _ if !connection.platform.is_1_1 => create!(clCreateFromGLTexture(context, flags, target, level, name)),
+            _ if !connection.platform.is_1_1 => {
+                create!(clCreateFromGLTexture(context, flags, target, level, name))
+            }
             GlTarget::Texture2DArray => Err(Error::unsupported(format!(
-                "{} is an array, which OpenCL 1.1 lacks. Use a 3D texture, or a driver for OpenCL 1.2",
+                "{} is an array, which OpenCL 1.1 lacks. Use a 3D texture, or a driver for OpenCL \
+                 1.2",
                 self.image
             ))),
-            GlTarget::Texture3D => create!(clCreateFromGLTexture3D(context, flags, target, level, name)),
+            GlTarget::Texture3D => {
+                create!(clCreateFromGLTexture3D(context, flags, target, level, name))
+            }
             _ => create!(clCreateFromGLTexture2D(context, flags, target, level, name)),
         }
     }
@@ -231,15 +290,25 @@ impl ImagePart {
         Ok([length(CL_IMAGE_WIDTH)?, length(CL_IMAGE_HEIGHT)?, depth])
     }
 
-    /// Which formats can be shared, and as what, is up to each driver. So the driver is asked, and not a table.
+    /// Which formats can be shared, and as what, is up to each driver. So the driver is asked, and
+    /// not a table.
     fn check_texel(&self, memory: cl_mem, shape: Shape) -> Result<()> {
         let [_order, data_type] = query!(clGetImageInfo(memory, CL_IMAGE_FORMAT) as [u32; 2])?;
-        let actual = texel_format(data_type, query!(clGetImageInfo(memory, CL_IMAGE_ELEMENT_SIZE) as usize)?);
+        let actual = texel_format(
+            data_type,
+            query!(clGetImageInfo(memory, CL_IMAGE_ELEMENT_SIZE) as usize)?,
+        );
         if actual == self.texel {
             return Ok(());
         }
         let (object, format) = (self.image.to_string(), format_name(shape.format));
-        Err(Error::TexelMismatch { object, format, actual, asked: self.texel, padded: false })
+        Err(Error::TexelMismatch {
+            object,
+            format,
+            actual,
+            asked: self.texel,
+            padded: false,
+        })
     }
 }
 
@@ -248,7 +317,9 @@ fn texel_format(data_type: u32, bytes: usize) -> TexelFormat {
     let channel = match data_type {
         CL_UNORM_INT8 | CL_UNSIGNED_INT8 => ChannelType::U8,
         CL_SNORM_INT8 | CL_SIGNED_INT8 => ChannelType::I8,
-        CL_UNORM_INT16 | CL_UNSIGNED_INT16 | CL_UNORM_SHORT_565 | CL_UNORM_SHORT_555 => ChannelType::U16,
+        CL_UNORM_INT16 | CL_UNSIGNED_INT16 | CL_UNORM_SHORT_565 | CL_UNORM_SHORT_555 => {
+            ChannelType::U16
+        }
         CL_SNORM_INT16 | CL_SIGNED_INT16 => ChannelType::I16,
         CL_SIGNED_INT32 => ChannelType::I32,
         CL_HALF_FLOAT => ChannelType::F16,

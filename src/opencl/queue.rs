@@ -5,14 +5,16 @@ use super::platforms::Platform;
 use crate::Result;
 use crate::error::log_failure;
 use opencl3::command_queue::{
-    CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES, CommandQueue,
+    CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
+    CommandQueue,
 };
 use opencl3::device::Device;
 use opencl3::event::Event;
 use opencl3::types::{cl_context, cl_device_id, cl_event, cl_mem};
 use std::ptr::{null, null_mut};
 
-/// A reference of our own to the application's queue, which may be dropped while objects are acquired.
+/// A reference of our own to the application's queue, which may be dropped while objects are
+/// acquired.
 pub(super) struct Queue {
     handle: Handle,
     is_out_of_order: bool,
@@ -23,7 +25,10 @@ impl Queue {
         let properties = query!(clGetCommandQueueInfo(queue.get(), CL_QUEUE_PROPERTIES) as u64)?;
         call!(clRetainCommandQueue(queue.get()))?;
         let is_out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0;
-        Ok(Self { handle: Handle::new(queue.get()), is_out_of_order })
+        Ok(Self {
+            handle: Handle::new(queue.get()),
+            is_out_of_order,
+        })
     }
 
     pub fn context(&self) -> Result<cl_context> {
@@ -31,13 +36,33 @@ impl Queue {
     }
 
     pub fn acquire(&self, memory: &[cl_mem], wait_list: &[cl_event]) -> Result<Event> {
-        let (queue, count, (waits, list)) = (self.handle.raw(), memory.len() as u32, as_c(wait_list));
-        enqueue(|event| call!(clEnqueueAcquireGLObjects(queue, count, memory.as_ptr(), waits, list, event)))
+        let (queue, count, (waits, list)) =
+            (self.handle.raw(), memory.len() as u32, as_c(wait_list));
+        enqueue(|event| {
+            call!(clEnqueueAcquireGLObjects(
+                queue,
+                count,
+                memory.as_ptr(),
+                waits,
+                list,
+                event
+            ))
+        })
     }
 
     pub fn release(&self, memory: &[cl_mem], wait_list: &[cl_event]) -> Result<Event> {
-        let (queue, count, (waits, list)) = (self.handle.raw(), memory.len() as u32, as_c(wait_list));
-        enqueue(|event| call!(clEnqueueReleaseGLObjects(queue, count, memory.as_ptr(), waits, list, event)))
+        let (queue, count, (waits, list)) =
+            (self.handle.raw(), memory.len() as u32, as_c(wait_list));
+        enqueue(|event| {
+            call!(clEnqueueReleaseGLObjects(
+                queue,
+                count,
+                memory.as_ptr(),
+                waits,
+                list,
+                event
+            ))
+        })
     }
 
     /// Makes later commands wait for earlier ones, as an in-order queue does by itself.
@@ -47,7 +72,12 @@ impl Queue {
         } else if self.is_1_1()? {
             call!(clEnqueueBarrier(self.handle.raw()))
         } else {
-            call!(clEnqueueBarrierWithWaitList(self.handle.raw(), 0, null(), null_mut()))
+            call!(clEnqueueBarrierWithWaitList(
+                self.handle.raw(),
+                0,
+                null(),
+                null_mut()
+            ))
         }
     }
 
@@ -68,20 +98,31 @@ impl Queue {
     }
 
     fn is_1_1(&self) -> Result<bool> {
-        let device = query!(clGetCommandQueueInfo(self.handle.raw(), CL_QUEUE_DEVICE) as cl_device_id)?;
+        let device =
+            query!(clGetCommandQueueInfo(self.handle.raw(), CL_QUEUE_DEVICE) as cl_device_id)?;
         Ok(Platform::of(Device::new(device))?.is_1_1)
     }
 }
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        log_failure("release an OpenCL queue", call!(clReleaseCommandQueue(self.handle.raw())));
+        log_failure(
+            "release an OpenCL queue",
+            call!(clReleaseCommandQueue(self.handle.raw())),
+        );
     }
 }
 
 /// OpenCL refuses an empty list unless its pointer is null.
 fn as_c(wait_list: &[cl_event]) -> (u32, *const cl_event) {
-    (wait_list.len() as u32, if wait_list.is_empty() { null() } else { wait_list.as_ptr() })
+    (
+        wait_list.len() as u32,
+        if wait_list.is_empty() {
+            null()
+        } else {
+            wait_list.as_ptr()
+        },
+    )
 }
 
 fn enqueue(command: impl FnOnce(*mut cl_event) -> Result<()>) -> Result<Event> {

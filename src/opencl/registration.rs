@@ -29,7 +29,8 @@ pub struct Registration {
 pub(super) struct Shared {
     /// `None` while it is detached.
     pub memory: Option<Handle>,
-    /// The queue that has acquired it. Outside a guard, that guard was forgotten or its release failed.
+    /// The queue that has acquired it. Outside a guard, that guard was forgotten or its release
+    /// failed.
     pub holder: Option<Arc<Queue>>,
     /// Its last release, unless the host has waited for that.
     pub released: Option<Event>,
@@ -46,31 +47,53 @@ impl Shared {
         Ok(())
     }
 
-    /// Releases the memory object, once OpenCL has finished with it: next, GL may delete it or CUDA register it.
+    /// Releases the memory object, once OpenCL has finished with it: next, GL may delete it or CUDA
+    /// register it.
     fn detach(&mut self) -> Result<()> {
         let settled = self.settle();
         let waited = self.released.take().map_or(Ok(()), |event| wait(&event));
         self.holder = None;
-        let released = self.memory.take().map_or(Ok(()), |memory| call!(clReleaseMemObject(memory.raw())));
+        let released = self
+            .memory
+            .take()
+            .map_or(Ok(()), |memory| call!(clReleaseMemObject(memory.raw())));
         settled.and(waited).and(released)
     }
 }
 
 impl Registration {
-    pub(super) fn new(connection: &Arc<Connection>, gl: CurrentGl<'_>, object: Object, access: Access) -> Result<Self> {
+    pub(super) fn new(
+        connection: &Arc<Connection>,
+        gl: CurrentGl<'_>,
+        object: Object,
+        access: Access,
+    ) -> Result<Self> {
         let shape = object.shape(gl, connection)?;
-        let mut this =
-            Self { connection: connection.clone(), access, shape, object: Some(object), shared: Shared::default() };
+        let mut this = Self {
+            connection: connection.clone(),
+            access,
+            shape,
+            object: Some(object),
+            shared: Shared::default(),
+        };
         this.refresh(gl)?;
         Ok(this)
     }
 
-    /// Gives a memory object that is not acquired, and that matches the GL object's storage as it is now.
+    /// Gives a memory object that is not acquired, and that matches the GL object's storage as it
+    /// is now.
     pub(super) fn refresh(&mut self, gl: CurrentGl<'_>) -> Result<cl_mem> {
-        let object = self.object.as_ref().expect("only a registration that is being dropped has no object");
+        let object = self
+            .object
+            .as_ref()
+            .expect("only a registration that is being dropped has no object");
         self.shared.settle()?;
         let shape = object.shape(gl, &self.connection);
-        if let Some(memory) = self.shared.memory.filter(|_| shape.as_ref().is_ok_and(|now| *now == self.shape)) {
+        if let Some(memory) = self
+            .shared
+            .memory
+            .filter(|_| shape.as_ref().is_ok_and(|now| *now == self.shape))
+        {
             return Ok(memory.raw());
         }
         // Also on an error: the storage is another from now on, even if it gets its old shape back.
@@ -78,7 +101,11 @@ impl Registration {
         let shape = shape?;
         if shape.format != self.shape.format {
             let (registered, now) = (format_name(self.shape.format), format_name(shape.format));
-            return Err(Error::FormatChanged { object: object.to_string(), registered, now });
+            return Err(Error::FormatChanged {
+                object: object.to_string(),
+                registered,
+                now,
+            });
         }
         // The storage may still be waiting in GL's command stream.
         // SAFETY: the context is current.
@@ -99,7 +126,9 @@ impl Registration {
     }
 
     pub(super) fn close(&mut self) -> Result<()> {
-        let Some(object) = self.object.take() else { return Ok(()) };
+        let Some(object) = self.object.take() else {
+            return Ok(());
+        };
         // A job that is discarded, because the GL context is gone, must make no OpenCL call.
         let shared = ManuallyDrop::new(std::mem::take(&mut self.shared));
         self.connection.gate.run_or_defer(move || {

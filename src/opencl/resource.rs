@@ -8,8 +8,9 @@ use std::marker::PhantomData;
 
 /// A GL object that OpenCL can use. `K` is one of the types in [`kind`].
 ///
-/// It belongs to GL, except between [`acquire`](Self::acquire) and the end of the guard. It may be dropped on any
-/// thread: if its GL context is not current there, the next call that has the context unregisters it.
+/// It belongs to GL, except between [`acquire`](Self::acquire) and the end of the guard. It may be
+/// dropped on any thread: if its GL context is not current there, the next call that has the
+/// context unregisters it.
 pub struct ClResource<K> {
     pub(super) registration: Registration,
     kind: PhantomData<K>,
@@ -17,13 +18,18 @@ pub struct ClResource<K> {
 
 impl<K: ClKind> ClResource<K> {
     pub(super) fn new(registration: Registration) -> Self {
-        Self { registration, kind: PhantomData }
+        Self {
+            registration,
+            kind: PhantomData,
+        }
     }
 
-    /// Hands the object to OpenCL. Later commands in `queue`, in order or not, run after the GL commands issued so far
-    /// and after `wait_list`. Without `cl_khr_gl_event`, this calls `glFinish`.
+    /// Hands the object to OpenCL. Later commands in `queue`, in order or not, run after the GL
+    /// commands issued so far and after `wait_list`. Without `cl_khr_gl_event`, this calls
+    /// `glFinish`.
     ///
-    /// An object that was resized since the last acquire is registered again; one with a new format is refused.
+    /// An object that was resized since the last acquire is registered again; one with a new format
+    /// is refused.
     ///
     /// ```no_run
     /// # use cuda_interop::{kind::Buffer, opencl::{ClResource, opencl3::command_queue::CommandQueue}};
@@ -36,7 +42,11 @@ impl<K: ClKind> ClResource<K> {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "clEnqueueAcquireGLObjects")]
-    pub fn acquire(&mut self, queue: &CommandQueue, wait_list: &[&Event]) -> Result<AcquiredResource<'_, K>> {
+    pub fn acquire(
+        &mut self,
+        queue: &CommandQueue,
+        wait_list: &[&Event],
+    ) -> Result<AcquiredResource<'_, K>> {
         acquire_all(queue, self, wait_list).map(AcquiredResource::new)
     }
 
@@ -56,21 +66,23 @@ impl<K: ClKind> ClResource<K> {
 
     /// Lets go of the GL object until the next acquire, which registers it again.
     ///
-    /// Call this before giving the object new storage. OpenCL leaves a memory object undefined after that, and new
-    /// storage of the same size cannot be noticed. `glBufferSubData` and `glTexSubImage2D` need no such step.
+    /// Call this before giving the object new storage. OpenCL leaves a memory object undefined
+    /// after that, and new storage of the same size cannot be noticed. `glBufferSubData` and
+    /// `glTexSubImage2D` need no such step.
     pub fn detach(&mut self) -> Result<()> {
         self.registration.detach()
     }
 
-    /// Asks OpenCL for the type and name of the GL object, and for a texture's target and level. An object that was
-    /// detached or resized is registered again for this.
+    /// Asks OpenCL for the type and name of the GL object, and for a texture's target and level. An
+    /// object that was detached or resized is registered again for this.
     #[doc(alias = "clGetGLObjectInfo", alias = "clGetGLTextureInfo")]
     pub fn gl_object(&mut self) -> Result<GlObjectInfo> {
         let connection = self.registration.connection.clone();
         GlObjectInfo::of(self.registration.refresh(connection.enter()?)?)
     }
 
-    /// Like dropping it, but returns the error. Without its GL context that is an error, and the work is queued.
+    /// Like dropping it, but returns the error. Without its GL context that is an error, and the
+    /// work is queued.
     #[doc(alias = "clReleaseMemObject")]
     pub fn unregister(mut self) -> Result<()> {
         self.registration.close()
@@ -79,14 +91,18 @@ impl<K: ClKind> ClResource<K> {
 
 impl<T: Pod> ClResource<kind::Buffer<T>> {
     /// The number of elements when it was last registered or acquired.
-    #[expect(clippy::len_without_is_empty, reason = "a buffer without storage cannot be registered")]
+    #[expect(
+        clippy::len_without_is_empty,
+        reason = "a buffer without storage cannot be registered"
+    )]
     pub fn len(&self) -> usize {
         self.registration.shape.extent[0] / size_of::<T>()
     }
 }
 
 impl<T> ClResource<kind::Image<T>> {
-    /// The width, the height, and the depth or number of layers, when it was last registered or acquired.
+    /// The width, the height, and the depth or number of layers, when it was last registered or
+    /// acquired.
     pub fn size(&self) -> [usize; 3] {
         self.registration.shape.extent
     }
@@ -95,6 +111,9 @@ impl<T> ClResource<kind::Image<T>> {
 impl<K> std::fmt::Debug for ClResource<K> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Registration { shape, access, .. } = &self.registration;
-        f.debug_struct("ClResource").field("shape", shape).field("access", access).finish()
+        f.debug_struct("ClResource")
+            .field("shape", shape)
+            .field("access", access)
+            .finish()
     }
 }

@@ -17,8 +17,15 @@ pub(crate) struct GlBuffer {
 
 impl GlBuffer {
     pub fn claim(context: &Arc<GlContext>, name: u32) -> Result<Self> {
-        let claim = context.claims.claim(gl::BUFFER, name as usize, format_args!("GL buffer {name}"))?;
-        Ok(Self { context: context.clone(), name, _claim: claim })
+        let claim =
+            context
+                .claims
+                .claim(gl::BUFFER, name as usize, format_args!("GL buffer {name}"))?;
+        Ok(Self {
+            context: context.clone(),
+            name,
+            _claim: claim,
+        })
     }
 }
 
@@ -34,12 +41,19 @@ impl Source for GlBuffer {
         let gl = unsafe { self.context.assume_current() };
         // SAFETY: the context is current.
         if unsafe { gl.IsBuffer(self.name) } == gl::FALSE {
-            return Err(Error::NoSuchObject { object: self.to_string() });
+            return Err(Error::NoSuchObject {
+                object: self.to_string(),
+            });
         }
         let bound = Bound::buffer(gl, gl::COPY_READ_BUFFER, self.name);
         match bound.buffer_parameter(gl::BUFFER_SIZE) {
-            0 => Err(Error::NoStorage { object: self.to_string(), cure: "glBufferData" }),
-            bytes => Ok(Shape::Buffer { bytes: bytes as usize }),
+            0 => Err(Error::NoStorage {
+                object: self.to_string(),
+                cure: "glBufferData",
+            }),
+            bytes => Ok(Shape::Buffer {
+                bytes: bytes as usize,
+            }),
         }
     }
 
@@ -53,15 +67,17 @@ impl Source for GlBuffer {
 
     fn register(&self, access: crate::Access) -> Result<CUgraphicsResource> {
         // SAFETY: the pointer is to a live handle, and the driver checks the name.
-        output(|raw| unsafe { sys::cuGraphicsGLRegisterBuffer(raw, self.name, access.register_flags()) })
-            .map_err(crate::diagnosis::explain_refusal)
+        output(|raw| unsafe {
+            sys::cuGraphicsGLRegisterBuffer(raw, self.name, access.register_flags())
+        })
+        .map_err(crate::diagnosis::explain_refusal)
     }
 }
 
 /// Makes later uploads to a buffer wait for CUDA's work on it.
 ///
-/// NVIDIA's `glBufferSubData` writes at once, from the host, to a buffer that no GL command is using, although CUDA may
-/// be. Copying one byte out of it is such a command.
+/// NVIDIA's `glBufferSubData` writes at once, from the host, to a buffer that no GL command is
+/// using, although CUDA may be. Copying one byte out of it is such a command.
 ///
 /// # Safety
 /// `context` is current.
@@ -76,7 +92,10 @@ pub(super) unsafe fn mark_busy(context: &GlContext, buffer: u32) {
             gl.BufferData(gl::COPY_WRITE_BUFFER, 1, std::ptr::null(), gl::STATIC_COPY);
             sink
         });
-        let _bound = (Bound::buffer(gl, gl::COPY_READ_BUFFER, buffer), Bound::buffer(gl, gl::COPY_WRITE_BUFFER, sink));
+        let _bound = (
+            Bound::buffer(gl, gl::COPY_READ_BUFFER, buffer),
+            Bound::buffer(gl, gl::COPY_WRITE_BUFFER, sink),
+        );
         gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, 1);
     }
 }

@@ -10,7 +10,8 @@ use std::ffi::{CStr, CString, c_void};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, Weak};
 
-/// Every connected context, so that two connections to one share their gate, and a share group its claims.
+/// Every connected context, so that two connections to one share their gate, and a share group its
+/// claims.
 static CONNECTED: Mutex<Vec<(Weak<GlContext>, Weak<Gate>)>> = Mutex::new(Vec::new());
 
 pub(crate) struct GlContext {
@@ -31,11 +32,16 @@ impl GlContext {
     ///
     /// # Safety
     /// `loader` returns that context's functions, or null.
-    pub unsafe fn connect(mut loader: impl FnMut(&CStr) -> *const c_void) -> Result<(Arc<Self>, Arc<Gate>)> {
+    pub unsafe fn connect(
+        mut loader: impl FnMut(&CStr) -> *const c_void,
+    ) -> Result<(Arc<Self>, Arc<Gate>)> {
         let handle = ContextHandle::current().ok_or(Error::NoGlContext)?;
-        let functions = Gl::load_with(|name| CString::new(name).map_or(std::ptr::null(), |name| loader(&name)));
+        let functions =
+            Gl::load_with(|name| CString::new(name).map_or(std::ptr::null(), |name| loader(&name)));
         if !handle.is_current() {
-            return Err(Error::invalid("the loader changed the current GL context. Have it only look up functions"));
+            return Err(Error::invalid(
+                "the loader changed the current GL context. Have it only look up functions",
+            ));
         }
         // SAFETY: the context is still current, and these are its functions.
         let current = unsafe { CurrentGl::new(&functions) };
@@ -46,7 +52,10 @@ impl GlContext {
         connected.retain(|(context, _)| context.strong_count() > 0);
         let mut claims = None;
         for (context, gate) in connected.iter() {
-            let Some(context) = context.upgrade().filter(|context| context.marker.is_visible(current)) else {
+            let Some(context) = context
+                .upgrade()
+                .filter(|context| context.marker.is_visible(current))
+            else {
                 continue;
             };
             if let Some(gate) = gate.upgrade().filter(|_| context.handle.is_current()) {
@@ -71,11 +80,20 @@ impl GlContext {
     /// The functions, if this context is current.
     pub fn current(&self) -> Result<CurrentGl<'_>> {
         if !self.handle.is_current() {
-            return Err(if ContextHandle::current().is_some() { Error::WrongGlContext } else { Error::NoGlContext });
+            return Err(if ContextHandle::current().is_some() {
+                Error::WrongGlContext
+            } else {
+                Error::NoGlContext
+            });
         }
-        // SAFETY: a context with our handle is current, so it is ours or a successor from the same library.
+        // SAFETY: a context with our handle is current, so it is ours or a successor from the same
+        // library.
         let current = unsafe { CurrentGl::new(&self.functions) };
-        if self.marker.is_visible(current) { Ok(current) } else { Err(Error::WrongGlContext) }
+        if self.marker.is_visible(current) {
+            Ok(current)
+        } else {
+            Err(Error::WrongGlContext)
+        }
     }
 
     /// The name of a shader object, which is no valid name of a program.
@@ -110,7 +128,8 @@ impl Drop for GlContext {
             // SAFETY: the context is current, and both objects are ours. GL ignores the name 0.
             unsafe {
                 self.functions.DeleteShader(self.marker.shader);
-                self.functions.DeleteBuffers(1, self.sink.get().unwrap_or(&0));
+                self.functions
+                    .DeleteBuffers(1, self.sink.get().unwrap_or(&0));
             }
         }
     }
@@ -151,7 +170,11 @@ impl<'a> CurrentGl<'a> {
         // SAFETY: the context is current, and GL returns null or a static C string.
         unsafe {
             let text = self.GetString(name);
-            if text.is_null() { String::new() } else { CStr::from_ptr(text.cast()).to_string_lossy().into_owned() }
+            if text.is_null() {
+                String::new()
+            } else {
+                CStr::from_ptr(text.cast()).to_string_lossy().into_owned()
+            }
         }
     }
 
@@ -169,8 +192,9 @@ impl<'a> CurrentGl<'a> {
     fn check_version(self) -> Result<()> {
         let missing = || {
             Error::invalid(
-                "the loader returned null for a core GL function. Pass one that finds them all, such as glutin's \
-                 `get_proc_address`; `wglGetProcAddress` alone misses those of GL 1.1",
+                "the loader returned null for a core GL function. Pass one that finds them all, \
+                 such as glutin's `get_proc_address`; `wglGetProcAddress` alone misses those of \
+                 GL 1.1",
             )
         };
         if !self.GetString.is_loaded() {
@@ -179,11 +203,21 @@ impl<'a> CurrentGl<'a> {
         let text = self.string(gl::VERSION);
         if !Version::parse(&text).is_at_least((3, 3), (3, 0)) {
             return Err(Error::unsupported(format!(
-                "the GL context has the version `{text}`. Create one for OpenGL 3.3 or OpenGL ES 3.0, or later"
+                "the GL context has the version `{text}`. Create one for OpenGL 3.3 or OpenGL ES \
+                 3.0, or later"
             )));
         }
-        let needed = [&self.GetIntegerv, &self.CreateShader, &self.GetShaderSource, &self.GetBufferParameteri64v];
-        if needed.iter().all(|function| function.is_loaded()) { Ok(()) } else { Err(missing()) }
+        let needed = [
+            &self.GetIntegerv,
+            &self.CreateShader,
+            &self.GetShaderSource,
+            &self.GetBufferParameteri64v,
+        ];
+        if needed.iter().all(|function| function.is_loaded()) {
+            Ok(())
+        } else {
+            Err(missing())
+        }
     }
 }
 
@@ -195,7 +229,9 @@ pub(crate) struct Version {
 
 impl Version {
     fn parse(text: &str) -> Self {
-        let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+        let mut numbers = text
+            .split(|c: char| !c.is_ascii_digit())
+            .filter_map(|digits| digits.parse().ok());
         Self {
             is_es: text.starts_with("OpenGL ES"),
             number: (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)),
@@ -207,7 +243,8 @@ impl Version {
     }
 }
 
-/// A shader object with a unique source text. It tells a share group from all others, later ones included.
+/// A shader object with a unique source text. It tells a share group from all others, later ones
+/// included.
 struct Marker {
     shader: u32,
     text: String,
@@ -230,7 +267,12 @@ impl Marker {
         // SAFETY: the context is current, and the length is the buffer's.
         unsafe {
             if gl.IsShader(self.shader) == gl::TRUE {
-                gl.GetShaderSource(self.shader, source.len() as i32, std::ptr::null_mut(), source.as_mut_ptr().cast());
+                gl.GetShaderSource(
+                    self.shader,
+                    source.len() as i32,
+                    std::ptr::null_mut(),
+                    source.as_mut_ptr().cast(),
+                );
             }
         }
         source.starts_with(self.text.as_bytes())
@@ -249,6 +291,10 @@ mod tests {
                 && supported("3.3 (Core Profile) Mesa 22.3")
                 && supported("OpenGL ES 3.0 Mesa")
         );
-        assert!(!supported("3.2.0 NVIDIA 580.1") && !supported("OpenGL ES 2.0 Mesa 22.3") && !supported(""));
+        assert!(
+            !supported("3.2.0 NVIDIA 580.1")
+                && !supported("OpenGL ES 2.0 Mesa 22.3")
+                && !supported("")
+        );
     }
 }

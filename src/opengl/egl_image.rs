@@ -4,11 +4,13 @@ use super::context::GlContext;
 use crate::graphics::{Backing, Claim, Contents, Part, Shape};
 use crate::memory::Owner;
 use crate::memory::copy::ArrayHandle;
-use crate::sys::{self, CUgraphicsResource, CUgraphicsResource_st, CUmipmappedArray, Handle, egl, output};
+use crate::sys::{
+    self, CUgraphicsResource, CUgraphicsResource_st, CUmipmappedArray, Handle, egl, output,
+};
 use crate::texture::ArrayShape;
 use crate::{
-    Access, ArrayKind, Error, ErrorCode, GlInterop, GraphicsResource, ImageInfo, ImageUse, Result, Stream, Texel,
-    TexelFormat, kind,
+    Access, ArrayKind, Error, ErrorCode, GlInterop, GraphicsResource, ImageInfo, ImageUse, Result,
+    Stream, Texel, TexelFormat, kind,
 };
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -19,14 +21,16 @@ const NAMESPACE: u32 = 0;
 impl GlInterop {
     /// Registers an `EGLImage` of one plane, such as one of a `GL_RGBA8` or `GL_R8` texture.
     ///
-    /// The driver orders nothing for an EGL image, so each map waits on the host for this GL context (`glFinish`), and
-    /// each unmap for the stream. Prefer [`register_image`](Self::register_image) where you have the texture.
-    /// GL is not told of CUDA's writes: draws see them, but `glGetTexImage` may return its own older copy.
+    /// The driver orders nothing for an EGL image, so each map waits on the host for this GL
+    /// context (`glFinish`), and each unmap for the stream. Prefer
+    /// [`register_image`](Self::register_image) where you have the texture. GL is not told of
+    /// CUDA's writes: draws see them, but `glGetTexImage` may return its own older copy.
     ///
     /// # Safety
-    /// - `image` is a live `EGLImage`, and stays so until the resource is unregistered. After a drop without the GL
-    ///   context or during a graph capture, a later call does that.
-    /// - While it is mapped nothing else uses its memory, and at each map other contexts and APIs have finished with it.
+    /// - `image` is a live `EGLImage`, and stays so until the resource is unregistered. After a
+    ///   drop without the GL context or during a graph capture, a later call does that.
+    /// - While it is mapped nothing else uses its memory, and at each map other contexts and APIs
+    ///   have finished with it.
     #[doc(alias = "cuGraphicsEGLRegisterImage")]
     pub unsafe fn register_egl_image<T: Texel>(
         &self,
@@ -35,12 +39,20 @@ impl GlInterop {
     ) -> Result<GraphicsResource<kind::Image<T>>> {
         self.gate.enter()?;
         if self.transport() == crate::Transport::Staged {
-            return Err(Error::unsupported("an EGL image cannot be staged. Bind it to a texture, and register that"));
+            return Err(Error::unsupported(
+                "an EGL image cannot be staged. Bind it to a texture, and register that",
+            ));
         }
         if image.is_null() {
-            return Err(Error::invalid("the EGL image is `EGL_NO_IMAGE`. Check why `eglCreateImage` failed"));
+            return Err(Error::invalid(
+                "the EGL image is `EGL_NO_IMAGE`. Check why `eglCreateImage` failed",
+            ));
         }
-        let claim = self.context.claims.claim(NAMESPACE, image.addr(), format_args!("EGL image {image:p}"))?;
+        let claim = self.context.claims.claim(
+            NAMESPACE,
+            image.addr(),
+            format_args!("EGL image {image:p}"),
+        )?;
         let backing = EglImage {
             context: self.context.clone(),
             image: Handle(image),
@@ -64,16 +76,23 @@ struct EglImage {
 
 impl EglImage {
     fn register(&mut self, access: Access) -> Result<CUgraphicsResource> {
-        if let Some((raw, _)) = self.registered.filter(|(_, registered)| *registered == access) {
+        if let Some((raw, _)) = self
+            .registered
+            .filter(|(_, registered)| *registered == access)
+        {
             return Ok(raw.0);
         }
         self.close()?;
         // SAFETY: the user vouched for the image, and the pointer is to a live handle.
-        let raw = match output(|raw| unsafe { egl::cuGraphicsEGLRegisterImage(raw, self.image.0, access.map_flags()) })
-        {
-            Err(error) if error.code() == Some(ErrorCode::INVALID_VALUE) => Err(Error::unsupported(
-                "the driver does not take this EGL image's format. Use GL_RGBA8 or GL_R8, or register the texture itself",
-            )),
+        let raw = match output(|raw| unsafe {
+            egl::cuGraphicsEGLRegisterImage(raw, self.image.0, access.map_flags())
+        }) {
+            Err(error) if error.code() == Some(ErrorCode::INVALID_VALUE) => {
+                Err(Error::unsupported(
+                    "the driver does not take this EGL image's format. Use GL_RGBA8 or GL_R8, or \
+                     register the texture itself",
+                ))
+            }
             result => result,
         }?;
         self.registered = Some((Handle(raw), access));
@@ -85,26 +104,58 @@ impl Backing for EglImage {
     fn prepare(&mut self, access: Access) -> Result<Shape> {
         let raw = self.register(access)?;
         // SAFETY: the resource is registered, and the pointer is to a live struct.
-        let frame = output(|frame| unsafe { egl::cuGraphicsResourceGetMappedEglFrame(frame, raw, 0, 0) })?;
-        let is_one_array = frame.frameType == egl::CU_EGL_FRAME_TYPE_ARRAY && frame.planeCount == 1 && frame.depth <= 1;
-        let Some(actual) = TexelFormat::from_raw(frame.cuFormat, frame.numChannels).filter(|_| is_one_array) else {
+        let frame =
+            output(|frame| unsafe { egl::cuGraphicsResourceGetMappedEglFrame(frame, raw, 0, 0) })?;
+        let is_one_array = frame.frameType == egl::CU_EGL_FRAME_TYPE_ARRAY
+            && frame.planeCount == 1
+            && frame.depth <= 1;
+        let Some(actual) =
+            TexelFormat::from_raw(frame.cuFormat, frame.numChannels).filter(|_| is_one_array)
+        else {
             return Err(Error::unsupported(
                 "the EGL image is planar, pitched or 3D. Make it from a 2D texture of one plane",
             ));
         };
         if actual != self.texel {
-            let (object, format) =
-                (format!("EGL image {:p}", self.image.0), format!("CUeglColorFormat {}", frame.eglColorFormat));
-            return Err(Error::TexelMismatch { object, format, actual, asked: self.texel, padded: false });
+            let (object, format) = (
+                format!("EGL image {:p}", self.image.0),
+                format!("CUeglColorFormat {}", frame.eglColorFormat),
+            );
+            return Err(Error::TexelMismatch {
+                object,
+                format,
+                actual,
+                asked: self.texel,
+                padded: false,
+            });
         }
         // SAFETY: the array lives as long as the registration, and the pointer is to a live struct.
-        let flags = output(|descriptor| unsafe { sys::cuArray3DGetDescriptor_v2(descriptor, frame.frame[0]) })?.Flags;
+        let flags = output(|descriptor| unsafe {
+            sys::cuArray3DGetDescriptor_v2(descriptor, frame.frame[0])
+        })?
+        .Flags;
         let mut uses = ImageUse::empty();
-        uses.set(ImageUse::SURFACE, flags & sys::CUDA_ARRAY3D_SURFACE_LDST != 0);
-        uses.set(ImageUse::GATHER, flags & sys::CUDA_ARRAY3D_TEXTURE_GATHER != 0);
+        uses.set(
+            ImageUse::SURFACE,
+            flags & sys::CUDA_ARRAY3D_SURFACE_LDST != 0,
+        );
+        uses.set(
+            ImageUse::GATHER,
+            flags & sys::CUDA_ARRAY3D_TEXTURE_GATHER != 0,
+        );
         self.frame = Some(Handle(frame.frame[0]));
-        let shape = ArrayShape::new([frame.width as usize, frame.height as usize], ArrayKind::Plain, actual, uses);
-        Ok(Shape::Image(ImageInfo { shape, levels: 1, base_level: 0, native_format: frame.eglColorFormat }))
+        let shape = ArrayShape::new(
+            [frame.width as usize, frame.height as usize],
+            ArrayKind::Plain,
+            actual,
+            uses,
+        );
+        Ok(Shape::Image(ImageInfo {
+            shape,
+            levels: 1,
+            base_level: 0,
+            native_format: frame.eglColorFormat,
+        }))
     }
 
     fn raw(&mut self) -> Option<CUgraphicsResource> {
@@ -122,7 +173,9 @@ impl Backing for EglImage {
     }
 
     fn mipmapped(&mut self, _: &Owner) -> Result<CUmipmappedArray> {
-        Err(Error::invalid("an EGL image has no mip levels. Use `array`, and a sampler without mip settings"))
+        Err(Error::invalid(
+            "an EGL image has no mip levels. Use `array`, and a sampler without mip settings",
+        ))
     }
 
     fn release(&mut self, stream: &Stream) -> Result<()> {
@@ -131,7 +184,10 @@ impl Backing for EglImage {
 
     fn close(&mut self) -> Result<()> {
         self.frame = None;
-        // SAFETY: the resource is registered, `release` has waited for its work, and its handle is forgotten here.
-        self.registered.take().map_or(Ok(()), |(raw, _)| unsafe { sys::cuGraphicsUnregisterResource(raw.0) })
+        // SAFETY: the resource is registered, `release` has waited for its work, and its handle is
+        // forgotten here.
+        self.registered.take().map_or(Ok(()), |(raw, _)| unsafe {
+            sys::cuGraphicsUnregisterResource(raw.0)
+        })
     }
 }

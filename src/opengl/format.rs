@@ -61,12 +61,25 @@ const REFUSED: &[(u32, &str, &str)] = refusals! {
 
 impl GlFormat {
     pub fn find(constant: u32, object: impl std::fmt::Display) -> Result<Self> {
-        USABLE.iter().find(|format| format.constant == constant).copied().ok_or_else(|| {
-            let cure = REFUSED.iter().find(|refused| refused.0 == constant).map(|refused| refused.2);
-            let cure =
-                cure.unwrap_or("Use an uncompressed format with 8, 16 or 32 bits in each channel, such as GL_RGBA8");
-            Error::UnsupportedFormat { object: object.to_string(), format: format_name(constant), cure }
-        })
+        USABLE
+            .iter()
+            .find(|format| format.constant == constant)
+            .copied()
+            .ok_or_else(|| {
+                let cure = REFUSED
+                    .iter()
+                    .find(|refused| refused.0 == constant)
+                    .map(|refused| refused.2);
+                let cure = cure.unwrap_or(
+                    "Use an uncompressed format with 8, 16 or 32 bits in each channel, such as \
+                     GL_RGBA8",
+                );
+                Error::UnsupportedFormat {
+                    object: object.to_string(),
+                    format: format_name(constant),
+                    cure,
+                }
+            })
     }
 
     /// The encoding is one that an `ImageSpec` allows.
@@ -76,7 +89,10 @@ impl GlFormat {
                 && format.is_integer == (encoding == Some(Encoding::Integer))
                 && (format.constant == gl::SRGB8_ALPHA8) == (encoding == Some(Encoding::Srgb))
         };
-        *USABLE.iter().find(fits).expect("GL has a sized format for each texel and encoding")
+        *USABLE
+            .iter()
+            .find(fits)
+            .expect("GL has a sized format for each texel and encoding")
     }
 
     pub fn texel(self) -> TexelFormat {
@@ -87,13 +103,20 @@ impl GlFormat {
 pub(crate) fn format_name(constant: u32) -> String {
     let usable = USABLE.iter().map(|format| (format.constant, format.name));
     let mut known = usable.chain(REFUSED.iter().map(|&(constant, name, _)| (constant, name)));
-    known.find(|known| known.0 == constant).map_or_else(|| format!("{constant:#06x}"), |known| known.1.into())
+    known
+        .find(|known| known.0 == constant)
+        .map_or_else(|| format!("{constant:#06x}"), |known| known.1.into())
 }
 
 /// The `format` and `type` of a pixel transfer.
 pub(super) fn transfer_format(texel: TexelFormat, is_integer: bool) -> (u32, u32) {
     let layouts = if is_integer {
-        [gl::RED_INTEGER, gl::RG_INTEGER, gl::RGB_INTEGER, gl::RGBA_INTEGER]
+        [
+            gl::RED_INTEGER,
+            gl::RG_INTEGER,
+            gl::RGB_INTEGER,
+            gl::RGBA_INTEGER,
+        ]
     } else {
         [gl::RED, gl::RG, gl::RGB, gl::RGBA]
     };

@@ -18,11 +18,13 @@ pub enum Attachment {
 }
 
 impl GlInterop {
-    /// Queues a copy, on the GPU, from a region of a framebuffer's attachment to the start of a registered buffer.
+    /// Queues a copy, on the GPU, from a region of a framebuffer's attachment to the start of a
+    /// registered buffer.
     ///
-    /// Rows are packed, and the bottom one comes first. GL converts the values to `T`; depth needs a `T` of one channel.
-    /// OpenGL ES reads no depth, and colour only as `[u8; 4]`, `[f32; 4]` or the like, as suits the attachment.
-    /// GL does not tell a window's size, so for framebuffer 0 the region is not checked; what lies outside is unspecified.
+    /// Rows are packed, and the bottom one comes first. GL converts the values to `T`; depth needs
+    /// a `T` of one channel. OpenGL ES reads no depth, and colour only as `[u8; 4]`, `[f32; 4]` or
+    /// the like, as suits the attachment. GL does not tell a window's size, so for framebuffer 0
+    /// the region is not checked; what lies outside is unspecified.
     #[doc(alias = "glReadPixels")]
     pub fn read_framebuffer<T: Texel>(
         &self,
@@ -39,28 +41,50 @@ impl GlInterop {
         };
         target.refresh()?;
         if PitchLayout::packed::<T>(region.size())?.len() > target.len() {
-            return Err(Error::SizeMismatch { from: region.size().into(), to: vec![target.len()] });
+            return Err(Error::SizeMismatch {
+                from: region.size().into(),
+                to: vec![target.len()],
+            });
         }
         if attachment == Attachment::Depth && T::FORMAT.channels() != 1 {
-            return Err(Error::invalid(format!("depth has one channel, unlike `{}`. Read it as `f32`", T::FORMAT)));
+            return Err(Error::invalid(format!(
+                "depth has one channel, unlike `{}`. Read it as `f32`",
+                T::FORMAT
+            )));
         }
         let gl = self.context.current()?;
         // SAFETY: the context is current.
         if framebuffer != 0 && unsafe { gl.IsFramebuffer(framebuffer) } == gl::FALSE {
-            return Err(Error::NoSuchObject { object: format!("GL framebuffer {framebuffer}") });
+            return Err(Error::NoSuchObject {
+                object: format!("GL framebuffer {framebuffer}"),
+            });
         }
         let errors = ErrorScope::new(gl, &self.context);
         let _framebuffer = Bound::read_framebuffer(gl, framebuffer);
-        let found = Found::query(gl, &errors, framebuffer, attachment, self.context.version.is_es)?;
+        let found = Found::query(
+            gl,
+            &errors,
+            framebuffer,
+            attachment,
+            self.context.version.is_es,
+        )?;
         region.check_within(found.size)?;
 
         let (layout, scalar) = transfer_format(T::FORMAT, found.is_integer);
-        let layout = if attachment == Attachment::Depth { gl::DEPTH_COMPONENT } else { layout };
-        let ([x, y], [width, height]) = (region.offset().map(|n| n as i32), region.size().map(|n| n as i32));
+        let layout = if attachment == Attachment::Depth {
+            gl::DEPTH_COMPONENT
+        } else {
+            layout
+        };
+        let ([x, y], [width, height]) = (
+            region.offset().map(|n| n as i32),
+            region.size().map(|n| n as i32),
+        );
         let _buffer = Bound::buffer(gl, gl::PIXEL_PACK_BUFFER, buffer);
         let _packing = TightPixels::packing(gl, &self.context);
         let previous = gl.integer(gl::READ_BUFFER) as u32;
-        // SAFETY: the context is current. With a pack buffer bound the pointer is an offset, and GL checks the bounds.
+        // SAFETY: the context is current. With a pack buffer bound the pointer is an offset, and GL
+        // checks the bounds.
         let error = unsafe {
             gl.ReadBuffer(found.read_buffer.unwrap_or(previous));
             gl.ReadPixels(x, y, width, height, layout, scalar, std::ptr::null_mut());
@@ -70,9 +94,10 @@ impl GlInterop {
         };
         error.map_or(Ok(()), |error| {
             Err(Error::unsupported(format!(
-                "GL cannot read {attachment:?} of framebuffer {framebuffer} as `{}` (error {error:#06x}). Resolve a \
-                 multisampled framebuffer with `glBlitFramebuffer` first, and read integers as an integer type; OpenGL ES \
-                 reads no depth, and only four channels",
+                "GL cannot read {attachment:?} of framebuffer {framebuffer} as `{}` (error \
+                 {error:#06x}). Resolve a multisampled framebuffer with `glBlitFramebuffer` \
+                 first, and read integers as an integer type; OpenGL ES reads no depth, and only \
+                 four channels",
                 T::FORMAT
             )))
         })
@@ -99,7 +124,8 @@ impl Found {
         let status = unsafe { gl.CheckFramebufferStatus(gl::READ_FRAMEBUFFER) };
         if status != gl::FRAMEBUFFER_COMPLETE {
             return Err(Error::invalid(format!(
-                "GL framebuffer {framebuffer} is incomplete (status {status:#06x}). Attach images with storage to it first"
+                "GL framebuffer {framebuffer} is incomplete (status {status:#06x}). Attach images \
+                 with storage to it first"
             )));
         }
         let point = match (framebuffer, attachment) {
@@ -112,31 +138,44 @@ impl Found {
         };
         let parameter = |name| {
             // SAFETY: the context is current, and each attachment parameter is one value.
-            count(|value| unsafe { gl.GetFramebufferAttachmentParameteriv(gl::READ_FRAMEBUFFER, point, name, value) })
-                as u32
+            count(|value| unsafe {
+                gl.GetFramebufferAttachmentParameteriv(gl::READ_FRAMEBUFFER, point, name, value)
+            }) as u32
         };
         let object = || parameter(gl::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME);
         let size = match parameter(gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) {
             gl::NONE => {
                 return Err(Error::invalid(format!(
-                    "GL framebuffer {framebuffer} has no attachment {attachment:?}. Attach one, or read another"
+                    "GL framebuffer {framebuffer} has no attachment {attachment:?}. Attach one, \
+                     or read another"
                 )));
             }
             gl::RENDERBUFFER => {
                 let bound = Bound::renderbuffer(gl, object());
-                Some([gl::RENDERBUFFER_WIDTH, gl::RENDERBUFFER_HEIGHT].map(|name| bound.renderbuffer_parameter(name)))
+                Some(
+                    [gl::RENDERBUFFER_WIDTH, gl::RENDERBUFFER_HEIGHT]
+                        .map(|name| bound.renderbuffer_parameter(name)),
+                )
             }
-            gl::TEXTURE if gl.version().is_at_least((3, 3), (3, 1)) => TextureTarget::bind_any(gl, errors, object())
-                .map(|(target, bound)| {
+            gl::TEXTURE if gl.version().is_at_least((3, 3), (3, 1)) => {
+                TextureTarget::bind_any(gl, errors, object()).map(|(target, bound)| {
                     let level = parameter(gl::FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL) as usize;
                     [gl::TEXTURE_WIDTH, gl::TEXTURE_HEIGHT]
                         .map(|name| bound.level_parameter(*target.faces().start(), level, name))
-                }),
+                })
+            }
             _ => None,
         };
-        let is_integer = matches!(parameter(gl::FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE), gl::INT | gl::UNSIGNED_INT);
+        let is_integer = matches!(
+            parameter(gl::FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE),
+            gl::INT | gl::UNSIGNED_INT
+        );
         errors.take();
         let read_buffer = (attachment != Attachment::Depth).then_some(point);
-        Ok(Self { read_buffer, is_integer, size: size.unwrap_or([i32::MAX as usize; 2]) })
+        Ok(Self {
+            read_buffer,
+            is_integer,
+            size: size.unwrap_or([i32::MAX as usize; 2]),
+        })
     }
 }

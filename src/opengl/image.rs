@@ -76,11 +76,19 @@ const TEXTURE_TARGETS: &[TextureTarget] = texture_targets! {
 impl TextureTarget {
     /// `target` is not the renderbuffer.
     pub fn of(target: GlTarget) -> Self {
-        *TEXTURE_TARGETS.iter().find(|known| known.constant == target.as_raw()).expect("a texture target")
+        *TEXTURE_TARGETS
+            .iter()
+            .find(|known| known.constant == target.as_raw())
+            .expect("a texture target")
     }
 
     /// Binds the texture, if this is its target. Before GL 4.5, trying is the only way to tell.
-    pub fn bind<'a>(self, gl: CurrentGl<'a>, errors: &ErrorScope<'_>, name: u32) -> Option<Bound<'a>> {
+    pub fn bind<'a>(
+        self,
+        gl: CurrentGl<'a>,
+        errors: &ErrorScope<'_>,
+        name: u32,
+    ) -> Option<Bound<'a>> {
         let bound = Bound::texture(gl, self.constant, self.binding, name);
         if errors.take().is_none() {
             return Some(bound);
@@ -90,14 +98,22 @@ impl TextureTarget {
         None
     }
 
-    pub fn bind_any<'a>(gl: CurrentGl<'a>, errors: &ErrorScope<'_>, name: u32) -> Option<(Self, Bound<'a>)> {
-        TEXTURE_TARGETS.iter().find_map(|&target| Some((target, target.bind(gl, errors, name)?)))
+    pub fn bind_any<'a>(
+        gl: CurrentGl<'a>,
+        errors: &ErrorScope<'_>,
+        name: u32,
+    ) -> Option<(Self, Bound<'a>)> {
+        TEXTURE_TARGETS
+            .iter()
+            .find_map(|&target| Some((target, target.bind(gl, errors, name)?)))
     }
 
     /// What GL's calls for one image take in place of the target.
     pub fn faces(self) -> std::ops::RangeInclusive<u32> {
         match self.constant {
-            gl::TEXTURE_CUBE_MAP => gl::TEXTURE_CUBE_MAP_POSITIVE_X..=gl::TEXTURE_CUBE_MAP_NEGATIVE_Z,
+            gl::TEXTURE_CUBE_MAP => {
+                gl::TEXTURE_CUBE_MAP_POSITIVE_X..=gl::TEXTURE_CUBE_MAP_NEGATIVE_Z
+            }
             other => other..=other,
         }
     }
@@ -116,7 +132,11 @@ pub(super) struct GlImage {
 
 impl fmt::Display for GlImage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        ImageName { target: self.target, name: self.name }.fmt(f)
+        ImageName {
+            target: self.target,
+            name: self.name,
+        }
+        .fmt(f)
     }
 }
 
@@ -129,12 +149,26 @@ impl GlImage {
         uses: ImageUse,
     ) -> Result<Self> {
         let claim = ImageName { target, name }.claim(context)?;
-        Ok(Self { context: context.clone(), target, name, texel, uses, format: OnceCell::new(), _claim: claim })
+        Ok(Self {
+            context: context.clone(),
+            target,
+            name,
+            texel,
+            uses,
+            format: OnceCell::new(),
+            _claim: claim,
+        })
     }
 
     /// Checks that CUDA can use the storage, and describes it as CUDA sees it.
     fn info(&self, storage: Storage) -> Result<ImageInfo> {
-        let Storage { size, format: native_format, levels, base_level, .. } = storage;
+        let Storage {
+            size,
+            format: native_format,
+            levels,
+            base_level,
+            ..
+        } = storage;
         if let Some(&old) = self.format.get().filter(|&&old| old != native_format) {
             return Err(Error::FormatChanged {
                 object: self.to_string(),
@@ -159,10 +193,21 @@ impl GlImage {
             GlTarget::CubeMap => (3, ArrayKind::Cube),
             _ => (2, ArrayKind::Plain),
         };
-        let shape = ArrayShape { size, dimensions, kind, format: self.texel, uses: self.uses };
+        let shape = ArrayShape {
+            size,
+            dimensions,
+            kind,
+            format: self.texel,
+            uses: self.uses,
+        };
         shape.check()?;
         self.format.get_or_init(|| native_format);
-        Ok(ImageInfo { shape, levels, base_level, native_format })
+        Ok(ImageInfo {
+            shape,
+            levels,
+            base_level,
+            native_format,
+        })
     }
 }
 
@@ -170,14 +215,20 @@ impl Source for GlImage {
     fn shape(&self) -> Result<Shape> {
         // SAFETY: a source is used only inside its gate.
         let gl = unsafe { self.context.assume_current() };
-        let storage = ImageName { target: self.target, name: self.name }.storage(gl, &self.context)?;
+        let storage = ImageName {
+            target: self.target,
+            name: self.name,
+        }
+        .storage(gl, &self.context)?;
         self.info(storage).map(Shape::Image)
     }
 
     fn register(&self, access: crate::Access) -> Result<CUgraphicsResource> {
         let flags = access.register_flags() | self.uses.register_flags();
         // SAFETY: the pointer is to a live handle, and the driver checks the rest.
-        output(|raw| unsafe { sys::cuGraphicsGLRegisterImage(raw, self.name, self.target.as_raw(), flags) })
-            .map_err(crate::diagnosis::explain_refusal)
+        output(|raw| unsafe {
+            sys::cuGraphicsGLRegisterImage(raw, self.name, self.target.as_raw(), flags)
+        })
+        .map_err(crate::diagnosis::explain_refusal)
     }
 }

@@ -7,15 +7,18 @@ use crate::graphics::kind::Requirements;
 use crate::graphics::{Gate, Registered, Stageable, Staged, Transport};
 use crate::sys;
 use crate::util::report;
-use crate::{Access, Context, Device, DeviceList, ErrorCode, GraphicsResource, ImageUse, Result, Texel, kind};
+use crate::{
+    Access, Context, Device, DeviceList, ErrorCode, GraphicsResource, ImageUse, Result, Texel, kind,
+};
 use bytemuck::Pod;
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
-/// The link between one OpenGL context and CUDA. Clones are cheap, and its resources and rings may outlive it.
+/// The link between one OpenGL context and CUDA. Clones are cheap, and its resources and rings may
+/// outlive it.
 ///
-/// It works with OpenGL 3.3 and OpenGL ES 3.0 or later, under EGL, GLX and WGL. Each call checks that its GL context is
-/// current, and leaves the GL state as it was.
+/// It works with OpenGL 3.3 and OpenGL ES 3.0 or later, under EGL, GLX and WGL. Each call checks
+/// that its GL context is current, and leaves the GL state as it was.
 ///
 /// ```no_run
 /// # use cuda_interop::{Access, GlInterop, GlTarget, ImageUse};
@@ -42,33 +45,45 @@ impl GlInterop {
     ///
     /// # Safety
     /// - `loader` returns the functions of the current GL context, or null for those that it lacks.
-    /// - The program does not use, resize or delete a GL object while CUDA has it mapped. After a forgotten guard or a
-    ///   failed unmap, that lasts until the resource is next mapped, detached or unregistered.
-    /// - It reads and writes a ring's objects only during their [`Frame`](crate::Frame), and neither resizes nor deletes them.
-    /// - Its logger and its GL debug callback neither call this crate nor change the current GL or CUDA context.
+    /// - The program does not use, resize or delete a GL object while CUDA has it mapped. After a
+    ///   forgotten guard or a failed unmap, that lasts until the resource is next mapped, detached
+    ///   or unregistered.
+    /// - It reads and writes a ring's objects only during their [`Frame`](crate::Frame), and
+    ///   neither resizes nor deletes them.
+    /// - Its logger and its GL debug callback neither call this crate nor change the current GL or
+    ///   CUDA context.
     pub unsafe fn new(loader: impl FnMut(&CStr) -> *const c_void) -> Result<Self> {
         // SAFETY: the caller's promises are the same.
         unsafe { Self::with_options(loader, GlOptions::new()) }
     }
 
-    /// Like [`new`](Self::new), with settings. With [`Staging::Fallback`] the same program also runs where CUDA cannot
-    /// share with GL.
+    /// Like [`new`](Self::new), with settings. With [`Staging::Fallback`] the same program also
+    /// runs where CUDA cannot share with GL.
     ///
     /// # Safety
     /// As for `new`.
-    pub unsafe fn with_options(loader: impl FnMut(&CStr) -> *const c_void, options: GlOptions) -> Result<Self> {
+    pub unsafe fn with_options(
+        loader: impl FnMut(&CStr) -> *const c_void,
+        options: GlOptions,
+    ) -> Result<Self> {
         sys::initialise()?;
         // SAFETY: the caller vouches for the loader.
         let (context, gate) = unsafe { GlContext::connect(loader)? };
         gate.enter()?;
         let shared_device = match options.staging {
             Staging::Always => {
-                report!(info, "CUDA and GL exchange data through host memory, as `Staging::Always` asks");
+                report!(
+                    info,
+                    "CUDA and GL exchange data through host memory, as `Staging::Always` asks"
+                );
                 None
             }
             staging => match gl_devices(DeviceList::All).map_err(explain) {
                 Ok(devices) => Some(devices[0]),
-                Err(error) if staging == Staging::Fallback && !error.code().is_some_and(ErrorCode::is_kernel_fault) => {
+                Err(error)
+                    if staging == Staging::Fallback
+                        && !error.code().is_some_and(ErrorCode::is_kernel_fault) =>
+                {
                     report!(
                         warn,
                         "CUDA and GL exchange data through host memory, which is slow, because {}",
@@ -79,8 +94,14 @@ impl GlInterop {
                 Err(error) => return Err(error),
             },
         };
-        let transport = if shared_device.is_some() { Transport::Registered } else { Transport::Staged };
-        let device = shared_device.or(options.staging_device).map_or_else(|| Device::get(0), Ok)?;
+        let transport = if shared_device.is_some() {
+            Transport::Registered
+        } else {
+            Transport::Staged
+        };
+        let device = shared_device
+            .or(options.staging_device)
+            .map_or_else(|| Device::get(0), Ok)?;
         Ok(Self {
             context,
             gate,
@@ -108,9 +129,11 @@ impl GlInterop {
         gl_devices(list).map_err(explain)
     }
 
-    /// Registers a GL buffer, given as a `u32` or a `NonZeroU32` (`.0` of glow's), whose size is a whole number of `T`.
+    /// Registers a GL buffer, given as a `u32` or a `NonZeroU32` (`.0` of glow's), whose size is a
+    /// whole number of `T`.
     ///
-    /// Drop the resource before you delete the buffer: a new buffer may get its name, and cannot be told from it.
+    /// Drop the resource before you delete the buffer: a new buffer may get its name, and cannot be
+    /// told from it.
     #[doc(alias = "cuGraphicsGLRegisterBuffer")]
     pub fn register_buffer<T: Pod>(
         &self,
@@ -120,18 +143,23 @@ impl GlInterop {
         let name = name.into();
         self.gate.enter()?;
         let buffer = GlBuffer::claim(&self.context, name)?;
-        Ok(self.resource(buffer, kind::Buffer::<T>::REQUIREMENTS, access)?.labelled(GlLabel { name, target: None }))
+        Ok(self
+            .resource(buffer, kind::Buffer::<T>::REQUIREMENTS, access)?
+            .labelled(GlLabel { name, target: None }))
     }
 
-    /// Registers a texture or a renderbuffer whose texels are `T` in CUDA. It is named as a buffer is.
+    /// Registers a texture or a renderbuffer whose texels are `T` in CUDA. It is named as a buffer
+    /// is.
     ///
     /// It may stay attached to a framebuffer. On OpenGL ES, textures need version 3.1.
     ///
-    /// `GL_RGBA8` is `[u8; 4]`, `GL_R32F` is `f32`, and so on. CUDA has no three-channel images, so `GL_RGB8` is `[u8; 4]`
-    /// too. Depth, packed, compressed and signed normalised formats are refused.
+    /// `GL_RGBA8` is `[u8; 4]`, `GL_R32F` is `f32`, and so on. CUDA has no three-channel images, so
+    /// `GL_RGB8` is `[u8; 4]` too. Depth, packed, compressed and signed normalised formats are
+    /// refused.
     ///
-    /// To give the texture new storage later, first call [`GraphicsResource::detach`]. Drop the resource before you
-    /// delete the object: a new one may get its name, and cannot be told from it.
+    /// To give the texture new storage later, first call [`GraphicsResource::detach`]. Drop the
+    /// resource before you delete the object: a new one may get its name, and cannot be told from
+    /// it.
     #[doc(alias = "cuGraphicsGLRegisterImage")]
     pub fn register_image<T: Texel>(
         &self,
@@ -145,7 +173,10 @@ impl GlInterop {
         let image = GlImage::claim(&self.context, target, name, T::FORMAT, uses)?;
         Ok(self
             .resource(image, kind::Image::<T>::REQUIREMENTS, access)?
-            .labelled(GlLabel { name, target: Some(target) }))
+            .labelled(GlLabel {
+                name,
+                target: Some(target),
+            }))
     }
 
     pub(super) fn resource<K>(
@@ -156,8 +187,15 @@ impl GlInterop {
     ) -> Result<GraphicsResource<K>> {
         let Self { cuda, gate, .. } = self;
         match self.transport {
-            Transport::Staged => GraphicsResource::new(cuda, gate, Staged::new(cuda, object, requirements), access),
-            _ => GraphicsResource::new(cuda, gate, Registered::new(cuda, object, requirements), access),
+            Transport::Staged => {
+                GraphicsResource::new(cuda, gate, Staged::new(cuda, object, requirements), access)
+            }
+            _ => GraphicsResource::new(
+                cuda,
+                gate,
+                Registered::new(cuda, object, requirements),
+                access,
+            ),
         }
     }
 }
@@ -189,9 +227,12 @@ impl<T> GraphicsResource<kind::Image<T>> {
 /// At least one.
 pub(crate) fn gl_devices(list: DeviceList) -> Result<Vec<Device>> {
     // SAFETY: `query` passes a live integer, and an array with its capacity.
-    list.query("cuGLGetDevices_v2", |count, devices, capacity, list| unsafe {
-        sys::cuGLGetDevices_v2(count, devices, capacity, list)
-    })
+    list.query(
+        "cuGLGetDevices_v2",
+        |count, devices, capacity, list| unsafe {
+            sys::cuGLGetDevices_v2(count, devices, capacity, list)
+        },
+    )
 }
 
 impl std::fmt::Debug for GlInterop {

@@ -24,7 +24,13 @@ pub use ring::GlObject;
 pub(crate) use interop::gl_devices;
 pub(crate) use window_system::GlStrings;
 
-#[allow(warnings, unsafe_op_in_unsafe_fn, clippy::all, clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc)]
+#[allow(
+    warnings,
+    unsafe_op_in_unsafe_fn,
+    clippy::all,
+    clippy::undocumented_unsafe_blocks,
+    clippy::missing_safety_doc
+)]
 pub(crate) mod gl {
     include!(concat!(env!("OUT_DIR"), "/gl.rs"));
 }

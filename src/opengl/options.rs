@@ -7,7 +7,8 @@ pub enum Staging {
     /// Never: where CUDA cannot share with the GL context, connecting fails and says why.
     #[default]
     Never,
-    /// Where CUDA cannot share with the GL context, as under WSL2 or on an integrated GPU. The reason is logged.
+    /// Where CUDA cannot share with the GL context, as under WSL2 or on an integrated GPU. The
+    /// reason is logged.
     Fallback,
     /// Always, for tests and comparisons.
     Always,
@@ -35,11 +36,17 @@ impl GlOptions {
 
     /// Keeps rings from starting a Vulkan device, at the price of their speed.
     pub fn without_vulkan(self) -> Self {
-        Self { avoids_vulkan: true, ..self }
+        Self {
+            avoids_vulkan: true,
+            ..self
+        }
     }
 
     /// Sets the GPU of the staged transport. By default it is device 0.
     pub fn with_staging_device(self, device: Device) -> Self {
-        Self { staging_device: Some(device), ..self }
+        Self {
+            staging_device: Some(device),
+            ..self
+        }
     }
 }

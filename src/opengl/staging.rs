@@ -1,4 +1,5 @@
-//! Moves the contents of GL objects to and from host memory, whatever state the application has left.
+//! Moves the contents of GL objects to and from host memory, whatever state the application has
+//! left.
 
 use super::buffer::GlBuffer;
 use super::context::{CurrentGl, GlContext};
@@ -13,7 +14,9 @@ use std::fmt::Display;
 
 fn check(errors: &ErrorScope<'_>, object: impl Display, cure: &str) -> Result<()> {
     errors.take().map_or(Ok(()), |error| {
-        Err(Error::unsupported(format!("GL cannot copy {object} through host memory (error {error:#06x}). {cure}")))
+        Err(Error::unsupported(format!(
+            "GL cannot copy {object} through host memory (error {error:#06x}). {cure}"
+        )))
     })
 }
 
@@ -27,7 +30,9 @@ impl Stageable for GlBuffer {
         let _source = Bound::buffer(gl, gl::COPY_READ_BUFFER, self.name);
         if !self.context.version.is_es {
             // SAFETY: the context is current, and the size is the slice's.
-            unsafe { gl.GetBufferSubData(gl::COPY_READ_BUFFER, 0, bytes, host.as_mut_ptr().cast()) };
+            unsafe {
+                gl.GetBufferSubData(gl::COPY_READ_BUFFER, 0, bytes, host.as_mut_ptr().cast())
+            };
             return check(&errors, self, UNMAP_IT);
         }
         // ES reads only by mapping, which the application's buffer may not allow.
@@ -35,11 +40,17 @@ impl Stageable for GlBuffer {
         let _relay = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, relay.name);
         // SAFETY: the context is current. A mapping that is not null has the slice's size.
         unsafe {
-            gl.BufferData(gl::COPY_WRITE_BUFFER, bytes, std::ptr::null(), gl::STREAM_READ);
+            gl.BufferData(
+                gl::COPY_WRITE_BUFFER,
+                bytes,
+                std::ptr::null(),
+                gl::STREAM_READ,
+            );
             gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, bytes);
             let mapping = gl.MapBufferRange(gl::COPY_WRITE_BUFFER, 0, bytes, gl::MAP_READ_BIT);
             if !mapping.is_null() {
-                host.as_mut_ptr().copy_from_nonoverlapping(mapping.cast(), host.len());
+                host.as_mut_ptr()
+                    .copy_from_nonoverlapping(mapping.cast(), host.len());
                 gl.UnmapBuffer(gl::COPY_WRITE_BUFFER);
             }
         }
@@ -52,7 +63,8 @@ impl Stageable for GlBuffer {
         let (errors, bytes) = (ErrorScope::new(gl, &self.context), host.len() as isize);
         let target = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, self.name);
         let is_frozen = self.context.version.is_at_least((4, 4), (u32::MAX, 0))
-            && target.buffer_parameter(gl::BUFFER_STORAGE_FLAGS) as u32 & gl::DYNAMIC_STORAGE_BIT == 0;
+            && target.buffer_parameter(gl::BUFFER_STORAGE_FLAGS) as u32 & gl::DYNAMIC_STORAGE_BIT
+                == 0;
         if !is_frozen {
             // SAFETY: the context is current, and the size is the slice's.
             unsafe { gl.BufferSubData(gl::COPY_WRITE_BUFFER, 0, bytes, host.as_ptr().cast()) };
@@ -65,7 +77,12 @@ impl Stageable for GlBuffer {
         let _relay = Bound::buffer(gl, gl::COPY_READ_BUFFER, relay.name);
         // SAFETY: the context is current, and the size is the slice's.
         unsafe {
-            gl.BufferData(gl::COPY_READ_BUFFER, bytes, host.as_ptr().cast(), gl::STREAM_COPY);
+            gl.BufferData(
+                gl::COPY_READ_BUFFER,
+                bytes,
+                host.as_ptr().cast(),
+                gl::STREAM_COPY,
+            );
             gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, bytes);
         }
         check(&errors, self, UNMAP_IT)
@@ -91,10 +108,19 @@ struct Plane {
 
 impl<'a> Transfer<'a> {
     fn new(image: &'a GlImage, shape: &Shape) -> Result<Self> {
-        let (context, format) = (&*image.context, GlFormat::find(shape.image().native_format, image)?);
+        let (context, format) = (
+            &*image.context,
+            GlFormat::find(shape.image().native_format, image)?,
+        );
         // SAFETY: a source is used only inside its gate.
         let gl = unsafe { context.assume_current() };
-        Ok(Self { image, gl, context, format, errors: ErrorScope::new(gl, context) })
+        Ok(Self {
+            image,
+            gl,
+            context,
+            format,
+            errors: ErrorScope::new(gl, context),
+        })
     }
 
     /// Each plane, with its bytes in host memory.
@@ -105,21 +131,35 @@ impl<'a> Transfer<'a> {
             target => TextureTarget::of(target).faces(),
         };
         let count = faces.clone().count();
-        info.level_ranges().enumerate().flat_map(move |(level, range)| {
-            let ([width, height, depth], bytes) = (info.shape.level(level).size, range.len() / count);
-            let (level, size) = ((info.base_level + level) as i32, [width, height, depth / count].map(|n| n as i32));
-            let starts = (range.start..).step_by(bytes);
-            faces.clone().zip(starts).map(move |(face, start)| (Plane { face, level, size }, start..start + bytes))
-        })
+        info.level_ranges()
+            .enumerate()
+            .flat_map(move |(level, range)| {
+                let ([width, height, depth], bytes) =
+                    (info.shape.level(level).size, range.len() / count);
+                let (level, size) = (
+                    (info.base_level + level) as i32,
+                    [width, height, depth / count].map(|n| n as i32),
+                );
+                let starts = (range.start..).step_by(bytes);
+                faces
+                    .clone()
+                    .zip(starts)
+                    .map(move |(face, start)| (Plane { face, level, size }, start..start + bytes))
+            })
     }
 
     fn bind_texture(&self) -> Option<Bound<'a>> {
         let is_texture = self.image.target != GlTarget::Renderbuffer;
-        is_texture.then(|| TextureTarget::of(self.image.target).bind(self.gl, &self.errors, self.image.name))?
+        is_texture.then(|| {
+            TextureTarget::of(self.image.target).bind(self.gl, &self.errors, self.image.name)
+        })?
     }
 
     fn is_stack(&self) -> bool {
-        matches!(self.image.target, GlTarget::Texture3D | GlTarget::Texture2DArray)
+        matches!(
+            self.image.target,
+            GlTarget::Texture3D | GlTarget::Texture2DArray
+        )
     }
 
     fn check(&self) -> Result<()> {
@@ -136,21 +176,41 @@ impl<'a> Transfer<'a> {
     }
 
     /// Reads through a framebuffer, the only way for renderbuffers and on ES.
-    fn read_by_framebuffer(&self, Plane { face, level, size }: Plane, host: &mut [u8]) -> Result<()> {
+    fn read_by_framebuffer(
+        &self,
+        Plane { face, level, size }: Plane,
+        host: &mut [u8],
+    ) -> Result<()> {
         let (gl, name) = (self.gl, self.image.name);
         let framebuffer = Temporary::new(gl, Gl::GenFramebuffers, Gl::DeleteFramebuffers);
-        let (_bound, _srgb) = (Bound::read_framebuffer(gl, framebuffer.name), self.keep_srgb());
+        let (_bound, _srgb) = (
+            Bound::read_framebuffer(gl, framebuffer.name),
+            self.keep_srgb(),
+        );
         for (layer, host) in (0..).zip(host.chunks_mut(host.len() / size[2] as usize)) {
             // SAFETY: the context is current, and no call takes a pointer.
             unsafe {
                 match face {
-                    gl::RENDERBUFFER => {
-                        gl.FramebufferRenderbuffer(gl::READ_FRAMEBUFFER, gl::COLOR_ATTACHMENT0, face, name)
-                    }
-                    _ if self.is_stack() => {
-                        gl.FramebufferTextureLayer(gl::READ_FRAMEBUFFER, gl::COLOR_ATTACHMENT0, name, level, layer)
-                    }
-                    _ => gl.FramebufferTexture2D(gl::READ_FRAMEBUFFER, gl::COLOR_ATTACHMENT0, face, name, level),
+                    gl::RENDERBUFFER => gl.FramebufferRenderbuffer(
+                        gl::READ_FRAMEBUFFER,
+                        gl::COLOR_ATTACHMENT0,
+                        face,
+                        name,
+                    ),
+                    _ if self.is_stack() => gl.FramebufferTextureLayer(
+                        gl::READ_FRAMEBUFFER,
+                        gl::COLOR_ATTACHMENT0,
+                        name,
+                        level,
+                        layer,
+                    ),
+                    _ => gl.FramebufferTexture2D(
+                        gl::READ_FRAMEBUFFER,
+                        gl::COLOR_ATTACHMENT0,
+                        face,
+                        name,
+                        level,
+                    ),
                 }
             }
             self.read_pixels([size[0], size[1]], host)?;
@@ -160,10 +220,24 @@ impl<'a> Transfer<'a> {
 
     fn read_pixels(&self, [width, height]: [i32; 2], host: &mut [u8]) -> Result<()> {
         let read = |texel: TexelFormat, host: &mut [u8]| {
-            assert_eq!(host.len(), width as usize * height as usize * texel.size_in_bytes());
+            assert_eq!(
+                host.len(),
+                width as usize * height as usize * texel.size_in_bytes()
+            );
             let (layout, scalar) = transfer_format(texel, self.format.is_integer);
-            // SAFETY: the context is current, packing is tight with no buffer bound, and the slice has that size.
-            unsafe { self.gl.ReadPixels(0, 0, width, height, layout, scalar, host.as_mut_ptr().cast()) };
+            // SAFETY: the context is current, packing is tight with no buffer bound, and the slice
+            // has that size.
+            unsafe {
+                self.gl.ReadPixels(
+                    0,
+                    0,
+                    width,
+                    height,
+                    layout,
+                    scalar,
+                    host.as_mut_ptr().cast(),
+                )
+            };
             self.check()
         };
         let texel = self.format.texel();
@@ -183,7 +257,15 @@ impl<'a> Transfer<'a> {
     }
 
     /// Writes to the bound texture.
-    fn write_texture(&self, Plane { face, level, size: [width, height, depth] }: Plane, host: &[u8]) {
+    fn write_texture(
+        &self,
+        Plane {
+            face,
+            level,
+            size: [width, height, depth],
+        }: Plane,
+        host: &[u8],
+    ) {
         let (mut texel, mut host) = (self.format.texel(), Cow::Borrowed(host));
         // ES takes only as many channels as the format has.
         if self.context.version.is_es && self.format.channels == 3 {
@@ -192,14 +274,24 @@ impl<'a> Transfer<'a> {
             narrow(&host, texel, &mut packed, three);
             (texel, host) = (three, packed.into());
         }
-        assert_eq!(host.len(), width as usize * height as usize * depth as usize * texel.size_in_bytes());
-        let ((layout, scalar), pixels) = (transfer_format(texel, self.format.is_integer), host.as_ptr().cast());
-        // SAFETY: the context is current, unpacking is tight with no buffer bound, and the slice has that size.
+        assert_eq!(
+            host.len(),
+            width as usize * height as usize * depth as usize * texel.size_in_bytes()
+        );
+        let ((layout, scalar), pixels) = (
+            transfer_format(texel, self.format.is_integer),
+            host.as_ptr().cast(),
+        );
+        // SAFETY: the context is current, unpacking is tight with no buffer bound, and the slice
+        // has that size.
         unsafe {
             if self.is_stack() {
-                self.gl.TexSubImage3D(face, level, 0, 0, 0, width, height, depth, layout, scalar, pixels);
+                self.gl.TexSubImage3D(
+                    face, level, 0, 0, 0, width, height, depth, layout, scalar, pixels,
+                );
             } else {
-                self.gl.TexSubImage2D(face, level, 0, 0, width, height, layout, scalar, pixels);
+                self.gl
+                    .TexSubImage2D(face, level, 0, 0, width, height, layout, scalar, pixels);
             }
         }
     }
@@ -208,19 +300,23 @@ impl<'a> Transfer<'a> {
     fn write_renderbuffer(&self, plane: Plane, host: &[u8]) {
         let (gl, [width, height, _]) = (self.gl, plane.size);
         let texture = Temporary::new(gl, Gl::GenTextures, Gl::DeleteTextures);
-        let [from, to] = [(); 2].map(|()| Temporary::new(gl, Gl::GenFramebuffers, Gl::DeleteFramebuffers));
+        let [from, to] =
+            [(); 2].map(|()| Temporary::new(gl, Gl::GenFramebuffers, Gl::DeleteFramebuffers));
         let _bound = (
             Bound::texture(gl, gl::TEXTURE_2D, gl::TEXTURE_BINDING_2D, texture.name),
             Bound::read_framebuffer(gl, from.name),
             Bound::draw_framebuffer(gl, to.name),
         );
-        let _plain =
-            (self.keep_srgb(), [gl::SCISSOR_TEST, gl::RASTERIZER_DISCARD].map(|switch| Disabled::new(gl, switch)));
+        let _plain = (
+            self.keep_srgb(),
+            [gl::SCISSOR_TEST, gl::RASTERIZER_DISCARD].map(|switch| Disabled::new(gl, switch)),
+        );
         let (layout, scalar) = transfer_format(
             TexelFormat::new(self.format.texel().channel(), self.format.channels),
             self.format.is_integer,
         );
-        // SAFETY: the context is current, and null pixels are not read while no unpack buffer is bound.
+        // SAFETY: the context is current, and null pixels are not read while no unpack buffer is
+        // bound.
         unsafe {
             gl.TexImage2D(
                 gl::TEXTURE_2D,
@@ -233,18 +329,53 @@ impl<'a> Transfer<'a> {
                 scalar,
                 std::ptr::null(),
             );
-            self.write_texture(Plane { face: gl::TEXTURE_2D, ..plane }, host);
-            gl.FramebufferTexture2D(gl::READ_FRAMEBUFFER, gl::COLOR_ATTACHMENT0, gl::TEXTURE_2D, texture.name, 0);
-            gl.FramebufferRenderbuffer(gl::DRAW_FRAMEBUFFER, gl::COLOR_ATTACHMENT0, gl::RENDERBUFFER, self.image.name);
-            gl.BlitFramebuffer(0, 0, width, height, 0, 0, width, height, gl::COLOR_BUFFER_BIT, gl::NEAREST);
+            self.write_texture(
+                Plane {
+                    face: gl::TEXTURE_2D,
+                    ..plane
+                },
+                host,
+            );
+            gl.FramebufferTexture2D(
+                gl::READ_FRAMEBUFFER,
+                gl::COLOR_ATTACHMENT0,
+                gl::TEXTURE_2D,
+                texture.name,
+                0,
+            );
+            gl.FramebufferRenderbuffer(
+                gl::DRAW_FRAMEBUFFER,
+                gl::COLOR_ATTACHMENT0,
+                gl::RENDERBUFFER,
+                self.image.name,
+            );
+            gl.BlitFramebuffer(
+                0,
+                0,
+                width,
+                height,
+                0,
+                0,
+                width,
+                height,
+                gl::COLOR_BUFFER_BIT,
+                gl::NEAREST,
+            );
         }
     }
 }
 
-/// Keeps the first channels of each texel, and the low bytes of each channel. CUDA's hosts are little-endian.
+/// Keeps the first channels of each texel, and the low bytes of each channel. CUDA's hosts are
+/// little-endian.
 fn narrow(wide: &[u8], from: TexelFormat, narrow: &mut [u8], to: TexelFormat) {
-    for (wide, narrow) in wide.chunks(from.size_in_bytes()).zip(narrow.chunks_mut(to.size_in_bytes())) {
-        for (wide, narrow) in wide.chunks(from.channel().size()).zip(narrow.chunks_mut(to.channel().size())) {
+    for (wide, narrow) in wide
+        .chunks(from.size_in_bytes())
+        .zip(narrow.chunks_mut(to.size_in_bytes()))
+    {
+        for (wide, narrow) in wide
+            .chunks(from.channel().size())
+            .zip(narrow.chunks_mut(to.channel().size()))
+        {
             narrow.copy_from_slice(&wide[..narrow.len()]);
         }
     }
@@ -253,8 +384,16 @@ fn narrow(wide: &[u8], from: TexelFormat, narrow: &mut [u8], to: TexelFormat) {
 impl Stageable for GlImage {
     fn download(&self, shape: &Shape, host: &mut [u8]) -> Result<()> {
         let transfer = Transfer::new(self, shape)?;
-        let Transfer { gl, context, format, .. } = transfer;
-        let _state = (Bound::buffer(gl, gl::PIXEL_PACK_BUFFER, 0), TightPixels::packing(gl, context));
+        let Transfer {
+            gl,
+            context,
+            format,
+            ..
+        } = transfer;
+        let _state = (
+            Bound::buffer(gl, gl::PIXEL_PACK_BUFFER, 0),
+            TightPixels::packing(gl, context),
+        );
         let texture = transfer.bind_texture().filter(|_| !context.version.is_es);
         for (plane, range) in transfer.planes(shape) {
             let host = &mut host[range];
@@ -263,8 +402,17 @@ impl Stageable for GlImage {
                 continue;
             }
             let (layout, scalar) = transfer_format(format.texel(), format.is_integer);
-            // SAFETY: the context is current, packing is tight with no buffer bound, and `shape` is the texture's own.
-            unsafe { gl.GetTexImage(plane.face, plane.level, layout, scalar, host.as_mut_ptr().cast()) };
+            // SAFETY: the context is current, packing is tight with no buffer bound, and `shape` is
+            // the texture's own.
+            unsafe {
+                gl.GetTexImage(
+                    plane.face,
+                    plane.level,
+                    layout,
+                    scalar,
+                    host.as_mut_ptr().cast(),
+                )
+            };
         }
         transfer.check()
     }

@@ -13,11 +13,22 @@ pub(crate) struct Bound<'a> {
 }
 
 impl<'a> Bound<'a> {
-    fn new(gl: CurrentGl<'a>, bind: unsafe fn(&Gl, u32, u32), target: u32, binding: u32, name: u32) -> Self {
+    fn new(
+        gl: CurrentGl<'a>,
+        bind: unsafe fn(&Gl, u32, u32),
+        target: u32,
+        binding: u32,
+        name: u32,
+    ) -> Self {
         let previous = gl.integer(binding) as u32;
         // SAFETY: the context is current, and binding takes no pointer.
         unsafe { bind(&gl, target, name) };
-        Self { gl, bind, target, previous }
+        Self {
+            gl,
+            bind,
+            target,
+            previous,
+        }
     }
 
     pub fn buffer(gl: CurrentGl<'a>, target: u32, name: u32) -> Self {
@@ -35,21 +46,42 @@ impl<'a> Bound<'a> {
     }
 
     pub fn renderbuffer(gl: CurrentGl<'a>, name: u32) -> Self {
-        Self::new(gl, Gl::BindRenderbuffer, gl::RENDERBUFFER, gl::RENDERBUFFER_BINDING, name)
+        Self::new(
+            gl,
+            Gl::BindRenderbuffer,
+            gl::RENDERBUFFER,
+            gl::RENDERBUFFER_BINDING,
+            name,
+        )
     }
 
     pub fn read_framebuffer(gl: CurrentGl<'a>, name: u32) -> Self {
-        Self::new(gl, Gl::BindFramebuffer, gl::READ_FRAMEBUFFER, gl::READ_FRAMEBUFFER_BINDING, name)
+        Self::new(
+            gl,
+            Gl::BindFramebuffer,
+            gl::READ_FRAMEBUFFER,
+            gl::READ_FRAMEBUFFER_BINDING,
+            name,
+        )
     }
 
     pub fn draw_framebuffer(gl: CurrentGl<'a>, name: u32) -> Self {
-        Self::new(gl, Gl::BindFramebuffer, gl::DRAW_FRAMEBUFFER, gl::DRAW_FRAMEBUFFER_BINDING, name)
+        Self::new(
+            gl,
+            Gl::BindFramebuffer,
+            gl::DRAW_FRAMEBUFFER,
+            gl::DRAW_FRAMEBUFFER_BINDING,
+            name,
+        )
     }
 
     pub fn buffer_parameter(&self, name: u32) -> i64 {
         let mut value = 0;
         // SAFETY: the context is current, and each buffer parameter is one value.
-        unsafe { self.gl.GetBufferParameteri64v(self.target, name, &mut value) };
+        unsafe {
+            self.gl
+                .GetBufferParameteri64v(self.target, name, &mut value)
+        };
         value
     }
 
@@ -67,7 +99,10 @@ impl<'a> Bound<'a> {
     /// `face` is the target, or one of its cube faces.
     pub fn level_parameter(&self, face: u32, level: usize, name: u32) -> usize {
         // SAFETY: the context is current, and each level parameter is one value.
-        count(|value| unsafe { self.gl.GetTexLevelParameteriv(face, level as i32, name, value) })
+        count(|value| unsafe {
+            self.gl
+                .GetTexLevelParameteriv(face, level as i32, name, value)
+        })
     }
 }
 
@@ -115,8 +150,11 @@ pub(super) struct Disabled<'a> {
 impl<'a> Disabled<'a> {
     pub fn new(gl: CurrentGl<'a>, capability: u32) -> Self {
         // SAFETY: the context is current, and neither call takes a pointer.
-        let restore =
-            unsafe { (gl.IsEnabled(capability) == gl::TRUE).then_some(capability).inspect(|&on| gl.Disable(on)) };
+        let restore = unsafe {
+            (gl.IsEnabled(capability) == gl::TRUE)
+                .then_some(capability)
+                .inspect(|&on| gl.Disable(on))
+        };
         Self { gl, restore }
     }
 }
@@ -180,12 +218,17 @@ impl<'a> TightPixels<'a> {
 
     /// The first name is the alignment.
     fn new(gl: CurrentGl<'a>, names: &[u32]) -> Self {
-        let saved = std::array::from_fn(|index| names.get(index).map(|&name| (name, gl.integer(name))));
+        let saved =
+            std::array::from_fn(|index| names.get(index).map(|&name| (name, gl.integer(name))));
         for (index, &name) in names.iter().enumerate() {
             // SAFETY: the context is current.
             unsafe { gl.PixelStorei(name, i32::from(index == 0)) };
         }
-        Self { gl, saved, read_clamp: None }
+        Self {
+            gl,
+            saved,
+            read_clamp: None,
+        }
     }
 }
 
@@ -202,8 +245,8 @@ impl Drop for TightPixels<'_> {
     }
 }
 
-/// Sets the application's pending errors aside, for calls that may raise one. On drop it clears ours, and raises the
-/// application's again: GL has no other way to set an error.
+/// Sets the application's pending errors aside, for calls that may raise one. On drop it clears
+/// ours, and raises the application's again: GL has no other way to set an error.
 pub(super) struct ErrorScope<'a> {
     gl: CurrentGl<'a>,
     shader: u32,
@@ -212,7 +255,11 @@ pub(super) struct ErrorScope<'a> {
 
 impl<'a> ErrorScope<'a> {
     pub fn new(gl: CurrentGl<'a>, context: &GlContext) -> Self {
-        let mut scope = Self { gl, shader: context.shader(), pending: [gl::NO_ERROR; 8] };
+        let mut scope = Self {
+            gl,
+            shader: context.shader(),
+            pending: [gl::NO_ERROR; 8],
+        };
         scope.pending = scope.take_all();
         scope
     }
@@ -220,8 +267,9 @@ impl<'a> ErrorScope<'a> {
     /// GL keeps at most one error of each kind.
     fn take_all(&self) -> [u32; 8] {
         // SAFETY: the context is current.
-        let mut errors =
-            std::iter::repeat_with(|| unsafe { self.gl.GetError() }).take_while(|&error| error != gl::NO_ERROR).fuse();
+        let mut errors = std::iter::repeat_with(|| unsafe { self.gl.GetError() })
+            .take_while(|&error| error != gl::NO_ERROR)
+            .fuse();
         std::array::from_fn(|_| errors.next().unwrap_or(gl::NO_ERROR))
     }
 
@@ -232,7 +280,8 @@ impl<'a> ErrorScope<'a> {
 
     fn raise(&self, error: u32) {
         let gl = self.gl;
-        // SAFETY: the context is current. Each call fails, so it changes nothing and writes through no pointer.
+        // SAFETY: the context is current. Each call fails, so it changes nothing and writes through
+        // no pointer.
         unsafe {
             match error {
                 gl::NO_ERROR => {}
@@ -240,11 +289,23 @@ impl<'a> ErrorScope<'a> {
                 gl::INVALID_VALUE => gl.LineWidth(-1.0),
                 gl::INVALID_OPERATION => gl.UseProgram(self.shader),
                 gl::INVALID_FRAMEBUFFER_OPERATION => {
-                    let incomplete = Temporary::new(gl, Gl::GenFramebuffers, Gl::DeleteFramebuffers);
+                    let incomplete =
+                        Temporary::new(gl, Gl::GenFramebuffers, Gl::DeleteFramebuffers);
                     let _bound = Bound::read_framebuffer(gl, incomplete.name);
-                    gl.ReadPixels(0, 0, 0, 0, gl::RGBA, gl::UNSIGNED_BYTE, std::ptr::null_mut());
+                    gl.ReadPixels(
+                        0,
+                        0,
+                        0,
+                        0,
+                        gl::RGBA,
+                        gl::UNSIGNED_BYTE,
+                        std::ptr::null_mut(),
+                    );
                 }
-                _ => report!(warn, "the GL error {error:#06x} was pending, and cannot be raised again"),
+                _ => report!(
+                    warn,
+                    "the GL error {error:#06x} was pending, and cannot be raised again"
+                ),
             }
         }
     }

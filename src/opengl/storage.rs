@@ -33,24 +33,45 @@ impl Storage {
     /// `level` counts from the base level.
     pub fn level_size(&self, level: usize) -> [usize; 3] {
         let [width, height, depth] = self.size.map(|length| 1.max(length >> level));
-        [width, height, if self.is_volume { depth } else { self.size[2] }]
+        [
+            width,
+            height,
+            if self.is_volume { depth } else { self.size[2] },
+        ]
     }
 
     fn most_levels(&self) -> usize {
         let [width, height, depth] = self.size;
-        width.max(height).max(if self.is_volume { depth } else { 1 }).ilog2() as usize + 1
+        width
+            .max(height)
+            .max(if self.is_volume { depth } else { 1 })
+            .ilog2() as usize
+            + 1
     }
 }
 
 impl fmt::Display for ImageName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "GL {} {}", if self.target == GlTarget::Renderbuffer { "renderbuffer" } else { "texture" }, self.name)
+        write!(
+            f,
+            "GL {} {}",
+            if self.target == GlTarget::Renderbuffer {
+                "renderbuffer"
+            } else {
+                "texture"
+            },
+            self.name
+        )
     }
 }
 
 impl ImageName {
     pub fn claim(self, context: &GlContext) -> Result<Claim> {
-        let namespace = if self.target == GlTarget::Renderbuffer { gl::RENDERBUFFER } else { gl::TEXTURE };
+        let namespace = if self.target == GlTarget::Renderbuffer {
+            gl::RENDERBUFFER
+        } else {
+            gl::TEXTURE
+        };
         context.claims.claim(namespace, self.name as usize, self)
     }
 
@@ -65,7 +86,9 @@ impl ImageName {
     fn renderbuffer_storage(self, gl: CurrentGl<'_>) -> Result<Storage> {
         // SAFETY: the context is current.
         if unsafe { gl.IsRenderbuffer(self.name) } == gl::FALSE {
-            return Err(Error::NoSuchObject { object: self.to_string() });
+            return Err(Error::NoSuchObject {
+                object: self.to_string(),
+            });
         }
         let bound = Bound::renderbuffer(gl, self.name);
         let [width, height, format, samples] = [
@@ -77,7 +100,8 @@ impl ImageName {
         .map(|name| bound.renderbuffer_parameter(name));
         if samples > 0 {
             return Err(Error::unsupported(format!(
-                "{self} is multisampled, which a kernel cannot use. Resolve it into a plain one with `glBlitFramebuffer`"
+                "{self} is multisampled, which a kernel cannot use. Resolve it into a plain one \
+                 with `glBlitFramebuffer`"
             )));
         }
         self.one_level([width, height, 1], format as u32, "glRenderbufferStorage")
@@ -91,26 +115,50 @@ impl ImageName {
         }
         // SAFETY: the context is current.
         if unsafe { gl.IsTexture(self.name) } == gl::FALSE {
-            return Err(Error::NoSuchObject { object: self.to_string() });
+            return Err(Error::NoSuchObject {
+                object: self.to_string(),
+            });
         }
         let (errors, target) = (ErrorScope::new(gl, context), TextureTarget::of(self.target));
         // The driver would register a 2D texture as 3D without a word.
-        let bound = target.bind(gl, &errors, self.name).ok_or_else(|| Error::WrongTarget {
-            name: self.name,
-            actual: TextureTarget::bind_any(gl, &errors, self.name)
-                .map_or("texture of an unknown target", |found| found.0.name),
-            asked: target.name,
-        })?;
-        let (mut base, mut last) =
-            (bound.texture_parameter(gl::TEXTURE_BASE_LEVEL), bound.texture_parameter(gl::TEXTURE_MAX_LEVEL));
-        if let Some(top) = bound.texture_parameter(gl::TEXTURE_IMMUTABLE_LEVELS).checked_sub(1) {
+        let bound = target
+            .bind(gl, &errors, self.name)
+            .ok_or_else(|| Error::WrongTarget {
+                name: self.name,
+                actual: TextureTarget::bind_any(gl, &errors, self.name)
+                    .map_or("texture of an unknown target", |found| found.0.name),
+                asked: target.name,
+            })?;
+        let (mut base, mut last) = (
+            bound.texture_parameter(gl::TEXTURE_BASE_LEVEL),
+            bound.texture_parameter(gl::TEXTURE_MAX_LEVEL),
+        );
+        if let Some(top) = bound
+            .texture_parameter(gl::TEXTURE_IMMUTABLE_LEVELS)
+            .checked_sub(1)
+        {
             (base, last) = (base.min(top), last.min(top));
         }
         let describe = |face, level| {
-            let [width, height, depth, format] =
-                [gl::TEXTURE_WIDTH, gl::TEXTURE_HEIGHT, gl::TEXTURE_DEPTH, gl::TEXTURE_INTERNAL_FORMAT]
-                    .map(|name| bound.level_parameter(face, level, name));
-            ([width, height, if self.target == GlTarget::CubeMap { 6 } else { depth }], format as u32)
+            let [width, height, depth, format] = [
+                gl::TEXTURE_WIDTH,
+                gl::TEXTURE_HEIGHT,
+                gl::TEXTURE_DEPTH,
+                gl::TEXTURE_INTERNAL_FORMAT,
+            ]
+            .map(|name| bound.level_parameter(face, level, name));
+            (
+                [
+                    width,
+                    height,
+                    if self.target == GlTarget::CubeMap {
+                        6
+                    } else {
+                        depth
+                    },
+                ],
+                format as u32,
+            )
         };
         let (size, format) = describe(*target.faces().start(), base);
         let storage = self.one_level(size, format, "glTexStorage2D")?;
@@ -121,7 +169,9 @@ impl ImageName {
             storage.most_levels().min(last.saturating_sub(base) + 1)
         };
         let is_complete = |&level: &usize| {
-            target.faces().all(|face| describe(face, base + level) == (storage.level_size(level), format))
+            target
+                .faces()
+                .all(|face| describe(face, base + level) == (storage.level_size(level), format))
         };
         let is_mipmapped_array = self.target == GlTarget::Texture2DArray
             && (base > 0 || bound.level_parameter(target.constant, 1, gl::TEXTURE_WIDTH) > 0);
@@ -129,13 +179,21 @@ impl ImageName {
             0 => Err(Error::invalid(format!(
                 "the faces of {self} differ in size or format. Give all six the same storage"
             ))),
-            levels => Ok(Storage { levels, base_level: base, is_mipmapped_array, ..storage }),
+            levels => Ok(Storage {
+                levels,
+                base_level: base,
+                is_mipmapped_array,
+                ..storage
+            }),
         }
     }
 
     fn one_level(self, size: [usize; 3], format: u32, allocator: &'static str) -> Result<Storage> {
         if size.contains(&0) {
-            return Err(Error::NoStorage { object: self.to_string(), cure: allocator });
+            return Err(Error::NoStorage {
+                object: self.to_string(),
+                cure: allocator,
+            });
         }
         Ok(Storage {
             size,

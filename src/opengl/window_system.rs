@@ -10,7 +10,10 @@ type GetCurrentContext = unsafe extern "system" fn() -> *mut c_void;
 
 /// Libraries and their functions. The names without a version are ANGLE's.
 const CANDIDATES: &[(&str, &str)] = if cfg!(windows) {
-    &[("libEGL.dll", "eglGetCurrentContext"), ("opengl32.dll", "wglGetCurrentContext")]
+    &[
+        ("libEGL.dll", "eglGetCurrentContext"),
+        ("opengl32.dll", "wglGetCurrentContext"),
+    ]
 } else {
     &[
         ("libEGL.so.1", "eglGetCurrentContext"),
@@ -35,7 +38,12 @@ impl ContextHandle {
             let library = already_loaded(library)?;
             // SAFETY: all three functions have this signature, and `Self` keeps the library loaded.
             let get_current = *unsafe { library.get::<GetCurrentContext>(*function) }.ok()?;
-            let mut this = Self { handle: 0, get_current, is_egl: function.starts_with("egl"), library };
+            let mut this = Self {
+                handle: 0,
+                get_current,
+                is_egl: function.starts_with("egl"),
+                library,
+            };
             this.handle = this.current_handle();
             (this.handle != 0).then_some(this)
         })
@@ -46,7 +54,8 @@ impl ContextHandle {
         unsafe { (self.get_current)() }.addr()
     }
 
-    /// Whether the current context has this handle. A destroyed context's handle may be given to a new one.
+    /// Whether the current context has this handle. A destroyed context's handle may be given to a
+    /// new one.
     pub fn is_current(&self) -> bool {
         self.current_handle() == self.handle
     }
@@ -65,12 +74,29 @@ pub(crate) struct NativeContext {
 #[cfg(feature = "opencl")]
 impl NativeContext {
     pub fn current() -> Option<Self> {
-        let ContextHandle { handle, library, is_egl, .. } = ContextHandle::current()?;
-        let native = if cfg!(windows) { "wglGetCurrentDC" } else { "glXGetCurrentDisplay" };
-        let name = if is_egl { "eglGetCurrentDisplay" } else { native };
+        let ContextHandle {
+            handle,
+            library,
+            is_egl,
+            ..
+        } = ContextHandle::current()?;
+        let native = if cfg!(windows) {
+            "wglGetCurrentDC"
+        } else {
+            "glXGetCurrentDisplay"
+        };
+        let name = if is_egl {
+            "eglGetCurrentDisplay"
+        } else {
+            native
+        };
         // SAFETY: all three functions have this signature, and no preconditions.
         let display = unsafe { library.get::<GetCurrentContext>(name).ok()?() };
-        Some(Self { context: handle, display: display.addr(), is_egl })
+        Some(Self {
+            context: handle,
+            display: display.addr(),
+            is_egl,
+        })
     }
 }
 
@@ -88,8 +114,11 @@ impl GlStrings {
     pub fn current() -> Option<Self> {
         type GetString = unsafe extern "system" fn(u32) -> *const c_char;
         type GetProcAddress = unsafe extern "system" fn(*const c_char) -> Option<GetString>;
-        let ContextHandle { library, is_egl, .. } = ContextHandle::current()?;
-        // SAFETY: the signatures are those of the specs, a context is current, and GL returns null or a static C string.
+        let ContextHandle {
+            library, is_egl, ..
+        } = ContextHandle::current()?;
+        // SAFETY: the signatures are those of the specs, a context is current, and GL returns null
+        // or a static C string.
         let [vendor, renderer, version] = unsafe {
             let get_string = match library.get::<GetProcAddress>(if is_egl {
                 "eglGetProcAddress"
@@ -104,19 +133,32 @@ impl GlStrings {
                 text => CStr::from_ptr(text).to_string_lossy().into_owned(),
             })
         };
-        Some(Self { vendor, renderer, version, is_egl })
+        Some(Self {
+            vendor,
+            renderer,
+            version,
+            is_egl,
+        })
     }
 }
 
 #[cfg(unix)]
 fn already_loaded(name: &str) -> Option<Library> {
     use libloading::os::unix::{Library, RTLD_LAZY};
-    const RTLD_NOLOAD: std::ffi::c_int = if cfg!(any(target_os = "linux", target_os = "android")) { 4 } else { 0x2000 };
+    const RTLD_NOLOAD: std::ffi::c_int = if cfg!(any(target_os = "linux", target_os = "android")) {
+        4
+    } else {
+        0x2000
+    };
     // SAFETY: nothing new is loaded, so no initialiser runs.
-    unsafe { Library::open(Some(name), RTLD_LAZY | RTLD_NOLOAD) }.ok().map(Into::into)
+    unsafe { Library::open(Some(name), RTLD_LAZY | RTLD_NOLOAD) }
+        .ok()
+        .map(Into::into)
 }
 
 #[cfg(windows)]
 fn already_loaded(name: &str) -> Option<Library> {
-    libloading::os::windows::Library::open_already_loaded(name).ok().map(Into::into)
+    libloading::os::windows::Library::open_already_loaded(name)
+        .ok()
+        .map(Into::into)
 }

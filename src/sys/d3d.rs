@@ -1,4 +1,5 @@
-//! The declarations of `cudaD3D10.h` and `cudaD3D11.h`. The header check reads them on every platform.
+//! The declarations of `cudaD3D10.h` and `cudaD3D11.h`. The header check reads them on every
+//! platform.
 #![allow(dead_code, reason = "each feature calls its own half")]
 
 use super::*;

@@ -21,7 +21,8 @@ macro_rules! c_structs {
 
             impl super::Blank for $name {
                 fn blank() -> Self {
-                    // SAFETY: the fields are integers, floats and raw pointers, for which zero is valid.
+                    // SAFETY: the fields are integers, floats and raw pointers, for which zero is
+                    // valid.
                     unsafe { std::mem::zeroed() }
                 }
             }

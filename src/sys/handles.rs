@@ -1,6 +1,7 @@
 //! The driver's own types, for passing objects to and from other CUDA libraries.
 //!
-//! Another binding's pointer types convert with [`cast`](https://doc.rust-lang.org/std/primitive.pointer.html#method.cast-1).
+//! Another binding's pointer types convert with
+//! [`cast`](https://doc.rust-lang.org/std/primitive.pointer.html#method.cast-1).
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident => $pointee:ident;)*) => {
@@ -49,5 +50,6 @@ pub type CUtexObject = u64;
 pub type CUsurfObject = u64;
 
 pub use super::structs::{
-    CUDA_RESOURCE_DESC, ResourceArray, ResourceLinear, ResourceMipmap, ResourcePitch2D, ResourceUnion,
+    CUDA_RESOURCE_DESC, ResourceArray, ResourceLinear, ResourceMipmap, ResourcePitch2D,
+    ResourceUnion,
 };

@@ -12,7 +12,8 @@ pub(super) struct Struct {
     pub fields: &'static [(&'static str, usize, usize)],
 }
 
-/// Functions in another version than the header's default: one that CUDA 11.4 has, and one that knows MIG instances.
+/// Functions in another version than the header's default: one that CUDA 11.4 has, and one that
+/// knows MIG instances.
 const OTHER_VERSION: [&str; 2] = ["cuEventElapsedTime", "cuDeviceGetUuid_v2"];
 
 const PRELUDE: &str = r#"
@@ -49,11 +50,16 @@ fn c_type(rust: &str) -> String {
 }
 
 fn function_check(name: &str, parameters: &[&str]) -> String {
-    let mut list = parameters.iter().map(|rust| c_type(rust)).collect::<Vec<_>>().join(", ");
+    let mut list = parameters
+        .iter()
+        .map(|rust| c_type(rust))
+        .collect::<Vec<_>>()
+        .join(", ");
     if list.is_empty() {
         list = "void".into();
     }
-    let signature = format!("CHECK(__builtin_types_compatible_p(__typeof__({name}), unsigned({list})))\n");
+    let signature =
+        format!("CHECK(__builtin_types_compatible_p(__typeof__({name}), unsigned({list})))\n");
     if OTHER_VERSION.contains(&name) {
         return signature;
     }
@@ -66,27 +72,51 @@ fn checks(constants: &[(&str, i64)], structs: &[Struct], functions: &[(&str, &[&
     for (name, value) in constants {
         writeln!(c, "CHECK((intptr_t)({name}) == {value})").unwrap();
     }
-    for Struct { c_type, size, align, fields } in structs {
-        writeln!(c, "CHECK(sizeof({c_type}) == {size} && _Alignof({c_type}) == {align})").unwrap();
+    for Struct {
+        c_type,
+        size,
+        align,
+        fields,
+    } in structs
+    {
+        writeln!(
+            c,
+            "CHECK(sizeof({c_type}) == {size} && _Alignof({c_type}) == {align})"
+        )
+        .unwrap();
         for (field, offset, size) in *fields {
             let field = field.trim_start_matches("r#");
             writeln!(
                 c,
-                "CHECK(offsetof({c_type}, {field}) == {offset} && sizeof(MEMBER({c_type}, {field})) == {size})"
+                "CHECK(offsetof({c_type}, {field}) == {offset} && sizeof(MEMBER({c_type}, \
+                 {field})) == {size})"
             )
             .unwrap();
         }
     }
-    c.extend(functions.iter().map(|(name, parameters)| function_check(name, parameters)));
+    c.extend(
+        functions
+            .iter()
+            .map(|(name, parameters)| function_check(name, parameters)),
+    );
     c
 }
 
-/// For a compiler that targets either 64-bit Linux or 64-bit Windows: no struct has a field whose size differs.
+/// For a compiler that targets either 64-bit Linux or 64-bit Windows: no struct has a field whose
+/// size differs.
 fn all_checks() -> String {
     use super::{constants, d3d, functions, structs};
-    let codes = Vec::from_iter(crate::ErrorCode::NAMED.iter().map(|(code, name)| (*name, i64::from(code.as_raw()))));
+    let codes = Vec::from_iter(
+        crate::ErrorCode::NAMED
+            .iter()
+            .map(|(code, name)| (*name, i64::from(code.as_raw()))),
+    );
     [
-        checks(constants::DECLARED_CONSTANTS, structs::DECLARED_STRUCTS, functions::DECLARED_FUNCTIONS),
+        checks(
+            constants::DECLARED_CONSTANTS,
+            structs::DECLARED_STRUCTS,
+            functions::DECLARED_FUNCTIONS,
+        ),
         checks(&codes, &[], &[]),
         #[cfg(feature = "nvrtc")]
         checks(&[], &[], super::nvrtc::DECLARED_FUNCTIONS),
@@ -94,7 +124,11 @@ fn all_checks() -> String {
         checks(d3d::DECLARED_CONSTANTS, &[], d3d::DECLARED_FUNCTIONS),
         "#else\n".into(),
         #[cfg(unix)]
-        checks(super::egl::DECLARED_CONSTANTS, super::egl::DECLARED_STRUCTS, super::egl::DECLARED_FUNCTIONS),
+        checks(
+            super::egl::DECLARED_CONSTANTS,
+            super::egl::DECLARED_STRUCTS,
+            super::egl::DECLARED_FUNCTIONS,
+        ),
         "#endif\n".into(),
     ]
     .concat()
@@ -102,16 +136,24 @@ fn all_checks() -> String {
 
 /// The compiler's complaints, if it has any.
 fn compile(checks: &str) -> Result<(), String> {
-    let command = std::env::var("CUDA_INTEROP_HEADER_CC").expect("scripts/check-headers names the compiler");
+    let command =
+        std::env::var("CUDA_INTEROP_HEADER_CC").expect("scripts/check-headers names the compiler");
     let mut compiler = Command::new("sh")
-        .args(["-c", &format!("{command} -fsyntax-only -Wno-deprecated-declarations -fmax-errors=30 -x c -")])
+        .args([
+            "-c",
+            &format!("{command} -fsyntax-only -Wno-deprecated-declarations -fmax-errors=30 -x c -"),
+        ])
         .stdin(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
     write!(compiler.stdin.take().unwrap(), "{PRELUDE}{checks}").unwrap();
     let output = compiler.wait_with_output().unwrap();
-    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+    if output.status.success() {
+        Ok(())
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).into())
+    }
 }
 
 #[test]
@@ -119,6 +161,9 @@ fn compile(checks: &str) -> Result<(), String> {
 fn declarations_match_the_headers() {
     compile(&all_checks()).unwrap_or_else(|complaints| panic!("{complaints}"));
     for (name, parameter) in [("cuMemFree", "CUdeviceptr"), ("cuMemFree_v2", "u32")] {
-        assert!(compile(&function_check(name, &[parameter])).is_err(), "{name}({parameter}) went unnoticed");
+        assert!(
+            compile(&function_check(name, &[parameter])).is_err(),
+            "{name}({parameter}) went unnoticed"
+        );
     }
 }

@@ -7,7 +7,11 @@ use once_cell::sync::OnceCell;
 use std::ffi::{CStr, OsString, c_char, c_uint};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-const DEFAULT_NAME: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+const DEFAULT_NAME: &str = if cfg!(windows) {
+    "nvcuda.dll"
+} else {
+    "libcuda.so.1"
+};
 
 static DRIVER: OnceCell<Driver> = OnceCell::new();
 static FORKED: AtomicBool = AtomicBool::new(false);
@@ -30,7 +34,11 @@ pub(crate) fn driver_name() -> OsString {
 }
 
 pub(crate) fn refuse_forked_child() -> Result<()> {
-    if FORKED.load(Ordering::Relaxed) { Err(Error::Forked) } else { Ok(()) }
+    if FORKED.load(Ordering::Relaxed) {
+        Err(Error::Forked)
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) fn driver() -> Result<&'static Driver> {
@@ -73,7 +81,8 @@ pub(crate) fn error_name(code: c_uint) -> Option<&'static str> {
     type GetErrorName = unsafe extern "system" fn(c_uint, *mut *const c_char) -> c_uint;
     let driver = DRIVER.get().filter(|_| !FORKED.load(Ordering::Relaxed))?;
     let mut name = std::ptr::null();
-    // SAFETY: the signature is the header's. The name is a C string inside the driver, which stays loaded.
+    // SAFETY: the signature is the header's. The name is a C string inside the driver, which stays
+    // loaded.
     unsafe {
         let found = driver.symbol::<GetErrorName>("cuGetErrorName")?(code, &mut name) == 0;
         (found && !name.is_null()).then(|| CStr::from_ptr(name).to_str().ok())?
@@ -91,7 +100,10 @@ fn watch_for_fork() {
     }
     // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
     if unsafe { pthread_atfork(None, None, Some(in_child)) } != 0 {
-        report!(warn, "cannot watch for fork(): a forked child must not use CUDA");
+        report!(
+            warn,
+            "cannot watch for fork(): a forked child must not use CUDA"
+        );
     }
 }
 

@@ -10,9 +10,17 @@ pub(crate) type nvrtcProgram = *mut c_void;
 
 /// Newest first, with the CUDA major version of each.
 const NAMES: [(u32, &str); 3] = if cfg!(windows) {
-    [(13, "nvrtc64_130_0.dll"), (12, "nvrtc64_120_0.dll"), (11, "nvrtc64_112_0.dll")]
+    [
+        (13, "nvrtc64_130_0.dll"),
+        (12, "nvrtc64_120_0.dll"),
+        (11, "nvrtc64_112_0.dll"),
+    ]
 } else {
-    [(13, "libnvrtc.so.13"), (12, "libnvrtc.so.12"), (11, "libnvrtc.so.11.2")]
+    [
+        (13, "libnvrtc.so.13"),
+        (12, "libnvrtc.so.12"),
+        (11, "libnvrtc.so.11.2"),
+    ]
 };
 
 macro_rules! nvrtc_functions {
@@ -24,7 +32,8 @@ macro_rules! nvrtc_functions {
 
         impl Nvrtc {
             fn open(name: &OsString) -> Result<Self, libloading::Error> {
-                // SAFETY: the library is NVRTC, the signatures are its header's, and `Self` keeps it loaded.
+                // SAFETY: the library is NVRTC, the signatures are its header's, and `Self` keeps
+                // it loaded.
                 unsafe {
                     let library = Library::new(name)?;
                     Ok(Self { $($name: *library.get(stringify!($name))?,)* _library: library })
@@ -58,7 +67,11 @@ pub(crate) fn load(driver_major: u32) -> Result<&'static Nvrtc> {
     NVRTC.get_or_try_init(|| {
         let names: Vec<OsString> = match std::env::var_os("CUDA_INTEROP_NVRTC") {
             Some(name) if !name.is_empty() => vec![name],
-            _ => NAMES.iter().filter(|(major, _)| *major <= driver_major).map(|(_, name)| name.into()).collect(),
+            _ => NAMES
+                .iter()
+                .filter(|(major, _)| *major <= driver_major)
+                .map(|(_, name)| name.into())
+                .collect(),
         };
         let mut reasons = Vec::new();
         for name in &names {
@@ -67,6 +80,8 @@ pub(crate) fn load(driver_major: u32) -> Result<&'static Nvrtc> {
                 Err(error) => reasons.push(load_failure(&error)),
             }
         }
-        Err(Error::NvrtcNotFound { reason: reasons.join("; ") })
+        Err(Error::NvrtcNotFound {
+            reason: reasons.join("; "),
+        })
     })
 }

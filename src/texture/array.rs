@@ -1,4 +1,7 @@
-use super::{ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, Sampler, Surface, Texel, Texture, limits};
+use super::{
+    ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, Sampler, Surface, Texel, Texture,
+    limits,
+};
 use crate::driver::{Allocation, Object};
 use crate::memory::Owner;
 use crate::memory::copy::{ArrayHandle, Side, readable, writable};
@@ -34,9 +37,13 @@ pub type CudaArray2D<T> = CudaArray<T, 2>;
 pub type CudaArray3D<T> = CudaArray<T, 3>;
 
 impl<T: Texel, const D: usize> CudaArray<T, D> {
-    /// Allocates an array of any kind, and queues its zeroing on `stream`. Layers and faces are the last axis.
+    /// Allocates an array of any kind, and queues its zeroing on `stream`. Layers and faces are the
+    /// last axis.
     pub fn new(stream: &Stream, size: [usize; D], kind: ArrayKind, uses: ImageUse) -> Result<Self> {
-        let mut array = Self::unwritten(stream.context(), ArrayShape::new(size, kind, T::FORMAT, uses))?;
+        let mut array = Self::unwritten(
+            stream.context(),
+            ArrayShape::new(size, kind, T::FORMAT, uses),
+        )?;
         array.fill(stream, T::zeroed())?;
         Ok(array)
     }
@@ -46,17 +53,26 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
         Self::new(stream, size, ArrayKind::Plain, ImageUse::SURFACE)
     }
 
-    /// Allocates a plain array that allows surfaces, with a copy of `data`, which holds packed rows.
+    /// Allocates a plain array that allows surfaces, with a copy of `data`, which holds packed
+    /// rows.
     pub fn from_slice(stream: &Stream, size: [usize; D], data: &[T]) -> Result<Self> {
-        let mut array =
-            Self::unwritten(stream.context(), ArrayShape::new(size, ArrayKind::Plain, T::FORMAT, ImageUse::SURFACE))?;
+        let mut array = Self::unwritten(
+            stream.context(),
+            ArrayShape::new(size, ArrayKind::Plain, T::FORMAT, ImageUse::SURFACE),
+        )?;
         array.copy_from(stream, data)?;
         Ok(array)
     }
 
     fn unwritten(context: &Context, shape: ArrayShape) -> Result<Self> {
         let (allocation, handle) = shape.allocate(context)?;
-        Ok(Self { allocation, owner: Owner::new(context), handle, shape, texel: PhantomData })
+        Ok(Self {
+            allocation,
+            owner: Owner::new(context),
+            handle,
+            shape,
+            texel: PhantomData,
+        })
     }
 
     /// The number of texels along each axis.

@@ -5,11 +5,19 @@ use crate::sys::*;
 use crate::{Device, Error, Result};
 
 /// Checks each length against the attribute beside it.
-pub(super) fn check_each(device: Device, what: &str, size: &[usize], attributes: &[u32]) -> Result<()> {
+pub(super) fn check_each(
+    device: Device,
+    what: &str,
+    size: &[usize],
+    attributes: &[u32],
+) -> Result<()> {
     for (axis, (&length, &attribute)) in size.iter().zip(attributes).enumerate() {
         let limit = device.attribute(attribute)?;
         if length > limit {
-            return Err(Error::TooLarge { what: format!("axis {axis} of the {what} {size:?}"), limit });
+            return Err(Error::TooLarge {
+                what: format!("axis {axis} of the {what} {size:?}"),
+                limit,
+            });
         }
     }
     Ok(())
@@ -17,9 +25,18 @@ pub(super) fn check_each(device: Device, what: &str, size: &[usize], attributes:
 
 pub(crate) fn check_array(device: Device, shape: &ArrayShape, mipmapped: bool) -> Result<()> {
     shape.check()?;
-    let check = |attributes: &[u32]| check_each(device, "array size", &shape.size[..shape.dimensions], attributes);
+    let check = |attributes: &[u32]| {
+        check_each(
+            device,
+            "array size",
+            &shape.size[..shape.dimensions],
+            attributes,
+        )
+    };
     match (shape.kind, shape.dimensions) {
-        (ArrayKind::Plain, 1) if mipmapped => check(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH]),
+        (ArrayKind::Plain, 1) if mipmapped => {
+            check(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH])
+        }
         (ArrayKind::Plain, 1) => check(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH]),
         (ArrayKind::Plain, 2) if shape.uses.contains(ImageUse::GATHER) => check(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_WIDTH,
@@ -29,9 +46,10 @@ pub(crate) fn check_array(device: Device, shape: &ArrayShape, mipmapped: bool) -
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT,
         ]),
-        (ArrayKind::Plain, 2) => {
-            check(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT])
-        }
+        (ArrayKind::Plain, 2) => check(&[
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH,
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT,
+        ]),
         (ArrayKind::Plain, _) => check(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT,
@@ -66,9 +84,10 @@ pub(crate) fn check_array(device: Device, shape: &ArrayShape, mipmapped: bool) -
     match (shape.kind, shape.dimensions) {
         _ if !shape.uses.contains(ImageUse::SURFACE) => Ok(()),
         (ArrayKind::Plain, 1) => check(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH]),
-        (ArrayKind::Plain, 2) => {
-            check(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT])
-        }
+        (ArrayKind::Plain, 2) => check(&[
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH,
+            CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT,
+        ]),
         (ArrayKind::Plain, _) => check(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT,

@@ -1,4 +1,7 @@
-use super::{ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, ResourceDesc, Sampler, Texel, Texture, limits};
+use super::{
+    ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, ResourceDesc, Sampler, Texel,
+    Texture, limits,
+};
 use crate::driver::{Allocation, Object};
 use crate::memory::Owner;
 use crate::memory::copy::ArrayHandle;
@@ -6,7 +9,8 @@ use crate::sys::{self, CUmipmappedArray, CUmipmappedArray_st, Handle, output};
 use crate::{Context, Error, Result, Stream};
 use std::marker::PhantomData;
 
-/// An owned array with mip levels. Each level is half the one before, rounded down, on every axis but the layers.
+/// An owned array with mip levels. Each level is half the one before, rounded down, on every axis
+/// but the layers.
 #[doc(alias = "CUmipmappedArray", alias = "cuMipmappedArrayCreate")]
 pub struct MipmappedArray<T, const D: usize> {
     allocation: Allocation,
@@ -40,9 +44,17 @@ pub(crate) struct MipChain {
 
 impl MipChain {
     /// A chain with whatever the memory held before.
-    pub fn allocate(context: &Context, shape: ArrayShape, levels: usize) -> Result<(Allocation, Self)> {
+    pub fn allocate(
+        context: &Context,
+        shape: ArrayShape,
+        levels: usize,
+    ) -> Result<(Allocation, Self)> {
         // SAFETY: both pointers are to live values.
-        let create = || output(|raw| unsafe { sys::cuMipmappedArrayCreate(raw, &shape.descriptor(), levels as u32) });
+        let create = || {
+            output(|raw| unsafe {
+                sys::cuMipmappedArrayCreate(raw, &shape.descriptor(), levels as u32)
+            })
+        };
         // SAFETY: `create` returns a new array of this shape.
         unsafe { Self::create(context, shape, levels, create) }
     }
@@ -60,16 +72,27 @@ impl MipChain {
         if !(1..=shape.most_levels()).contains(&levels) {
             let (size, most) = (&shape.size[..shape.dimensions], shape.most_levels());
             return Err(Error::invalid(format!(
-                "an array of the size {size:?} cannot have {levels} mip levels. Ask for 1 to {most}"
+                "an array of the size {size:?} cannot have {levels} mip levels. Ask for 1 to \
+                 {most}"
             )));
         }
-        let chain = |raw| Self { raw: Handle(raw), shape, levels };
+        let chain = |raw| Self {
+            raw: Handle(raw),
+            shape,
+            levels,
+        };
         if shape.is_empty() {
             return Ok((Allocation::empty(context), chain(std::ptr::null_mut())));
         }
         let create = || create().map(|raw| (Object::MipmappedArray(Handle(raw)), chain(raw)));
         // SAFETY: `create` returns a new array.
-        unsafe { Allocation::new(context, (0..levels).map(|level| shape.level(level).bytes()).sum(), create) }
+        unsafe {
+            Allocation::new(
+                context,
+                (0..levels).map(|level| shape.level(level).bytes()).sum(),
+                create,
+            )
+        }
     }
 
     /// # Safety
@@ -81,18 +104,36 @@ impl MipChain {
         }
         let _current = context.enter()?;
         // SAFETY: the caller vouches for the chain, and the pointer is to a live handle.
-        output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, self.raw.0, level as u32) }).map(Handle)
+        output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, self.raw.0, level as u32) })
+            .map(Handle)
     }
 }
 
 pub(crate) fn check_index(what: &str, index: usize, count: usize) -> Result<()> {
-    if index < count { Ok(()) } else { Err(Error::OutOfBounds { what: format!("{what} {index}"), size: vec![count] }) }
+    if index < count {
+        Ok(())
+    } else {
+        Err(Error::OutOfBounds {
+            what: format!("{what} {index}"),
+            size: vec![count],
+        })
+    }
 }
 
 impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// Allocates `levels` levels, the first of `size`, and queues their zeroing on `stream`.
-    pub fn new(stream: &Stream, size: [usize; D], kind: ArrayKind, uses: ImageUse, levels: usize) -> Result<Self> {
-        let chain = MipChain::allocate(stream.context(), ArrayShape::new(size, kind, T::FORMAT, uses), levels)?;
+    pub fn new(
+        stream: &Stream,
+        size: [usize; D],
+        kind: ArrayKind,
+        uses: ImageUse,
+        levels: usize,
+    ) -> Result<Self> {
+        let chain = MipChain::allocate(
+            stream.context(),
+            ArrayShape::new(size, kind, T::FORMAT, uses),
+            levels,
+        )?;
         // SAFETY: the shape is made of `T` and `D`.
         let mut array = unsafe { Self::from_chain(chain) };
         (0..levels).try_for_each(|level| array.level_mut(level)?.fill(stream, T::zeroed()))?;
@@ -102,7 +143,12 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// # Safety
     /// The chain is the allocation's, with `D` dimensions and texels `T`.
     pub(crate) unsafe fn from_chain((allocation, chain): (Allocation, MipChain)) -> Self {
-        Self { owner: Owner::new(allocation.context()), allocation, chain, texel: PhantomData }
+        Self {
+            owner: Owner::new(allocation.context()),
+            allocation,
+            chain,
+            texel: PhantomData,
+        }
     }
 
     /// The size of level 0.
@@ -148,7 +194,11 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
         // SAFETY: the chain is alive, and the level is borrowed exclusively with `self`.
         unsafe {
             let handle = self.chain.level(self.context(), level)?;
-            Ok(ArrayViewMut::wrap(handle, self.chain.shape.level(level), &self.owner))
+            Ok(ArrayViewMut::wrap(
+                handle,
+                self.chain.shape.level(level),
+                &self.owner,
+            ))
         }
     }
 
@@ -167,9 +217,19 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
 
 impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
     /// # Safety
-    /// For `'a`, `chain` is `owner`'s, has `D` dimensions and texels `T`, and is not written. `levels` finds its levels.
-    pub(crate) unsafe fn wrap(chain: MipChain, owner: &'a Owner, levels: Option<&'a dyn Levels>) -> Self {
-        Self { chain, owner, levels, borrow: PhantomData }
+    /// For `'a`, `chain` is `owner`'s, has `D` dimensions and texels `T`, and is not written.
+    /// `levels` finds its levels.
+    pub(crate) unsafe fn wrap(
+        chain: MipChain,
+        owner: &'a Owner,
+        levels: Option<&'a dyn Levels>,
+    ) -> Self {
+        Self {
+            chain,
+            owner,
+            levels,
+            borrow: PhantomData,
+        }
     }
 
     /// The size of level 0.
@@ -200,11 +260,16 @@ impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
                 Some(levels) => levels.level(level),
                 None => self.chain.level(self.owner.context(), level),
             }?;
-            Ok(ArrayView::wrap(handle, self.chain.shape.level(level), self.owner))
+            Ok(ArrayView::wrap(
+                handle,
+                self.chain.shape.level(level),
+                self.owner,
+            ))
         }
     }
 
-    /// Lends a texture object that samples all levels. The sampler must have normalised coordinates.
+    /// Lends a texture object that samples all levels. The sampler must have normalised
+    /// coordinates.
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'a>> {
         ResourceDesc::mipmapped(*self).texture(sampler)
     }

@@ -3,7 +3,10 @@
 use super::{ArrayView, MipmappedView, Sampler, Texel, TexelFormat, limits};
 use crate::driver::{Arg, Argument};
 use crate::memory::{Owner, check_alignment};
-use crate::sys::{self, Blank, CUDA_RESOURCE_DESC, CUarray_st, CUmipmappedArray_st, CUsurfObject, CUtexObject, Handle};
+use crate::sys::{
+    self, Blank, CUDA_RESOURCE_DESC, CUarray_st, CUmipmappedArray_st, CUsurfObject, CUtexObject,
+    Handle,
+};
 use crate::util::Private;
 use crate::{DeviceView, Error, Result};
 
@@ -42,35 +45,70 @@ pub struct ResourceDesc<'a> {
 #[derive(Clone, Copy, Debug)]
 enum Memory {
     Array(Handle<CUarray_st>),
-    Mipmapped { raw: Handle<CUmipmappedArray_st>, levels: usize },
-    Linear { address: u64, len: usize },
-    Pitched { address: u64, size: [usize; 2], pitch: usize },
+    Mipmapped {
+        raw: Handle<CUmipmappedArray_st>,
+        levels: usize,
+    },
+    Linear {
+        address: u64,
+        len: usize,
+    },
+    Pitched {
+        address: u64,
+        size: [usize; 2],
+        pitch: usize,
+    },
 }
 
 impl<'a> ResourceDesc<'a> {
     /// Describes an array.
     pub fn array<T: Texel, const D: usize>(view: ArrayView<'a, T, D>) -> Self {
         let memory = Memory::Array(Handle(view.as_raw()));
-        Self { memory, format: T::FORMAT, is_empty: view.shape.is_empty(), owner: view.owner }
+        Self {
+            memory,
+            format: T::FORMAT,
+            is_empty: view.shape.is_empty(),
+            owner: view.owner,
+        }
     }
 
     /// Describes a mipmapped array.
     pub fn mipmapped<T: Texel, const D: usize>(view: MipmappedView<'a, T, D>) -> Self {
-        let memory = Memory::Mipmapped { raw: view.chain.raw, levels: view.chain.levels };
-        Self { memory, format: T::FORMAT, is_empty: view.chain.shape.is_empty(), owner: view.owner }
+        let memory = Memory::Mipmapped {
+            raw: view.chain.raw,
+            levels: view.chain.levels,
+        };
+        Self {
+            memory,
+            format: T::FORMAT,
+            is_empty: view.chain.shape.is_empty(),
+            owner: view.owner,
+        }
     }
 
-    /// Describes linear memory. It must start at the device's texture alignment, as every whole buffer does.
+    /// Describes linear memory. It must start at the device's texture alignment, as every whole
+    /// buffer does.
     pub fn linear<T: Texel>(view: DeviceView<'a, T>) -> Result<Self> {
         let limit = [sys::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH];
-        Self::of_view(view, Memory::Linear { address: view.as_ptr(), len: view.len() }, &limit)
+        Self::of_view(
+            view,
+            Memory::Linear {
+                address: view.as_ptr(),
+                len: view.len(),
+            },
+            &limit,
+        )
     }
 
     /// Describes pitched memory. Its start and pitch must have the device's alignments, as in a
     /// [`PitchedBuffer`](crate::PitchedBuffer).
     pub fn pitched<T: Texel>(view: DeviceView<'a, T, 2>) -> Result<Self> {
         let (device, pitch) = (view.owner().context().device(), view.layout().strides()[1]);
-        check_alignment("pitch", pitch as u64, device.attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT)?)?;
+        check_alignment(
+            "pitch",
+            pitch as u64,
+            device.attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT)?,
+        )?;
         limits::check_each(
             device,
             "texture pitch",
@@ -81,14 +119,35 @@ impl<'a> ResourceDesc<'a> {
             sys::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH,
             sys::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT,
         ];
-        Self::of_view(view, Memory::Pitched { address: view.as_ptr(), size: view.size(), pitch }, &limit)
+        Self::of_view(
+            view,
+            Memory::Pitched {
+                address: view.as_ptr(),
+                size: view.size(),
+                pitch,
+            },
+            &limit,
+        )
     }
 
-    fn of_view<T: Texel, const D: usize>(view: DeviceView<'a, T, D>, memory: Memory, limits: &[u32]) -> Result<Self> {
+    fn of_view<T: Texel, const D: usize>(
+        view: DeviceView<'a, T, D>,
+        memory: Memory,
+        limits: &[u32],
+    ) -> Result<Self> {
         let device = view.owner().context().device();
-        check_alignment("address", view.as_ptr(), device.attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?)?;
+        check_alignment(
+            "address",
+            view.as_ptr(),
+            device.attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?,
+        )?;
         limits::check_each(device, "texture size", &view.size(), limits)?;
-        Ok(Self { memory, format: T::FORMAT, is_empty: view.is_empty(), owner: view.owner() })
+        Ok(Self {
+            memory,
+            format: T::FORMAT,
+            is_empty: view.is_empty(),
+            owner: view.owner(),
+        })
     }
 
     /// The kind of memory.
@@ -109,23 +168,36 @@ impl<'a> ResourceDesc<'a> {
     /// The driver's struct, valid for this borrow.
     pub fn as_raw(&self) -> CUDA_RESOURCE_DESC {
         let mut raw = CUDA_RESOURCE_DESC::blank();
-        let (format, channels) = (self.format.channel().as_raw(), self.format.channels() as u32);
+        let (format, channels) = (
+            self.format.channel().as_raw(),
+            self.format.channels() as u32,
+        );
         raw.resType = match self.memory {
             Memory::Array(array) => {
                 raw.res.array = sys::ResourceArray { hArray: array.0 };
                 sys::CU_RESOURCE_TYPE_ARRAY
             }
             Memory::Mipmapped { raw: array, .. } => {
-                raw.res.mipmap = sys::ResourceMipmap { hMipmappedArray: array.0 };
+                raw.res.mipmap = sys::ResourceMipmap {
+                    hMipmappedArray: array.0,
+                };
                 sys::CU_RESOURCE_TYPE_MIPMAPPED_ARRAY
             }
             Memory::Linear { address, len } => {
                 let bytes = len * self.format.size_in_bytes();
-                raw.res.linear =
-                    sys::ResourceLinear { devPtr: address, format, numChannels: channels, sizeInBytes: bytes };
+                raw.res.linear = sys::ResourceLinear {
+                    devPtr: address,
+                    format,
+                    numChannels: channels,
+                    sizeInBytes: bytes,
+                };
                 sys::CU_RESOURCE_TYPE_LINEAR
             }
-            Memory::Pitched { address, size: [width, height], pitch } => {
+            Memory::Pitched {
+                address,
+                size: [width, height],
+                pitch,
+            } => {
                 raw.res.pitch2D = sys::ResourcePitch2D {
                     devPtr: address,
                     format,
@@ -140,7 +212,8 @@ impl<'a> ResourceDesc<'a> {
         raw
     }
 
-    /// Lends a texture object. The memory's owner keeps it for the next request with the same sampler.
+    /// Lends a texture object. The memory's owner keeps it for the next request with the same
+    /// sampler.
     #[doc(alias = "cuTexObjectCreate")]
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'a>> {
         refuse_empty(self.is_empty)?;
@@ -148,20 +221,36 @@ impl<'a> ResourceDesc<'a> {
             Memory::Array(array) => (array.0.addr() as u64, [0; 2], 0, 1),
             Memory::Mipmapped { raw, levels } => (raw.0.addr() as u64, [0; 2], 0, levels),
             Memory::Linear { address, len } => (address, [len, 0], 0, 1),
-            Memory::Pitched { address, size, pitch } => (address, size, pitch, 1),
+            Memory::Pitched {
+                address,
+                size,
+                pitch,
+            } => (address, size, pitch, 1),
         };
         let sampler = sampler.descriptor(self.kind(), self.format, levels)?;
         let format = u64::from(self.format.channel().as_raw()) << 8 | self.format.channels() as u64;
-        let identity = [self.kind() as u64, format, start, width as u64, height as u64, pitch as u64];
+        let identity = [
+            self.kind() as u64,
+            format,
+            start,
+            width as u64,
+            height as u64,
+            pitch as u64,
+        ];
         // SAFETY: the memory is the owner's, and the identity holds all that the raw struct does.
         let raw = unsafe { self.owner.texture(identity, &self.as_raw(), &sampler)? };
-        Ok(Texture { raw, owner: self.owner })
+        Ok(Texture {
+            raw,
+            owner: self.owner,
+        })
     }
 }
 
 pub(super) fn refuse_empty(is_empty: bool) -> Result<()> {
     if is_empty {
-        Err(Error::invalid("empty memory has no texture or surface. Skip the launch, or give it a size"))
+        Err(Error::invalid(
+            "empty memory has no texture or surface. Skip the launch, or give it a size",
+        ))
     } else {
         Ok(())
     }
@@ -175,7 +264,8 @@ pub struct Texture<'a> {
     owner: &'a Owner,
 }
 
-/// A surface object, lent by the array that it reads and writes. A kernel takes it as `cudaSurfaceObject_t`.
+/// A surface object, lent by the array that it reads and writes. A kernel takes it as
+/// `cudaSurfaceObject_t`.
 #[doc(alias = "CUsurfObject")]
 pub struct Surface<'a> {
     raw: CUsurfObject,
@@ -220,7 +310,10 @@ impl Arg for &mut Surface<'_> {
 
 impl std::fmt::Debug for ResourceDesc<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ResourceDesc").field("memory", &self.memory).field("format", &self.format).finish()
+        f.debug_struct("ResourceDesc")
+            .field("memory", &self.memory)
+            .field("format", &self.format)
+            .finish()
     }
 }
 

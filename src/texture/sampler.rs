@@ -30,7 +30,8 @@ pub enum Filter {
     Linear,
 }
 
-/// How a texture object reads. Settings that the driver would ignore in silence are an error when the object is made.
+/// How a texture object reads. Settings that the driver would ignore in silence are an error when
+/// the object is made.
 ///
 /// ```
 /// # use cuda_interop::{AddressMode, Filter, Sampler};
@@ -97,12 +98,18 @@ impl Sampler {
 
     /// Takes coordinates from 0 to 1.
     pub const fn with_normalized_coordinates(self) -> Self {
-        Self { normalized_coordinates: true, ..self }
+        Self {
+            normalized_coordinates: true,
+            ..self
+        }
     }
 
     /// Reads 8-bit and 16-bit integers as floats from 0 to 1, or from -1 to 1 if they are signed.
     pub const fn with_normalized_values(self) -> Self {
-        Self { normalized_values: true, ..self }
+        Self {
+            normalized_values: true,
+            ..self
+        }
     }
 
     /// Decodes sRGB to linear light. Needs `u8` channels and normalised values.
@@ -110,24 +117,34 @@ impl Sampler {
         Self { srgb: true, ..self }
     }
 
-    /// Sets the colour of [`AddressMode::Border`], as the kernel will read it: integer reads get it as integers.
+    /// Sets the colour of [`AddressMode::Border`], as the kernel will read it: integer reads get it
+    /// as integers.
     pub const fn with_border(self, border: [f32; 4]) -> Self {
         Self { border, ..self }
     }
 
     /// Sets the filter between mip levels, and has a mapped image's `texture` cover them all.
     pub const fn with_mipmaps(self, filter: Filter) -> Self {
-        Self { mip_filter: Some(filter), ..self }
+        Self {
+            mip_filter: Some(filter),
+            ..self
+        }
     }
 
     /// Adds `bias` to the mip level.
     pub const fn with_mip_bias(self, bias: f32) -> Self {
-        Self { mip_bias: bias, ..self }
+        Self {
+            mip_bias: bias,
+            ..self
+        }
     }
 
     /// Clamps the mip level. By default all levels are in range.
     pub const fn with_mip_range(self, min: f32, max: f32) -> Self {
-        Self { mip_range: [min, max], ..self }
+        Self {
+            mip_range: [min, max],
+            ..self
+        }
     }
 
     /// Sets the largest ratio of anisotropic filtering, from 1 to 16.
@@ -137,19 +154,29 @@ impl Sampler {
 
     pub(crate) fn wants_mipmaps(&self) -> bool {
         let plain = Self::new();
-        self.mip_filter.is_some() || self.mip_bias != plain.mip_bias || self.mip_range != plain.mip_range
+        self.mip_filter.is_some()
+            || self.mip_bias != plain.mip_bias
+            || self.mip_range != plain.mip_range
     }
 
     fn problem(&self, kind: ResourceKind, format: TexelFormat) -> Option<&'static str> {
         let channel = format.channel();
         let blends = self.filter == Filter::Linear || self.mip_filter == Some(Filter::Linear);
-        let repeats = self.address.iter().any(|mode| matches!(mode, AddressMode::Wrap | AddressMode::Mirror));
+        let repeats = self
+            .address
+            .iter()
+            .any(|mode| matches!(mode, AddressMode::Wrap | AddressMode::Mirror));
         let [min, max] = self.mip_range;
-        let only_sets_values =
-            *self == Self { normalized_values: self.normalized_values, srgb: self.srgb, ..Self::new() };
+        let only_sets_values = *self
+            == Self {
+                normalized_values: self.normalized_values,
+                srgb: self.srgb,
+                ..Self::new()
+            };
         Some(match kind {
             ResourceKind::Linear if !only_sets_values => {
-                "linear memory is fetched by index, with no filter or address mode. Leave those out, or use an array"
+                "linear memory is fetched by index, with no filter or address mode. Leave those \
+                 out, or use an array"
             }
             ResourceKind::MipmappedArray if !self.normalized_coordinates => {
                 "mip levels need `with_normalized_coordinates`. Add it, or sample one level"
@@ -160,16 +187,21 @@ impl Sampler {
             _ if repeats && !self.normalized_coordinates => {
                 "`Wrap` and `Mirror` need `with_normalized_coordinates`. Add it"
             }
-            _ if self.normalized_values && matches!(channel, ChannelType::U32 | ChannelType::I32) => {
+            _ if self.normalized_values
+                && matches!(channel, ChannelType::U32 | ChannelType::I32) =>
+            {
                 "32-bit integers cannot be normalised. Leave out `with_normalized_values`"
             }
             _ if blends && self.reads_integers(format) => {
-                "integers cannot be filtered. Use `Filter::Nearest`, or `with_normalized_values` for 8 and 16 bits"
+                "integers cannot be filtered. Use `Filter::Nearest`, or `with_normalized_values` \
+                 for 8 and 16 bits"
             }
             _ if self.srgb && !(channel == ChannelType::U8 && self.normalized_values) => {
                 "sRGB needs `u8` channels and `with_normalized_values`. Use those, or leave it out"
             }
-            _ if !(1..=16).contains(&self.anisotropy) => "the anisotropy is out of range. Use 1 to 16",
+            _ if !(1..=16).contains(&self.anisotropy) => {
+                "the anisotropy is out of range. Use 1 to 16"
+            }
             _ if !(self.mip_bias.is_finite() && 0.0 <= min && min <= max) => {
                 "the mip settings are out of range. Use a finite bias, and 0 <= min <= max"
             }
@@ -200,10 +232,13 @@ impl Sampler {
         // For integer reads the driver takes the border's bits as they are.
         let border = |value: f32| match format.channel() {
             _ if !self.reads_integers(format) => value,
-            ChannelType::I8 | ChannelType::I16 | ChannelType::I32 => f32::from_bits(value as i32 as u32),
+            ChannelType::I8 | ChannelType::I16 | ChannelType::I32 => {
+                f32::from_bits(value as i32 as u32)
+            }
             _ => f32::from_bits(value as u32),
         };
-        // A mapped image may have more levels in the driver than in its graphics API, with nothing in them.
+        // A mapped image may have more levels in the driver than in its graphics API, with nothing
+        // in them.
         let [least, most] = self.mip_range.map(|level| level.min((levels - 1) as f32));
         Ok(CUDA_TEXTURE_DESC {
             addressMode: self.address.map(|mode| match mode {
@@ -214,7 +249,10 @@ impl Sampler {
             }),
             filterMode: filter(self.filter),
             flags: flag(self.reads_integers(format), sys::CU_TRSF_READ_AS_INTEGER)
-                | flag(self.normalized_coordinates, sys::CU_TRSF_NORMALIZED_COORDINATES)
+                | flag(
+                    self.normalized_coordinates,
+                    sys::CU_TRSF_NORMALIZED_COORDINATES,
+                )
                 | flag(self.srgb, sys::CU_TRSF_SRGB),
             maxAnisotropy: self.anisotropy,
             mipmapFilterMode: filter(self.mip_filter.unwrap_or_default()),

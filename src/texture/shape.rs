@@ -33,12 +33,16 @@ bitflags::bitflags! {
 
 impl ImageUse {
     pub(crate) fn register_flags(self) -> u32 {
-        self.select(sys::CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST, sys::CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER)
+        self.select(
+            sys::CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST,
+            sys::CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER,
+        )
     }
 
     /// The union of the given flags, as far as their uses are set.
     pub(crate) fn select(self, surface: u32, gather: u32) -> u32 {
-        (surface * u32::from(self.contains(Self::SURFACE))) | (gather * u32::from(self.contains(Self::GATHER)))
+        (surface * u32::from(self.contains(Self::SURFACE)))
+            | (gather * u32::from(self.contains(Self::GATHER)))
     }
 }
 
@@ -54,9 +58,20 @@ pub(crate) struct ArrayShape {
 }
 
 impl ArrayShape {
-    pub fn new<const D: usize>(size: [usize; D], kind: ArrayKind, format: TexelFormat, uses: ImageUse) -> Self {
+    pub fn new<const D: usize>(
+        size: [usize; D],
+        kind: ArrayKind,
+        format: TexelFormat,
+        uses: ImageUse,
+    ) -> Self {
         const { assert!(D >= 1 && D <= 3, "an array has 1 to 3 dimensions") };
-        Self { size: pad(size, 1), dimensions: D, kind, format, uses }
+        Self {
+            size: pad(size, 1),
+            dimensions: D,
+            kind,
+            format,
+            uses,
+        }
     }
 
     pub fn size<const D: usize>(&self) -> [usize; D] {
@@ -77,7 +92,11 @@ impl ArrayShape {
     }
 
     pub fn layers(&self) -> usize {
-        if self.kind == ArrayKind::Plain { 1 } else { self.size[self.dimensions - 1] }
+        if self.kind == ArrayKind::Plain {
+            1
+        } else {
+            self.size[self.dimensions - 1]
+        }
     }
 
     /// The length of a full mip chain.
@@ -92,7 +111,9 @@ impl ArrayShape {
     /// `level` is less than `most_levels`.
     pub fn level(mut self, level: usize) -> Self {
         let axes = self.spatial_axes();
-        self.size[..axes].iter_mut().for_each(|length| *length = (*length >> level).max((*length).min(1)));
+        self.size[..axes]
+            .iter_mut()
+            .for_each(|length| *length = (*length >> level).max((*length).min(1)));
         self
     }
 
@@ -100,7 +121,11 @@ impl ArrayShape {
     pub fn layer(mut self) -> Self {
         let dimensions = self.spatial_axes();
         self.size[dimensions..].fill(1);
-        Self { dimensions, kind: ArrayKind::Plain, ..self }
+        Self {
+            dimensions,
+            kind: ArrayKind::Plain,
+            ..self
+        }
     }
 
     /// Checks that the size, the kind and the uses fit together.
@@ -114,13 +139,18 @@ impl ArrayShape {
             ArrayKind::Layered if self.dimensions == 1 => {
                 "layers need an axis of their own. Use the size [width, layers]"
             }
-            ArrayKind::Cube if !is_cubic || depth != 6 => "a cube has six square faces. Use the size [edge, edge, 6]",
+            ArrayKind::Cube if !is_cubic || depth != 6 => {
+                "a cube has six square faces. Use the size [edge, edge, 6]"
+            }
             ArrayKind::CubeLayered if !is_cubic || depth % 6 != 0 => {
                 "each cube has six square faces. Use the size [edge, edge, 6 * cubes]"
             }
             _ => return Ok(()),
         };
-        Err(Error::invalid(format!("cannot have a {:?} array of the size {size:?}: {problem}", self.kind)))
+        Err(Error::invalid(format!(
+            "cannot have a {:?} array of the size {size:?}: {problem}",
+            self.kind
+        )))
     }
 
     pub fn descriptor(&self) -> CUDA_ARRAY3D_DESCRIPTOR {
@@ -143,7 +173,11 @@ impl ArrayShape {
             Depth: depth,
             Format: self.format.channel().as_raw(),
             NumChannels: self.format.channels() as u32,
-            Flags: kind | self.uses.select(sys::CUDA_ARRAY3D_SURFACE_LDST, sys::CUDA_ARRAY3D_TEXTURE_GATHER),
+            Flags: kind
+                | self.uses.select(
+                    sys::CUDA_ARRAY3D_SURFACE_LDST,
+                    sys::CUDA_ARRAY3D_TEXTURE_GATHER,
+                ),
         }
     }
 
@@ -151,17 +185,29 @@ impl ArrayShape {
     ///
     /// # Safety
     /// `array` is alive in the current context.
-    pub unsafe fn check_against_driver(&self, array: sys::CUarray, object: impl std::fmt::Display) -> Result<()> {
+    pub unsafe fn check_against_driver(
+        &self,
+        array: sys::CUarray,
+        object: impl std::fmt::Display,
+    ) -> Result<()> {
         // SAFETY: the caller vouches for the array, and the pointer is to a live struct.
-        let seen = sys::output(|descriptor| unsafe { sys::cuArray3DGetDescriptor_v2(descriptor, array) })?;
+        let seen =
+            sys::output(|descriptor| unsafe { sys::cuArray3DGetDescriptor_v2(descriptor, array) })?;
         let extent = |it: &CUDA_ARRAY3D_DESCRIPTOR| [it.Width, it.Height.max(1), it.Depth.max(1)];
-        let (size, format) = (extent(&seen), TexelFormat::from_raw(seen.Format, seen.NumChannels));
+        let (size, format) = (
+            extent(&seen),
+            TexelFormat::from_raw(seen.Format, seen.NumChannels),
+        );
         if size == extent(&self.descriptor()) && format == Some(self.format) {
             return Ok(());
         }
-        let format = format.map_or_else(|| format!("format {:#x}", seen.Format), |format| format.to_string());
+        let format = format.map_or_else(
+            || format!("format {:#x}", seen.Format),
+            |format| format.to_string(),
+        );
         Err(Error::unsupported(format!(
-            "CUDA sees {object} as {size:?} of `{format}`, but it should be {:?} of `{}`. Give it a sized format, and register it again",
+            "CUDA sees {object} as {size:?} of `{format}`, but it should be {:?} of `{}`. Give it \
+             a sized format, and register it again",
             self.size, self.format
         )))
     }
@@ -188,6 +234,10 @@ impl ArrayShape {
 
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
-        self.size.iter().fold(self.format.size_in_bytes(), |bytes, length| bytes.saturating_mul(*length))
+        self.size
+            .iter()
+            .fold(self.format.size_in_bytes(), |bytes, length| {
+                bytes.saturating_mul(*length)
+            })
     }
 }

@@ -67,7 +67,9 @@ impl TexelFormat {
 
     pub(crate) fn from_raw(format: u32, channels: u32) -> Option<Self> {
         use ChannelType::*;
-        let channel = [U8, I8, U16, I16, U32, I32, F16, F32].into_iter().find(|channel| channel.as_raw() == format)?;
+        let channel = [U8, I8, U16, I16, U32, I32, F16, F32]
+            .into_iter()
+            .find(|channel| channel.as_raw() == format)?;
         Some(Self::new(channel, channels as usize))
     }
 
@@ -96,10 +98,12 @@ impl fmt::Display for TexelFormat {
     }
 }
 
-/// A type that arrays and textures can hold: `T`, `[T; 2]` or `[T; 4]`, for `T` one of the [`ChannelType`]s.
+/// A type that arrays and textures can hold: `T`, `[T; 2]` or `[T; 4]`, for `T` one of the
+/// [`ChannelType`]s.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a texel: CUDA has 1, 2 or 4 channels, never three",
-    note = "use `T`, `[T; 2]` or `[T; 4]` of u8, i8, u16, i16, u32, i32, f32 or (feature `half-2`) f16; an RGB image has four channels in CUDA"
+    note = "use `T`, `[T; 2]` or `[T; 4]` of u8, i8, u16, i16, u32, i32, f32 or (feature \
+            `half-2`) f16; an RGB image has four channels in CUDA"
 )]
 pub trait Texel: Pod + Send + Sync + sealed::Sealed {
     /// Its layout.

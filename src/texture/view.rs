@@ -20,8 +20,9 @@ macro_rules! array_view {
 
         impl<'a, T: Texel, const D: usize> $name<'a, T, D> {
             /// # Safety
-            /// For `'a`, `handle` is of an array of `owner` that has `shape`, with `D` dimensions and texels `T`, and is
-            /// borrowed as this kind of view. It is null if the shape is empty.
+            /// For `'a`, `handle` is of an array of `owner` that has `shape`, with `D` dimensions
+            /// and texels `T`, and is borrowed as this kind of view. It is null if the shape is
+            /// empty.
             pub(crate) unsafe fn wrap(handle: ArrayHandle, shape: ArrayShape, owner: &'a Owner) -> Self {
                 Self { handle, shape, roi: Region::whole(shape.size()), owner, borrow: PhantomData }
             }
@@ -36,7 +37,8 @@ macro_rules! array_view {
                 self.shape.kind
             }
 
-            /// The region of interest: the part that copies and fills act on. Textures and surfaces cover the whole.
+            /// The region of interest: the part that copies and fills act on. Textures and surfaces
+            /// cover the whole.
             pub fn roi(&self) -> Region<D> {
                 self.roi
             }
@@ -88,12 +90,21 @@ impl<'a, T: Texel, const D: usize> ArrayView<'a, T, D> {
 impl<'a, T: Texel, const D: usize> ArrayViewMut<'a, T, D> {
     /// Lends it for reading.
     pub fn view(&self) -> ArrayView<'_, T, D> {
-        ArrayView { handle: self.handle, shape: self.shape, roi: self.roi, owner: self.owner, borrow: PhantomData }
+        ArrayView {
+            handle: self.handle,
+            shape: self.shape,
+            roi: self.roi,
+            owner: self.owner,
+            borrow: PhantomData,
+        }
     }
 
     /// Lends it for writing, for a call that would otherwise consume it.
     pub fn view_mut(&mut self) -> ArrayViewMut<'_, T, D> {
-        ArrayViewMut { borrow: PhantomData, ..*self }
+        ArrayViewMut {
+            borrow: PhantomData,
+            ..*self
+        }
     }
 
     /// Queues the setting of every texel in the region of interest to `value`.
@@ -106,7 +117,8 @@ impl<'a, T: Texel, const D: usize> ArrayViewMut<'a, T, D> {
         self.view().texture(sampler)
     }
 
-    /// Turns the borrow into a surface object that reads and writes the array. That needs [`ImageUse::SURFACE`].
+    /// Turns the borrow into a surface object that reads and writes the array. That needs
+    /// [`ImageUse::SURFACE`].
     #[doc(alias = "cuSurfObjectCreate")]
     pub fn surface(self) -> Result<Surface<'a>> {
         // The driver hands out a surface without the flag too, and promises nothing of it.
@@ -115,6 +127,9 @@ impl<'a, T: Texel, const D: usize> ArrayViewMut<'a, T, D> {
         }
         super::resource_desc::refuse_empty(self.shape.is_empty())?;
         // SAFETY: the array is the owner's, and allows surfaces.
-        Ok(Surface::new(unsafe { self.owner.surface(self.as_raw())? }, self.owner))
+        Ok(Surface::new(
+            unsafe { self.owner.surface(self.as_raw())? },
+            self.owner,
+        ))
     }
 }

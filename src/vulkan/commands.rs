@@ -36,8 +36,15 @@ pub(crate) unsafe fn record_transfer(
     objects: &[VulkanObject],
     direction: Direction,
 ) {
-    let (ours, theirs, general) = (vulkan.queue_family, vk::QUEUE_FAMILY_EXTERNAL, ImageLayout::GENERAL);
-    let (any, none) = (AccessFlags::MEMORY_READ | AccessFlags::MEMORY_WRITE, AccessFlags::empty());
+    let (ours, theirs, general) = (
+        vulkan.queue_family,
+        vk::QUEUE_FAMILY_EXTERNAL,
+        ImageLayout::GENERAL,
+    );
+    let (any, none) = (
+        AccessFlags::MEMORY_READ | AccessFlags::MEMORY_WRITE,
+        AccessFlags::empty(),
+    );
     let barrier = |object: &VulkanObject,
                    [from, to]: [u32; 2],
                    [old, new]: [ImageLayout; 2],
@@ -77,14 +84,27 @@ pub(crate) unsafe fn record_transfer(
     };
     for object in objects {
         match direction {
-            Direction::Acquire(layout) => barrier(object, [theirs, ours], [general, layout], [none, any]),
-            Direction::Release(layout) => barrier(object, [ours, theirs], [layout, general], [any, none]),
+            Direction::Acquire(layout) => {
+                barrier(object, [theirs, ours], [general, layout], [none, any])
+            }
+            Direction::Release(layout) => {
+                barrier(object, [ours, theirs], [layout, general], [any, none])
+            }
             Direction::Initialise => {
-                barrier(object, [vk::QUEUE_FAMILY_IGNORED; 2], [ImageLayout::UNDEFINED, general], [none, any]);
+                barrier(
+                    object,
+                    [vk::QUEUE_FAMILY_IGNORED; 2],
+                    [ImageLayout::UNDEFINED, general],
+                    [none, any],
+                );
                 // SAFETY: as above; both kinds allow transfers.
                 unsafe {
                     match object.0 {
-                        Raw::Buffer(buffer) => vulkan.device.cmd_fill_buffer(commands, buffer, 0, vk::WHOLE_SIZE, 0),
+                        Raw::Buffer(buffer) => {
+                            vulkan
+                                .device
+                                .cmd_fill_buffer(commands, buffer, 0, vk::WHOLE_SIZE, 0)
+                        }
                         Raw::Image(image, _) => vulkan.device.cmd_clear_color_image(
                             commands,
                             image,
@@ -114,32 +134,51 @@ pub(super) struct Commands {
 
 impl Commands {
     pub fn new(queue: &Arc<Queue>) -> Result<Self> {
-        let info = vk::CommandPoolCreateInfo::default().queue_family_index(queue.vulkan.queue_family);
+        let info =
+            vk::CommandPoolCreateInfo::default().queue_family_index(queue.vulkan.queue_family);
         // SAFETY: the device is alive.
-        let pool =
-            unsafe { queue.vulkan.device.create_command_pool(&info, None) }.map_err(failed("vkCreateCommandPool"))?;
-        Ok(Self { queue: queue.clone(), pool })
+        let pool = unsafe { queue.vulkan.device.create_command_pool(&info, None) }
+            .map_err(failed("vkCreateCommandPool"))?;
+        Ok(Self {
+            queue: queue.clone(),
+            pool,
+        })
     }
 
     /// A command buffer that may be submitted any number of times.
     ///
     /// # Safety
     /// `slot` outlives `self`.
-    pub unsafe fn record(&mut self, slot: &SharedSlot, direction: Direction) -> Result<vk::CommandBuffer> {
+    pub unsafe fn record(
+        &mut self,
+        slot: &SharedSlot,
+        direction: Direction,
+    ) -> Result<vk::CommandBuffer> {
         let (vulkan, device) = (&self.queue.vulkan, &self.queue.vulkan.device);
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(self.pool).command_buffer_count(1);
-        let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
+        let info = vk::CommandBufferAllocateInfo::default()
+            .command_pool(self.pool)
+            .command_buffer_count(1);
+        let begin = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
         // SAFETY: the pool is borrowed exclusively, and the caller vouches for the objects.
         unsafe {
-            let commands = device.allocate_command_buffers(&info).map_err(failed("vkAllocateCommandBuffers"))?[0];
-            device.begin_command_buffer(commands, &begin).map_err(failed("vkBeginCommandBuffer"))?;
+            let commands = device
+                .allocate_command_buffers(&info)
+                .map_err(failed("vkAllocateCommandBuffers"))?[0];
+            device
+                .begin_command_buffer(commands, &begin)
+                .map_err(failed("vkBeginCommandBuffer"))?;
             record_transfer(vulkan, commands, &slot.handles(), direction);
-            device.end_command_buffer(commands).map_err(failed("vkEndCommandBuffer")).map(|()| commands)
+            device
+                .end_command_buffer(commands)
+                .map_err(failed("vkEndCommandBuffer"))
+                .map(|()| commands)
         }
     }
 
     /// # Safety
-    /// `commands` is from `record`. The signal for `wait` has been submitted, and `signal` is not signalled.
+    /// `commands` is from `record`. The signal for `wait` has been submitted, and `signal` is not
+    /// signalled.
     pub unsafe fn submit(
         &self,
         wait: Option<vk::Semaphore>,
@@ -153,21 +192,37 @@ impl Commands {
             .command_buffers(&commands)
             .signal_semaphores(signal.as_slice());
         // SAFETY: the queue is locked, and the caller vouches for the rest.
-        unsafe { self.queue.vulkan.device.queue_submit(*lock(&self.queue.raw), &[info], vk::Fence::null()) }
-            .map_err(failed("vkQueueSubmit"))
+        unsafe {
+            self.queue.vulkan.device.queue_submit(
+                *lock(&self.queue.raw),
+                &[info],
+                vk::Fence::null(),
+            )
+        }
+        .map_err(failed("vkQueueSubmit"))
     }
 
     fn wait(&self) -> Result<()> {
         // SAFETY: the queue is locked.
-        unsafe { self.queue.vulkan.device.queue_wait_idle(*lock(&self.queue.raw)) }.map_err(failed("vkQueueWaitIdle"))
+        unsafe {
+            self.queue
+                .vulkan
+                .device
+                .queue_wait_idle(*lock(&self.queue.raw))
+        }
+        .map_err(failed("vkQueueWaitIdle"))
     }
 
     /// Zeroes new slots, and leaves them to CUDA.
     pub fn initialise(queue: &Arc<Queue>, slots: &[SharedSlot]) -> Result<()> {
         let mut this = Self::new(queue)?;
         for slot in slots {
-            // SAFETY: the slots are borrowed for longer than `this` lives, and no semaphore is involved.
-            unsafe { this.record(slot, Direction::Initialise).and_then(|commands| this.submit(None, commands, None))? };
+            // SAFETY: the slots are borrowed for longer than `this` lives, and no semaphore is
+            // involved.
+            unsafe {
+                this.record(slot, Direction::Initialise)
+                    .and_then(|commands| this.submit(None, commands, None))?
+            };
         }
         this.wait()
     }
@@ -180,6 +235,11 @@ impl Drop for Commands {
         }
         crate::error::log_failure("wait for a Vulkan queue", self.wait());
         // SAFETY: we own the pool, and its commands have run, or the device is lost.
-        unsafe { self.queue.vulkan.device.destroy_command_pool(self.pool, None) };
+        unsafe {
+            self.queue
+                .vulkan
+                .device
+                .destroy_command_pool(self.pool, None)
+        };
     }
 }

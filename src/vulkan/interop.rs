@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex};
 
 /// The link between one Vulkan queue and CUDA. Clones are cheap.
 ///
-/// When a [`Frame`](crate::Frame) of its rings starts and ends, the semaphore operations and the transfers of queue
-/// ownership are submitted to that queue. Submit the frame's own work to it in between.
+/// When a [`Frame`](crate::Frame) of its rings starts and ends, the semaphore operations and the
+/// transfers of queue ownership are submitted to that queue. Submit the frame's own work to it in
+/// between.
 ///
 /// ```no_run
 /// # use cuda_interop::{BufferSpec, Stream, VulkanInterop};
@@ -36,7 +37,10 @@ impl VulkanInterop {
     ///
     /// # Safety
     /// `physical_device` is of `instance`, which is alive and for Vulkan 1.1 or later.
-    pub unsafe fn cuda_device(instance: &ash::Instance, physical_device: vk::PhysicalDevice) -> Result<Device> {
+    pub unsafe fn cuda_device(
+        instance: &ash::Instance,
+        physical_device: vk::PhysicalDevice,
+    ) -> Result<Device> {
         // SAFETY: the caller's promises are the same.
         unsafe { device::cuda_device(instance, physical_device) }
     }
@@ -44,11 +48,13 @@ impl VulkanInterop {
     /// Connects a queue to the primary CUDA context of its GPU.
     ///
     /// # Safety
-    /// - The handles belong together, are for Vulkan 1.1 or later, and outlive this value, its clones and the Vulkan
-    ///   ends of their rings. The queue can do graphics or compute work.
-    /// - No other thread uses the queue during a call on those or on a `Frame`, or while one is dropped.
-    /// - A slot's objects are used only by work that is submitted to this queue during their `Frame`, which leaves each
-    ///   image in the `GENERAL` layout. The program does not destroy them.
+    /// - The handles belong together, are for Vulkan 1.1 or later, and outlive this value, its
+    ///   clones and the Vulkan ends of their rings. The queue can do graphics or compute work.
+    /// - No other thread uses the queue during a call on those or on a `Frame`, or while one is
+    ///   dropped.
+    /// - A slot's objects are used only by work that is submitted to this queue during their
+    ///   `Frame`, which leaves each image in the `GENERAL` layout. The program does not destroy
+    ///   them.
     pub unsafe fn new(
         instance: &ash::Instance,
         physical_device: vk::PhysicalDevice,
@@ -57,11 +63,18 @@ impl VulkanInterop {
         queue: vk::Queue,
     ) -> Result<Self> {
         // SAFETY: the caller vouches for the handles.
-        let (vulkan, cuda) = unsafe { VulkanDevice::new(instance, physical_device, device, queue_family)? };
+        let (vulkan, cuda) =
+            unsafe { VulkanDevice::new(instance, physical_device, device, queue_family)? };
         if !vulkan.has_semaphores {
             return Err(device::missing(SEMAPHORE_EXTENSION));
         }
-        Ok(Self { queue: Arc::new(Queue { vulkan: Arc::new(vulkan), raw: Mutex::new(queue) }), cuda })
+        Ok(Self {
+            queue: Arc::new(Queue {
+                vulkan: Arc::new(vulkan),
+                raw: Mutex::new(queue),
+            }),
+            cuda,
+        })
     }
 
     /// The CUDA context of its rings.
@@ -74,7 +87,11 @@ impl VulkanInterop {
     fn ring_parts(&self, items: &[Item], count: usize) -> Result<Parts<VulkanObject>> {
         let slots = SharedSlot::allocate(&self.queue.vulkan, &self.cuda, items, count)?;
         Commands::initialise(&self.queue, &slots)?;
-        let mut ring = VulkanRing { commands: Commands::new(&self.queue)?, transfers: Vec::new(), slots };
+        let mut ring = VulkanRing {
+            commands: Commands::new(&self.queue)?,
+            transfers: Vec::new(),
+            slots,
+        };
         for slot in &ring.slots {
             // SAFETY: the ring drops its commands before its slots.
             let mut record = |direction| unsafe { ring.commands.record(slot, direction) };
@@ -87,7 +104,11 @@ impl VulkanInterop {
             context: self.cuda.clone(),
             transport: Transport::Shared,
             waits_on_host: false,
-            cuda: ring.slots.iter().map(|slot| slot.import(&self.cuda)).collect::<Result<_>>()?,
+            cuda: ring
+                .slots
+                .iter()
+                .map(|slot| slot.import(&self.cuda))
+                .collect::<Result<_>>()?,
             objects: ring.slots.iter().map(SharedSlot::handles).collect(),
             renderer: Box::new(ring),
         })
@@ -96,7 +117,9 @@ impl VulkanInterop {
 
 impl std::fmt::Debug for VulkanInterop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("VulkanInterop").field("cuda", &self.cuda).finish_non_exhaustive()
+        f.debug_struct("VulkanInterop")
+            .field("cuda", &self.cuda)
+            .finish_non_exhaustive()
     }
 }
 
@@ -117,6 +140,12 @@ impl Renderer for VulkanRing {
 
     fn leave(&mut self, slot: usize, _: bool) -> Result<()> {
         // SAFETY: CUDA waited for the last signal before it gave the slot to us.
-        unsafe { self.commands.submit(None, self.transfers[slot][1], Some(self.slots[slot].semaphores[1].raw)) }
+        unsafe {
+            self.commands.submit(
+                None,
+                self.transfers[slot][1],
+                Some(self.slots[slot].semaphores[1].raw),
+            )
+        }
     }
 }

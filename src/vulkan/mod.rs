@@ -20,5 +20,8 @@ pub(crate) use slot::{SharedObject, SharedSlot};
 use crate::Error;
 
 fn failed(call: &'static str) -> impl Fn(ash::vk::Result) -> Error {
-    move |result| Error::Graphics { call, reason: format!("{result:?}: {result}") }
+    move |result| Error::Graphics {
+        call,
+        reason: format!("{result:?}: {result}"),
+    }
 }

@@ -12,20 +12,34 @@ pub(crate) enum Raw {
 }
 
 impl VulkanObject {
-    /// The buffer, if it is one. It allows transfers, and use as vertex, index, uniform, storage and indirect buffer.
+    /// The buffer, if it is one. It allows transfers, and use as vertex, index, uniform, storage
+    /// and indirect buffer.
     pub fn buffer(&self) -> Option<vk::Buffer> {
-        if let Raw::Buffer(buffer) = self.0 { Some(buffer) } else { None }
+        if let Raw::Buffer(buffer) = self.0 {
+            Some(buffer)
+        } else {
+            None
+        }
     }
 
-    /// The image, if it is one. It allows transfers and sampling, and use as a storage image and as a colour
-    /// attachment where its format does. A frame starts with it in the `GENERAL` layout, and must end so.
+    /// The image, if it is one. It allows transfers and sampling, and use as a storage image and as
+    /// a colour attachment where its format does. A frame starts with it in the `GENERAL` layout,
+    /// and must end so.
     pub fn image(&self) -> Option<vk::Image> {
-        if let Raw::Image(image, _) = self.0 { Some(image) } else { None }
+        if let Raw::Image(image, _) = self.0 {
+            Some(image)
+        } else {
+            None
+        }
     }
 
     /// The image's format; `UNDEFINED` for a buffer.
     pub fn format(&self) -> vk::Format {
-        if let Raw::Image(_, format) = self.0 { format } else { vk::Format::UNDEFINED }
+        if let Raw::Image(_, format) = self.0 {
+            format
+        } else {
+            vk::Format::UNDEFINED
+        }
     }
 }
 

@@ -8,7 +8,8 @@ use crate::external::ring::{CudaSlot, Item, ItemKind, Memory, Pacing};
 use crate::sys::refuse_forked_child;
 use crate::texture::check_array;
 use crate::{
-    Context, Error, ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle, Result, SemaphoreHandle,
+    Context, Error, ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle, Result,
+    SemaphoreHandle,
 };
 use ash::vk;
 use std::sync::Arc;
@@ -22,11 +23,22 @@ pub(crate) struct SharedSlot {
 
 impl SharedSlot {
     /// Allocates `count` slots, of unspecified contents.
-    pub fn allocate(vulkan: &Arc<VulkanDevice>, cuda: &Context, items: &[Item], count: usize) -> Result<Vec<Self>> {
+    pub fn allocate(
+        vulkan: &Arc<VulkanDevice>,
+        cuda: &Context,
+        items: &[Item],
+        count: usize,
+    ) -> Result<Vec<Self>> {
         let slot = || {
-            let semaphores = (0..if vulkan.has_semaphores { 2 } else { 0 }).map(|_| SharedSemaphore::new(vulkan));
-            let objects = items.iter().map(|item| SharedObject::new(vulkan, cuda, item.0));
-            Ok(Self { objects: objects.collect::<Result<_>>()?, semaphores: semaphores.collect::<Result<_>>()? })
+            let semaphores = (0..if vulkan.has_semaphores { 2 } else { 0 })
+                .map(|_| SharedSemaphore::new(vulkan));
+            let objects = items
+                .iter()
+                .map(|item| SharedObject::new(vulkan, cuda, item.0));
+            Ok(Self {
+                objects: objects.collect::<Result<_>>()?,
+                semaphores: semaphores.collect::<Result<_>>()?,
+            })
         };
         (0..count).map(|_| slot()).collect()
     }
@@ -38,11 +50,18 @@ impl SharedSlot {
     /// `cuda` is on the same GPU.
     pub fn import(&self, cuda: &Context) -> Result<CudaSlot> {
         let pacing = match &self.semaphores[..] {
-            [to, from] => Pacing::Semaphores { to_renderer: to.import(cuda)?, from_renderer: from.import(cuda)? },
+            [to, from] => Pacing::Semaphores {
+                to_renderer: to.import(cuda)?,
+                from_renderer: from.import(cuda)?,
+            },
             _ => Pacing::Host,
         };
         Ok(CudaSlot {
-            memories: self.objects.iter().map(|shared| shared.import(cuda).map(Arc::new)).collect::<Result<_>>()?,
+            memories: self
+                .objects
+                .iter()
+                .map(|shared| shared.import(cuda).map(Arc::new))
+                .collect::<Result<_>>()?,
             pacing,
         })
     }
@@ -50,7 +69,10 @@ impl SharedSlot {
 
 fn duplicate(handle: &Option<OsHandle>) -> Result<OsHandle> {
     let handle = handle.as_ref().expect("a shared object has been exported");
-    handle.try_clone().map_err(|error| Error::Graphics { call: "duplicating a handle", reason: error.to_string() })
+    handle.try_clone().map_err(|error| Error::Graphics {
+        call: "duplicating a handle",
+        reason: error.to_string(),
+    })
 }
 
 /// A buffer or an image, in exportable memory of its own.
@@ -69,7 +91,10 @@ pub(crate) struct SharedObject {
 impl SharedObject {
     fn new(vulkan: &Arc<VulkanDevice>, cuda: &Context, item: ItemKind) -> Result<Self> {
         let (object, image_usage) = match item {
-            ItemKind::Buffer { bytes } => (create_buffer(vulkan, cuda, bytes)?, vk::ImageUsageFlags::empty()),
+            ItemKind::Buffer { bytes } => (
+                create_buffer(vulkan, cuda, bytes)?,
+                vk::ImageUsageFlags::empty(),
+            ),
             ItemKind::Image { shape, encoding } => {
                 check_array(cuda.device(), &shape, true)?;
                 create_image(vulkan, shape.size(), format(shape.format, encoding))?
@@ -87,11 +112,18 @@ impl SharedObject {
             exported: None,
         };
         let dedicated = vk::MemoryDedicatedAllocateInfo::default();
-        // SAFETY: the object is new and has no memory; the allocation is made for it, by its requirements.
+        // SAFETY: the object is new and has no memory; the allocation is made for it, by its
+        // requirements.
         unsafe {
             let (needs, mut dedicated) = match object {
-                Raw::Buffer(buffer) => (device.get_buffer_memory_requirements(buffer), dedicated.buffer(buffer)),
-                Raw::Image(image, _) => (device.get_image_memory_requirements(image), dedicated.image(image)),
+                Raw::Buffer(buffer) => (
+                    device.get_buffer_memory_requirements(buffer),
+                    dedicated.buffer(buffer),
+                ),
+                Raw::Image(image, _) => (
+                    device.get_image_memory_requirements(image),
+                    dedicated.image(image),
+                ),
             };
             let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(MEMORY_HANDLE);
             let info = vk::MemoryAllocateInfo::default()
@@ -102,12 +134,12 @@ impl SharedObject {
                 .map_err(failed("vkAllocateMemory"))?;
             this.memory_size = needs.size;
             match object {
-                Raw::Buffer(buffer) => {
-                    device.bind_buffer_memory(buffer, this.memory, 0).map_err(failed("vkBindBufferMemory"))
-                }
-                Raw::Image(image, _) => {
-                    device.bind_image_memory(image, this.memory, 0).map_err(failed("vkBindImageMemory"))
-                }
+                Raw::Buffer(buffer) => device
+                    .bind_buffer_memory(buffer, this.memory, 0)
+                    .map_err(failed("vkBindBufferMemory")),
+                Raw::Image(image, _) => device
+                    .bind_image_memory(image, this.memory, 0)
+                    .map_err(failed("vkBindImageMemory")),
             }?;
             this.exported = Some(vulkan.export_memory(this.memory)?);
         }
@@ -125,16 +157,21 @@ impl SharedObject {
         let handle = MemoryHandle::OpaqueWin32(self.export()?);
         // SAFETY: this describes the allocation and its one object, whose uses the ring orders.
         unsafe {
-            let memory =
-                ExternalMemory::import(cuda, ExternalMemoryDesc::new(handle, self.memory_size as usize).dedicated())?;
+            let memory = ExternalMemory::import(
+                cuda,
+                ExternalMemoryDesc::new(handle, self.memory_size as usize).dedicated(),
+            )?;
             match self.item {
                 ItemKind::Buffer { bytes } => memory.buffer(0, bytes).map(Memory::Buffer),
-                ItemKind::Image { shape, .. } => Memory::image(memory.chain(
-                    0,
-                    shape,
-                    1,
-                    self.image_usage.contains(vk::ImageUsageFlags::COLOR_ATTACHMENT),
-                )?),
+                ItemKind::Image { shape, .. } => Memory::image(
+                    memory.chain(
+                        0,
+                        shape,
+                        1,
+                        self.image_usage
+                            .contains(vk::ImageUsageFlags::COLOR_ATTACHMENT),
+                    )?,
+                ),
             }
         }
     }
@@ -152,7 +189,8 @@ impl Drop for SharedObject {
         if !self.is_owned || refuse_forked_child().is_err() {
             return;
         }
-        // SAFETY: we own both, and the device has finished with them. Freeing null memory does nothing.
+        // SAFETY: we own both, and the device has finished with them. Freeing null memory does
+        // nothing.
         unsafe {
             match self.object.0 {
                 Raw::Buffer(buffer) => self.vulkan.device.destroy_buffer(buffer, None),
@@ -167,7 +205,10 @@ fn create_buffer(vulkan: &VulkanDevice, cuda: &Context, bytes: usize) -> Result<
     use vk::BufferUsageFlags as U;
     let limit = cuda.device().total_memory()?;
     if bytes > limit {
-        return Err(Error::TooLarge { what: format!("a buffer of {bytes} bytes"), limit });
+        return Err(Error::TooLarge {
+            what: format!("a buffer of {bytes} bytes"),
+            limit,
+        });
     }
     let usage = U::TRANSFER_SRC
         | U::TRANSFER_DST
@@ -178,10 +219,14 @@ fn create_buffer(vulkan: &VulkanDevice, cuda: &Context, bytes: usize) -> Result<
         | U::INDIRECT_BUFFER;
     let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(MEMORY_HANDLE);
     // Zeroing fills whole words.
-    let info =
-        vk::BufferCreateInfo::default().size(bytes.next_multiple_of(4) as u64).usage(usage).push_next(&mut external);
+    let info = vk::BufferCreateInfo::default()
+        .size(bytes.next_multiple_of(4) as u64)
+        .usage(usage)
+        .push_next(&mut external);
     // SAFETY: the device is alive, and the size is not 0.
-    unsafe { vulkan.device.create_buffer(&info, None) }.map(Raw::Buffer).map_err(failed("vkCreateBuffer"))
+    unsafe { vulkan.device.create_buffer(&info, None) }
+        .map(Raw::Buffer)
+        .map_err(failed("vkCreateBuffer"))
 }
 
 fn create_image(
@@ -190,14 +235,27 @@ fn create_image(
     format: vk::Format,
 ) -> Result<(Raw, vk::ImageUsageFlags)> {
     use vk::{FormatFeatureFlags as F, ImageUsageFlags as U};
-    let (instance, physical, kind, tiling) =
-        (&vulkan.instance, vulkan.physical, vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL);
+    let (instance, physical, kind, tiling) = (
+        &vulkan.instance,
+        vulkan.physical,
+        vk::ImageType::TYPE_2D,
+        vk::ImageTiling::OPTIMAL,
+    );
     // SAFETY: the handles are alive.
-    let features = unsafe { instance.get_physical_device_format_properties(physical, format) }.optimal_tiling_features;
+    let features = unsafe { instance.get_physical_device_format_properties(physical, format) }
+        .optimal_tiling_features;
     // GL lays an imported image out as if it had every usage that its format allows.
-    let optional = [(F::STORAGE_IMAGE, U::STORAGE), (F::COLOR_ATTACHMENT, U::COLOR_ATTACHMENT)];
-    let allowed = optional.into_iter().filter(|(feature, _)| features.contains(*feature));
-    let usage = allowed.fold(U::TRANSFER_SRC | U::TRANSFER_DST | U::SAMPLED, |all, (_, usage)| all | usage);
+    let optional = [
+        (F::STORAGE_IMAGE, U::STORAGE),
+        (F::COLOR_ATTACHMENT, U::COLOR_ATTACHMENT),
+    ];
+    let allowed = optional
+        .into_iter()
+        .filter(|(feature, _)| features.contains(*feature));
+    let usage = allowed.fold(
+        U::TRANSFER_SRC | U::TRANSFER_DST | U::SAMPLED,
+        |all, (_, usage)| all | usage,
+    );
     // SAFETY: the handles are alive.
     let limits = unsafe {
         instance.get_physical_device_image_format_properties(
@@ -209,16 +267,25 @@ fn create_image(
             vk::ImageCreateFlags::empty(),
         )
     };
-    let most = limits.map_err(failed("vkGetPhysicalDeviceImageFormatProperties"))?.max_extent;
+    let most = limits
+        .map_err(failed("vkGetPhysicalDeviceImageFormatProperties"))?
+        .max_extent;
     let limit = most.width.min(most.height) as usize;
     if width.max(height) > limit {
-        return Err(Error::TooLarge { what: format!("an edge of the image {width}x{height}"), limit });
+        return Err(Error::TooLarge {
+            what: format!("an edge of the image {width}x{height}"),
+            limit,
+        });
     }
     let mut external = vk::ExternalMemoryImageCreateInfo::default().handle_types(MEMORY_HANDLE);
     let info = vk::ImageCreateInfo::default()
         .image_type(kind)
         .format(format)
-        .extent(vk::Extent3D { width: width as u32, height: height as u32, depth: 1 })
+        .extent(vk::Extent3D {
+            width: width as u32,
+            height: height as u32,
+            depth: 1,
+        })
         .mip_levels(1)
         .array_layers(1)
         .samples(vk::SampleCountFlags::TYPE_1)
@@ -226,7 +293,8 @@ fn create_image(
         .usage(usage)
         .push_next(&mut external);
     // SAFETY: the device is alive, and allows this format, usage and size.
-    let image = unsafe { vulkan.device.create_image(&info, None) }.map_err(failed("vkCreateImage"))?;
+    let image =
+        unsafe { vulkan.device.create_image(&info, None) }.map_err(failed("vkCreateImage"))?;
     Ok((Raw::Image(image, format), usage))
 }
 
@@ -242,9 +310,15 @@ impl SharedSemaphore {
         let mut export = vk::ExportSemaphoreCreateInfo::default().handle_types(SEMAPHORE_HANDLE);
         // SAFETY: the device is alive, and has the extension.
         unsafe {
-            let raw = vulkan.device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut export), None);
-            let mut this =
-                Self { vulkan: vulkan.clone(), raw: raw.map_err(failed("vkCreateSemaphore"))?, exported: None };
+            let raw = vulkan.device.create_semaphore(
+                &vk::SemaphoreCreateInfo::default().push_next(&mut export),
+                None,
+            );
+            let mut this = Self {
+                vulkan: vulkan.clone(),
+                raw: raw.map_err(failed("vkCreateSemaphore"))?,
+                exported: None,
+            };
             this.exported = Some(vulkan.export_semaphore(this.raw)?);
             Ok(this)
         }

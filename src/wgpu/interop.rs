@@ -27,39 +27,55 @@ pub struct WgpuInterop {
 }
 
 pub(super) fn not_vulkan() -> Error {
-    Error::unsupported("CUDA shares only with wgpu's Vulkan back end. Create the instance with `Backends::VULKAN`")
+    Error::unsupported(
+        "CUDA shares only with wgpu's Vulkan back end. Create the instance with `Backends::VULKAN`",
+    )
 }
 
 impl WgpuInterop {
-    /// Like `Adapter::request_device`, but also enables the extension that lets rings wait on the GPU.
+    /// Like `Adapter::request_device`, but also enables the extension that lets rings wait on the
+    /// GPU.
     pub fn request_device(
         adapter: &wgpu::Adapter,
         desc: &wgpu::DeviceDescriptor<'_>,
     ) -> Result<(wgpu::Device, wgpu::Queue)> {
-        let failed = |reason: String| Error::Graphics { call: "opening a wgpu device", reason };
+        let failed = |reason: String| Error::Graphics {
+            call: "opening a wgpu device",
+            reason,
+        };
         // Allowing them is `unsafe`, and wgpu checks for that only in its own `request_device`.
-        if desc.required_features.intersects(wgpu::Features::all_experimental_mask())
+        if desc
+            .required_features
+            .intersects(wgpu::Features::all_experimental_mask())
             && !desc.experimental_features.is_enabled()
         {
-            return Err(failed("a required feature is experimental. Allow it in `experimental_features`".into()));
-        }
-        if !adapter.features().contains(desc.required_features) || !desc.required_limits.check_limits(&adapter.limits())
-        {
             return Err(failed(
-                "the adapter lacks a required feature or limit. Ask for no more than it reports".into(),
+                "a required feature is experimental. Allow it in `experimental_features`".into(),
             ));
         }
-        // SAFETY: the adapter has the features and the limits, the extension is added only if it has that too, and the
-        // device is given to the adapter that opened it.
+        if !adapter.features().contains(desc.required_features)
+            || !desc.required_limits.check_limits(&adapter.limits())
+        {
+            return Err(failed(
+                "the adapter lacks a required feature or limit. Ask for no more than it reports"
+                    .into(),
+            ));
+        }
+        // SAFETY: the adapter has the features and the limits, the extension is added only if it
+        // has that too, and the device is given to the adapter that opened it.
         unsafe {
             let opened = {
                 let hal = adapter.as_hal::<Vulkan>().ok_or_else(not_vulkan)?;
-                let is_supported = hal.physical_device_capabilities().supports_extension(SEMAPHORE_EXTENSION);
-                let add_extension = Box::new(|arguments: wgpu::hal::vulkan::CreateDeviceCallbackArgs<'_, '_, '_>| {
-                    if is_supported && !arguments.extensions.contains(&SEMAPHORE_EXTENSION) {
-                        arguments.extensions.push(SEMAPHORE_EXTENSION);
-                    }
-                });
+                let is_supported = hal
+                    .physical_device_capabilities()
+                    .supports_extension(SEMAPHORE_EXTENSION);
+                let add_extension = Box::new(
+                    |arguments: wgpu::hal::vulkan::CreateDeviceCallbackArgs<'_, '_, '_>| {
+                        if is_supported && !arguments.extensions.contains(&SEMAPHORE_EXTENSION) {
+                            arguments.extensions.push(SEMAPHORE_EXTENSION);
+                        }
+                    },
+                );
                 hal.open_with_callback(
                     desc.required_features,
                     &desc.required_limits,
@@ -75,15 +91,16 @@ impl WgpuInterop {
 
     /// Connects a device to the primary CUDA context of its GPU.
     ///
-    /// Any Vulkan device of an NVIDIA GPU will do. Unless it comes from [`request_device`](Self::request_device), its rings
-    /// wait on the host, which is logged.
+    /// Any Vulkan device of an NVIDIA GPU will do. Unless it comes from
+    /// [`request_device`](Self::request_device), its rings wait on the host, which is logged.
     ///
     /// # Safety
     /// - `queue` is the device's.
-    /// - A slot's buffers and textures are used only by work that is submitted during their [`Frame`](crate::Frame), and
-    ///   their `destroy` is not called.
-    /// - No other thread submits to the queue during a call on a frame or on the wgpu end of a ring, or while one is
-    ///   dropped. Each may hand a slot over, and that submission could take its signal.
+    /// - A slot's buffers and textures are used only by work that is submitted during their
+    ///   [`Frame`](crate::Frame), and their `destroy` is not called.
+    /// - No other thread submits to the queue during a call on a frame or on the wgpu end of a
+    ///   ring, or while one is dropped. Each may hand a slot over, and that submission could take
+    ///   its signal.
     pub unsafe fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
         // SAFETY: the handles are wgpu's, which `Self` keeps alive and does not destroy.
         let (vulkan, cuda) = unsafe {
@@ -96,7 +113,9 @@ impl WgpuInterop {
             )?;
             (
                 VulkanDevice {
-                    has_semaphores: hal.enabled_device_extensions().contains(&SEMAPHORE_EXTENSION),
+                    has_semaphores: hal
+                        .enabled_device_extensions()
+                        .contains(&SEMAPHORE_EXTENSION),
                     ..vulkan
                 },
                 cuda,
@@ -105,10 +124,16 @@ impl WgpuInterop {
         if !vulkan.has_semaphores {
             report!(
                 warn,
-                "the wgpu device lacks {SEMAPHORE_EXTENSION:?}, so rings wait on the host. Open it with `WgpuInterop::request_device`"
+                "the wgpu device lacks {SEMAPHORE_EXTENSION:?}, so rings wait on the host. Open \
+                 it with `WgpuInterop::request_device`"
             );
         }
-        Ok(Self { vulkan: Arc::new(vulkan), queue: queue.clone(), device: device.clone(), cuda })
+        Ok(Self {
+            vulkan: Arc::new(vulkan),
+            queue: queue.clone(),
+            device: device.clone(),
+            cuda,
+        })
     }
 
     /// The CUDA context of its rings.
@@ -116,7 +141,8 @@ impl WgpuInterop {
         &self.cuda
     }
 
-    /// Whether its rings wait for the GPU on the host at each hand-over, for want of shared semaphores.
+    /// Whether its rings wait for the GPU on the host at each hand-over, for want of shared
+    /// semaphores.
     pub fn waits_on_host(&self) -> bool {
         !self.vulkan.has_semaphores
     }
@@ -126,6 +152,9 @@ impl WgpuInterop {
 
 impl std::fmt::Debug for WgpuInterop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("WgpuInterop").field("cuda", &self.cuda).field("waits_on_host", &self.waits_on_host()).finish()
+        f.debug_struct("WgpuInterop")
+            .field("cuda", &self.cuda)
+            .field("waits_on_host", &self.waits_on_host())
+            .finish()
     }
 }

@@ -12,8 +12,14 @@ tests! {
 fn words(desc: &ResourceDesc<'_>) -> (u32, [u64; 5]) {
     let raw = desc.as_raw();
     let start = std::ptr::from_ref(&raw);
-    // SAFETY: the kind is an integer at the start, and the union after it is zeroed before it is filled in.
-    unsafe { (start.cast::<u32>().read(), start.cast::<u64>().add(1).cast::<[u64; 5]>().read()) }
+    // SAFETY: the kind is an integer at the start, and the union after it is zeroed before it is
+    // filled in.
+    unsafe {
+        (
+            start.cast::<u32>().read(),
+            start.cast::<u64>().add(1).cast::<[u64; 5]>().read(),
+        )
+    }
 }
 
 /// The header's `CUarray_format` and the number of channels, as one word.
@@ -25,16 +31,34 @@ fn the_format_follows_from_the_type() -> Fallible {
     fn describe<T: Texel>(stream: &Stream, seen: &mut Vec<(ChannelType, usize, u64)>) {
         let buffer = DeviceBuffer::<T>::zeroed(stream, 4).unwrap();
         let desc = ResourceDesc::linear(buffer.view()).unwrap();
-        assert_eq!((desc.format(), desc.format().size_in_bytes()), (T::FORMAT, size_of::<T>()));
-        seen.push((desc.format().channel(), desc.format().channels(), words(&desc).1[1]));
+        assert_eq!(
+            (desc.format(), desc.format().size_in_bytes()),
+            (T::FORMAT, size_of::<T>())
+        );
+        seen.push((
+            desc.format().channel(),
+            desc.format().channels(),
+            words(&desc).1[1],
+        ));
     }
     let (stream, mut seen) = (stream()?, Vec::new());
     for_each_texel!(describe(&stream, &mut seen));
     use ChannelType::*;
-    let codes = [(U8, 1), (I8, 8), (U16, 2), (I16, 9), (U32, 3), (I32, 10), (F32, 32)];
-    let codes = codes.into_iter().chain(cfg!(feature = "half-2").then_some((F16, 16)));
-    let expected =
-        codes.flat_map(|(channel, code)| [1, 2, 4].map(|count| (channel, count, format_word(code, count as u64))));
+    let codes = [
+        (U8, 1),
+        (I8, 8),
+        (U16, 2),
+        (I16, 9),
+        (U32, 3),
+        (I32, 10),
+        (F32, 32),
+    ];
+    let codes = codes
+        .into_iter()
+        .chain(cfg!(feature = "half-2").then_some((F16, 16)));
+    let expected = codes.flat_map(|(channel, code)| {
+        [1, 2, 4].map(|count| (channel, count, format_word(code, count as u64)))
+    });
     assert_eq!(seen, Vec::from_iter(expected));
     Ok(())
 }
@@ -43,11 +67,19 @@ fn each_kind_fills_in_the_raw_struct() -> Fallible {
     type Pair = [f32; 2];
     let stream = stream()?;
     let check = |desc: ResourceDesc<'_>, kind, raw| {
-        assert_eq!((desc.kind(), desc.format(), words(&desc)), (kind, Pair::FORMAT, raw))
+        assert_eq!(
+            (desc.kind(), desc.format(), words(&desc)),
+            (kind, Pair::FORMAT, raw)
+        )
     };
     let line = CudaArray1D::<Pair>::zeroed(&stream, [5])?;
-    check(ResourceDesc::array(line.view()), ResourceKind::Array, (0, [line.as_raw() as u64, 0, 0, 0, 0]));
-    let levels = MipmappedArray::<Pair, 3>::new(&stream, [4; 3], ArrayKind::Plain, ImageUse::empty(), 2)?;
+    check(
+        ResourceDesc::array(line.view()),
+        ResourceKind::Array,
+        (0, [line.as_raw() as u64, 0, 0, 0, 0]),
+    );
+    let levels =
+        MipmappedArray::<Pair, 3>::new(&stream, [4; 3], ArrayKind::Plain, ImageUse::empty(), 2)?;
     check(
         ResourceDesc::mipmapped(levels.view()),
         ResourceKind::MipmappedArray,
@@ -59,30 +91,58 @@ fn each_kind_fills_in_the_raw_struct() -> Fallible {
         (0, [levels.level(1)?.as_raw() as u64, 0, 0, 0, 0]),
     );
 
-    let (buffer, format) = (DeviceBuffer::<Pair>::zeroed(&stream, 100)?, format_word(32, 2));
+    let (buffer, format) = (
+        DeviceBuffer::<Pair>::zeroed(&stream, 100)?,
+        format_word(32, 2),
+    );
     check(
         ResourceDesc::linear(buffer.slice(64..)?)?,
         ResourceKind::Linear,
         (2, [buffer.as_ptr() + 512, format, 36 * 8, 0, 0]),
     );
     let rows = PitchedBuffer::<Pair, 2>::zeroed(&stream, [5, 3])?;
-    let raw = (3, [rows.view().as_ptr(), format, 5, 3, rows.layout().strides()[1] as u64]);
-    check(ResourceDesc::pitched(rows.view())?, ResourceKind::Pitched, raw);
+    let raw = (
+        3,
+        [
+            rows.view().as_ptr(),
+            format,
+            5,
+            3,
+            rows.layout().strides()[1] as u64,
+        ],
+    );
+    check(
+        ResourceDesc::pitched(rows.view())?,
+        ResourceKind::Pitched,
+        raw,
+    );
     Ok(())
 }
 
 fn alignment_is_checked() -> Fallible {
     let buffer = DeviceBuffer::<u32>::zeroed(&stream()?, 1024)?;
     let rows = |start: usize, pitch| {
-        ResourceDesc::pitched(buffer.slice(start..)?.with_layout(PitchLayout::new([3, 2], [4, pitch])?)?)
+        ResourceDesc::pitched(
+            buffer
+                .slice(start..)?
+                .with_layout(PitchLayout::new([3, 2], [4, pitch])?)?,
+        )
     };
     assert_fails!(ResourceDesc::linear(buffer.slice(1..)?), Error::Misaligned { value, .. } if *value == buffer.as_ptr() + 4);
     assert_fails!(rows(1, 512), Error::Misaligned { value, .. } if *value == buffer.as_ptr() + 4);
     assert_fails!(rows(0, 12), Error::Misaligned { value: 12, .. });
     rows(128, 512)?.texture(&Sampler::new())?;
-    assert_fails!(ResourceDesc::linear(buffer.slice(..0)?)?.texture(&Sampler::new()), Error::InvalidArgument { .. });
-    let no_rows = buffer.view().with_layout(PitchLayout::new([3, 0], [4, 512])?)?;
-    assert_fails!(ResourceDesc::pitched(no_rows)?.texture(&Sampler::new()), Error::InvalidArgument { .. });
+    assert_fails!(
+        ResourceDesc::linear(buffer.slice(..0)?)?.texture(&Sampler::new()),
+        Error::InvalidArgument { .. }
+    );
+    let no_rows = buffer
+        .view()
+        .with_layout(PitchLayout::new([3, 0], [4, 512])?)?;
+    assert_fails!(
+        ResourceDesc::pitched(no_rows)?.texture(&Sampler::new()),
+        Error::InvalidArgument { .. }
+    );
     Ok(())
 }
 
@@ -91,15 +151,21 @@ fn limits_are_checked() -> Fallible {
     let buffer = DeviceBuffer::<u8>::zeroed(&stream, 1)?;
     // SAFETY: nothing reads the memory, as a descriptor holds only numbers.
     unsafe {
-        let line = DeviceView::<u8, 1>::with_raw_parts(&stream, buffer.as_ptr(), [1 << 33], |view| {
-            ResourceDesc::linear(view).map(drop)
-        });
-        assert_fails!(line, Error::TooLarge { .. });
-        for (size, pitch) in [([1 << 20, 1], 1 << 20), ([1, 1 << 20], 512), ([1, 2], 1 << 24)] {
-            let layout = PitchLayout::new(size, [1, pitch])?;
-            let rows = DeviceView::<u8, 2>::with_raw_layout(&stream, buffer.as_ptr(), layout, |view| {
-                ResourceDesc::pitched(view).map(drop)
+        let line =
+            DeviceView::<u8, 1>::with_raw_parts(&stream, buffer.as_ptr(), [1 << 33], |view| {
+                ResourceDesc::linear(view).map(drop)
             });
+        assert_fails!(line, Error::TooLarge { .. });
+        for (size, pitch) in [
+            ([1 << 20, 1], 1 << 20),
+            ([1, 1 << 20], 512),
+            ([1, 2], 1 << 24),
+        ] {
+            let layout = PitchLayout::new(size, [1, pitch])?;
+            let rows =
+                DeviceView::<u8, 2>::with_raw_layout(&stream, buffer.as_ptr(), layout, |view| {
+                    ResourceDesc::pitched(view).map(drop)
+                });
             assert_fails!(rows, Error::TooLarge { .. });
         }
     }
@@ -120,7 +186,11 @@ fn settings_that_would_be_ignored_are_refused() -> Fallible {
     refused::<f32>(&stream, plain().with_address(AddressMode::Wrap))?;
     refused::<f32>(
         &stream,
-        plain().with_address_per_axis([AddressMode::Clamp, AddressMode::Mirror, AddressMode::Clamp]),
+        plain().with_address_per_axis([
+            AddressMode::Clamp,
+            AddressMode::Mirror,
+            AddressMode::Clamp,
+        ]),
     )?;
     refused::<u8>(&stream, plain().with_filter(Filter::Linear))?;
     refused::<[i32; 2]>(&stream, plain().with_filter(Filter::Linear))?;
@@ -131,12 +201,21 @@ fn settings_that_would_be_ignored_are_refused() -> Fallible {
     refused::<[u16; 4]>(&stream, plain().with_normalized_values().with_srgb())?;
     refused::<[f32; 4]>(&stream, plain().with_srgb())?;
 
-    let levels = MipmappedArray::<u8, 2>::new(&stream, [4, 4], ArrayKind::Plain, ImageUse::empty(), 2)?;
-    let blended = || plain().with_normalized_coordinates().with_mipmaps(Filter::Linear);
+    let levels =
+        MipmappedArray::<u8, 2>::new(&stream, [4, 4], ArrayKind::Plain, ImageUse::empty(), 2)?;
+    let blended = || {
+        plain()
+            .with_normalized_coordinates()
+            .with_mipmaps(Filter::Linear)
+    };
     assert_fails!(levels.texture(&plain()), Error::InvalidArgument { .. });
     assert_fails!(levels.texture(&blended()), Error::InvalidArgument { .. });
     levels.texture(
-        &blended().with_normalized_values().with_srgb().with_filter(Filter::Linear).with_address(AddressMode::Wrap),
+        &blended()
+            .with_normalized_values()
+            .with_srgb()
+            .with_filter(Filter::Linear)
+            .with_address(AddressMode::Wrap),
     )?;
     Ok(())
 }
@@ -144,7 +223,10 @@ fn settings_that_would_be_ignored_are_refused() -> Fallible {
 fn linear_memory_is_only_fetched() -> Fallible {
     let buffer = DeviceBuffer::<f32>::zeroed(&stream()?, 4)?;
     let desc = ResourceDesc::linear(buffer.view())?;
-    for sampler in [Sampler::new().with_filter(Filter::Linear), Sampler::new().with_address(AddressMode::Border)] {
+    for sampler in [
+        Sampler::new().with_filter(Filter::Linear),
+        Sampler::new().with_address(AddressMode::Border),
+    ] {
         assert_fails!(desc.texture(&sampler), Error::InvalidArgument { .. });
     }
     desc.texture(&Sampler::new())?;

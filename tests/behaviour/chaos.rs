@@ -1,4 +1,5 @@
-//! Seeded random sequences of everything that can happen to a resource, checked against a model of its contents.
+//! Seeded random sequences of everything that can happen to a resource, checked against a model of
+//! its contents.
 
 use crate::chaos_object::{GlObject, Mapped, Resource, connect};
 use crate::common::gl_util::check_error;
@@ -52,8 +53,10 @@ enum Ending {
 impl Step {
     fn random(rng: &mut Rng) -> Self {
         use Ending::*;
-        let (access, ending) =
-            (ACCESSES[rng.usize(..3)], [Unmap, Drop, Forget, Panic, DropWithoutContext][rng.usize(..5)]);
+        let (access, ending) = (
+            ACCESSES[rng.usize(..3)],
+            [Unmap, Drop, Forget, Panic, DropWithoutContext][rng.usize(..5)],
+        );
         match rng.u8(..20) {
             0..4 => Self::Register(access),
             4 => Self::SetAccess(access),
@@ -69,7 +72,13 @@ impl Step {
 }
 
 impl Ending {
-    fn apply<G>(self, guard: G, context: &HiddenContext, unmap: fn(G) -> Result<()>, forget: fn(G)) -> Result<()> {
+    fn apply<G>(
+        self,
+        guard: G,
+        context: &HiddenContext,
+        unmap: fn(G) -> Result<()>,
+        forget: fn(G),
+    ) -> Result<()> {
         match self {
             Self::Unmap => unmap(guard)?,
             Self::Drop => drop(guard),
@@ -111,13 +120,26 @@ impl Model {
     }
 
     /// Reads and writes as far as the access allows, each on either stream.
-    fn exercise(&mut self, mapped: &mut dyn Mapped, streams: &[Stream; 2], ending: Ending, rng: &mut Rng) -> Fallible {
+    fn exercise(
+        &mut self,
+        mapped: &mut dyn Mapped,
+        streams: &[Stream; 2],
+        ending: Ending,
+        rng: &mut Rng,
+    ) -> Fallible {
         self.unmap_is_owed = !ending.unmaps();
         if self.access != Access::WriteDiscard {
-            same_bits("what CUDA reads", &mapped.read(&streams[rng.usize(..2)])?, &self.words)?;
+            same_bits(
+                "what CUDA reads",
+                &mapped.read(&streams[rng.usize(..2)])?,
+                &self.words,
+            )?;
         }
         if self.access == Access::WriteDiscard || (self.access == Access::ReadWrite && rng.bool()) {
-            mapped.write(&streams[rng.usize(..2)], self.scramble(self.words.len(), rng))?;
+            mapped.write(
+                &streams[rng.usize(..2)],
+                self.scramble(self.words.len(), rng),
+            )?;
         }
         Ok(())
     }
@@ -131,12 +153,23 @@ struct Object {
 
 impl Object {
     fn new(is_texture: bool) -> Self {
-        let model = Model { words: ramp(6), access: Access::ReadWrite, unmap_is_owed: false };
-        Self { resource: None, gl: GlObject::new(is_texture, [3, 2], &model.words), model }
+        let model = Model {
+            words: ramp(6),
+            access: Access::ReadWrite,
+            unmap_is_owed: false,
+        };
+        Self {
+            resource: None,
+            gl: GlObject::new(is_texture, [3, 2], &model.words),
+            model,
+        }
     }
 
     fn hand_to_gl(&mut self, interop: &GlInterop) -> Result<()> {
-        match (std::mem::take(&mut self.model.unmap_is_owed), &mut self.resource) {
+        match (
+            std::mem::take(&mut self.model.unmap_is_owed),
+            &mut self.resource,
+        ) {
             (false, _) => Ok(()),
             (true, Some(resource)) => resource.set_access(self.model.access),
             (true, None) => interop.devices(DeviceList::All).map(drop),
@@ -157,7 +190,12 @@ impl Scene {
         let context = HiddenContext::new(Api::Gl)?;
         let interop = connect(&context, staging)?;
         let streams = [interop.cuda().new_stream()?, interop.cuda().new_stream()?];
-        Ok(Self { objects: std::array::from_fn(|index| Object::new(index % 2 == 1)), streams, interop, context })
+        Ok(Self {
+            objects: std::array::from_fn(|index| Object::new(index % 2 == 1)),
+            streams,
+            interop,
+            context,
+        })
     }
 
     fn step(&mut self, step: Step, index: usize, rng: &mut Rng) -> Fallible {
@@ -165,14 +203,21 @@ impl Scene {
         if matches!(step, Step::Resize | Step::GlWrite | Step::GlRead) {
             object.hand_to_gl(&self.interop)?;
         }
-        let Object { resource, gl, model } = object;
+        let Object {
+            resource,
+            gl,
+            model,
+        } = object;
         match (step, resource.as_mut()) {
             (Step::Register(access), None) => {
                 *resource = Some(gl.register(&self.interop, access)?);
                 (model.access, model.unmap_is_owed) = (access, false);
             }
             (Step::Register(access), Some(_)) => {
-                assert_fails!(gl.register(&self.interop, access), Error::AlreadyRegistered { .. });
+                assert_fails!(
+                    gl.register(&self.interop, access),
+                    Error::AlreadyRegistered { .. }
+                );
             }
             (Step::SetAccess(access), Some(resource)) => {
                 resource.set_access(access)?;
@@ -181,7 +226,12 @@ impl Scene {
             (Step::Map(ending), Some(resource)) => {
                 let mut guard = resource.map(&self.streams[rng.usize(..2)])?;
                 model.exercise(&mut *guard, &self.streams, ending, rng)?;
-                ending.apply(guard, &self.context, |guard| guard.unmap(), |guard| guard.forget())?;
+                ending.apply(
+                    guard,
+                    &self.context,
+                    |guard| guard.unmap(),
+                    |guard| guard.forget(),
+                )?;
             }
             (Step::Batch(chosen, ending), _) => self.batch(chosen, ending, rng)?,
             (Step::Detach, Some(resource)) => {
@@ -216,10 +266,20 @@ impl Scene {
     fn batch(&mut self, chosen: u8, ending: Ending, rng: &mut Rng) -> Fallible {
         let (mut buffers, mut buffer_models) = (Vec::new(), Vec::new());
         let (mut textures, mut texture_models) = (Vec::new(), Vec::new());
-        for (_, object) in self.objects.iter_mut().enumerate().filter(|(index, _)| chosen >> index & 1 == 1) {
+        for (_, object) in self
+            .objects
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, _)| chosen >> index & 1 == 1)
+        {
             match &mut object.resource {
-                Some(Resource::Buffer(buffer)) => (buffers.push(buffer), buffer_models.push(&mut object.model)),
-                Some(Resource::Texture(texture)) => (textures.push(texture), texture_models.push(&mut object.model)),
+                Some(Resource::Buffer(buffer)) => {
+                    (buffers.push(buffer), buffer_models.push(&mut object.model))
+                }
+                Some(Resource::Texture(texture)) => (
+                    textures.push(texture),
+                    texture_models.push(&mut object.model),
+                ),
                 None => continue,
             };
         }
@@ -236,7 +296,11 @@ impl Scene {
 
     /// The step while another context is current, or none: it is refused, or put off.
     fn step_from_outside(&mut self, step: Step, index: usize, any_is_current: bool) -> Fallible {
-        let Object { resource, gl, model } = &mut self.objects[index];
+        let Object {
+            resource,
+            gl,
+            model,
+        } = &mut self.objects[index];
         let outcome = match (step, resource.as_mut()) {
             (Step::Register(access), _) => gl.register(&self.interop, access).map(drop),
             (Step::SetAccess(access), Some(resource)) => resource.set_access(access),
@@ -273,19 +337,25 @@ fn run(seed: u64, staging: Staging) -> Fallible {
             }
             current = next;
         }
-        let scene = current.filter(|_| rng.u8(..5) > 0).unwrap_or_else(|| rng.usize(..2));
+        let scene = current
+            .filter(|_| rng.u8(..5) > 0)
+            .unwrap_or_else(|| rng.usize(..2));
         let (step, index) = (Step::random(&mut rng), rng.usize(..OBJECTS));
         let outcome = if current == Some(scene) {
             scenes[scene].step(step, index, &mut rng)
         } else {
             scenes[scene].step_from_outside(step, index, current.is_some())
         };
-        outcome.map_err(|error| format!("seed {seed}, step {number}, {step:?} on object {scene}.{index}: {error}"))?;
+        outcome.map_err(|error| {
+            format!("seed {seed}, step {number}, {step:?} on object {scene}.{index}: {error}")
+        })?;
     }
     for mut scene in scenes {
         scene.context.make_current();
         for index in 0..OBJECTS {
-            scene.step(Step::GlRead, index, &mut rng).map_err(|error| format!("seed {seed}, at the end: {error}"))?;
+            scene
+                .step(Step::GlRead, index, &mut rng)
+                .map_err(|error| format!("seed {seed}, at the end: {error}"))?;
         }
     }
     Ok(())

@@ -1,10 +1,14 @@
-//! A GL buffer or texture of words that can be resized, and one way to use either while it is mapped.
+//! A GL buffer or texture of words that can be resized, and one way to use either while it is
+//! mapped.
 
 use crate::harness::prelude::*;
 
 pub fn connect(context: &HiddenContext, staging: Staging) -> Result<GlInterop> {
     let interop = context.interop_with(GlOptions::new().with_staging(staging))?;
-    assert_eq!(interop.transport() == Transport::Staged, staging == Staging::Always);
+    assert_eq!(
+        interop.transport() == Transport::Staged,
+        staging == Staging::Always
+    );
     Ok(interop)
 }
 
@@ -25,8 +29,13 @@ impl GlObject {
             return Self::Buffer(buffer_with(words));
         }
         let name = gl_empty_image(gl::TEXTURE_2D);
-        let mut texture =
-            Self::Texture(GlImage { name, target: GlTarget::Texture2D, format: R32UI, size: [0; 3], levels: 1 });
+        let mut texture = Self::Texture(GlImage {
+            name,
+            target: GlTarget::Texture2D,
+            format: R32UI,
+            size: [0; 3],
+            levels: 1,
+        });
         texture.reallocate(size, words);
         texture
     }
@@ -38,12 +47,30 @@ impl GlObject {
             Self::Buffer(name) => gl_reallocate(*name, words),
             Self::Texture(image) => {
                 image.size = [width, height, 1];
-                let (target, GlFormat { internal, layout, scalar, .. }) = (gl::TEXTURE_2D, image.format);
+                let (
+                    target,
+                    GlFormat {
+                        internal,
+                        layout,
+                        scalar,
+                        ..
+                    },
+                ) = (gl::TEXTURE_2D, image.format);
                 let (width, height, pixels) = (width as i32, height as i32, words.as_ptr().cast());
                 // SAFETY: rows of words need no padding, and their number was checked.
                 unsafe {
                     gl::BindTexture(target, image.name);
-                    gl::TexImage2D(target, 0, internal as i32, width, height, 0, layout, scalar, pixels);
+                    gl::TexImage2D(
+                        target,
+                        0,
+                        internal as i32,
+                        width,
+                        height,
+                        0,
+                        layout,
+                        scalar,
+                        pixels,
+                    );
                 }
             }
         }
@@ -67,9 +94,9 @@ impl GlObject {
     pub fn register(&self, interop: &GlInterop, access: Access) -> Result<Resource> {
         match self {
             Self::Buffer(name) => interop.register_buffer(*name, access).map(Resource::Buffer),
-            Self::Texture(image) => {
-                interop.register_image(image.target, image.name, access, ImageUse::SURFACE).map(Resource::Texture)
-            }
+            Self::Texture(image) => interop
+                .register_image(image.target, image.name, access, ImageUse::SURFACE)
+                .map(Resource::Texture),
         }
     }
 }

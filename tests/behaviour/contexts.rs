@@ -33,8 +33,15 @@ fn the_primary_context_is_one() -> Fallible {
 
 fn every_kind_of_stream_works() -> Fallible {
     let context = context()?;
-    for stream in [context.new_stream()?, context.default_stream(), context.per_thread_stream()] {
-        assert_eq!(DeviceBuffer::from_slice(&stream, &ramp(9))?.to_vec(&stream)?, ramp(9));
+    for stream in [
+        context.new_stream()?,
+        context.default_stream(),
+        context.per_thread_stream(),
+    ] {
+        assert_eq!(
+            DeviceBuffer::from_slice(&stream, &ramp(9))?.to_vec(&stream)?,
+            ramp(9)
+        );
         stream.synchronize()?;
         assert!(stream.is_idle()?);
         stream.destroy()?;
@@ -62,7 +69,10 @@ fn timing_covers_the_kernel() -> Fallible {
     kernels.delay(&stream)?;
     // The kernel spins for 50 ms by the GPU's own clock. The bounds only catch a wrong unit.
     let elapsed = stream.record_event()?.elapsed_since(&start)?;
-    assert!((Duration::from_millis(40)..Duration::from_secs(40)).contains(&elapsed), "{elapsed:?}");
+    assert!(
+        (Duration::from_millis(40)..Duration::from_secs(40)).contains(&elapsed),
+        "{elapsed:?}"
+    );
     Ok(())
 }
 
@@ -84,18 +94,30 @@ fn borrowed_handles_are_never_destroyed() -> Fallible {
     let log = record(|| {
         // SAFETY: `foreign` outlives this closure.
         let stream = unsafe { foreign.lend()? };
-        assert_eq!((stream.context().as_raw().cast(), stream.as_raw().cast()), (foreign.context, foreign.stream));
-        assert_eq!(DeviceBuffer::from_slice(&stream, &ramp(5))?.to_vec(&stream)?, ramp(5));
+        assert_eq!(
+            (stream.context().as_raw().cast(), stream.as_raw().cast()),
+            (foreign.context, foreign.stream)
+        );
+        assert_eq!(
+            DeviceBuffer::from_slice(&stream, &ramp(5))?.to_vec(&stream)?,
+            ramp(5)
+        );
         let context = stream.context().clone();
         stream.destroy()?;
         context.destroy()?;
         // SAFETY: `event` is of this context, and outlives this closure.
         unsafe { Event::borrow_raw(&primary, event.as_raw()) }.destroy()
     })?;
-    assert_eq!(["StreamDestroy", "CtxDestroy", "CtxRelease"].map(|call| log.count(call)), [0; 3]);
+    assert_eq!(
+        ["StreamDestroy", "CtxDestroy", "CtxRelease"].map(|call| log.count(call)),
+        [0; 3]
+    );
     event.synchronize()?;
     // SAFETY: null is refused before it is used.
-    assert_fails!(unsafe { Context::borrow_raw(std::ptr::null_mut()) }, Error::InvalidArgument { .. });
+    assert_fails!(
+        unsafe { Context::borrow_raw(std::ptr::null_mut()) },
+        Error::InvalidArgument { .. }
+    );
     Ok(())
 }
 
@@ -103,8 +125,14 @@ fn the_current_context_is_left_alone() -> Fallible {
     let work = || -> Fallible {
         let stream = stream()?;
         let before = current_context();
-        assert_eq!(DeviceBuffer::from_slice(&stream, &ramp(5))?.to_vec(&stream)?, ramp(5));
-        assert_fails!(stream.context().load_ptx(PTX)?.function("absent"), Error::NoSuchKernel { .. });
+        assert_eq!(
+            DeviceBuffer::from_slice(&stream, &ramp(5))?.to_vec(&stream)?,
+            ramp(5)
+        );
+        assert_fails!(
+            stream.context().load_ptx(PTX)?.function("absent"),
+            Error::NoSuchKernel { .. }
+        );
         assert_eq!(current_context(), before);
         Ok(())
     };
@@ -121,7 +149,14 @@ fn any_thread_may_call() -> Fallible {
     let buffer = on_another_thread(|| DeviceBuffer::from_slice(&stream, &ramp(100)))?;
     std::thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| assert_eq!(buffer.to_vec(&stream.context().new_stream().unwrap()).unwrap(), ramp(100)));
+            scope.spawn(|| {
+                assert_eq!(
+                    buffer
+                        .to_vec(&stream.context().new_stream().unwrap())
+                        .unwrap(),
+                    ramp(100)
+                )
+            });
         }
     });
     on_another_thread(move || drop((stream, buffer)));
@@ -135,10 +170,19 @@ fn objects_of_two_contexts_do_not_mix() -> Fallible {
     let mut buffer = DeviceBuffer::<u32>::zeroed(&ours, 4)?;
     assert_fails!(buffer.fill(&theirs, 1), Error::WrongContext { .. });
     assert_fails!(buffer.to_vec(&theirs), Error::WrongContext { .. });
-    assert_fails!(Kernels::new(ours.context())?.delay(&theirs), Error::WrongContext { .. });
-    assert_fails!(ours.record_event()?.record(&theirs), Error::WrongContext { .. });
+    assert_fails!(
+        Kernels::new(ours.context())?.delay(&theirs),
+        Error::WrongContext { .. }
+    );
+    assert_fails!(
+        ours.record_event()?.record(&theirs),
+        Error::WrongContext { .. }
+    );
     // SAFETY: the stream is alive.
-    assert_fails!(unsafe { Stream::borrow_raw(ours.context(), theirs.as_raw()) }, Error::WrongContext { .. });
+    assert_fails!(
+        unsafe { Stream::borrow_raw(ours.context(), theirs.as_raw()) },
+        Error::WrongContext { .. }
+    );
     Ok(())
 }
 

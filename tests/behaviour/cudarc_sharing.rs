@@ -1,4 +1,5 @@
-//! Contexts, streams and memory pass between cudarc and this crate, in order, and each is freed by its owner alone.
+//! Contexts, streams and memory pass between cudarc and this crate, in order, and each is freed by
+//! its owner alone.
 
 use crate::harness::prelude::*;
 use cudarc::driver::{CudaContext, CudaStream, PushKernelArg};
@@ -17,8 +18,11 @@ tests! {
 fn on_each_stream(body: impl Fn(&Arc<CudaStream>, &Stream) -> Fallible) -> Fallible {
     let context = context()?.to_cudarc()?;
     // The first two come while cudarc has one stream, and so tracks nothing.
-    let streams: [&dyn Fn() -> _; 3] =
-        [&|| Ok(context.default_stream()), &|| Ok(context.per_thread_stream()), &|| context.new_stream()];
+    let streams: [&dyn Fn() -> _; 3] = [
+        &|| Ok(context.default_stream()),
+        &|| Ok(context.per_thread_stream()),
+        &|| context.new_stream(),
+    ];
     for make in streams {
         let theirs = make()?;
         body(&theirs, &Stream::from_cudarc(&theirs)?)?;
@@ -35,7 +39,10 @@ fn contexts_are_shared_both_ways() -> Fallible {
 
     let again = Context::from_cudarc(&theirs)?;
     drop((ours, theirs));
-    assert_eq!(DeviceBuffer::from_slice(&again.default_stream(), &[7])?.to_vec(&again.default_stream())?, [7]);
+    assert_eq!(
+        DeviceBuffer::from_slice(&again.default_stream(), &[7])?.to_vec(&again.default_stream())?,
+        [7]
+    );
     Ok(())
 }
 
@@ -43,7 +50,10 @@ fn a_stream_outlives_cudarcs_handle() -> Fallible {
     let theirs = CudaContext::new(0)?.new_stream()?;
     let (ours, weak) = (Stream::from_cudarc(&theirs)?, Arc::downgrade(&theirs));
     assert_eq!(ours.as_raw(), theirs.cu_stream().cast());
-    assert_eq!(record(|| Stream::from_cudarc(&theirs)?.destroy())?.count("cuStreamDestroy"), 0);
+    assert_eq!(
+        record(|| Stream::from_cudarc(&theirs)?.destroy())?.count("cuStreamDestroy"),
+        0
+    );
     drop(theirs);
 
     let mut buffer = DeviceBuffer::zeroed(&ours, 4)?;
@@ -62,13 +72,17 @@ fn a_context_that_is_not_primary() -> Fallible {
     let primary = context()?;
     let foreign = Foreign::new().into_context();
     // SAFETY: the context is on device 0, and is given away.
-    let theirs = unsafe { CudaContext::from_raw_context(0, primary.device().as_raw(), foreign.cast())? };
+    let theirs =
+        unsafe { CudaContext::from_raw_context(0, primary.device().as_raw(), foreign.cast())? };
     let (ours, weak) = (Context::from_cudarc(&theirs)?, Arc::downgrade(&theirs));
     drop(theirs);
     assert!(ours != primary);
     let message = assert_fails!(ours.to_cudarc(), Error::InvalidArgument { .. });
     assert!(message.contains("not primary"), "{message}");
-    assert_eq!(DeviceBuffer::from_slice(&ours.default_stream(), &[7])?.to_vec(&ours.default_stream())?, [7]);
+    assert_eq!(
+        DeviceBuffer::from_slice(&ours.default_stream(), &[7])?.to_vec(&ours.default_stream())?,
+        [7]
+    );
 
     let current = on_another_thread(|| {
         let _binds_the_primary = CudaContext::new(0).unwrap();
@@ -88,11 +102,18 @@ fn our_memory_survives_a_failed_or_panicking_loan() -> Fallible {
                 buffer.view_mut().lend_to_cudarc(theirs, |mut view| {
                     kernels.delay(shared)?;
                     theirs.memset_zeros(&mut view.slice_mut(..4))?;
-                    if panics { std::panic::resume_unwind(Box::new(())) } else { Err::<(), _>(Error::RingFull) }
+                    if panics {
+                        std::panic::resume_unwind(Box::new(()))
+                    } else {
+                        Err::<(), _>(Error::RingFull)
+                    }
                 })
             };
             let outcome = catch_unwind(AssertUnwindSafe(loan));
-            assert!(matches!((panics, outcome), (true, Err(_)) | (false, Ok(Err(Error::RingFull)))));
+            assert!(matches!(
+                (panics, outcome),
+                (true, Err(_)) | (false, Ok(Err(Error::RingFull)))
+            ));
             assert_eq!(buffer.to_vec(&stream)?, [0, 0, 0, 0, 5, 6, 7, 8]);
             buffer.destroy()?;
         }
@@ -117,9 +138,16 @@ fn their_memory_is_written_and_still_theirs() -> Fallible {
 }
 
 fn their_other_streams_are_ordered() -> Fallible {
-    let (stream, kernels, context) = (stream()?, Kernels::new(&context()?)?, context()?.to_cudarc()?);
+    let (stream, kernels, context) = (
+        stream()?,
+        Kernels::new(&context()?)?,
+        context()?.to_cudarc()?,
+    );
     let (named, other) = (context.new_stream()?, context.new_stream()?);
-    let (mut buffer, mut copy) = (DeviceBuffer::zeroed(&stream, 4)?, other.alloc_zeros::<u32>(4)?);
+    let (mut buffer, mut copy) = (
+        DeviceBuffer::zeroed(&stream, 4)?,
+        other.alloc_zeros::<u32>(4)?,
+    );
     kernels.delay(&stream)?;
     buffer.fill(&stream, 7)?;
     buffer.view_mut().lend_to_cudarc(&named, |mut view| {
@@ -127,7 +155,10 @@ fn their_other_streams_are_ordered() -> Fallible {
         kernels.delay(&Stream::from_cudarc(&other)?)?;
         Ok(other.memset_zeros(&mut view)?)
     })?;
-    assert_eq!((buffer.to_vec(&stream)?, other.clone_dtoh(&copy)?), (vec![0; 4], vec![7; 4]));
+    assert_eq!(
+        (buffer.to_vec(&stream)?, other.clone_dtoh(&copy)?),
+        (vec![0; 4], vec![7; 4])
+    );
     Ok(())
 }
 
@@ -136,18 +167,30 @@ fn memory_of_another_context_is_refused() -> Fallible {
     // SAFETY: the context outlives everything made from it.
     let elsewhere = unsafe { foreign.lend()? };
     let mut buffer = DeviceBuffer::<u32>::zeroed(&elsewhere, 4)?;
-    assert_fails!(buffer.view().lend_to_cudarc(&theirs, |_| Ok(())), Error::WrongContext { .. });
+    assert_fails!(
+        buffer.view().lend_to_cudarc(&theirs, |_| Ok(())),
+        Error::WrongContext { .. }
+    );
     let slice = theirs.alloc_zeros::<u32>(4)?;
-    let copied = DeviceView::with_cudarc(&slice.as_view(), |view| buffer.copy_from(&elsewhere, view));
+    let copied =
+        DeviceView::with_cudarc(&slice.as_view(), |view| buffer.copy_from(&elsewhere, view));
     assert_fails!(copied, Error::WrongContext { .. });
     Ok(())
 }
 
 fn empty_memory() -> Fallible {
     on_each_stream(|theirs, shared| {
-        assert_eq!(DeviceBuffer::<u32>::zeroed(shared, 0)?.view().lend_to_cudarc(theirs, |view| Ok(view.len()))?, 0);
+        assert_eq!(
+            DeviceBuffer::<u32>::zeroed(shared, 0)?
+                .view()
+                .lend_to_cudarc(theirs, |view| Ok(view.len()))?,
+            0
+        );
         let slice = theirs.alloc_zeros::<u32>(4)?;
-        assert_eq!(DeviceView::with_cudarc(&slice.slice(4..), |view| view.to_vec(shared))?, []);
+        assert_eq!(
+            DeviceView::with_cudarc(&slice.slice(4..), |view| view.to_vec(shared))?,
+            []
+        );
         Ok(())
     })
 }
@@ -157,10 +200,14 @@ fn their_copy_precedes_our_unmap() -> Fallible {
     let kernels = Kernels::new(gl.interop.cuda())?;
     on_each_stream(|theirs, shared| {
         let (name, source) = (buffer_with(&[0u32; 256]), theirs.clone_htod(&ramp(256))?);
-        let mut resource = gl.interop.register_buffer::<u32>(name, Access::WriteDiscard)?;
+        let mut resource = gl
+            .interop
+            .register_buffer::<u32>(name, Access::WriteDiscard)?;
         let mut mapped = resource.map(&gl.stream)?;
         kernels.delay(shared)?;
-        mapped.view_mut()?.lend_to_cudarc(theirs, |mut view| Ok(theirs.memcpy_dtod(&source, &mut view)?))?;
+        mapped.view_mut()?.lend_to_cudarc(theirs, |mut view| {
+            Ok(theirs.memcpy_dtod(&source, &mut view)?)
+        })?;
         mapped.unmap()?;
         assert_eq!(read_buffer::<u32>(name), ramp(256));
         Ok(())
@@ -171,11 +218,18 @@ fn their_copy_follows_our_write() -> Fallible {
     let gl = GlFixture::new()?;
     let kernels = Kernels::new(gl.interop.cuda())?;
     on_each_stream(|theirs, _| {
-        let mut resource = gl.interop.register_buffer::<u32>(buffer_with(&[0u32; 256]), Access::ReadWrite)?;
+        let mut resource = gl
+            .interop
+            .register_buffer::<u32>(buffer_with(&[0u32; 256]), Access::ReadWrite)?;
         let mut mapped = resource.map(&gl.stream)?;
         kernels.delay(&gl.stream)?;
         mapped.view_mut()?.fill(&gl.stream, 7)?;
-        assert_eq!(mapped.view().lend_to_cudarc(theirs, |view| Ok(theirs.clone_dtoh(&view)?))?, [7; 256]);
+        assert_eq!(
+            mapped
+                .view()
+                .lend_to_cudarc(theirs, |view| Ok(theirs.clone_dtoh(&view)?))?,
+            [7; 256]
+        );
         Ok(())
     })
 }
@@ -184,17 +238,28 @@ fn a_slice_is_copied_into_a_texture() -> Fallible {
     let gl = GlFixture::new()?;
     let kernels = Kernels::new(gl.interop.cuda())?;
     on_each_stream(|theirs, shared| {
-        let picture = crate::common::gl_util::Framebuffer::new(crate::common::Size::new(4, 2), gl::RGBA8)?;
+        let picture =
+            crate::common::gl_util::Framebuffer::new(crate::common::Size::new(4, 2), gl::RGBA8)?;
         let (target, uses) = (GlTarget::Texture2D, ImageUse::empty());
-        let mut image = gl.interop.register_image::<[u8; 4]>(target, picture.texture(), Access::WriteDiscard, uses)?;
-        let (bytes, mut slice) = (theirs.clone_htod(&Vec::from_iter(0..32u8))?, theirs.alloc_zeros::<u8>(32)?);
+        let mut image = gl.interop.register_image::<[u8; 4]>(
+            target,
+            picture.texture(),
+            Access::WriteDiscard,
+            uses,
+        )?;
+        let (bytes, mut slice) = (
+            theirs.clone_htod(&Vec::from_iter(0..32u8))?,
+            theirs.alloc_zeros::<u8>(32)?,
+        );
         kernels.delay(shared)?;
         theirs.memcpy_dtod(&bytes, &mut slice)?;
 
         let mut mapped = image.map(&gl.stream)?;
         DeviceView::with_cudarc(&slice.as_view(), |view| {
             kernels.delay(&gl.stream)?;
-            mapped.array_mut::<2>()?.copy_from(&gl.stream, view.cast::<[u8; 4]>()?)
+            mapped
+                .array_mut::<2>()?
+                .copy_from(&gl.stream, view.cast::<[u8; 4]>()?)
         })?;
         // Neither may overtake the copy.
         theirs.memset_zeros(&mut slice)?;
@@ -202,7 +267,9 @@ fn a_slice_is_copied_into_a_texture() -> Fallible {
         mapped.unmap()?;
         assert_eq!(
             picture.read().pixels(),
-            Vec::from_iter([4, 5, 6, 7, 0, 1, 2, 3].map(|texel| [0, 1, 2].map(|byte| 4 * texel + byte)))
+            Vec::from_iter(
+                [4, 5, 6, 7, 0, 1, 2, 3].map(|texel| [0, 1, 2].map(|byte| 4 * texel + byte))
+            )
         );
         Ok(())
     })
@@ -212,19 +279,36 @@ fn their_launch_precedes_our_unmap() -> Fallible {
     let gl = GlFixture::new()?;
     let kernels = Kernels::new(gl.interop.cuda())?;
     on_each_stream(|theirs, shared| {
-        let scale = theirs.context().load_module(PTX.into())?.load_function("scale")?;
+        let scale = theirs
+            .context()
+            .load_module(PTX.into())?
+            .load_function("scale")?;
         let (name, source) = (buffer_with(&[0u32; 256]), theirs.clone_htod(&ramp(256))?);
-        let mut resource = gl.interop.register_buffer::<u32>(name, Access::WriteDiscard)?;
+        let mut resource = gl
+            .interop
+            .register_buffer::<u32>(name, Access::WriteDiscard)?;
         let mut mapped = resource.map(&gl.stream)?;
         kernels.delay(shared)?;
         mapped.view_mut()?.lend_to_cudarc(theirs, |mut view| {
-            let (mut launch, config) =
-                (theirs.launch_builder(&scale), cudarc::driver::LaunchConfig::for_num_elems(256));
+            let (mut launch, config) = (
+                theirs.launch_builder(&scale),
+                cudarc::driver::LaunchConfig::for_num_elems(256),
+            );
             // SAFETY: the types are the kernel's, and both buffers have 256 elements.
-            Ok(unsafe { launch.arg(&mut view).arg(&source).arg(&256usize).arg(&3u32).launch(config)? })
+            Ok(unsafe {
+                launch
+                    .arg(&mut view)
+                    .arg(&source)
+                    .arg(&256usize)
+                    .arg(&3u32)
+                    .launch(config)?
+            })
         })?;
         mapped.unmap()?;
-        assert_eq!(read_buffer::<u32>(name), Vec::from_iter(ramp(256).iter().map(|word| word * 3)));
+        assert_eq!(
+            read_buffer::<u32>(name),
+            Vec::from_iter(ramp(256).iter().map(|word| word * 3))
+        );
         Ok(())
     })
 }

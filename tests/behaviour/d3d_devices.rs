@@ -20,7 +20,11 @@ fn the_adapter_and_the_lists_agree<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     let device = D3dInterop::<D>::cuda_device(&cuda_adapter::<D>()?)?;
     assert_eq!(d3d.interop.cuda(), &device.primary_context()?);
-    for list in [DeviceList::All, DeviceList::CurrentFrame, DeviceList::NextFrame] {
+    for list in [
+        DeviceList::All,
+        DeviceList::CurrentFrame,
+        DeviceList::NextFrame,
+    ] {
         assert_eq!(d3d.interop.devices(list)?, [device]);
     }
     Ok(())
@@ -30,11 +34,20 @@ fn an_adapter_without_cuda_is_named<D: Direct3d>() -> Fallible {
     let (adapter, device) = (cuda_adapter::<D>()?, new_device::<D>()?);
     // SAFETY: the call takes no pointer.
     let name = String::from_utf16_lossy(&unsafe { adapter.GetDesc()? }.Description[..4]);
-    stand_in().unwrap().fail(&format!("cu{}GetDevice", version::<D>()), ErrorCode::NO_DEVICE);
+    stand_in().unwrap().fail(
+        &format!("cu{}GetDevice", version::<D>()),
+        ErrorCode::NO_DEVICE,
+    );
     let first = assert_fails!(D3dInterop::<D>::cuda_device(&adapter), Error::Driver { .. });
-    stand_in().unwrap().fail(&format!("cu{}GetDevices", version::<D>()), ErrorCode::NO_DEVICE);
+    stand_in().unwrap().fail(
+        &format!("cu{}GetDevices", version::<D>()),
+        ErrorCode::NO_DEVICE,
+    );
     for message in [first, assert_fails!(connect(&device), Error::Driver { .. })] {
-        assert!(message.contains(&format!("does not run on the adapter `{name}")), "{message}");
+        assert!(
+            message.contains(&format!("does not run on the adapter `{name}")),
+            "{message}"
+        );
     }
     Ok(())
 }
@@ -43,18 +56,32 @@ fn a_context_of_its_own<D: Direct3d>() -> Fallible {
     let device = new_device::<D>()?;
     let gpu = D3dInterop::<D>::cuda_device(&cuda_adapter::<D>()?)?;
     let (primary, before) = (gpu.primary_context()?, references(&device));
-    assert_fails!(D3dInterop::<D>::device_of_context(&primary), Error::InvalidArgument { .. });
+    assert_fails!(
+        D3dInterop::<D>::device_of_context(&primary),
+        Error::InvalidArgument { .. }
+    );
     for choice in [None, Some(gpu)] {
         // SAFETY: there is one thread, and it leaves mapped resources alone.
         let d3d = Fixture::with(unsafe { D3dInterop::with_own_context(&device, choice)? })?;
         let context = d3d.interop.cuda().clone();
         assert!(context != primary && context.device() == gpu && current_context().is_null());
-        assert_eq!(D3dInterop::<D>::device_of_context(&context)?.as_raw(), device.as_raw());
+        assert_eq!(
+            D3dInterop::<D>::device_of_context(&context)?.as_raw(),
+            device.as_raw()
+        );
 
         let buffer = d3d.buffer(&[0; 4])?;
-        let mut resource = d3d.interop.register_buffer::<u32>(&buffer, Access::WriteDiscard)?;
-        assert_fails!(resource.map(&primary.new_stream()?), Error::WrongContext { .. });
-        resource.map(&d3d.stream)?.view_mut()?.fill(&d3d.stream, 9)?;
+        let mut resource = d3d
+            .interop
+            .register_buffer::<u32>(&buffer, Access::WriteDiscard)?;
+        assert_fails!(
+            resource.map(&primary.new_stream()?),
+            Error::WrongContext { .. }
+        );
+        resource
+            .map(&d3d.stream)?
+            .view_mut()?
+            .fill(&d3d.stream, 9)?;
         assert_eq!(d3d.words(&buffer, 4)?, [9; 4]);
         drop((resource, buffer, d3d));
         assert_eq!(record(|| context.destroy())?.count("cuCtxDestroy"), 1);
@@ -67,13 +94,17 @@ fn a_resource_keeps_its_object_alive<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     let buffer = d3d.buffer(&ramp(4))?;
     let before = references(&buffer);
-    let mut resource = d3d.interop.register_buffer::<u32>(&buffer, Access::ReadOnly)?;
+    let mut resource = d3d
+        .interop
+        .register_buffer::<u32>(&buffer, Access::ReadOnly)?;
     resource.detach()?;
     assert!(references(&buffer) > before);
     drop(resource);
     assert_eq!(references(&buffer), before);
 
-    let mut resource = d3d.interop.register_buffer::<u32>(&buffer, Access::ReadOnly)?;
+    let mut resource = d3d
+        .interop
+        .register_buffer::<u32>(&buffer, Access::ReadOnly)?;
     let stream = d3d.stream.clone();
     drop((buffer, d3d));
     resource.detach()?;
@@ -84,7 +115,9 @@ fn a_resource_keeps_its_object_alive<D: Direct3d>() -> Fallible {
 fn a_forgotten_guard_is_unmapped<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     let buffer = d3d.buffer(&[0; 4])?;
-    let mut resource = d3d.interop.register_buffer::<u32>(&buffer, Access::ReadWrite)?;
+    let mut resource = d3d
+        .interop
+        .register_buffer::<u32>(&buffer, Access::ReadWrite)?;
     let mut mapped = resource.map(&d3d.stream)?;
     mapped.view_mut()?.fill(&d3d.stream, 5)?;
     std::mem::forget(mapped);
@@ -95,12 +128,21 @@ fn a_forgotten_guard_is_unmapped<D: Direct3d>() -> Fallible {
 
 fn mapping_waits_for_the_immediate_context<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
-    let mut resource = d3d.interop.register_buffer::<u32>(&d3d.buffer(&[0])?, Access::ReadWrite)?;
-    let (lock, renderer_is_busy) = (d3d.device.cast::<ID3D10Multithread>()?, AtomicBool::new(true));
+    let mut resource = d3d
+        .interop
+        .register_buffer::<u32>(&d3d.buffer(&[0])?, Access::ReadWrite)?;
+    let (lock, renderer_is_busy) = (
+        d3d.device.cast::<ID3D10Multithread>()?,
+        AtomicBool::new(true),
+    );
     // SAFETY: this thread leaves below.
     unsafe { lock.Enter() };
     let overlapped = std::thread::scope(|scope| {
-        let worker = scope.spawn(|| resource.map(&d3d.stream).map(|_| renderer_is_busy.load(Ordering::SeqCst)));
+        let worker = scope.spawn(|| {
+            resource
+                .map(&d3d.stream)
+                .map(|_| renderer_is_busy.load(Ordering::SeqCst))
+        });
         std::thread::sleep(Duration::from_millis(100));
         renderer_is_busy.store(false, Ordering::SeqCst);
         // SAFETY: this thread has entered.
@@ -114,11 +156,14 @@ fn mapping_waits_for_the_immediate_context<D: Direct3d>() -> Fallible {
 fn a_worker_maps_while_the_renderer_works<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     let (written, drawn) = (d3d.buffer(&[0; 64])?, d3d.buffer(&ramp(64))?);
-    let mut resource = d3d.interop.register_buffer::<u32>(&written, Access::WriteDiscard)?;
+    let mut resource = d3d
+        .interop
+        .register_buffer::<u32>(&written, Access::WriteDiscard)?;
     std::thread::scope(|scope| -> Fallible {
         let stream = &d3d.stream;
-        let worker =
-            scope.spawn(|| (1..=20).try_for_each(|frame| resource.map(stream)?.view_mut()?.fill(stream, frame)));
+        let worker = scope.spawn(|| {
+            (1..=20).try_for_each(|frame| resource.map(stream)?.view_mut()?.fill(stream, frame))
+        });
         while !worker.is_finished() {
             assert_eq!(d3d.words(&drawn, 64)?, ramp(64));
         }
@@ -130,7 +175,9 @@ fn a_worker_maps_while_the_renderer_works<D: Direct3d>() -> Fallible {
 
 fn protection_must_stay_on<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
-    let mut resource = d3d.interop.register_buffer::<u32>(&d3d.buffer(&[7])?, Access::ReadWrite)?;
+    let mut resource = d3d
+        .interop
+        .register_buffer::<u32>(&d3d.buffer(&[7])?, Access::ReadWrite)?;
     let lock = d3d.device.cast::<ID3D10Multithread>()?;
     // SAFETY: there is one thread.
     let protect = |on| unsafe { lock.SetMultithreadProtected(on) }.as_bool();
@@ -140,10 +187,16 @@ fn protection_must_stay_on<D: Direct3d>() -> Fallible {
     }
     // SAFETY: no other thread asks.
     let stub = unsafe {
-        replace_under_wine(&raw const windows::core::Interface::vtable(&lock).GetMultithreadProtected, is_protected)
+        replace_under_wine(
+            &raw const windows::core::Interface::vtable(&lock).GetMultithreadProtected,
+            is_protected,
+        )
     };
     let message = assert_fails!(resource.map(&d3d.stream), Error::Unsupported { .. });
-    assert!(message.contains("SetMultithreadProtected(true)"), "{message}");
+    assert!(
+        message.contains("SetMultithreadProtected(true)"),
+        "{message}"
+    );
     drop(stub);
     protect(true);
     assert_eq!(resource.map(&d3d.stream)?.view().to_vec(&d3d.stream)?, [7]);
@@ -154,16 +207,31 @@ fn no_failure_leaks<D: Direct3d>() -> Fallible {
     let (owner, stand_in) = (Fixture::<D>::new()?, stand_in().unwrap());
     let buffer = owner.buffer(&[0; 4])?;
     let before = (references(&buffer), references(&owner.device));
-    let setup = [format!("cu{}CtxCreate_v2", version::<D>()), format!("cuGraphics{}RegisterResource", version::<D>())];
-    let frame = ["cuGraphicsResourceSetMapFlags_v2", "cuGraphicsMapResources", "cuGraphicsResourceGetMappedPointer_v2"];
+    let setup = [
+        format!("cu{}CtxCreate_v2", version::<D>()),
+        format!("cuGraphics{}RegisterResource", version::<D>()),
+    ];
+    let frame = [
+        "cuGraphicsResourceSetMapFlags_v2",
+        "cuGraphicsMapResources",
+        "cuGraphicsResourceGetMappedPointer_v2",
+    ];
     for call in setup.iter().map(String::as_str).chain(frame) {
         stand_in.fail(call, ErrorCode::OUT_OF_MEMORY);
         // SAFETY: there is one thread, and it leaves mapped resources alone.
-        let result = unsafe { D3dInterop::with_own_context(&owner.device, None) }.and_then(|interop| {
-            interop.register_buffer::<u32>(&buffer, Access::WriteDiscard)?.map(&interop.cuda().new_stream()?)?.unmap()
-        });
+        let result =
+            unsafe { D3dInterop::with_own_context(&owner.device, None) }.and_then(|interop| {
+                interop
+                    .register_buffer::<u32>(&buffer, Access::WriteDiscard)?
+                    .map(&interop.cuda().new_stream()?)?
+                    .unmap()
+            });
         assert_fails!(result, Error::Driver { call: failed, .. } if *failed == call);
-        assert_eq!((references(&buffer), references(&owner.device)), before, "after {call}");
+        assert_eq!(
+            (references(&buffer), references(&owner.device)),
+            before,
+            "after {call}"
+        );
     }
     Ok(())
 }

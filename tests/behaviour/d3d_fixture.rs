@@ -48,23 +48,40 @@ impl<D: Direct3d> Fixture<D> {
     }
 
     pub fn with(interop: D3dInterop<D>) -> Fallible<Self> {
-        Ok(Self { device: interop.device().clone(), stream: interop.cuda().new_stream()?, interop })
+        Ok(Self {
+            device: interop.device().clone(),
+            stream: interop.cuda().new_stream()?,
+            interop,
+        })
     }
 
     /// A buffer that holds `words`.
     pub fn buffer(&self, words: &[u32]) -> Fallible<D::Buffer> {
         let bytes = bytemuck::cast_slice(words).to_vec();
-        Ok(self.device.make(Spec::buffer(bytes.len() as u32), &[bytes])?.cast()?)
+        Ok(self
+            .device
+            .make(Spec::buffer(bytes.len() as u32), &[bytes])?
+            .cast()?)
     }
 
     pub fn words(&self, buffer: &D::Buffer, len: usize) -> Fallible<Vec<u32>> {
         let bytes = self.device.read(buffer, Spec::buffer(4 * len as u32))?;
-        Ok(bytes[0].chunks(4).map(bytemuck::pod_read_unaligned).collect())
+        Ok(bytes[0]
+            .chunks(4)
+            .map(bytemuck::pod_read_unaligned)
+            .collect())
     }
 
     /// Makes a texture, and registers it as RGBA8.
-    pub fn try_register(&self, spec: Spec) -> Fallible<Result<GraphicsResource<kind::Image<[u8; 4]>>>> {
-        Ok(self.interop.register_image(&self.device.make(spec, &[])?, Access::ReadWrite, ImageUse::empty()))
+    pub fn try_register(
+        &self,
+        spec: Spec,
+    ) -> Fallible<Result<GraphicsResource<kind::Image<[u8; 4]>>>> {
+        Ok(self.interop.register_image(
+            &self.device.make(spec, &[])?,
+            Access::ReadWrite,
+            ImageUse::empty(),
+        ))
     }
 }
 
@@ -72,16 +89,27 @@ impl<D: Direct3d> Fixture<D> {
 pub fn noise(spec: Spec, seed: u64) -> Vec<Vec<u8>> {
     let mut random = fastrand::Rng::with_seed(seed);
     // No value is a NaN or the lowest of a signed format, which a copy need not keep.
-    spec.subresources().map(|size| (0..size.iter().product()).map(|_| random.u8(8..0x70)).collect()).collect()
+    spec.subresources()
+        .map(|size| {
+            (0..size.iter().product())
+                .map(|_| random.u8(8..0x70))
+                .collect()
+        })
+        .collect()
 }
 
 /// As the driver's names spell it.
 pub fn version<D>() -> &'static str {
-    if std::any::type_name::<D>().contains("D3D10") { "D3D10" } else { "D3D11" }
+    if std::any::type_name::<D>().contains("D3D10") {
+        "D3D10"
+    } else {
+        "D3D11"
+    }
 }
 
 pub fn references(object: &impl Interface) -> u32 {
-    // The stand-in checks the device's lock from threads that hold a reference; a report waits for them.
+    // The stand-in checks the device's lock from threads that hold a reference; a report waits for
+    // them.
     stand_in().inspect(|stand_in| _ = stand_in.live("resource"));
     let unknown: IUnknown = object.cast().unwrap();
     // SAFETY: the object is alive, and the two calls cancel out.

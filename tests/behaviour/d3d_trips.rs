@@ -15,15 +15,55 @@ type Rgba = [u8; 4];
 
 /// Each with the kind, the dimensions and the extent that CUDA sees.
 fn shapes() -> [(Spec, ArrayKind, usize, [usize; 3]); 7] {
-    let stack = |spec, layers, is_cube| Spec { layers, is_cube, levels: 3, ..spec };
+    let stack = |spec, layers, is_cube| Spec {
+        layers,
+        is_cube,
+        levels: 3,
+        ..spec
+    };
     [
-        (stack(Spec::rgba8([20]), 1, false), ArrayKind::Plain, 1, [20, 1, 1]),
-        (stack(Spec::rgba8([20]), 3, false), ArrayKind::Layered, 2, [20, 1, 1]),
-        (stack(Spec::rgba8([20, 6]), 1, false), ArrayKind::Plain, 2, [20, 6, 1]),
-        (stack(Spec::rgba8([20, 6]), 6, false), ArrayKind::Layered, 3, [20, 6, 1]),
-        (stack(Spec::rgba8([8, 8]), 6, true), ArrayKind::Cube, 3, [8, 8, 1]),
-        (stack(Spec::rgba8([8, 8]), 12, true), ArrayKind::CubeLayered, 3, [8, 8, 1]),
-        (stack(Spec::rgba8([12, 6, 5]), 1, false), ArrayKind::Plain, 3, [12, 6, 5]),
+        (
+            stack(Spec::rgba8([20]), 1, false),
+            ArrayKind::Plain,
+            1,
+            [20, 1, 1],
+        ),
+        (
+            stack(Spec::rgba8([20]), 3, false),
+            ArrayKind::Layered,
+            2,
+            [20, 1, 1],
+        ),
+        (
+            stack(Spec::rgba8([20, 6]), 1, false),
+            ArrayKind::Plain,
+            2,
+            [20, 6, 1],
+        ),
+        (
+            stack(Spec::rgba8([20, 6]), 6, false),
+            ArrayKind::Layered,
+            3,
+            [20, 6, 1],
+        ),
+        (
+            stack(Spec::rgba8([8, 8]), 6, true),
+            ArrayKind::Cube,
+            3,
+            [8, 8, 1],
+        ),
+        (
+            stack(Spec::rgba8([8, 8]), 12, true),
+            ArrayKind::CubeLayered,
+            3,
+            [8, 8, 1],
+        ),
+        (
+            stack(Spec::rgba8([12, 6, 5]), 1, false),
+            ArrayKind::Plain,
+            3,
+            [12, 6, 5],
+        ),
     ]
 }
 
@@ -34,14 +74,22 @@ fn exchange<T: Texel, const N: usize>(
     new: &[u8],
 ) -> Result<Vec<u8>> {
     let old = array.to_vec(stream)?;
-    array.copy_from(stream, &Vec::from_iter(new.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>))[..])?;
+    array.copy_from(
+        stream,
+        &Vec::from_iter(
+            new.chunks(size_of::<T>())
+                .map(bytemuck::pod_read_unaligned::<T>),
+        )[..],
+    )?;
     Ok(bytemuck::cast_slice(&old).to_vec())
 }
 
 fn buffers<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     let buffer = d3d.buffer(&ramp(251))?;
-    let mut resource = d3d.interop.register_buffer::<u32>(&buffer, Access::ReadWrite)?;
+    let mut resource = d3d
+        .interop
+        .register_buffer::<u32>(&buffer, Access::ReadWrite)?;
     let mut mapped = resource.map(&d3d.stream)?;
     assert_eq!(mapped.view().to_vec(&d3d.stream)?, ramp(251));
     mapped.view_mut()?.slice(1..)?.fill(&d3d.stream, 7)?;
@@ -55,9 +103,14 @@ fn every_shape_by_subresource<D: Direct3d>() -> Fallible {
     for (spec, kind, dimensions, extent) in shapes() {
         let (old, new) = (noise(spec, 1), noise(spec, 2));
         let texture = d3d.device.make(spec, &old)?;
-        let mut resource = d3d.interop.register_image::<Rgba>(&texture, Access::ReadWrite, ImageUse::empty())?;
+        let mut resource =
+            d3d.interop
+                .register_image::<Rgba>(&texture, Access::ReadWrite, ImageUse::empty())?;
         let info = resource.info();
-        assert_eq!((info.kind(), info.dimensions(), info.extent()), (kind, dimensions, extent));
+        assert_eq!(
+            (info.kind(), info.dimensions(), info.extent()),
+            (kind, dimensions, extent)
+        );
         assert_eq!([info.width(), info.height()], extent[..2]);
         assert_eq!((info.layers(), info.levels()), (spec.layers as usize, 3));
 
@@ -84,11 +137,15 @@ fn every_shape_by_subresource<D: Direct3d>() -> Fallible {
 
 fn every_shape_by_whole_level<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
-    let all_layers = |parts: &[Vec<u8>], level| Vec::from_iter(parts[level..].iter().step_by(3).flatten().copied());
+    let all_layers = |parts: &[Vec<u8>], level| {
+        Vec::from_iter(parts[level..].iter().step_by(3).flatten().copied())
+    };
     for (spec, _, dimensions, _) in shapes() {
         let (old, new) = (noise(spec, 3), noise(spec, 4));
         let texture = d3d.device.make(spec, &old)?;
-        let mut resource = d3d.interop.register_image::<Rgba>(&texture, Access::ReadWrite, ImageUse::empty())?;
+        let mut resource =
+            d3d.interop
+                .register_image::<Rgba>(&texture, Access::ReadWrite, ImageUse::empty())?;
         let mut mapped = resource.map(&d3d.stream)?;
         for level in 0..3 {
             let new = all_layers(&new, level);
@@ -109,10 +166,15 @@ fn every_shape_lends_textures_and_surfaces<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     for (spec, ..) in shapes() {
         let texture = d3d.device.make(spec, &[])?;
-        let mut resource = d3d.interop.register_image::<Rgba>(&texture, Access::ReadWrite, ImageUse::SURFACE)?;
+        let mut resource =
+            d3d.interop
+                .register_image::<Rgba>(&texture, Access::ReadWrite, ImageUse::SURFACE)?;
         let mut mapped = resource.map(&d3d.stream)?;
         let sampler = Sampler::new().with_normalized_coordinates();
-        let (top, chain) = (mapped.texture(&sampler)?, mapped.texture(&sampler.with_mipmaps(Filter::Nearest))?);
+        let (top, chain) = (
+            mapped.texture(&sampler)?,
+            mapped.texture(&sampler.with_mipmaps(Filter::Nearest))?,
+        );
         assert_ne!(top.as_raw(), chain.as_raw(), "{spec:?}");
         assert_ne!(mapped.surface()?.as_raw(), 0, "{spec:?}");
     }
@@ -121,11 +183,25 @@ fn every_shape_lends_textures_and_surfaces<D: Direct3d>() -> Fallible {
 
 fn every_texel_type<D: Direct3d>() -> Fallible {
     fn trip<D: Direct3d, T: Texel>(d3d: &Fixture<D>, format: DXGI_FORMAT) -> Fallible {
-        let spec = Spec { format, texel_bytes: size_of::<T>(), ..Spec::rgba8([5, 3]) };
+        let spec = Spec {
+            format,
+            texel_bytes: size_of::<T>(),
+            ..Spec::rgba8([5, 3])
+        };
         let (old, new) = (noise(spec, 5), noise(spec, 6));
         let texture = d3d.device.make(spec, &old)?;
-        let mut resource = d3d.interop.register_image::<T>(&texture, Access::ReadWrite, ImageUse::empty())?;
-        assert_eq!(exchange(&d3d.stream, resource.map(&d3d.stream)?.array_mut::<2>()?, &new[0])?, old[0], "{format:?}");
+        let mut resource =
+            d3d.interop
+                .register_image::<T>(&texture, Access::ReadWrite, ImageUse::empty())?;
+        assert_eq!(
+            exchange(
+                &d3d.stream,
+                resource.map(&d3d.stream)?.array_mut::<2>()?,
+                &new[0]
+            )?,
+            old[0],
+            "{format:?}"
+        );
         assert_eq!(d3d.device.read(&texture, spec)?, new, "{format:?}");
         Ok(())
     }
@@ -164,7 +240,10 @@ fn every_texel_type<D: Direct3d>() -> Fallible {
         [half::f16; 4]: DXGI_FORMAT_R16G16B16A16_FLOAT;
     }
     // Its fourth byte need not survive a trip.
-    let padded = d3d.try_register(Spec { format: DXGI_FORMAT_B8G8R8X8_UNORM, ..Spec::rgba8([5, 3]) })??;
+    let padded = d3d.try_register(Spec {
+        format: DXGI_FORMAT_B8G8R8X8_UNORM,
+        ..Spec::rgba8([5, 3])
+    })??;
     assert_eq!(padded.info().format(), Rgba::FORMAT);
     Ok(())
 }
@@ -173,20 +252,40 @@ fn a_batch_is_one_driver_call<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     let (spec, buffer) = (Spec::rgba8([4, 2]), d3d.buffer(&ramp(8))?);
     let texture = d3d.device.make(spec, &[])?;
-    let mut source = d3d.interop.register_buffer::<Rgba>(&buffer, Access::ReadOnly)?;
+    let mut source = d3d
+        .interop
+        .register_buffer::<Rgba>(&buffer, Access::ReadOnly)?;
     // A second connection to the device is as good as the first.
-    let mut target = connect(&d3d.device)?.register_image::<Rgba>(&texture, Access::WriteDiscard, ImageUse::empty())?;
+    let mut target = connect(&d3d.device)?.register_image::<Rgba>(
+        &texture,
+        Access::WriteDiscard,
+        ImageUse::empty(),
+    )?;
     let calls = record(|| {
         let mut batch = map_all(&d3d.stream, (&mut source, &mut target))?;
         let (source, mut target) = batch.members();
-        target.array_mut::<2>()?.copy_from(&d3d.stream, source.view().reshape([4, 2])?)?;
+        target
+            .array_mut::<2>()?
+            .copy_from(&d3d.stream, source.view().reshape([4, 2])?)?;
         batch.unmap()
     })?;
-    assert_eq!((calls.count("GraphicsMapResources"), calls.count("GraphicsUnmapResources")), (1, 1));
-    assert_eq!(d3d.device.read(&texture, spec)?, [bytemuck::cast_slice(&ramp(8))]);
+    assert_eq!(
+        (
+            calls.count("GraphicsMapResources"),
+            calls.count("GraphicsUnmapResources")
+        ),
+        (1, 1)
+    );
+    assert_eq!(
+        d3d.device.read(&texture, spec)?,
+        [bytemuck::cast_slice(&ramp(8))]
+    );
 
     let mut stranger = Fixture::<D>::new()?.try_register(spec)??;
-    let message = assert_fails!(map_all(&d3d.stream, (&mut source, &mut stranger)), Error::InvalidArgument { .. });
+    let message = assert_fails!(
+        map_all(&d3d.stream, (&mut source, &mut stranger)),
+        Error::InvalidArgument { .. }
+    );
     assert!(message.contains("different graphics contexts"), "{message}");
     Ok(())
 }
@@ -194,8 +293,13 @@ fn a_batch_is_one_driver_call<D: Direct3d>() -> Fallible {
 fn every_access<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     let buffer = d3d.buffer(&[0; 4])?;
-    let mut resource = d3d.interop.register_buffer::<u32>(&buffer, Access::WriteDiscard)?;
-    resource.map(&d3d.stream)?.view_mut()?.fill(&d3d.stream, 3)?;
+    let mut resource = d3d
+        .interop
+        .register_buffer::<u32>(&buffer, Access::WriteDiscard)?;
+    resource
+        .map(&d3d.stream)?
+        .view_mut()?
+        .fill(&d3d.stream, 3)?;
     resource.set_access(Access::ReadOnly)?;
     let mut mapped = resource.map(&d3d.stream)?;
     assert_eq!(mapped.view().to_vec(&d3d.stream)?, [3; 4]);
@@ -208,14 +312,21 @@ fn every_access<D: Direct3d>() -> Fallible {
 fn a_kernel_writes_a_buffer<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     let (from, to) = (d3d.buffer(&ramp(1000))?, d3d.buffer(&[0; 1000])?);
-    let mut source = d3d.interop.register_buffer::<u32>(&from, Access::ReadOnly)?;
-    let mut target = d3d.interop.register_buffer::<u32>(&to, Access::WriteDiscard)?;
+    let mut source = d3d
+        .interop
+        .register_buffer::<u32>(&from, Access::ReadOnly)?;
+    let mut target = d3d
+        .interop
+        .register_buffer::<u32>(&to, Access::WriteDiscard)?;
     let kernels = Kernels::new(d3d.interop.cuda())?;
     let mut batch = map_all(&d3d.stream, (&mut source, &mut target))?;
     let (source, mut target) = batch.members();
     kernels.delay(&d3d.stream)?;
     kernels.scale(&d3d.stream, target.view_mut()?, source.view(), 3)?;
     batch.unmap()?;
-    assert_eq!(d3d.words(&to, 1000)?, Vec::from_iter(ramp(1000).iter().map(|word| word * 3)));
+    assert_eq!(
+        d3d.words(&to, 1000)?,
+        Vec::from_iter(ramp(1000).iter().map(|word| word * 3))
+    );
     Ok(())
 }

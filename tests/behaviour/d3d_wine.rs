@@ -16,7 +16,10 @@ pub unsafe fn replace_under_wine<F: Copy>(slot: *const F, method: F) -> Option<R
     unsafe { system.get::<extern "C" fn()>("wine_get_version") }.ok()?;
     let slot = std::ptr::with_exposed_provenance_mut(slot.addr());
     // SAFETY: the caller vouches for the slot.
-    Some(Replaced { slot, original: unsafe { swap(slot, method) } })
+    Some(Replaced {
+        slot,
+        original: unsafe { swap(slot, method) },
+    })
 }
 
 /// # Safety

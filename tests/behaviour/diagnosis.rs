@@ -3,7 +3,11 @@
 use crate::common::gl_util::gl_string;
 use crate::harness::prelude::*;
 
-const NOT_A_DRIVER: &str = if cfg!(windows) { "kernel32.dll" } else { "libm.so.6" };
+const NOT_A_DRIVER: &str = if cfg!(windows) {
+    "kernel32.dll"
+} else {
+    "libm.so.6"
+};
 
 // A diagnosis remembers the failures of earlier tests, so each has a process of its own.
 tests! {
@@ -18,13 +22,20 @@ tests! {
     [Gpu, Process(&[])] a_real_kernel_fault;
 }
 
-/// Asserts that the first finding has this cause, and that it and the error's `message` both have the words.
+/// Asserts that the first finding has this cause, and that it and the error's `message` both have
+/// the words.
 #[track_caller]
 fn assert_diagnosed(message: &str, cause: Cause, words: &[&str]) -> Finding {
     let diagnosis = diagnose();
-    let finding = diagnosis.findings().first().filter(|finding| finding.cause() == cause);
+    let finding = diagnosis
+        .findings()
+        .first()
+        .filter(|finding| finding.cause() == cause);
     let finding = finding.unwrap_or_else(|| panic!("not {cause:?}: {diagnosis}"));
-    assert_mentions(&diagnosis.to_string(), &[finding.explanation(), finding.cure()]);
+    assert_mentions(
+        &diagnosis.to_string(),
+        &[finding.explanation(), finding.cure()],
+    );
     assert_mentions(&finding.to_string(), words);
     assert_mentions(message, words);
     finding.clone()
@@ -33,7 +44,10 @@ fn assert_diagnosed(message: &str, cause: Cause, words: &[&str]) -> Finding {
 /// Like `assert_diagnosed`, for an error that quotes the whole finding.
 #[track_caller]
 fn assert_quoted(message: &str, cause: Cause, words: &[&str]) {
-    assert_mentions(message, &[&assert_diagnosed(message, cause, words).to_string()]);
+    assert_mentions(
+        message,
+        &[&assert_diagnosed(message, cause, words).to_string()],
+    );
 }
 
 fn a_sound_system_has_no_findings() -> Fallible {
@@ -46,21 +60,37 @@ fn a_sound_system_has_no_findings() -> Fallible {
         Ok(())
     })?;
     gl.context.release();
-    assert_mentions(&diagnose().to_string(), &[&device, "no context", "No problem"]);
+    assert_mentions(
+        &diagnose().to_string(),
+        &[&device, "no context", "No problem"],
+    );
     Ok(())
 }
 
 fn no_driver() -> Fallible {
     for failed in [Device::all().map(drop), driver_version().map(drop)] {
         let message = assert_fails!(failed, Error::DriverNotFound { library, .. } if library == "no-such-driver");
-        assert_diagnosed(&message, Cause::NoDriver, &["no-such-driver", "CUDA_INTEROP_DRIVER"]);
+        assert_diagnosed(
+            &message,
+            Cause::NoDriver,
+            &["no-such-driver", "CUDA_INTEROP_DRIVER"],
+        );
     }
     Ok(())
 }
 
 fn a_library_that_lacks_a_symbol() -> Fallible {
-    let message = assert_fails!(Device::all(), Error::MissingSymbol { symbol: "cuInit", .. });
-    assert_mentions(&assert_diagnosed(&message, Cause::DriverTooOld, &["`cuInit`"]).to_string(), &[NOT_A_DRIVER]);
+    let message = assert_fails!(
+        Device::all(),
+        Error::MissingSymbol {
+            symbol: "cuInit",
+            ..
+        }
+    );
+    assert_mentions(
+        &assert_diagnosed(&message, Cause::DriverTooOld, &["`cuInit`"]).to_string(),
+        &[NOT_A_DRIVER],
+    );
     Ok(())
 }
 
@@ -71,13 +101,26 @@ fn a_driver_that_cannot_start() -> Fallible {
         None => Cause::DriverCannotStart,
     };
     for (code, cause, words) in [
-        (ErrorCode::STUB_LIBRARY, Cause::DriverCannotStart, &[&library, "`stubs` folder"][..]),
-        (ErrorCode::SYSTEM_DRIVER_MISMATCH, Cause::DriverCannotStart, &["kernel module", "Reboot"]),
+        (
+            ErrorCode::STUB_LIBRARY,
+            Cause::DriverCannotStart,
+            &[&library, "`stubs` folder"][..],
+        ),
+        (
+            ErrorCode::SYSTEM_DRIVER_MISMATCH,
+            Cause::DriverCannotStart,
+            &["kernel module", "Reboot"],
+        ),
         (ErrorCode::NO_DEVICE, no_device, &["no GPU", "nvidia-smi"]),
-        (ErrorCode::UNKNOWN, Cause::DriverCannotStart, &["nvidia_uvm"]),
+        (
+            ErrorCode::UNKNOWN,
+            Cause::DriverCannotStart,
+            &["nvidia_uvm"],
+        ),
     ] {
         stand_in().unwrap().keep_failing("cuInit", code);
-        let message = assert_fails!(Device::all(), Error::Driver { code: given, .. } if *given == code);
+        let message =
+            assert_fails!(Device::all(), Error::Driver { code: given, .. } if *given == code);
         assert_quoted(&message, cause, words);
     }
     stand_in().unwrap().cancel_failure();
@@ -100,38 +143,70 @@ fn gl_that_cuda_refuses() -> Fallible {
     let context = HiddenContext::new(Api::Gl)?;
     for code in [ErrorCode::UNKNOWN, ErrorCode::OPERATING_SYSTEM] {
         stand_in().unwrap().keep_failing("cuGLGetDevices_v2", code);
-        let message = assert_fails!(context.interop(), Error::Driver { code: given, .. } if *given == code);
-        assert_quoted(&message, cause_of_refusal(), &[&gl_string(gl::RENDERER), "Staging::Fallback"]);
+        let message =
+            assert_fails!(context.interop(), Error::Driver { code: given, .. } if *given == code);
+        assert_quoted(
+            &message,
+            cause_of_refusal(),
+            &[&gl_string(gl::RENDERER), "Staging::Fallback"],
+        );
     }
     Ok(())
 }
 
 fn a_refused_registration() -> Fallible {
     let gl = GlFixture::new()?;
-    stand_in().unwrap().fail("cuGraphicsGLRegisterBuffer", ErrorCode::UNKNOWN);
-    assert_mentions(&assert_fails!(gl.buffer(&ramp(4), Access::ReadWrite), Error::Driver { .. }), &["diagnose()"]);
+    stand_in()
+        .unwrap()
+        .fail("cuGraphicsGLRegisterBuffer", ErrorCode::UNKNOWN);
+    assert_mentions(
+        &assert_fails!(gl.buffer(&ramp(4), Access::ReadWrite), Error::Driver { .. }),
+        &["diagnose()"],
+    );
     Ok(())
 }
 
 #[cfg(target_os = "linux")]
 fn wsl() -> Fallible {
-    stand_in().unwrap().keep_failing("cuGLGetDevices_v2", ErrorCode::OPERATING_SYSTEM);
+    stand_in()
+        .unwrap()
+        .keep_failing("cuGLGetDevices_v2", ErrorCode::OPERATING_SYSTEM);
     let context = HiddenContext::new(Api::Gl)?;
-    assert_quoted(&assert_fails!(context.interop(), Error::Driver { .. }), Cause::Wsl, &["WSL2", "Staging::Fallback"]);
+    assert_quoted(
+        &assert_fails!(context.interop(), Error::Driver { .. }),
+        Cause::Wsl,
+        &["WSL2", "Staging::Fallback"],
+    );
     Ok(())
 }
 
 fn a_hidden_gpu() -> Fallible {
     let context = HiddenContext::new(Api::Gl)?;
     let message = assert_fails!(context.interop(), Error::Driver { .. });
-    assert_quoted(&message, Cause::HiddenDevice, &["CUDA_VISIBLE_DEVICES", "-1"]);
+    assert_quoted(
+        &message,
+        Cause::HiddenDevice,
+        &["CUDA_VISIBLE_DEVICES", "-1"],
+    );
     Ok(())
 }
 
 fn ptx_too_new(version: &str) -> Fallible {
-    let ptx = format!(".version {version}\n.target sm_52\n.address_size 64\n.visible .entry empty() {{ ret; }}");
-    let message = assert_fails!(context()?.load_ptx(&ptx), Error::Jit { code: ErrorCode::UNSUPPORTED_PTX_VERSION, .. });
-    assert_diagnosed(&message, Cause::PtxTooNew, &["newer than the driver", "toolkit"]);
+    let ptx = format!(
+        ".version {version}\n.target sm_52\n.address_size 64\n.visible .entry empty() {{ ret; }}"
+    );
+    let message = assert_fails!(
+        context()?.load_ptx(&ptx),
+        Error::Jit {
+            code: ErrorCode::UNSUPPORTED_PTX_VERSION,
+            ..
+        }
+    );
+    assert_diagnosed(
+        &message,
+        Cause::PtxTooNew,
+        &["newer than the driver", "toolkit"],
+    );
     Ok(())
 }
 
@@ -148,7 +223,11 @@ fn a_fork() -> Fallible {
     let _context = context()?;
     in_a_forked_child(|| {
         let log = record(|| {
-            assert_diagnosed(&assert_fails!(Device::all(), Error::Forked), Cause::Forked, &["forked", "exec"]);
+            assert_diagnosed(
+                &assert_fails!(Device::all(), Error::Forked),
+                Cause::Forked,
+                &["forked", "exec"],
+            );
             Ok(())
         })?;
         assert_eq!(log.calls, [""; 0]);
@@ -160,12 +239,18 @@ fn a_fork() -> Fallible {
 
 fn assert_poisoned(finished: Result<()>) {
     let message = assert_fails!(finished, Error::Driver { code, .. } if code.is_kernel_fault());
-    assert_diagnosed(&message, Cause::KernelFault, &["poisoned", "compute-sanitizer"]);
+    assert_diagnosed(
+        &message,
+        Cause::KernelFault,
+        &["poisoned", "compute-sanitizer"],
+    );
 }
 
 fn a_reported_kernel_fault() -> Fallible {
     let stream = stream()?;
-    stand_in().unwrap().fail("cuStreamSynchronize", ErrorCode::ILLEGAL_ADDRESS);
+    stand_in()
+        .unwrap()
+        .fail("cuStreamSynchronize", ErrorCode::ILLEGAL_ADDRESS);
     assert_poisoned(stream.synchronize());
     Ok(())
 }
@@ -176,7 +261,9 @@ fn a_real_kernel_fault() -> Fallible {
     // Recorded, because each drop logs the fault too.
     record(move || {
         // SAFETY: the kernel has no parameters, and only traps.
-        assert_poisoned(unsafe { fault.launch(&stream, ONE_THREAD, ()) }.and_then(|()| stream.synchronize()));
+        assert_poisoned(
+            unsafe { fault.launch(&stream, ONE_THREAD, ()) }.and_then(|()| stream.synchronize()),
+        );
         assert_poisoned(DeviceBuffer::<u32>::zeroed(&stream, 4).map(drop));
         Ok(())
     })?;

@@ -1,4 +1,5 @@
-//! Imports on the stand-in, which takes any file for memory or a semaphore, and closes it with the object.
+//! Imports on the stand-in, which takes any file for memory or a semaphore, and closes it with the
+//! object.
 
 use crate::harness::prelude::*;
 use std::fs;
@@ -18,7 +19,9 @@ struct Exported(PathBuf);
 
 impl Exported {
     fn new() -> Fallible<Self> {
-        let path = std::env::temp_dir().canonicalize()?.join(format!("cuda-interop-import-{}", std::process::id()));
+        let path = std::env::temp_dir()
+            .canonicalize()?
+            .join(format!("cuda-interop-import-{}", std::process::id()));
         fs::write(&path, bytemuck::cast_slice(&ramp(WORDS)))?;
         Ok(Self(path))
     }
@@ -28,12 +31,15 @@ impl Exported {
     }
 
     fn open_fds(&self) -> usize {
-        let targets = fs::read_dir("/proc/self/fd").unwrap().filter_map(|fd| fs::read_link(fd.ok()?.path()).ok());
+        let targets = fs::read_dir("/proc/self/fd")
+            .unwrap()
+            .filter_map(|fd| fs::read_link(fd.ok()?.path()).ok());
         targets.filter(|target| *target == self.0).count()
     }
 
     fn memory(&self, offset: usize) -> Result<ExternalMemory> {
-        let desc = ExternalMemoryDesc::new(MemoryHandle::OpaqueFd(self.fd()), BYTES).with_offset(offset);
+        let desc =
+            ExternalMemoryDesc::new(MemoryHandle::OpaqueFd(self.fd()), BYTES).with_offset(offset);
         // SAFETY: the stand-in takes a file for memory, and this one has that size.
         unsafe { ExternalMemory::import(&context()?, desc) }
     }
@@ -66,7 +72,10 @@ fn memory_closes_its_fd_once() -> Fallible {
 
 fn a_semaphore_closes_its_fd_once() -> Fallible {
     let file = Exported::new()?;
-    let semaphores = [file.semaphore(SemaphoreHandle::OpaqueFd)?, file.semaphore(SemaphoreHandle::TimelineFd)?];
+    let semaphores = [
+        file.semaphore(SemaphoreHandle::OpaqueFd)?,
+        file.semaphore(SemaphoreHandle::TimelineFd)?,
+    ];
     assert_eq!(file.open_fds(), 2, "the crate closed what the driver owns");
     drop(semaphores);
     assert_eq!(file.open_fds(), 0);
@@ -80,14 +89,21 @@ fn a_failed_import_closes_its_fd() -> Fallible {
     assert!(file.memory(0).is_err());
     driver.fail("cuImportExternalSemaphore", ErrorCode::OUT_OF_MEMORY);
     assert!(file.semaphore(SemaphoreHandle::TimelineFd).is_err());
-    assert!(file.memory(BYTES + 256).and_then(|memory| words(&memory, 0, 1)).is_err());
+    assert!(
+        file.memory(BYTES + 256)
+            .and_then(|memory| words(&memory, 0, 1))
+            .is_err()
+    );
     assert_eq!(file.open_fds(), 0);
     Ok(())
 }
 
 fn offsets_add_up() -> Fallible {
     let memory = Exported::new()?.memory(512)?;
-    assert_eq!(words(&memory, 256, 100)?.view().to_vec(&stream()?)?, ramp(WORDS)[192..292]);
+    assert_eq!(
+        words(&memory, 256, 100)?.view().to_vec(&stream()?)?,
+        ramp(WORDS)[192..292]
+    );
     Ok(())
 }
 
@@ -96,8 +112,18 @@ fn bad_ranges_are_refused() -> Fallible {
     let room = WORDS - 128;
     assert_eq!(words(&memory, 0, room)?.len(), room);
     let log = record(|| {
-        for (offset, len) in [(0, room + 1), (256, room), (BYTES, 1), (usize::MAX - 255, 1), (0, usize::MAX), (2, 1)] {
-            assert!(words(&memory, offset, len).is_err(), "{len} words at {offset}");
+        for (offset, len) in [
+            (0, room + 1),
+            (256, room),
+            (BYTES, 1),
+            (usize::MAX - 255, 1),
+            (0, usize::MAX),
+            (2, 1),
+        ] {
+            assert!(
+                words(&memory, offset, len).is_err(),
+                "{len} words at {offset}"
+            );
         }
         Ok(())
     })?;
@@ -108,7 +134,10 @@ fn bad_ranges_are_refused() -> Fallible {
 fn a_buffer_outlives_its_memory() -> Fallible {
     let (file, stream) = (Exported::new()?, stream()?);
     let mut buffer = words(&file.memory(0)?, 0, 4)?;
-    assert_eq!((file.open_fds(), buffer.view().to_vec(&stream)?), (1, ramp(4)));
+    assert_eq!(
+        (file.open_fds(), buffer.view().to_vec(&stream)?),
+        (1, ramp(4))
+    );
     buffer.fill(&stream, 7)?;
     buffer.destroy()?;
     stream.context().synchronize()?;
@@ -117,7 +146,11 @@ fn a_buffer_outlives_its_memory() -> Fallible {
 }
 
 fn a_semaphore_orders_two_streams() -> Fallible {
-    let (first, second, semaphore) = (stream()?, stream()?, Exported::new()?.semaphore(SemaphoreHandle::TimelineFd)?);
+    let (first, second, semaphore) = (
+        stream()?,
+        stream()?,
+        Exported::new()?.semaphore(SemaphoreHandle::TimelineFd)?,
+    );
     let kernels = Kernels::new(first.context())?;
     kernels.delay(&first)?;
     // SAFETY: the value rises, and is signalled before it is waited for.

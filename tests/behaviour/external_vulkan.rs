@@ -11,16 +11,35 @@ tests! {
 
 const OPAQUE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
 
-fn export(vulkan: &Vulkan, needs: vk::MemoryRequirements) -> Fallible<(vk::DeviceMemory, ExternalMemoryDesc)> {
-    let kind = vulkan.memory_type(needs.memory_type_bits, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+fn export(
+    vulkan: &Vulkan,
+    needs: vk::MemoryRequirements,
+) -> Fallible<(vk::DeviceMemory, ExternalMemoryDesc)> {
+    let kind = vulkan.memory_type(
+        needs.memory_type_bits,
+        vk::MemoryPropertyFlags::DEVICE_LOCAL,
+    )?;
     let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(OPAQUE);
-    let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(kind);
+    let info = vk::MemoryAllocateInfo::default()
+        .allocation_size(needs.size)
+        .memory_type_index(kind);
     // SAFETY: the memory is exportable, and the new descriptor is ours.
     unsafe {
-        let memory = vulkan.device.allocate_memory(&info.push_next(&mut export), None)?;
-        let info = vk::MemoryGetFdInfoKHR::default().memory(memory).handle_type(OPAQUE);
-        let fd = khr::external_memory_fd::Device::new(&vulkan.instance, &vulkan.device).get_memory_fd(&info)?;
-        Ok((memory, ExternalMemoryDesc::new(MemoryHandle::OpaqueFd(OwnedFd::from_raw_fd(fd)), needs.size as usize)))
+        let memory = vulkan
+            .device
+            .allocate_memory(&info.push_next(&mut export), None)?;
+        let info = vk::MemoryGetFdInfoKHR::default()
+            .memory(memory)
+            .handle_type(OPAQUE);
+        let fd = khr::external_memory_fd::Device::new(&vulkan.instance, &vulkan.device)
+            .get_memory_fd(&info)?;
+        Ok((
+            memory,
+            ExternalMemoryDesc::new(
+                MemoryHandle::OpaqueFd(OwnedFd::from_raw_fd(fd)),
+                needs.size as usize,
+            ),
+        ))
     }
 }
 
@@ -30,7 +49,10 @@ fn memory_is_shared_at_an_offset() -> Fallible {
     let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
     let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(OPAQUE);
     let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
-    let info = vk::BufferCreateInfo::default().size(4 * WORDS as u64).usage(usage).push_next(&mut external);
+    let info = vk::BufferCreateInfo::default()
+        .size(4 * WORDS as u64)
+        .usage(usage)
+        .push_next(&mut external);
     // SAFETY: the memory meets the buffer's requirements.
     let (buffer, (memory, desc)) = unsafe {
         let buffer = device.create_buffer(&info, None)?;
@@ -42,12 +64,16 @@ fn memory_is_shared_at_an_offset() -> Fallible {
     host.write(&expected);
     let whole = [vk::BufferCopy::default().size(4 * WORDS as u64)];
     // SAFETY: both buffers have this size, and outlive the run.
-    let copy = |from, to| vulkan.run(|commands| unsafe { device.cmd_copy_buffer(commands, from, to, &whole) });
+    let copy = |from, to| {
+        vulkan.run(|commands| unsafe { device.cmd_copy_buffer(commands, from, to, &whole) })
+    };
     copy(host.handle(), buffer)?;
 
     let desc = desc.with_offset(4096);
-    // SAFETY: the size is the allocation's, on the same GPU, and the host waits for each API before the other starts.
-    let mut part = unsafe { ExternalMemory::import(stream.context(), desc)?.buffer::<u32>(512, 100)? };
+    // SAFETY: the size is the allocation's, on the same GPU, and the host waits for each API before
+    // the other starts.
+    let mut part =
+        unsafe { ExternalMemory::import(stream.context(), desc)?.buffer::<u32>(512, 100)? };
     let seen = part.view().to_vec(&stream)?;
     part.fill(&stream, 7)?;
     stream.synchronize()?;
@@ -64,7 +90,8 @@ fn memory_is_shared_at_an_offset() -> Fallible {
     same_bits("Vulkan read", &host.read::<u32>(), &expected)
 }
 
-/// CUDA writes each level of an image of Vulkan's, which then reads them all. A third axis counts layers.
+/// CUDA writes each level of an image of Vulkan's, which then reads them all. A third axis counts
+/// layers.
 fn write_and_read<const D: usize>(
     vulkan: &Vulkan,
     size: [usize; D],
@@ -73,12 +100,20 @@ fn write_and_read<const D: usize>(
 ) -> Fallible {
     let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
     let [width, height, layers] = [0, 1, 2].map(|axis| *size.get(axis).unwrap_or(&1) as u32);
-    let usage = if is_render_target { vk::ImageUsageFlags::COLOR_ATTACHMENT } else { vk::ImageUsageFlags::SAMPLED };
+    let usage = if is_render_target {
+        vk::ImageUsageFlags::COLOR_ATTACHMENT
+    } else {
+        vk::ImageUsageFlags::SAMPLED
+    };
     let mut external = vk::ExternalMemoryImageCreateInfo::default().handle_types(OPAQUE);
     let info = vk::ImageCreateInfo::default()
         .image_type(vk::ImageType::TYPE_2D)
         .format(vk::Format::R32_UINT)
-        .extent(vk::Extent3D { width, height, depth: 1 })
+        .extent(vk::Extent3D {
+            width,
+            height,
+            depth: 1,
+        })
         .mip_levels(levels as u32)
         .array_layers(layers)
         .samples(vk::SampleCountFlags::TYPE_1)
@@ -88,48 +123,87 @@ fn write_and_read<const D: usize>(
     for level in 0..levels {
         let extent = [size[0], size[1]].map(|length| (length >> level).max(1));
         let mut region = whole_image(extent).buffer_offset(4 * end as u64);
-        region.image_subresource = region.image_subresource.mip_level(level as u32).layer_count(layers);
+        region.image_subresource = region
+            .image_subresource
+            .mip_level(level as u32)
+            .layer_count(layers);
         regions.push(region);
         parts.push(end..end + extent[0] * extent[1] * layers as usize);
         end = parts[level].end;
     }
-    let (texels, host, layout) = (ramp(end), vulkan.host_buffer(4 * end)?, vk::ImageLayout::GENERAL);
+    let (texels, host, layout) = (
+        ramp(end),
+        vulkan.host_buffer(4 * end)?,
+        vk::ImageLayout::GENERAL,
+    );
     let desc = ExternalImageDesc::new(size).with_levels(levels);
-    let desc = if D == 3 { desc.with_kind(ArrayKind::Layered) } else { desc };
-    let desc = if is_render_target { desc.render_target().with_uses(ImageUse::SURFACE) } else { desc };
-    // SAFETY: both descriptions are of this image, the buffer has room for all levels, and the host waits for each API
-    // before the other starts.
+    let desc = if D == 3 {
+        desc.with_kind(ArrayKind::Layered)
+    } else {
+        desc
+    };
+    let desc = if is_render_target {
+        desc.render_target().with_uses(ImageUse::SURFACE)
+    } else {
+        desc
+    };
+    // SAFETY: both descriptions are of this image, the buffer has room for all levels, and the host
+    // waits for each API before the other starts.
     unsafe {
         let image = device.create_image(&info, None)?;
         let (memory, exported) = export(vulkan, device.get_image_memory_requirements(image))?;
         device.bind_image_memory(image, memory, 0)?;
         let all = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
         let all = all.level_count(levels as u32).layer_count(layers);
-        let barrier = [vk::ImageMemoryBarrier::default().image(image).new_layout(layout).subresource_range(all)];
-        let (stage, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
-        vulkan.run(|commands| device.cmd_pipeline_barrier(commands, stage, stage, flags, &[], &[], &barrier))?;
+        let barrier = [vk::ImageMemoryBarrier::default()
+            .image(image)
+            .new_layout(layout)
+            .subresource_range(all)];
+        let (stage, flags) = (
+            vk::PipelineStageFlags::ALL_COMMANDS,
+            vk::DependencyFlags::empty(),
+        );
+        vulkan.run(|commands| {
+            device.cmd_pipeline_barrier(commands, stage, stage, flags, &[], &[], &barrier)
+        })?;
 
         let imported = ExternalMemory::import(stream.context(), exported)?;
         let beyond = desc.with_offset(imported.size_in_bytes());
-        assert_fails!(imported.mipmapped_array::<u32, D>(beyond), Error::OutOfBounds { .. });
+        assert_fails!(
+            imported.mipmapped_array::<u32, D>(beyond),
+            Error::OutOfBounds { .. }
+        );
         if D == 3 {
-            let message =
-                assert_fails!(imported.mipmapped_array::<u32, D>(desc.with_levels(2)), Error::Unsupported { .. });
+            let message = assert_fails!(
+                imported.mipmapped_array::<u32, D>(desc.with_levels(2)),
+                Error::Unsupported { .. }
+            );
             assert!(message.contains("one level, or with all"), "{message}");
         }
         let mut chain = imported.mipmapped_array::<u32, D>(desc)?;
-        assert_eq!((chain.kind() == ArrayKind::Layered, chain.view().kind()), (D == 3, chain.kind()));
+        assert_eq!(
+            (chain.kind() == ArrayKind::Layered, chain.view().kind()),
+            (D == 3, chain.kind())
+        );
         for (level, part) in parts.iter().enumerate() {
-            chain.level_mut(level)?.copy_from(&stream, &texels[part.clone()])?;
+            chain
+                .level_mut(level)?
+                .copy_from(&stream, &texels[part.clone()])?;
         }
         stream.synchronize()?;
-        vulkan.run(|commands| device.cmd_copy_image_to_buffer(commands, image, layout, host.handle(), &regions))?;
+        vulkan.run(|commands| {
+            device.cmd_copy_image_to_buffer(commands, image, layout, host.handle(), &regions)
+        })?;
         chain.destroy()?;
         imported.destroy()?;
         device.destroy_image(image, None);
         device.free_memory(memory, None);
     }
-    same_bits(format!("{size:?} with {levels} levels"), &host.read::<u32>(), &texels)
+    same_bits(
+        format!("{size:?} with {levels} levels"),
+        &host.read::<u32>(),
+        &texels,
+    )
 }
 
 fn an_image_is_shared_with_its_levels_and_layers() -> Fallible {
@@ -152,22 +226,38 @@ fn a_timeline_semaphore_works_both_ways() -> Fallible {
     let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
     let opaque = vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
     let mut export = vk::ExportSemaphoreCreateInfo::default().handle_types(opaque);
-    let mut timeline = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-    let info = vk::SemaphoreCreateInfo::default().push_next(&mut export).push_next(&mut timeline);
-    // SAFETY: the descriptor is a new one of a timeline semaphore. Its values rise, the host signals the one that CUDA
-    // waits for beforehand, and it is destroyed after the stream's work.
+    let mut timeline =
+        vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+    let info = vk::SemaphoreCreateInfo::default()
+        .push_next(&mut export)
+        .push_next(&mut timeline);
+    // SAFETY: the descriptor is a new one of a timeline semaphore. Its values rise, the host
+    // signals the one that CUDA waits for beforehand, and it is destroyed after the stream's work.
     let reached = unsafe {
         let semaphore = device.create_semaphore(&info, None)?;
-        let info = vk::SemaphoreGetFdInfoKHR::default().semaphore(semaphore).handle_type(opaque);
-        let fd = khr::external_semaphore_fd::Device::new(&vulkan.instance, device).get_semaphore_fd(&info)?;
-        let imported =
-            ExternalSemaphore::import(stream.context(), SemaphoreHandle::TimelineFd(OwnedFd::from_raw_fd(fd)))?;
-        device.signal_semaphore(&vk::SemaphoreSignalInfo::default().semaphore(semaphore).value(5))?;
+        let info = vk::SemaphoreGetFdInfoKHR::default()
+            .semaphore(semaphore)
+            .handle_type(opaque);
+        let fd = khr::external_semaphore_fd::Device::new(&vulkan.instance, device)
+            .get_semaphore_fd(&info)?;
+        let imported = ExternalSemaphore::import(
+            stream.context(),
+            SemaphoreHandle::TimelineFd(OwnedFd::from_raw_fd(fd)),
+        )?;
+        device.signal_semaphore(
+            &vk::SemaphoreSignalInfo::default()
+                .semaphore(semaphore)
+                .value(5),
+        )?;
         imported.wait(&stream, 5)?;
         imported.signal(&stream, 9)?;
         stream.synchronize()?;
-        device
-            .wait_semaphores(&vk::SemaphoreWaitInfo::default().semaphores(&[semaphore]).values(&[9]), 5_000_000_000)?;
+        device.wait_semaphores(
+            &vk::SemaphoreWaitInfo::default()
+                .semaphores(&[semaphore])
+                .values(&[9]),
+            5_000_000_000,
+        )?;
         let reached = device.get_semaphore_counter_value(semaphore)?;
         drop(imported);
         device.destroy_semaphore(semaphore, None);

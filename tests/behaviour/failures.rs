@@ -15,12 +15,16 @@ const MIP_SAMPLER: Sampler = Sampler::new().with_normalized_coordinates();
 
 fn an_error_names_the_call_and_the_code() -> Fallible {
     let (context, driver) = (context()?, stand_in().unwrap());
-    for (code, text) in
-        [(ErrorCode::OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY (2)"), (ErrorCode::from_raw(54_321), "(54321)")]
-    {
+    for (code, text) in [
+        (ErrorCode::OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY (2)"),
+        (ErrorCode::from_raw(54_321), "(54321)"),
+    ] {
         driver.fail("cuStreamCreate", code);
         let message = assert_fails!(context.new_stream(), error if error.code() == Some(code));
-        assert!(message.contains("cuStreamCreate") && message.contains(text), "{message}");
+        assert!(
+            message.contains("cuStreamCreate") && message.contains(text),
+            "{message}"
+        );
     }
     Ok(())
 }
@@ -28,23 +32,35 @@ fn an_error_names_the_call_and_the_code() -> Fallible {
 fn a_drop_logs_what_destroy_returns() -> Fallible {
     let driver = stand_in().unwrap();
     driver.fail("cuStreamDestroy_v2", ErrorCode::UNKNOWN);
-    assert_fails!(stream()?.destroy(), Error::Driver { call: "cuStreamDestroy_v2", .. });
+    assert_fails!(
+        stream()?.destroy(),
+        Error::Driver {
+            call: "cuStreamDestroy_v2",
+            ..
+        }
+    );
     driver.fail("cuStreamDestroy_v2", ErrorCode::UNKNOWN);
     let log = record(|| stream().map(drop))?;
-    assert!(matches!(log.errors()[..], [error] if error.contains("cuStreamDestroy_v2")), "{log:?}");
+    assert!(
+        matches!(log.errors()[..], [error] if error.contains("cuStreamDestroy_v2")),
+        "{log:?}"
+    );
     Ok(())
 }
 
 fn a_failed_wait_still_finishes_with_the_host_slice() -> Fallible {
     let stream = stream()?;
     let buffer = DeviceBuffer::<u32>::zeroed(&stream, 4)?;
-    stand_in().unwrap().fail("cuStreamSynchronize", ErrorCode::UNKNOWN);
+    stand_in()
+        .unwrap()
+        .fail("cuStreamSynchronize", ErrorCode::UNKNOWN);
     assert_fails!(buffer.to_vec(&stream), Error::Driver { .. });
     assert!(stream.is_idle()?);
     Ok(())
 }
 
-/// Runs `workflow` once for each driver call that it makes, failing that call. It may neither leak nor misuse a handle.
+/// Runs `workflow` once for each driver call that it makes, failing that call. It may neither leak
+/// nor misuse a handle.
 fn fail_each_call(workflow: impl Fn() -> Result<()>) -> Fallible {
     let driver = stand_in().unwrap();
     let calls = record(&workflow)?.calls;
@@ -53,18 +69,29 @@ fn fail_each_call(workflow: impl Fn() -> Result<()>) -> Fallible {
         driver.fail_after(index, ErrorCode::UNKNOWN);
         record(|| workflow().or(Ok(())))?;
         assert!(!driver.cancel_failure(), "call {index} was not reached");
-        problems
-            .extend(driver.problems().iter().map(|problem| format!("after failing call {index}, {call}: {problem}")));
+        problems.extend(
+            driver
+                .problems()
+                .iter()
+                .map(|problem| format!("after failing call {index}, {call}: {problem}")),
+        );
         driver.reset();
     }
-    if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) }
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(problems.join("\n").into())
+    }
 }
 
 fn any_cuda_call_may_fail() -> Fallible {
     fail_each_call(|| {
         let (first, second) = (stream()?, stream()?);
         let kernels = Kernels::new(first.context())?;
-        let (source, mut target) = (DeviceBuffer::from_slice(&first, &ramp(4))?, DeviceBuffer::zeroed(&first, 4)?);
+        let (source, mut target) = (
+            DeviceBuffer::from_slice(&first, &ramp(4))?,
+            DeviceBuffer::zeroed(&first, 4)?,
+        );
         let mut pinned = PinnedBuffer::zeroed(&second, 4)?;
         kernels.scale(&second, target.view_mut(), source.view(), 2)?;
         drop((source, second));
@@ -79,16 +106,24 @@ fn any_array_call_may_fail() -> Fallible {
         let (first, second) = (stream()?, stream()?);
         let mut pitched = PitchedBuffer::from_slice(&first, [4, 3], &ramp(12))?;
         let mut array = CudaArray2D::<u32>::zeroed(&first, [4, 3])?;
-        let mut chain = MipmappedArray::<u32, 2>::new(&second, [8, 6], ArrayKind::Plain, ImageUse::SURFACE, 2)?;
+        let mut chain =
+            MipmappedArray::<u32, 2>::new(&second, [8, 6], ArrayKind::Plain, ImageUse::SURFACE, 2)?;
         array.copy_from(&second, Flipped(&pitched))?;
         chain.level_mut(1)?.copy_from(&first, Flipped(&array))?;
-        launch_with(&second, (chain.level_mut(0)?.surface()?, array.texture(&Sampler::new())?))?;
+        launch_with(
+            &second,
+            (
+                chain.level_mut(0)?.surface()?,
+                array.texture(&Sampler::new())?,
+            ),
+        )?;
         launch_with(&first, (array.surface()?, chain.texture(&MIP_SAMPLER)?))?;
         ResourceDesc::pitched(pitched.view())?.texture(&Sampler::new())?;
         array.fill(&second, 7)?;
         pitched.copy_from(&first, chain.level(1)?)?;
         drop((chain, second));
-        CudaArray3D::<u32>::new(&first, [2, 2, 6], ArrayKind::Cube, ImageUse::empty())?.to_vec(&first)?;
+        CudaArray3D::<u32>::new(&first, [2, 2, 6], ArrayKind::Cube, ImageUse::empty())?
+            .to_vec(&first)?;
         pitched.to_vec(&first)?;
         array.destroy()
     })
@@ -96,15 +131,23 @@ fn any_array_call_may_fail() -> Fallible {
 
 /// Leaves a surface and a texture in use by `stream`. The stand-in runs no kernels.
 fn launch_with(stream: &Stream, arguments: (Surface<'_>, Texture<'_>)) -> Result<()> {
-    let advance = stream.context().load_ptx(include_str!("sampling.ptx"))?.function("advance")?;
-    // SAFETY: the types are the kernel's, and one thread touches only the first texel of the surface.
+    let advance = stream
+        .context()
+        .load_ptx(include_str!("sampling.ptx"))?
+        .function("advance")?;
+    // SAFETY: the types are the kernel's, and one thread touches only the first texel of the
+    // surface.
     unsafe { advance.launch(stream, ONE_THREAD, arguments) }
 }
 
 fn unmap_and_unregister_return_their_errors() -> Fallible {
     let (gl, driver) = (GlFixture::new()?, stand_in().unwrap());
     let (_, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
-    for call in ["cuGraphicsMapResources", "cuGraphicsResourceGetMappedPointer_v2", "cuGraphicsUnmapResources"] {
+    for call in [
+        "cuGraphicsMapResources",
+        "cuGraphicsResourceGetMappedPointer_v2",
+        "cuGraphicsUnmapResources",
+    ] {
         driver.fail(call, ErrorCode::UNKNOWN);
         assert_fails!(gl.read(&mut resource), Error::Driver { call: failed, .. } if *failed == call);
         assert_eq!(driver.live("mapping"), 0);
@@ -150,12 +193,19 @@ fn use_images(interop: &GlInterop) -> Result<()> {
         let image = GlImage::new(target, R32UI, [4, 4, 2], 2);
         interop.register_image::<u32>(target, image.name, Access::ReadWrite, ImageUse::SURFACE)
     };
-    let (mut cube, mut layers) = (register(GlTarget::CubeMap)?, register(GlTarget::Texture2DArray)?);
-    let mut buffer = interop.register_buffer::<u32>(buffer_with(&ramp(16)), Access::WriteDiscard)?;
+    let (mut cube, mut layers) = (
+        register(GlTarget::CubeMap)?,
+        register(GlTarget::Texture2DArray)?,
+    );
+    let mut buffer =
+        interop.register_buffer::<u32>(buffer_with(&ramp(16)), Access::WriteDiscard)?;
 
     let mut batch = map_all(&stream, (&mut cube, &mut layers, &mut buffer))?;
     let (mut mapped_cube, mut mapped_layers, mut mapped_buffer) = batch.members();
-    mapped_buffer.view_mut()?.reshape([4, 4])?.copy_from(&other, Flipped(mapped_cube.layer(2, 0)?))?;
+    mapped_buffer
+        .view_mut()?
+        .reshape([4, 4])?
+        .copy_from(&other, Flipped(mapped_cube.layer(2, 0)?))?;
     mapped_cube.level_mut::<3>(1)?.fill(&stream, 7)?;
     let texture = mapped_cube.mipmapped::<3>()?.texture(&MIP_SAMPLER)?;
     launch_with(&other, (mapped_layers.layer_mut(1, 0)?.surface()?, texture))?;
@@ -173,8 +223,14 @@ fn use_images(interop: &GlInterop) -> Result<()> {
 }
 
 fn a_failed_call_leaves_a_resource_usable() -> Fallible {
-    let (context, driver, mut table) = (HiddenContext::new(Api::Gl)?, stand_in().unwrap(), Table::default());
-    for (staging, is_texture) in [Staging::Never, Staging::Always].into_iter().flat_map(|it| [(it, false), (it, true)])
+    let (context, driver, mut table) = (
+        HiddenContext::new(Api::Gl)?,
+        stand_in().unwrap(),
+        Table::default(),
+    );
+    for (staging, is_texture) in [Staging::Never, Staging::Always]
+        .into_iter()
+        .flat_map(|it| [(it, false), (it, true)])
     {
         let interop = connect(&context, staging)?;
         let (stream, other) = (interop.cuda().new_stream()?, interop.cuda().new_stream()?);
@@ -191,8 +247,13 @@ fn a_failed_call_leaves_a_resource_usable() -> Fallible {
             if driver.cancel_failure() {
                 break;
             }
-            let outcome = frame(&ramp(4)).map_err(Into::into).and_then(|()| same_bits("GL", &object.read(), &ramp(4)));
-            table.case(format!("{staging:?}, texture: {is_texture}, call {index}"), outcome);
+            let outcome = frame(&ramp(4))
+                .map_err(Into::into)
+                .and_then(|()| same_bits("GL", &object.read(), &ramp(4)));
+            table.case(
+                format!("{staging:?}, texture: {is_texture}, call {index}"),
+                outcome,
+            );
         }
     }
     table.finish()

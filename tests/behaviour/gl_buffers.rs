@@ -78,7 +78,9 @@ on_context! {
 fn a_mapping_has_the_exact_size() -> Fallible {
     let gl = GlFixture::new()?;
     let name = NonZeroU32::new(buffer_with(&[[1u8, 2, 3]; 333])).unwrap();
-    let mut resource = gl.interop.register_buffer::<[u8; 3]>(name, Access::ReadWrite)?;
+    let mut resource = gl
+        .interop
+        .register_buffer::<[u8; 3]>(name, Access::ReadWrite)?;
     assert!(resource.as_raw().is_some());
     let mapped = resource.map(&gl.stream)?;
     assert_eq!((mapped.len(), mapped.size_in_bytes()), (333, 999));
@@ -89,8 +91,17 @@ fn a_mapping_has_the_exact_size() -> Fallible {
 
 fn a_ragged_buffer_is_refused() -> Fallible {
     let gl = GlFixture::new()?;
-    let registered = gl.interop.register_buffer::<u32>(buffer_with(&[0u8; 1001]), Access::ReadWrite);
-    assert_fails!(registered, Error::ElementSize { bytes: 1001, element_size: 4, .. });
+    let registered = gl
+        .interop
+        .register_buffer::<u32>(buffer_with(&[0u8; 1001]), Access::ReadWrite);
+    assert_fails!(
+        registered,
+        Error::ElementSize {
+            bytes: 1001,
+            element_size: 4,
+            ..
+        }
+    );
     Ok(())
 }
 
@@ -129,7 +140,10 @@ fn access_reaches_the_driver() -> Fallible {
         // The second size takes a new registration, which must keep the access.
         for len in [read_buffer::<u32>(name).len(), len] {
             gl_reallocate(name, &ramp(len));
-            assert_eq!(gl.read(&mut resource)? == ramp(len), access == Access::ReadWrite);
+            assert_eq!(
+                gl.read(&mut resource)? == ramp(len),
+                access == Access::ReadWrite
+            );
         }
     }
     Ok(())
@@ -147,7 +161,10 @@ fn a_dropped_guard_unmaps() -> Fallible {
 fn a_forgotten_guard_is_made_up_for() -> Fallible {
     let gl = GlFixture::new()?;
     let endings: [fn(&GlFixture, Words) -> Result<()>; 4] = [
-        |gl, mut resource| gl.read(&mut resource).map(|words| assert_eq!(words, [7; 4])),
+        |gl, mut resource| {
+            gl.read(&mut resource)
+                .map(|words| assert_eq!(words, [7; 4]))
+        },
         |_, mut resource| resource.set_access(Access::ReadOnly),
         |_, resource| resource.unregister(),
         |_, _dropped| Ok(()),
@@ -198,7 +215,10 @@ fn a_resized_buffer_is_followed() -> Fallible {
 fn a_missing_buffer_is_named() -> Fallible {
     let gl = GlFixture::new()?;
     for name in [0u32, 4321] {
-        assert_fails!(gl.interop.register_buffer::<u32>(name, Access::ReadWrite), Error::NoSuchObject { .. });
+        assert_fails!(
+            gl.interop.register_buffer::<u32>(name, Access::ReadWrite),
+            Error::NoSuchObject { .. }
+        );
     }
     assert_fails!(gl.buffer(&[], Access::ReadWrite), Error::NoStorage { .. });
     let (name, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
@@ -212,17 +232,25 @@ fn a_buffer_is_registered_once() -> Fallible {
     let (name, resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
     let second = gl.context.interop()?;
     for interop in [&gl.interop, &second] {
-        assert_fails!(interop.register_buffer::<u8>(name, Access::ReadOnly), Error::AlreadyRegistered { .. });
+        assert_fails!(
+            interop.register_buffer::<u8>(name, Access::ReadOnly),
+            Error::AlreadyRegistered { .. }
+        );
     }
     drop(resource);
-    assert_eq!(gl.read(&mut second.register_buffer(name, Access::ReadOnly)?)?, ramp(4));
+    assert_eq!(
+        gl.read(&mut second.register_buffer(name, Access::ReadOnly)?)?,
+        ramp(4)
+    );
     Ok(())
 }
 
 fn a_map_does_not_spoil_a_capture() -> Fallible {
     let gl = GlFixture::new()?;
     let (_, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
-    while_capturing(&gl.stream, || assert_fails!(resource.map(&gl.stream), Error::Capturing { .. }));
+    while_capturing(&gl.stream, || {
+        assert_fails!(resource.map(&gl.stream), Error::Capturing { .. })
+    });
     assert_eq!(gl.read(&mut resource)?, ramp(4));
     Ok(())
 }
@@ -240,27 +268,43 @@ fn state_is_left_alone(api: Api) -> Fallible {
         let (name, bound) = (buffer_with(&ramp(4)), TARGETS.map(|_| buffer_with(&[0u8])));
         // SAFETY: a context is current, and no call takes a pointer.
         unsafe {
-            TARGETS.iter().zip(bound).for_each(|((target, _), name)| gl::BindBuffer(*target, name));
+            TARGETS
+                .iter()
+                .zip(bound)
+                .for_each(|((target, _), name)| gl::BindBuffer(*target, name));
             gl::LineWidth(if pending == gl::NO_ERROR { 1.0 } else { -1.0 });
         }
         let gl = GlFixture::on(context)?;
-        assert_fails!(gl.interop.register_buffer::<u32>(4321u32, Access::ReadWrite), Error::NoSuchObject { .. });
+        assert_fails!(
+            gl.interop
+                .register_buffer::<u32>(4321u32, Access::ReadWrite),
+            Error::NoSuchObject { .. }
+        );
         let mut resource = gl.interop.register_buffer(name, Access::ReadWrite)?;
         assert_eq!(gl.read(&mut resource)?, ramp(4));
         resource.unregister()?;
         let mut now = [0; 5];
         // SAFETY: a context is current, and each query writes one integer.
         let errors = unsafe {
-            TARGETS.iter().zip(&mut now).for_each(|((_, query), name)| gl::GetIntegerv(*query, name));
+            TARGETS
+                .iter()
+                .zip(&mut now)
+                .for_each(|((_, query), name)| gl::GetIntegerv(*query, name));
             [gl::GetError(), gl::GetError()]
         };
-        assert_eq!((now.map(|name| name as u32), errors), (bound, [pending, gl::NO_ERROR]), "{api:?}");
+        assert_eq!(
+            (now.map(|name| name as u32), errors),
+            (bound, [pending, gl::NO_ERROR]),
+            "{api:?}"
+        );
     }
     Ok(())
 }
 
 fn gl_state_is_left_alone() -> Fallible {
-    [Api::Gl, Api::Gl33].into_iter().try_for_each(state_is_left_alone)
+    [Api::Gl, Api::Gl33]
+        .into_iter()
+        .try_for_each(state_is_left_alone)
 }
 
 fn gles_state_is_left_alone() -> Fallible {

@@ -15,7 +15,11 @@ fn the_context_lists_its_devices() -> Fallible {
     let gl = GlFixture::new()?;
     let device = gl.interop.cuda().device();
     assert_eq!(*gl.interop.cuda(), device.primary_context()?);
-    for list in [DeviceList::All, DeviceList::CurrentFrame, DeviceList::NextFrame] {
+    for list in [
+        DeviceList::All,
+        DeviceList::CurrentFrame,
+        DeviceList::NextFrame,
+    ] {
         assert_eq!(gl.interop.devices(list)?, [device]);
     }
     Ok(())
@@ -23,12 +27,18 @@ fn the_context_lists_its_devices() -> Fallible {
 
 fn calls_need_a_current_context() -> Fallible {
     let gl = GlFixture::new()?;
-    let (spare, (_, mut resource)) = (buffer_with(&ramp(4)), gl.buffer(&ramp(4), Access::ReadWrite)?);
+    let (spare, (_, mut resource)) = (
+        buffer_with(&ramp(4)),
+        gl.buffer(&ramp(4), Access::ReadWrite)?,
+    );
     on_another_thread(|| assert_fails!(resource.map(&gl.stream), Error::NoGlContext));
     gl.context.release();
     assert_fails!(gl.context.interop(), Error::NoGlContext);
     assert_fails!(gl.interop.devices(DeviceList::All), Error::NoGlContext);
-    assert_fails!(gl.interop.register_buffer::<u32>(spare, Access::ReadWrite), Error::NoGlContext);
+    assert_fails!(
+        gl.interop.register_buffer::<u32>(spare, Access::ReadWrite),
+        Error::NoGlContext
+    );
     assert_fails!(resource.map(&gl.stream), Error::NoGlContext);
     gl.context.make_current();
     assert_eq!(gl.read(&mut resource)?, ramp(4));
@@ -39,7 +49,10 @@ fn calls_refuse_another_context() -> Fallible {
     let gl = GlFixture::new()?;
     let (_, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
     let other = HiddenContext::new(Api::Gl)?;
-    assert_fails!(gl.buffer(&ramp(4), Access::ReadWrite), Error::WrongGlContext);
+    assert_fails!(
+        gl.buffer(&ramp(4), Access::ReadWrite),
+        Error::WrongGlContext
+    );
     assert_fails!(resource.map(&gl.stream), Error::WrongGlContext);
     gl.context.make_current();
     let mapped = resource.map(&gl.stream)?;
@@ -50,7 +63,8 @@ fn calls_refuse_another_context() -> Fallible {
     Ok(())
 }
 
-/// Runs `drop_it`, which must not reach the driver's graphics calls, and then the next call that has the context.
+/// Runs `drop_it`, which must not reach the driver's graphics calls, and then the next call that
+/// has the context.
 fn calls_after(gl: &GlFixture, drop_it: impl FnOnce()) -> Result<[usize; 2]> {
     let log = record(|| {
         drop_it();
@@ -59,7 +73,10 @@ fn calls_after(gl: &GlFixture, drop_it: impl FnOnce()) -> Result<[usize; 2]> {
     assert_eq!(log.count("cuGraphics"), 0);
     gl.context.make_current();
     let mut spare = None;
-    let log = record(|| gl.buffer(&[0], Access::ReadWrite).map(|buffer| spare = Some(buffer)))?;
+    let log = record(|| {
+        gl.buffer(&[0], Access::ReadWrite)
+            .map(|buffer| spare = Some(buffer))
+    })?;
     Ok([log.count("UnmapResources"), log.count("UnregisterResource")])
 }
 
@@ -82,7 +99,11 @@ fn a_resource_dropped_without_the_context_goes_later() -> Fallible {
     assert_eq!(calls_after(&gl, || drop(resource))?, [0, 1]);
     let resource = gl.interop.register_buffer::<u32>(name, Access::ReadWrite)?;
     gl.context.release();
-    assert_eq!(calls_after(&gl, || _ = assert_fails!(resource.unregister(), Error::NoGlContext))?, [0, 1]);
+    assert_eq!(
+        calls_after(&gl, || _ =
+            assert_fails!(resource.unregister(), Error::NoGlContext))?,
+        [0, 1]
+    );
     Ok(())
 }
 
@@ -90,8 +111,14 @@ fn a_resource_dropped_on_another_thread_goes_later() -> Fallible {
     let gl = GlFixture::new()?;
     let (name, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
     std::mem::forget(resource.map(&gl.stream)?);
-    assert_eq!(calls_after(&gl, || on_another_thread(|| drop(resource)))?, [1, 1]);
-    assert_eq!(gl.read(&mut gl.interop.register_buffer(name, Access::ReadOnly)?)?, ramp(4));
+    assert_eq!(
+        calls_after(&gl, || on_another_thread(|| drop(resource)))?,
+        [1, 1]
+    );
+    assert_eq!(
+        gl.read(&mut gl.interop.register_buffer(name, Access::ReadOnly)?)?,
+        ramp(4)
+    );
     Ok(())
 }
 
@@ -99,11 +126,19 @@ fn a_sharing_context_cannot_register_it_again() -> Fallible {
     let gl = GlFixture::new()?;
     let (name, resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
     let sharing = GlFixture::on(gl.context.sharing()?)?;
-    assert_fails!(sharing.interop.register_buffer::<u32>(name, Access::ReadWrite), Error::AlreadyRegistered { .. });
+    assert_fails!(
+        sharing
+            .interop
+            .register_buffer::<u32>(name, Access::ReadWrite),
+        Error::AlreadyRegistered { .. }
+    );
     gl.context.make_current();
     resource.unregister()?;
     sharing.context.make_current();
-    assert_eq!(sharing.read(&mut sharing.interop.register_buffer(name, Access::ReadOnly)?)?, ramp(4));
+    assert_eq!(
+        sharing.read(&mut sharing.interop.register_buffer(name, Access::ReadOnly)?)?,
+        ramp(4)
+    );
     Ok(())
 }
 
@@ -122,7 +157,9 @@ fn unrelated_contexts_may_use_one_name() -> Fallible {
 
 fn a_resource_outlives_its_interop() -> Fallible {
     let context = HiddenContext::new(Api::Gl)?;
-    let mut resource = context.interop()?.register_buffer::<u32>(buffer_with(&ramp(4)), Access::ReadOnly)?;
+    let mut resource = context
+        .interop()?
+        .register_buffer::<u32>(buffer_with(&ramp(4)), Access::ReadOnly)?;
     let stream = stream()?;
     assert_eq!(resource.map(&stream)?.view().to_vec(&stream)?, ramp(4));
     Ok(())
@@ -133,7 +170,10 @@ fn the_cuda_context_is_left_alone() -> Fallible {
     let gl = GlFixture::new()?;
     let (_, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
     // SAFETY: the stream is a temporary.
-    assert_fails!(resource.map(&unsafe { foreign.lend()? }), Error::WrongContext { .. });
+    assert_fails!(
+        resource.map(&unsafe { foreign.lend()? }),
+        Error::WrongContext { .. }
+    );
     assert_eq!(gl.read(&mut resource)?, ramp(4));
     resource.unregister()?;
     assert_eq!(current_context(), foreign.context);
@@ -143,7 +183,11 @@ fn the_cuda_context_is_left_alone() -> Fallible {
 fn the_gl_context_may_be_destroyed_first() -> Fallible {
     let gl = GlFixture::new()?;
     let (_, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
-    let GlFixture { stream, interop, context } = gl;
+    let GlFixture {
+        stream,
+        interop,
+        context,
+    } = gl;
     drop(context);
     assert_fails!(resource.map(&stream), Error::NoGlContext);
     // The new context may well get the old one's handle, and its buffer the old name.

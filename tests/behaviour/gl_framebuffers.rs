@@ -19,39 +19,67 @@ const PART: Region<2> = Region::new([3, 2], [5, 4]);
 const COLOUR: Attachment = Attachment::Color(0);
 
 fn target<T: Texel>(gl: &GlFixture, len: usize) -> Result<GraphicsResource<kind::Buffer<T>>> {
-    gl.interop.register_buffer(buffer_with(&vec![T::zeroed(); len]), Access::ReadOnly)
+    gl.interop
+        .register_buffer(buffer_with(&vec![T::zeroed(); len]), Access::ReadOnly)
 }
 
 /// What CUDA sees after a read into a buffer that just holds the region.
-fn read<T: Texel>(gl: &GlFixture, framebuffer: u32, attachment: Attachment, region: Region<2>) -> Result<Vec<T>> {
+fn read<T: Texel>(
+    gl: &GlFixture,
+    framebuffer: u32,
+    attachment: Attachment,
+    region: Region<2>,
+) -> Result<Vec<T>> {
     let mut buffer = target(gl, region.size().iter().product())?;
-    gl.interop.read_framebuffer(framebuffer, attachment, region, &mut buffer)?;
+    gl.interop
+        .read_framebuffer(framebuffer, attachment, region, &mut buffer)?;
     buffer.map(&gl.stream)?.view().to_vec(&gl.stream)
 }
 
 fn crop<T: Copy>(texels: &[T], region: Region<2>) -> Vec<T> {
     let ([x, y], [width, height]) = (region.offset(), region.size());
-    texels.chunks(SIZE[0]).skip(y).take(height).flat_map(|row| &row[x..x + width]).copied().collect()
+    texels
+        .chunks(SIZE[0])
+        .skip(y)
+        .take(height)
+        .flat_map(|row| &row[x..x + width])
+        .copied()
+        .collect()
 }
 
 /// A framebuffer whose one attachment holds noise, and that noise.
 fn coloured() -> (u32, Vec<Rgba>) {
     let image = GlImage::flat(RGBA8, SIZE);
-    (gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]), image.fill(1).remove(0))
+    (
+        gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]),
+        image.fill(1).remove(0),
+    )
 }
 
 fn try_attachment<T: Texel>(gl: &GlFixture, table: &mut Table, format: GlFormat, texels: &[T]) {
     let is_depth = format.layout == gl::DEPTH_COMPONENT;
-    let (point, attachment) =
-        if is_depth { (gl::DEPTH_ATTACHMENT, Attachment::Depth) } else { (gl::COLOR_ATTACHMENT0, COLOUR) };
+    let (point, attachment) = if is_depth {
+        (gl::DEPTH_ATTACHMENT, Attachment::Depth)
+    } else {
+        (gl::COLOR_ATTACHMENT0, COLOUR)
+    };
     for target in [GlTarget::Texture2D, GlTarget::Renderbuffer] {
         let image = GlImage::new(target, format, [SIZE[0], SIZE[1], 1], 1);
         image.write(0, texels);
         let framebuffer = gl_framebuffer(&[(point, &image)]);
-        let outcome = [WHOLE, PART, Region::new([12, 6], [1, 1])].into_iter().try_for_each(|region| {
-            same_bits(format!("{region:?}"), &read(gl, framebuffer, attachment, region)?, &crop(texels, region))
-        });
-        table.case(format!("{} {target:?}", format.name), outcome.and(check_error()));
+        let outcome = [WHOLE, PART, Region::new([12, 6], [1, 1])]
+            .into_iter()
+            .try_for_each(|region| {
+                same_bits(
+                    format!("{region:?}"),
+                    &read(gl, framebuffer, attachment, region)?,
+                    &crop(texels, region),
+                )
+            });
+        table.case(
+            format!("{} {target:?}", format.name),
+            outcome.and(check_error()),
+        );
     }
 }
 
@@ -79,7 +107,12 @@ fn colours_and_depths_are_read() -> Fallible {
     #[cfg(feature = "half-2")]
     formats!([half::f16; 4]: RGBA16F, RGBA, HALF_FLOAT;);
     let depths = Vec::from_iter((0..len).map(|index| index as f32 / 128.0));
-    try_attachment(&gl, &mut table, gl_format!(DEPTH_COMPONENT32F, DEPTH_COMPONENT, FLOAT), &depths);
+    try_attachment(
+        &gl,
+        &mut table,
+        gl_format!(DEPTH_COMPONENT32F, DEPTH_COMPONENT, FLOAT),
+        &depths,
+    );
     table.finish()
 }
 
@@ -91,15 +124,28 @@ fn depth_24_is_read_as_floats() -> Fallible {
     // SAFETY: the call takes no pointer.
     unsafe { gl::ClearBufferfi(gl::DEPTH_STENCIL, 0, 0.25, 0xFF) };
     let depths = read::<f32>(&gl, framebuffer, Attachment::Depth, WHOLE)?;
-    assert!(depths.iter().all(|depth| (depth - 0.25).abs() < 1e-6), "{depths:?}");
+    assert!(
+        depths.iter().all(|depth| (depth - 0.25).abs() < 1e-6),
+        "{depths:?}"
+    );
     Ok(())
 }
 
 fn any_colour_attachment_is_read() -> Fallible {
-    let (gl, first, third) = (GlFixture::new()?, GlImage::flat(RGBA8, SIZE), GlImage::flat(R32UI, SIZE));
+    let (gl, first, third) = (
+        GlFixture::new()?,
+        GlImage::flat(RGBA8, SIZE),
+        GlImage::flat(R32UI, SIZE),
+    );
     let (colours, words) = (first.fill::<Rgba>(1), third.fill::<u32>(2));
-    let framebuffer = gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &first), (gl::COLOR_ATTACHMENT2, &third)]);
-    assert_eq!(read::<u32>(&gl, framebuffer, Attachment::Color(2), WHOLE)?, words[0]);
+    let framebuffer = gl_framebuffer(&[
+        (gl::COLOR_ATTACHMENT0, &first),
+        (gl::COLOR_ATTACHMENT2, &third),
+    ]);
+    assert_eq!(
+        read::<u32>(&gl, framebuffer, Attachment::Color(2), WHOLE)?,
+        words[0]
+    );
     assert_eq!(gl_integer(gl::READ_BUFFER), gl::COLOR_ATTACHMENT0);
     assert_eq!(read::<Rgba>(&gl, framebuffer, COLOUR, WHOLE)?, colours[0]);
     Ok(())
@@ -107,7 +153,11 @@ fn any_colour_attachment_is_read() -> Fallible {
 
 fn colours_are_read(api: Api) -> Fallible {
     let (gl, (framebuffer, texels)) = (GlFixture::on(HiddenContext::new(api)?)?, coloured());
-    assert_eq!(read::<Rgba>(&gl, framebuffer, COLOUR, PART)?, crop(&texels, PART), "{api:?}");
+    assert_eq!(
+        read::<Rgba>(&gl, framebuffer, COLOUR, PART)?,
+        crop(&texels, PART),
+        "{api:?}"
+    );
     check_error()?;
     Ok(())
 }
@@ -128,13 +178,21 @@ fn pack_state_neither_matters_nor_changes() -> Fallible {
         (gl::PACK_SKIP_PIXELS, 2),
         (gl::PACK_SWAP_BYTES, 1),
     ];
-    let (gl, image) = (GlFixture::new()?, GlImage::flat(gl_format!(R32F, RED, FLOAT), SIZE));
-    let (levels, framebuffer) = (image.fill::<f32>(1), gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]));
+    let (gl, image) = (
+        GlFixture::new()?,
+        GlImage::flat(gl_format!(R32F, RED, FLOAT), SIZE),
+    );
+    let (levels, framebuffer) = (
+        image.fill::<f32>(1),
+        gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]),
+    );
     // SAFETY: no call takes a pointer.
     unsafe {
         gl::ReadBuffer(gl::NONE);
         gl_framebuffer(&[]);
-        STORE.iter().for_each(|(setting, value)| gl::PixelStorei(*setting, *value));
+        STORE
+            .iter()
+            .for_each(|(setting, value)| gl::PixelStorei(*setting, *value));
         gl::BindBuffer(gl::PIXEL_PACK_BUFFER, buffer_with(&[0u8]));
         gl::ClampColor(gl::CLAMP_READ_COLOR, gl::TRUE.into());
     }
@@ -144,11 +202,20 @@ fn pack_state_neither_matters_nor_changes() -> Fallible {
         gl::DRAW_FRAMEBUFFER_BINDING,
         gl::CLAMP_READ_COLOR,
     ];
-    assert_leaves_gl_alone(&[&STORE.map(|(setting, _)| setting)[..], &others].concat(), || {
-        assert_eq!(read::<f32>(&gl, framebuffer, COLOUR, PART)?, crop(&levels[0], PART));
-        assert_fails!(read::<f32>(&gl, framebuffer, Attachment::Depth, PART), Error::InvalidArgument { .. });
-        Ok(())
-    })?;
+    assert_leaves_gl_alone(
+        &[&STORE.map(|(setting, _)| setting)[..], &others].concat(),
+        || {
+            assert_eq!(
+                read::<f32>(&gl, framebuffer, COLOUR, PART)?,
+                crop(&levels[0], PART)
+            );
+            assert_fails!(
+                read::<f32>(&gl, framebuffer, Attachment::Depth, PART),
+                Error::InvalidArgument { .. }
+            );
+            Ok(())
+        },
+    )?;
     // SAFETY: the call takes no pointer.
     unsafe { gl::BindFramebuffer(gl::READ_FRAMEBUFFER, framebuffer) };
     assert_eq!(gl_integer(gl::READ_BUFFER), gl::NONE);
@@ -158,17 +225,37 @@ fn pack_state_neither_matters_nor_changes() -> Fallible {
 fn a_short_buffer_is_refused() -> Fallible {
     let (gl, (framebuffer, _)) = (GlFixture::new()?, coloured());
     let mut buffer = target::<Rgba>(&gl, 19)?;
-    assert_fails!(gl.interop.read_framebuffer(framebuffer, COLOUR, PART, &mut buffer), Error::SizeMismatch { .. });
-    assert_eq!(buffer.map(&gl.stream)?.view().to_vec(&gl.stream)?, [[0; 4]; 19]);
+    assert_fails!(
+        gl.interop
+            .read_framebuffer(framebuffer, COLOUR, PART, &mut buffer),
+        Error::SizeMismatch { .. }
+    );
+    assert_eq!(
+        buffer.map(&gl.stream)?.view().to_vec(&gl.stream)?,
+        [[0; 4]; 19]
+    );
     check_error()
 }
 
 fn a_missing_attachment_is_refused() -> Fallible {
     let (gl, (framebuffer, _)) = (GlFixture::new()?, coloured());
-    assert_fails!(read::<f32>(&gl, 4321, COLOUR, PART), Error::NoSuchObject { .. });
-    assert_fails!(read::<f32>(&gl, gl_framebuffer(&[]), COLOUR, PART), Error::InvalidArgument { .. });
-    for attachment in [Attachment::Depth, Attachment::Color(1), Attachment::Color(200)] {
-        assert_fails!(read::<f32>(&gl, framebuffer, attachment, PART), Error::InvalidArgument { .. });
+    assert_fails!(
+        read::<f32>(&gl, 4321, COLOUR, PART),
+        Error::NoSuchObject { .. }
+    );
+    assert_fails!(
+        read::<f32>(&gl, gl_framebuffer(&[]), COLOUR, PART),
+        Error::InvalidArgument { .. }
+    );
+    for attachment in [
+        Attachment::Depth,
+        Attachment::Color(1),
+        Attachment::Color(200),
+    ] {
+        assert_fails!(
+            read::<f32>(&gl, framebuffer, attachment, PART),
+            Error::InvalidArgument { .. }
+        );
     }
     check_error()
 }
@@ -176,27 +263,50 @@ fn a_missing_attachment_is_refused() -> Fallible {
 fn a_texel_type_that_gl_cannot_give_is_refused() -> Fallible {
     let (gl, words) = (GlFixture::new()?, GlImage::flat(R32UI, SIZE));
     let depth = GlImage::flat(gl_format!(DEPTH_COMPONENT32F, DEPTH_COMPONENT, FLOAT), SIZE);
-    let framebuffer = gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &words), (gl::DEPTH_ATTACHMENT, &depth)]);
-    assert_fails!(read::<f32>(&gl, framebuffer, COLOUR, PART), Error::Unsupported { .. });
-    assert_fails!(read::<[f32; 4]>(&gl, framebuffer, Attachment::Depth, PART), Error::InvalidArgument { .. });
+    let framebuffer = gl_framebuffer(&[
+        (gl::COLOR_ATTACHMENT0, &words),
+        (gl::DEPTH_ATTACHMENT, &depth),
+    ]);
+    assert_fails!(
+        read::<f32>(&gl, framebuffer, COLOUR, PART),
+        Error::Unsupported { .. }
+    );
+    assert_fails!(
+        read::<[f32; 4]>(&gl, framebuffer, Attachment::Depth, PART),
+        Error::InvalidArgument { .. }
+    );
     check_error()
 }
 
 fn a_bad_region_is_refused() -> Fallible {
     let (gl, (framebuffer, _)) = (GlFixture::new()?, coloured());
     let mut buffer = target::<Rgba>(&gl, 1000)?;
-    for region in [Region::new([usize::MAX, 0], [2, 2]), Region::new([1, 0], SIZE), Region::new([0, 7], [1, 1])] {
-        assert_fails!(gl.interop.read_framebuffer(framebuffer, COLOUR, region, &mut buffer), Error::OutOfBounds { .. });
+    for region in [
+        Region::new([usize::MAX, 0], [2, 2]),
+        Region::new([1, 0], SIZE),
+        Region::new([0, 7], [1, 1]),
+    ] {
+        assert_fails!(
+            gl.interop
+                .read_framebuffer(framebuffer, COLOUR, region, &mut buffer),
+            Error::OutOfBounds { .. }
+        );
     }
     check_error()
 }
 
 fn a_multisampled_framebuffer_is_refused() -> Fallible {
-    let (gl, image) = (GlFixture::new()?, GlImage::new(GlTarget::Renderbuffer, RGBA8, [13, 7, 1], 1));
+    let (gl, image) = (
+        GlFixture::new()?,
+        GlImage::new(GlTarget::Renderbuffer, RGBA8, [13, 7, 1], 1),
+    );
     // SAFETY: the call takes no pointer.
     unsafe { gl::RenderbufferStorageMultisample(gl::RENDERBUFFER, 4, gl::RGBA8, 13, 7) };
     let framebuffer = gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]);
-    let message = assert_fails!(read::<Rgba>(&gl, framebuffer, COLOUR, PART), Error::Unsupported { .. });
+    let message = assert_fails!(
+        read::<Rgba>(&gl, framebuffer, COLOUR, PART),
+        Error::Unsupported { .. }
+    );
     assert!(message.contains("multisampl"), "{message}");
     check_error()
 }

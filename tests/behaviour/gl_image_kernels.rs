@@ -30,36 +30,66 @@ fn shape(target: GlTarget) -> u32 {
 
 impl<'a> ImageKernels<'a> {
     fn new(stream: &'a Stream) -> Result<Self> {
-        let module = stream.context().load_ptx(include_str!("gl_image_kernels.ptx"))?;
-        let [add_ramp, sample, gather] = ["add_ramp", "sample", "gather"].map(|name| module.function(name));
-        Ok(Self { stream, add_ramp: add_ramp?, sample: sample?, gather: gather? })
+        let module = stream
+            .context()
+            .load_ptx(include_str!("gl_image_kernels.ptx"))?;
+        let [add_ramp, sample, gather] =
+            ["add_ramp", "sample", "gather"].map(|name| module.function(name));
+        Ok(Self {
+            stream,
+            add_ramp: add_ramp?,
+            sample: sample?,
+            gather: gather?,
+        })
     }
 
     fn add_ramp(&self, surface: Surface<'_>, target: GlTarget, size: [usize; 3]) -> Result<()> {
         let arguments = (surface, shape(target), size.map(|length| length as u32));
         // SAFETY: the types are the kernel's, and the hardware checks the bounds of a surface.
-        unsafe { self.add_ramp.launch(self.stream, LaunchConfig::for_size(size), arguments) }
+        unsafe {
+            self.add_ramp
+                .launch(self.stream, LaunchConfig::for_size(size), arguments)
+        }
     }
 
     fn sample(&self, texture: Texture<'_>, image: &GlImage, level: usize) -> Result<Vec<u32>> {
-        let (size, mut out) = (image.level_size(level), DeviceBuffer::zeroed(self.stream, image.level_len(level))?);
-        let arguments = (&mut out, texture, shape(image.target), size.map(|length| length as u32), level as f32);
+        let (size, mut out) = (
+            image.level_size(level),
+            DeviceBuffer::zeroed(self.stream, image.level_len(level))?,
+        );
+        let arguments = (
+            &mut out,
+            texture,
+            shape(image.target),
+            size.map(|length| length as u32),
+            level as f32,
+        );
         // SAFETY: the types are the kernel's, and `out` has a word for each texel.
-        unsafe { self.sample.launch(self.stream, LaunchConfig::for_size(size), arguments)? };
+        unsafe {
+            self.sample
+                .launch(self.stream, LaunchConfig::for_size(size), arguments)?
+        };
         out.to_vec(self.stream)
     }
 
     fn gather(&self, texture: Texture<'_>, x: f32, y: f32) -> Result<Vec<u32>> {
         let mut out = DeviceBuffer::zeroed(self.stream, 4)?;
         // SAFETY: the types are the kernel's, and its one thread writes four words.
-        unsafe { self.gather.launch(self.stream, ONE_THREAD, (&mut out, texture, x, y))? };
+        unsafe {
+            self.gather
+                .launch(self.stream, ONE_THREAD, (&mut out, texture, x, y))?
+        };
         out.to_vec(self.stream)
     }
 }
 
 /// What `add_ramp` makes of these texels, run so many times.
 fn plus_ramp(texels: &[u32], times: u32) -> Vec<u32> {
-    texels.iter().zip(ramp(texels.len())).map(|(texel, step)| texel.wrapping_add(step * times)).collect()
+    texels
+        .iter()
+        .zip(ramp(texels.len()))
+        .map(|(texel, step)| texel.wrapping_add(step * times))
+        .collect()
 }
 
 /// Runs `check` on an image of each target, with the noise in its levels.
@@ -72,7 +102,10 @@ fn on_targets(
     let (kernels, mut table) = (ImageKernels::new(&gl.stream)?, Table::default());
     for target in targets {
         let image = GlImage::new(*target, R32UI, SIZE, levels);
-        table.case(format!("{target:?}"), check(&gl, &kernels, &image, image.fill(1)));
+        table.case(
+            format!("{target:?}"),
+            check(&gl, &kernels, &image, image.fill(1)),
+        );
     }
     table.finish()
 }
@@ -87,30 +120,47 @@ fn surfaces_read_and_write_every_target() -> Fallible {
             slow.delay(&gl.stream)?;
             kernels.add_ramp(mapped.surface()?, image.target, image.size)?;
             mapped.unmap()?;
-            same_bits(format!("frame {frame}"), &image.read(0), &plus_ramp(&levels[0], frame))?;
+            same_bits(
+                format!("frame {frame}"),
+                &image.read(0),
+                &plus_ramp(&levels[0], frame),
+            )?;
         }
         Ok(())
     })
 }
 
 fn surfaces_reach_every_layer_and_level() -> Fallible {
-    on_targets(&[GlTarget::Texture2D, GlTarget::Texture2DArray, GlTarget::CubeMap], 3, |gl, kernels, image, levels| {
-        let mut resource = image.register::<u32>(gl, Access::ReadWrite, ImageUse::SURFACE)?;
-        for (level, texels) in levels.iter().enumerate() {
-            let ([width, height, layers], mut mapped) = (image.level_size(level), resource.map(&gl.stream)?);
-            for layer in 0..layers {
-                kernels.add_ramp(
-                    mapped.layer_mut(layer, level)?.surface()?,
-                    GlTarget::Texture2D,
-                    [width, height, 1],
-                )?;
+    on_targets(
+        &[
+            GlTarget::Texture2D,
+            GlTarget::Texture2DArray,
+            GlTarget::CubeMap,
+        ],
+        3,
+        |gl, kernels, image, levels| {
+            let mut resource = image.register::<u32>(gl, Access::ReadWrite, ImageUse::SURFACE)?;
+            for (level, texels) in levels.iter().enumerate() {
+                let ([width, height, layers], mut mapped) =
+                    (image.level_size(level), resource.map(&gl.stream)?);
+                for layer in 0..layers {
+                    kernels.add_ramp(
+                        mapped.layer_mut(layer, level)?.surface()?,
+                        GlTarget::Texture2D,
+                        [width, height, 1],
+                    )?;
+                }
+                mapped.unmap()?;
+                let expected = Vec::from_iter(
+                    texels
+                        .chunks(width * height)
+                        .flat_map(|layer| plus_ramp(layer, 1)),
+                );
+                same_bits(format!("level {level}"), &image.read(level), &expected)?;
             }
-            mapped.unmap()?;
-            let expected = Vec::from_iter(texels.chunks(width * height).flat_map(|layer| plus_ramp(layer, 1)));
-            same_bits(format!("level {level}"), &image.read(level), &expected)?;
-        }
-        Ok(())
-    })
+            Ok(())
+        },
+    )
 }
 
 fn textures_sample_every_target() -> Fallible {
@@ -119,37 +169,64 @@ fn textures_sample_every_target() -> Fallible {
         for frame in 2..4 {
             let (levels, mapped) = (image.fill::<u32>(frame), resource.map(&gl.stream)?);
             let texture = mapped.texture(&Sampler::new().with_normalized_coordinates())?;
-            same_bits(format!("frame {frame}"), &kernels.sample(texture, image, 0)?, &levels[0])?;
+            same_bits(
+                format!("frame {frame}"),
+                &kernels.sample(texture, image, 0)?,
+                &levels[0],
+            )?;
         }
         Ok(())
     })
 }
 
 fn textures_sample_every_level() -> Fallible {
-    let targets = [GlTarget::Texture2D, GlTarget::Texture3D, GlTarget::Texture2DArray, GlTarget::CubeMap];
+    let targets = [
+        GlTarget::Texture2D,
+        GlTarget::Texture3D,
+        GlTarget::Texture2DArray,
+        GlTarget::CubeMap,
+    ];
     on_targets(&targets, 3, |gl, kernels, image, levels| {
         let mut resource = image.register::<u32>(gl, Access::ReadOnly, ImageUse::empty())?;
         let mapped = resource.map(&gl.stream)?;
-        let sampler = Sampler::new().with_normalized_coordinates().with_mipmaps(Filter::Nearest);
+        let sampler = Sampler::new()
+            .with_normalized_coordinates()
+            .with_mipmaps(Filter::Nearest);
         let texture = match image.has_depth() {
             true => mapped.mipmapped::<3>()?.texture(&sampler)?,
             false => mapped.mipmapped::<2>()?.texture(&sampler)?,
         };
         for (level, texels) in levels.iter().enumerate() {
-            same_bits(format!("level {level}"), &kernels.sample(texture, image, level)?, texels)?;
+            same_bits(
+                format!("level {level}"),
+                &kernels.sample(texture, image, level)?,
+                texels,
+            )?;
         }
         // GL has no fourth level, although the size would allow one.
         let [last, beyond] = [2, 3].map(|level| kernels.sample(texture, image, level));
         let (last, beyond) = (last?, beyond?);
-        if beyond.iter().all(|texel| last.contains(texel)) { Ok(()) } else { Err("read past GL's last level".into()) }
+        if beyond.iter().all(|texel| last.contains(texel)) {
+            Ok(())
+        } else {
+            Err("read past GL's last level".into())
+        }
     })
 }
 
 fn a_texture_gathers() -> Fallible {
     on_targets(&[GlTarget::Texture2D], 1, |gl, kernels, image, levels| {
         let mut resource = image.register::<u32>(gl, Access::ReadOnly, ImageUse::GATHER)?;
-        let gathered = kernels.gather(resource.map(&gl.stream)?.texture(&Sampler::new())?, 3.0, 5.0)?;
-        same_bits("gather", &gathered, &[[2, 5], [3, 5], [3, 4], [2, 4]].map(|[x, y]| levels[0][y * SIZE[0] + x]))
+        let gathered = kernels.gather(
+            resource.map(&gl.stream)?.texture(&Sampler::new())?,
+            3.0,
+            5.0,
+        )?;
+        same_bits(
+            "gather",
+            &gathered,
+            &[[2, 5], [3, 5], [3, 4], [2, 4]].map(|[x, y]| levels[0][y * SIZE[0] + x]),
+        )
     })
 }
 
@@ -157,11 +234,23 @@ fn steady_frames_never_wait_and_keep_few_objects() -> Fallible {
     const FRAMES: u32 = 1000;
     const MOST_OBJECTS: usize = 200;
     let gl = GlFixture::new()?;
-    let (kernels, image) = (ImageKernels::new(&gl.stream)?, GlImage::flat(R32UI, [13, 7]));
-    let (levels, mut resource) = (image.fill(1), image.register::<u32>(&gl, Access::ReadWrite, ImageUse::SURFACE)?);
+    let (kernels, image) = (
+        ImageKernels::new(&gl.stream)?,
+        GlImage::flat(R32UI, [13, 7]),
+    );
+    let (levels, mut resource) = (
+        image.fill(1),
+        image.register::<u32>(&gl, Access::ReadWrite, ImageUse::SURFACE)?,
+    );
     let (mut waits, mut made, mut released, mut most_alive) = (0, 0, 0, 0);
     for frame in 1..=FRAMES {
-        let log = record(|| kernels.add_ramp(resource.map(&gl.stream)?.surface()?, image.target, image.size))?;
+        let log = record(|| {
+            kernels.add_ramp(
+                resource.map(&gl.stream)?.surface()?,
+                image.target,
+                image.size,
+            )
+        })?;
         waits += log.count("Synchronize");
         made += log.count("Create");
         released += log.count("Destroy");
@@ -172,7 +261,10 @@ fn steady_frames_never_wait_and_keep_few_objects() -> Fallible {
         }
     }
     assert_eq!(waits, 0);
-    assert!(most_alive <= MOST_OBJECTS, "{most_alive} objects were alive at once");
+    assert!(
+        most_alive <= MOST_OBJECTS,
+        "{most_alive} objects were alive at once"
+    );
     match stand_in() {
         Some(driver) => assert!((1..=MOST_OBJECTS).contains(&driver.live("surface"))),
         None => assert_eq!(image.read::<u32>(0), plus_ramp(&levels[0], FRAMES)),

@@ -36,22 +36,38 @@ fn same_texels<T: Texel>(what: String, format: GlFormat, got: &[T], expected: &[
     let [got, expected] = [got, expected].map(|texels| {
         let mut texels = texels.to_vec();
         if format.is_rgb() {
-            texels.iter_mut().for_each(|texel| bytemuck::bytes_of_mut(texel)[size_of::<T>() / 4 * 3..].fill(0));
+            texels
+                .iter_mut()
+                .for_each(|texel| bytemuck::bytes_of_mut(texel)[size_of::<T>() / 4 * 3..].fill(0));
         }
         texels
     });
     same_bits(what, &got, &expected)
 }
 
-/// CUDA reads what GL wrote in each level and replaces it, and GL reads that. `D` is that of a whole level.
-fn trip<T: Texel, const D: usize>(gl: &GlFixture, image: &GlImage, way: Way, seed: u64) -> Fallible {
-    let (stream, from_gl, from_cuda) = (&gl.stream, image.fill::<T>(seed * 2), image.noise::<T>(seed * 2 + 1));
+/// CUDA reads what GL wrote in each level and replaces it, and GL reads that. `D` is that of a
+/// whole level.
+fn trip<T: Texel, const D: usize>(
+    gl: &GlFixture,
+    image: &GlImage,
+    way: Way,
+    seed: u64,
+) -> Fallible {
+    let (stream, from_gl, from_cuda) = (
+        &gl.stream,
+        image.fill::<T>(seed * 2),
+        image.noise::<T>(seed * 2 + 1),
+    );
     check_error()?;
     let mut resource = image.register::<T>(gl, Access::ReadWrite, ImageUse::empty())?;
     let mut mapped = resource.map(stream)?;
     for (level, (old, new)) in from_gl.iter().zip(&from_cuda).enumerate() {
         let size = image.level_size(level);
-        same_bits(format!("the size of level {level}"), &mapped.level::<D>(level)?.size(), &size[..D])?;
+        same_bits(
+            format!("the size of level {level}"),
+            &mapped.level::<D>(level)?.size(),
+            &size[..D],
+        )?;
         let seen = match way {
             Way::Whole => mapped.level::<D>(level)?.to_vec(stream)?,
             Way::Mipmapped => mapped.mipmapped::<D>()?.level(level)?.to_vec(stream)?,
@@ -60,7 +76,12 @@ fn trip<T: Texel, const D: usize>(gl: &GlFixture, image: &GlImage, way: Way, see
                 layers.collect::<Result<Vec<_>>>()?.concat()
             }
         };
-        same_texels(format!("GL to CUDA, level {level}"), image.format, &seen, old)?;
+        same_texels(
+            format!("GL to CUDA, level {level}"),
+            image.format,
+            &seen,
+            old,
+        )?;
         if let Way::ByLayer = way {
             for (layer, texels) in new.chunks(size[0] * size[1]).enumerate() {
                 mapped.layer_mut(layer, level)?.copy_from(stream, texels)?;
@@ -71,7 +92,12 @@ fn trip<T: Texel, const D: usize>(gl: &GlFixture, image: &GlImage, way: Way, see
     }
     mapped.unmap()?;
     for (level, new) in from_cuda.iter().enumerate() {
-        same_texels(format!("CUDA to GL, level {level}"), image.format, &image.read(level), new)?;
+        same_texels(
+            format!("CUDA to GL, level {level}"),
+            image.format,
+            &image.read(level),
+            new,
+        )?;
     }
     resource.unregister()?;
     check_error()
@@ -79,18 +105,33 @@ fn trip<T: Texel, const D: usize>(gl: &GlFixture, image: &GlImage, way: Way, see
 
 /// Tries each way, and reports the first that fails.
 fn try_image<T: Texel>(gl: &GlFixture, table: &mut Table, image: &GlImage) {
-    let trip = if image.has_depth() { trip::<T, 3> } else { trip::<T, 2> };
-    let outcome = ways(image)
-        .iter()
-        .zip(0..)
-        .try_for_each(|(way, seed)| trip(gl, image, *way, seed).map_err(|error| format!("{way:?}: {error}").into()));
-    let GlImage { format, target, size, levels, .. } = image;
-    table.case(format!("{} {target:?} {size:?} x{levels}", format.name), outcome);
+    let trip = if image.has_depth() {
+        trip::<T, 3>
+    } else {
+        trip::<T, 2>
+    };
+    let outcome = ways(image).iter().zip(0..).try_for_each(|(way, seed)| {
+        trip(gl, image, *way, seed).map_err(|error| format!("{way:?}: {error}").into())
+    });
+    let GlImage {
+        format,
+        target,
+        size,
+        levels,
+        ..
+    } = image;
+    table.case(
+        format!("{} {target:?} {size:?} x{levels}", format.name),
+        outcome,
+    );
 }
 
 fn try_format<T: Texel>(gl: &GlFixture, table: &mut Table, format: GlFormat) {
     // GL need not be able to render to three channels.
-    for target in TARGETS.into_iter().filter(|target| *target != GlTarget::Renderbuffer || !format.is_rgb()) {
+    for target in TARGETS
+        .into_iter()
+        .filter(|target| *target != GlTarget::Renderbuffer || !format.is_rgb())
+    {
         try_image::<T>(gl, table, &GlImage::new(target, format, [13, 7, 3], 2));
     }
 }
@@ -123,7 +164,14 @@ pub fn try_every_format(gl: &GlFixture) -> Fallible {
 pub fn try_every_shape(gl: &GlFixture) -> Fallible {
     let mut table = Table::default();
     for target in TARGETS {
-        for size in [[1, 1, 1], [1, 9, 2], [9, 1, 2], [2, 3, 17], [16, 16, 1], [67, 35, 5]] {
+        for size in [
+            [1, 1, 1],
+            [1, 9, 2],
+            [9, 1, 2],
+            [2, 3, 17],
+            [16, 16, 1],
+            [67, 35, 5],
+        ] {
             for levels in [1, usize::MAX] {
                 let image = |format| GlImage::new(target, format, size, levels);
                 try_image::<u8>(gl, &mut table, &image(gl_format!(R8, RED, UNSIGNED_BYTE)));

@@ -19,7 +19,8 @@ type Rgba = [u8; 4];
 const SIZE: [usize; 3] = [13, 7, 5];
 
 fn register(gl: &GlFixture, target: GlTarget, name: u32) -> Result<Image<Rgba>> {
-    gl.interop.register_image(target, name, Access::ReadWrite, ImageUse::empty())
+    gl.interop
+        .register_image(target, name, Access::ReadWrite, ImageUse::empty())
 }
 
 fn read(gl: &GlFixture, resource: &mut Image<Rgba>) -> Result<Vec<Rgba>> {
@@ -36,13 +37,37 @@ fn set_parameter(image: &GlImage, name: u32, value: i32) {
 
 /// Gives a 2D texture new mutable storage of undefined content.
 fn reallocate(name: u32, format: GlFormat, [width, height]: [usize; 2]) -> GlImage {
-    let (GlFormat { internal, layout, scalar, .. }, pixels) = (format, std::ptr::null());
+    let (
+        GlFormat {
+            internal,
+            layout,
+            scalar,
+            ..
+        },
+        pixels,
+    ) = (format, std::ptr::null());
     // SAFETY: null pixels are not read.
     unsafe {
         gl::BindTexture(gl::TEXTURE_2D, name);
-        gl::TexImage2D(gl::TEXTURE_2D, 0, internal as i32, width as i32, height as i32, 0, layout, scalar, pixels);
+        gl::TexImage2D(
+            gl::TEXTURE_2D,
+            0,
+            internal as i32,
+            width as i32,
+            height as i32,
+            0,
+            layout,
+            scalar,
+            pixels,
+        );
     }
-    GlImage { name, target: GlTarget::Texture2D, format, size: [width, height, 1], levels: 1 }
+    GlImage {
+        name,
+        target: GlTarget::Texture2D,
+        format,
+        size: [width, height, 1],
+        levels: 1,
+    }
 }
 
 fn an_image_tells_what_it_is() -> Fallible {
@@ -51,24 +76,60 @@ fn an_image_tells_what_it_is() -> Fallible {
         (GlTarget::Texture2D, [13, 7, 1], 1, 3, ArrayKind::Plain, 2),
         (GlTarget::Rectangle, [13, 7, 1], 1, 1, ArrayKind::Plain, 2),
         (GlTarget::Texture3D, [13, 7, 5], 1, 3, ArrayKind::Plain, 3),
-        (GlTarget::Texture2DArray, [13, 7, 1], 5, 3, ArrayKind::Layered, 3),
+        (
+            GlTarget::Texture2DArray,
+            [13, 7, 1],
+            5,
+            3,
+            ArrayKind::Layered,
+            3,
+        ),
         (GlTarget::CubeMap, [13, 13, 1], 6, 3, ArrayKind::Cube, 3),
-        (GlTarget::Renderbuffer, [13, 7, 1], 1, 1, ArrayKind::Plain, 2),
+        (
+            GlTarget::Renderbuffer,
+            [13, 7, 1],
+            1,
+            1,
+            ArrayKind::Plain,
+            2,
+        ),
     ] {
         let image = GlImage::new(target, RGBA8, SIZE, 3);
         let mut resource = register(&gl, target, image.name)?;
-        let in_gl = (resource.gl_name(), resource.gl_target(), resource.gl_format());
+        let in_gl = (
+            resource.gl_name(),
+            resource.gl_target(),
+            resource.gl_format(),
+        );
         assert_eq!(in_gl, (Some(image.name), Some(target), Some(gl::RGBA8)));
         let (before, raw) = (resource.info(), resource.as_raw());
         let mapped = resource.map(&gl.stream)?;
         for info in [before, mapped.info()] {
-            let told = (info.extent(), info.layers(), info.levels(), info.kind(), info.dimensions(), info.format());
-            assert_eq!(told, (extent, layers, levels, kind, dimensions, Rgba::FORMAT), "{target:?}");
+            let told = (
+                info.extent(),
+                info.layers(),
+                info.levels(),
+                info.kind(),
+                info.dimensions(),
+                info.format(),
+            );
+            assert_eq!(
+                told,
+                (extent, layers, levels, kind, dimensions, Rgba::FORMAT),
+                "{target:?}"
+            );
         }
         assert!(raw.is_some() && mapped.as_raw() == raw);
         if image.has_depth() {
             let whole = mapped.array::<3>()?;
-            assert_eq!((whole.size(), whole.kind(), mapped.mipmapped::<3>()?.levels()), (image.size, kind, levels));
+            assert_eq!(
+                (
+                    whole.size(),
+                    whole.kind(),
+                    mapped.mipmapped::<3>()?.levels()
+                ),
+                (image.size, kind, levels)
+            );
         }
     }
     Ok(())
@@ -76,14 +137,22 @@ fn an_image_tells_what_it_is() -> Fallible {
 
 fn levels_count_from_the_base_level() -> Fallible {
     let (gl, mut table) = (GlFixture::new()?, Table::default());
-    for target in [GlTarget::Texture2D, GlTarget::Texture2DArray, GlTarget::CubeMap] {
+    for target in [
+        GlTarget::Texture2D,
+        GlTarget::Texture2DArray,
+        GlTarget::CubeMap,
+    ] {
         let image = GlImage::new(target, RGBA8, [20, 12, 2], 3);
         let (old, new) = (image.fill::<Rgba>(1), image.noise::<Rgba>(2));
         set_parameter(&image, gl::TEXTURE_BASE_LEVEL, 1);
         let check = || {
             let mut resource = register(&gl, target, image.name)?;
             let ([width, height, _], info) = (image.level_size(1), resource.info());
-            same_bits("levels and size", &[info.levels(), info.extent()[0], info.extent()[1]], &[2, width, height])?;
+            same_bits(
+                "levels and size",
+                &[info.levels(), info.extent()[0], info.extent()[1]],
+                &[2, width, height],
+            )?;
             let mut mapped = resource.map(&gl.stream)?;
             let is_registered = gl.interop.transport() == Transport::Registered;
             if is_registered && image.has_depth() {
@@ -97,16 +166,30 @@ fn levels_count_from_the_base_level() -> Fallible {
             for level in 0..2 {
                 let (old, new) = (&old[level + 1], &new[level + 1]);
                 if image.has_depth() {
-                    same_bits(format!("level {level}"), &mapped.level::<3>(level)?.to_vec(&gl.stream)?, old)?;
+                    same_bits(
+                        format!("level {level}"),
+                        &mapped.level::<3>(level)?.to_vec(&gl.stream)?,
+                        old,
+                    )?;
                     mapped.level_mut::<3>(level)?.copy_from(&gl.stream, new)?;
                 } else {
-                    same_bits(format!("level {level}"), &mapped.level::<2>(level)?.to_vec(&gl.stream)?, old)?;
+                    same_bits(
+                        format!("level {level}"),
+                        &mapped.level::<2>(level)?.to_vec(&gl.stream)?,
+                        old,
+                    )?;
                     mapped.level_mut::<2>(level)?.copy_from(&gl.stream, new)?;
                 }
             }
             mapped.unmap()?;
             let expected = [&old[0], &new[1], &new[2]];
-            (0..3).try_for_each(|level| same_bits(format!("GL's level {level}"), &image.read(level), expected[level]))
+            (0..3).try_for_each(|level| {
+                same_bits(
+                    format!("GL's level {level}"),
+                    &image.read(level),
+                    expected[level],
+                )
+            })
         };
         table.case(format!("{target:?}"), check());
     }
@@ -114,7 +197,10 @@ fn levels_count_from_the_base_level() -> Fallible {
 }
 
 fn levels_stop_at_the_maximum_level() -> Fallible {
-    let (gl, image) = (GlFixture::new()?, GlImage::new(GlTarget::Texture2D, RGBA8, SIZE, 4));
+    let (gl, image) = (
+        GlFixture::new()?,
+        GlImage::new(GlTarget::Texture2D, RGBA8, SIZE, 4),
+    );
     set_parameter(&image, gl::TEXTURE_MAX_LEVEL, 1);
     assert_eq!(register(&gl, image.target, image.name)?.info().levels(), 2);
     Ok(())
@@ -145,16 +231,32 @@ fn a_wrong_texel_type_is_refused() -> Fallible {
     let (gl, image) = (GlFixture::new()?, GlImage::flat(RGBA8, [4, 4]));
     let (access, uses) = (Access::ReadWrite, ImageUse::empty());
     // The same size, the same channel type, and the same number of channels.
-    let message = assert_fails!(image.register::<f32>(&gl, access, uses), Error::TexelMismatch { .. });
-    assert!(message.contains("f32") && message.contains("[u8; 4]"), "{message}");
-    assert_fails!(image.register::<[u8; 2]>(&gl, access, uses), Error::TexelMismatch { .. });
-    assert_fails!(image.register::<[i8; 4]>(&gl, access, uses), Error::TexelMismatch { .. });
+    let message = assert_fails!(
+        image.register::<f32>(&gl, access, uses),
+        Error::TexelMismatch { .. }
+    );
+    assert!(
+        message.contains("f32") && message.contains("[u8; 4]"),
+        "{message}"
+    );
+    assert_fails!(
+        image.register::<[u8; 2]>(&gl, access, uses),
+        Error::TexelMismatch { .. }
+    );
+    assert_fails!(
+        image.register::<[i8; 4]>(&gl, access, uses),
+        Error::TexelMismatch { .. }
+    );
     Ok(image.register::<Rgba>(&gl, access, uses)?.unregister()?)
 }
 
 fn a_wrong_target_is_refused() -> Fallible {
     let gl = GlFixture::new()?;
-    let textures = || TARGETS.into_iter().filter(|target| *target != GlTarget::Renderbuffer);
+    let textures = || {
+        TARGETS
+            .into_iter()
+            .filter(|target| *target != GlTarget::Renderbuffer)
+    };
     for image in textures().map(|target| GlImage::new(target, RGBA8, SIZE, 1)) {
         for target in textures().filter(|target| *target != image.target) {
             assert_fails!(register(&gl, target, image.name), Error::WrongTarget { .. });
@@ -169,34 +271,50 @@ fn a_missing_image_is_refused() -> Fallible {
         for name in [0, 4321] {
             assert_fails!(register(&gl, target, name), Error::NoSuchObject { .. });
         }
-        assert_fails!(register(&gl, target, gl_empty_image(target.as_raw())), Error::NoStorage { .. });
+        assert_fails!(
+            register(&gl, target, gl_empty_image(target.as_raw())),
+            Error::NoStorage { .. }
+        );
     }
     check_error()
 }
 
 fn multisampling_is_refused() -> Fallible {
     let gl = GlFixture::new()?;
-    let [renderbuffer, texture] = [gl::RENDERBUFFER, gl::TEXTURE_2D_MULTISAMPLE].map(gl_empty_image);
+    let [renderbuffer, texture] =
+        [gl::RENDERBUFFER, gl::TEXTURE_2D_MULTISAMPLE].map(gl_empty_image);
     // SAFETY: neither call takes a pointer.
     unsafe {
         gl::RenderbufferStorageMultisample(gl::RENDERBUFFER, 4, gl::RGBA8, 8, 8);
         gl::TexImage2DMultisample(gl::TEXTURE_2D_MULTISAMPLE, 4, gl::RGBA8, 8, 8, gl::TRUE);
     }
-    let message = assert_fails!(register(&gl, GlTarget::Renderbuffer, renderbuffer), Error::Unsupported { .. });
+    let message = assert_fails!(
+        register(&gl, GlTarget::Renderbuffer, renderbuffer),
+        Error::Unsupported { .. }
+    );
     assert!(message.contains("multisampl"), "{message}");
-    assert_fails!(register(&gl, GlTarget::Texture2D, texture), Error::WrongTarget { .. });
+    assert_fails!(
+        register(&gl, GlTarget::Texture2D, texture),
+        Error::WrongTarget { .. }
+    );
     check_error()
 }
 
 fn refusal(gl: &GlFixture, target: GlTarget, internal: u32) -> String {
     let image = GlImage::new(target, GlFormat { internal, ..RGBA8 }, [8, 8, 1], 1);
-    assert_fails!(register(gl, target, image.name), Error::UnsupportedFormat { .. })
+    assert_fails!(
+        register(gl, target, image.name),
+        Error::UnsupportedFormat { .. }
+    )
 }
 
 fn unsupported_formats_are_refused() -> Fallible {
     let gl = GlFixture::new()?;
     let packed = [gl::RGB10_A2, gl::R11F_G11F_B10F, gl::RGB565, gl::RGB9_E5];
-    for internal in [gl::RGBA8_SNORM, gl::RGB16F, gl::COMPRESSED_RGBA_BPTC_UNORM].into_iter().chain(packed) {
+    for internal in [gl::RGBA8_SNORM, gl::RGB16F, gl::COMPRESSED_RGBA_BPTC_UNORM]
+        .into_iter()
+        .chain(packed)
+    {
         refusal(&gl, GlTarget::Texture2D, internal);
     }
     check_error()
@@ -205,7 +323,12 @@ fn unsupported_formats_are_refused() -> Fallible {
 fn depth_formats_point_to_read_framebuffer() -> Fallible {
     let gl = GlFixture::new()?;
     for target in [GlTarget::Texture2D, GlTarget::Renderbuffer] {
-        for internal in [gl::DEPTH_COMPONENT16, gl::DEPTH_COMPONENT24, gl::DEPTH_COMPONENT32F, gl::DEPTH24_STENCIL8] {
+        for internal in [
+            gl::DEPTH_COMPONENT16,
+            gl::DEPTH_COMPONENT24,
+            gl::DEPTH_COMPONENT32F,
+            gl::DEPTH24_STENCIL8,
+        ] {
             let message = refusal(&gl, target, internal);
             assert!(message.contains("read_framebuffer"), "{message}");
         }
@@ -215,7 +338,11 @@ fn depth_formats_point_to_read_framebuffer() -> Fallible {
 
 fn a_layer_or_level_out_of_range_is_refused() -> Fallible {
     let gl = GlFixture::new()?;
-    for target in [GlTarget::Texture2D, GlTarget::Texture2DArray, GlTarget::CubeMap] {
+    for target in [
+        GlTarget::Texture2D,
+        GlTarget::Texture2DArray,
+        GlTarget::CubeMap,
+    ] {
         // The driver would lend a third level, which GL lacks.
         let image = GlImage::new(target, RGBA8, SIZE, 2);
         let mut resource = register(&gl, target, image.name)?;
@@ -233,7 +360,10 @@ fn a_layer_or_level_out_of_range_is_refused() -> Fallible {
 
 fn a_read_only_image_lends_nothing_writable() -> Fallible {
     let (gl, image) = (GlFixture::new()?, GlImage::flat(RGBA8, [5, 3]));
-    let (levels, mut resource) = (image.fill::<Rgba>(1), image.register(&gl, Access::ReadOnly, ImageUse::SURFACE)?);
+    let (levels, mut resource) = (
+        image.fill::<Rgba>(1),
+        image.register(&gl, Access::ReadOnly, ImageUse::SURFACE)?,
+    );
     let mut mapped = resource.map(&gl.stream)?;
     assert_fails!(mapped.array_mut::<2>(), Error::ReadOnly);
     assert_fails!(mapped.level_mut::<2>(0), Error::ReadOnly);
@@ -242,7 +372,10 @@ fn a_read_only_image_lends_nothing_writable() -> Fallible {
     mapped.unmap()?;
     assert_eq!(read(&gl, &mut resource)?, levels[0]);
     resource.set_access(Access::WriteDiscard)?;
-    resource.map(&gl.stream)?.array_mut::<2>()?.fill(&gl.stream, [1, 2, 3, 4])?;
+    resource
+        .map(&gl.stream)?
+        .array_mut::<2>()?
+        .fill(&gl.stream, [1, 2, 3, 4])?;
     assert_eq!(image.read::<Rgba>(0), [[1, 2, 3, 4]; 15]);
     Ok(())
 }
@@ -260,9 +393,14 @@ fn a_surface_needs_its_use() -> Fallible {
 fn an_image_is_registered_once() -> Fallible {
     let gl = GlFixture::new()?;
     // GL numbers textures, renderbuffers and buffers apart, so these may well have one name.
-    let images = [GlTarget::Texture2D, GlTarget::Renderbuffer].map(|target| GlImage::new(target, RGBA8, SIZE, 1));
+    let images = [GlTarget::Texture2D, GlTarget::Renderbuffer]
+        .map(|target| GlImage::new(target, RGBA8, SIZE, 1));
     let _buffer = gl.buffer(&ramp(4), Access::ReadWrite)?;
-    let register_all = || images.iter().map(|image| register(&gl, image.target, image.name));
+    let register_all = || {
+        images
+            .iter()
+            .map(|image| register(&gl, image.target, image.name))
+    };
     let resources = register_all().collect::<Result<Vec<_>>>()?;
     register_all().for_each(|again| drop(assert_fails!(again, Error::AlreadyRegistered { .. })));
     drop(resources);
@@ -271,7 +409,8 @@ fn an_image_is_registered_once() -> Fallible {
 
 fn new_storage_is_followed_after_a_detach() -> Fallible {
     let (gl, name) = (GlFixture::new()?, gl_empty_image(gl::TEXTURE_2D));
-    let mut resource = reallocate(name, RGBA8, [4, 4]).register(&gl, Access::ReadWrite, ImageUse::empty())?;
+    let mut resource =
+        reallocate(name, RGBA8, [4, 4]).register(&gl, Access::ReadWrite, ImageUse::empty())?;
     for (size, seed) in [[4, 4], [33, 9], [1, 2]].into_iter().zip(1..) {
         resource.detach()?;
         let levels = reallocate(name, RGBA8, size).fill::<Rgba>(seed);
@@ -296,15 +435,24 @@ fn state_is_left_alone(api: Api) -> Fallible {
     ];
     let gl = GlFixture::on(HiddenContext::new(api)?)?;
     let has_rectangles = api != Api::Gles3;
-    let targets = TARGETS.into_iter().filter(|target| has_rectangles || *target != GlTarget::Rectangle);
+    let targets = TARGETS
+        .into_iter()
+        .filter(|target| has_rectangles || *target != GlTarget::Rectangle);
     let images = Vec::from_iter(targets.map(|target| GlImage::new(target, RGBA8, SIZE, 2)));
     // SAFETY: the call takes no pointer.
     unsafe { gl::ActiveTexture(gl::TEXTURE3) };
-    images.iter().for_each(|image| _ = gl_empty_image(image.target.as_raw()));
+    images
+        .iter()
+        .for_each(|image| _ = gl_empty_image(image.target.as_raw()));
     assert_leaves_gl_alone(&BINDINGS[..6 + usize::from(has_rectangles)], || {
         for image in &images {
-            assert_fails!(register(&gl, image.target, 4321), Error::NoSuchObject { .. });
-            register(&gl, image.target, image.name)?.map(&gl.stream)?.unmap()?;
+            assert_fails!(
+                register(&gl, image.target, 4321),
+                Error::NoSuchObject { .. }
+            );
+            register(&gl, image.target, image.name)?
+                .map(&gl.stream)?
+                .unmap()?;
         }
         Ok(())
     })?;
@@ -312,7 +460,9 @@ fn state_is_left_alone(api: Api) -> Fallible {
 }
 
 fn gl_state_is_left_alone() -> Fallible {
-    [Api::Gl, Api::Gl33].into_iter().try_for_each(state_is_left_alone)
+    [Api::Gl, Api::Gl33]
+        .into_iter()
+        .try_for_each(state_is_left_alone)
 }
 
 fn gles_state_is_left_alone() -> Fallible {
@@ -323,13 +473,36 @@ fn images_work(api: Api) -> Fallible {
     let gl = GlFixture::on(HiddenContext::new(api)?)?;
     let framebuffer = Framebuffer::new(crate::common::Size::new(5, 3), gl::RGBA8)?;
     let (name, target) = (framebuffer.texture(), GlTarget::Texture2D);
-    let image = GlImage { name, target, format: RGBA8, size: [5, 3, 1], levels: 1 };
-    let (old, new, mut resource) = (image.fill::<Rgba>(1), image.noise::<Rgba>(2), register(&gl, target, name)?);
+    let image = GlImage {
+        name,
+        target,
+        format: RGBA8,
+        size: [5, 3, 1],
+        levels: 1,
+    };
+    let (old, new, mut resource) = (
+        image.fill::<Rgba>(1),
+        image.noise::<Rgba>(2),
+        register(&gl, target, name)?,
+    );
     assert_eq!(read(&gl, &mut resource)?, old[0], "{api:?}");
-    resource.map(&gl.stream)?.array_mut::<2>()?.copy_from(&gl.stream, &new[0][..])?;
+    resource
+        .map(&gl.stream)?
+        .array_mut::<2>()?
+        .copy_from(&gl.stream, &new[0][..])?;
     let mut seen = [[0u8; 4]; 15];
     // SAFETY: the framebuffer is still bound, and its packed rows fill `seen`.
-    unsafe { gl::ReadPixels(0, 0, 5, 3, gl::RGBA, gl::UNSIGNED_BYTE, seen.as_mut_ptr().cast()) };
+    unsafe {
+        gl::ReadPixels(
+            0,
+            0,
+            5,
+            3,
+            gl::RGBA,
+            gl::UNSIGNED_BYTE,
+            seen.as_mut_ptr().cast(),
+        )
+    };
     assert_eq!(new[0], seen, "{api:?}");
     check_error()?;
     Ok(())
@@ -346,20 +519,32 @@ fn images_work_on_gles() -> Fallible {
 fn a_batch_mixes_buffers_and_images() -> Fallible {
     let gl = GlFixture::new()?;
     let (_, mut buffer) = gl.buffer(&ramp(15), Access::ReadOnly)?;
-    let (flat, layered) = (GlImage::flat(R32UI, [5, 3]), GlImage::new(GlTarget::Texture2DArray, R32UI, [5, 3, 2], 1));
+    let (flat, layered) = (
+        GlImage::flat(R32UI, [5, 3]),
+        GlImage::new(GlTarget::Texture2DArray, R32UI, [5, 3, 2], 1),
+    );
     let levels = layered.fill::<u32>(1);
-    let [first, second] =
-        [&flat, &layered].map(|image| image.register::<u32>(&gl, Access::ReadWrite, ImageUse::empty()));
+    let [first, second] = [&flat, &layered]
+        .map(|image| image.register::<u32>(&gl, Access::ReadWrite, ImageUse::empty()));
     let (mut first, mut second) = (first?, second?);
     let log = record(|| {
         let mut batch = map_all(&gl.stream, (&mut buffer, &mut first, &mut second))?;
         let (buffer, mut flat, mut layered) = batch.members();
-        flat.array_mut::<2>()?.copy_from(&gl.stream, buffer.view().reshape([5, 3])?)?;
-        layered.layer_mut(1, 0)?.copy_from(&gl.stream, flat.array::<2>()?)?;
+        flat.array_mut::<2>()?
+            .copy_from(&gl.stream, buffer.view().reshape([5, 3])?)?;
+        layered
+            .layer_mut(1, 0)?
+            .copy_from(&gl.stream, flat.array::<2>()?)?;
         batch.unmap()
     })?;
-    assert_eq!((log.count("MapResources"), log.count("UnmapResources")), (1, 1));
+    assert_eq!(
+        (log.count("MapResources"), log.count("UnmapResources")),
+        (1, 1)
+    );
     assert_eq!(flat.read::<u32>(0), ramp(15));
-    assert_eq!(layered.read::<u32>(0), [&levels[0][..15], &ramp(15)].concat());
+    assert_eq!(
+        layered.read::<u32>(0),
+        [&levels[0][..15], &ramp(15)].concat()
+    );
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Work that outlives the borrow that queued it.
 //!
-//! A delay holds one stream back. Without the right wait, a GPU then gives wrong values, and the stand-in a violation.
+//! A delay holds one stream back. Without the right wait, a GPU then gives wrong values, and the
+//! stand-in a violation.
 
 use crate::harness::prelude::*;
 
@@ -21,12 +22,20 @@ const LEN: usize = 1000;
 /// A buffer of zeros, with nothing queued.
 fn setup() -> Result<(Stream, Kernels, DeviceBuffer<u32>)> {
     let stream = stream()?;
-    let (kernels, buffer) = (Kernels::new(stream.context())?, DeviceBuffer::zeroed(&stream, LEN)?);
+    let (kernels, buffer) = (
+        Kernels::new(stream.context())?,
+        DeviceBuffer::zeroed(&stream, LEN)?,
+    );
     stream.synchronize()?;
     Ok((stream, kernels, buffer))
 }
 
-fn fill_late(kernels: &Kernels, stream: &Stream, buffer: &mut DeviceBuffer<u32>, value: u32) -> Result<()> {
+fn fill_late(
+    kernels: &Kernels,
+    stream: &Stream,
+    buffer: &mut DeviceBuffer<u32>,
+    value: u32,
+) -> Result<()> {
     kernels.delay(stream)?;
     buffer.fill(stream, value)
 }
@@ -94,7 +103,9 @@ fn a_write_follows_reads_on_other_streams() -> Fallible {
     let readers = (0..20).map(|_| Ok((stream()?, DeviceBuffer::from_slice(&writer, &ramp(LEN))?)));
     let mut readers = readers.collect::<Result<Vec<_>>>()?;
     kernels.delay(&readers[0].0)?;
-    readers.iter_mut().try_for_each(|(stream, copy)| copy.copy_from(stream, &buffer))?;
+    readers
+        .iter_mut()
+        .try_for_each(|(stream, copy)| copy.copy_from(stream, &buffer))?;
     buffer.fill(&writer, 7)?;
     for (stream, copy) in &readers {
         assert_eq!(copy.to_vec(stream)?, [0; LEN]);
@@ -108,7 +119,10 @@ fn launches_are_ordered_across_streams() -> Fallible {
     kernels.delay(&first)?;
     kernels.scale(&first, a.view_mut(), b.view(), 2)?;
     kernels.scale(&second, b.view_mut(), a.view(), 3)?;
-    assert_eq!(b.to_vec(&first)?, ramp(LEN).iter().map(|value| value * 6).collect::<Vec<_>>());
+    assert_eq!(
+        b.to_vec(&first)?,
+        ramp(LEN).iter().map(|value| value * 6).collect::<Vec<_>>()
+    );
     Ok(())
 }
 
@@ -148,7 +162,10 @@ fn pinned_memory_waits_for_a_copy_in() -> Fallible {
     let (stream, kernels, mut buffer) = setup()?;
     let mut pinned = PinnedBuffer::zeroed(&stream, LEN)?;
     fill_late(&kernels, &stream, &mut buffer, 7)?;
-    assert_eq!(record(|| buffer.copy_to(&stream, &mut pinned))?.count("Synchronize"), 0);
+    assert_eq!(
+        record(|| buffer.copy_to(&stream, &mut pinned))?.count("Synchronize"),
+        0
+    );
     assert_eq!(pinned.as_slice()?, [7; LEN]);
     assert!(stream.is_idle()?);
     Ok(())
@@ -159,7 +176,10 @@ fn pinned_memory_waits_for_a_copy_out() -> Fallible {
     let mut pinned = PinnedBuffer::from_slice(&stream, &ramp(LEN))?;
     kernels.delay(&stream)?;
     buffer.copy_from(&stream, &pinned)?;
-    assert_eq!(record(|| pinned.as_slice().map(drop))?.count("Synchronize"), 0);
+    assert_eq!(
+        record(|| pinned.as_slice().map(drop))?.count("Synchronize"),
+        0
+    );
     pinned.as_mut_slice()?.fill(0);
     assert!(stream.is_idle()?);
     assert_eq!(buffer.to_vec(&stream)?, ramp(LEN));
@@ -168,7 +188,10 @@ fn pinned_memory_waits_for_a_copy_out() -> Fallible {
 
 fn pinned_memory_waits_for_another_thread() -> Fallible {
     let (stream, kernels, mut buffer) = setup()?;
-    let (per_thread, mut pinned) = (stream.context().per_thread_stream(), PinnedBuffer::zeroed(&stream, LEN)?);
+    let (per_thread, mut pinned) = (
+        stream.context().per_thread_stream(),
+        PinnedBuffer::zeroed(&stream, LEN)?,
+    );
     let copied = on_another_thread(|| {
         fill_late(&kernels, &per_thread, &mut buffer, 7)?;
         buffer.copy_to(&per_thread, &mut pinned)?;
@@ -196,8 +219,10 @@ fn a_host_slice_is_done_with_on_return() -> Fallible {
 fn one_stream_records_no_event() -> Fallible {
     let (stream, kernels, mut buffer) = setup()?;
     let log = record(|| {
-        let (source, mut pinned) =
-            (DeviceBuffer::from_slice(&stream, &ramp(LEN))?, PinnedBuffer::zeroed(&stream, LEN)?);
+        let (source, mut pinned) = (
+            DeviceBuffer::from_slice(&stream, &ramp(LEN))?,
+            PinnedBuffer::zeroed(&stream, LEN)?,
+        );
         kernels.scale(&stream.clone(), buffer.view_mut(), source.view(), 2)?;
         buffer.copy_to(&stream, &mut pinned)?;
         pinned.as_slice().map(drop)
@@ -232,12 +257,28 @@ fn another_stream_follows_the_map() -> Fallible {
 
 fn a_steady_frame_never_waits() -> Fallible {
     let gl = GlFixture::new()?;
-    let (kernels, source) = (Kernels::new(gl.stream.context())?, DeviceBuffer::from_slice(&gl.stream, &ramp(LEN))?);
+    let (kernels, source) = (
+        Kernels::new(gl.stream.context())?,
+        DeviceBuffer::from_slice(&gl.stream, &ramp(LEN))?,
+    );
     let (_, mut resource) = gl.buffer(&ramp(LEN), Access::WriteDiscard)?;
     let log = record(|| {
-        (0..3).try_for_each(|_| kernels.scale(&gl.stream, resource.map(&gl.stream)?.view_mut()?, source.view(), 2))
+        (0..3).try_for_each(|_| {
+            kernels.scale(
+                &gl.stream,
+                resource.map(&gl.stream)?.view_mut()?,
+                source.view(),
+                2,
+            )
+        })
     })?;
-    assert_eq!(["MapResources", "cuLaunchKernel", "UnmapResources"].map(|call| log.count(call)), [3; 3]);
-    assert_eq!(["Synchronize", "Event", "Alloc", "Register"].map(|call| log.count(call)), [0; 4]);
+    assert_eq!(
+        ["MapResources", "cuLaunchKernel", "UnmapResources"].map(|call| log.count(call)),
+        [3; 3]
+    );
+    assert_eq!(
+        ["Synchronize", "Event", "Alloc", "Register"].map(|call| log.count(call)),
+        [0; 4]
+    );
     Ok(())
 }

@@ -10,8 +10,15 @@ tests! {
 }
 
 fn a_jit_error_holds_the_log() -> Fallible {
-    let broken = ".version 7.0\n.target sm_52\n.address_size 64\n.visible .entry broken() { nonsense";
-    let message = assert_fails!(context()?.load_ptx(broken), Error::Jit { code: ErrorCode::INVALID_PTX, .. });
+    let broken =
+        ".version 7.0\n.target sm_52\n.address_size 64\n.visible .entry broken() { nonsense";
+    let message = assert_fails!(
+        context()?.load_ptx(broken),
+        Error::Jit {
+            code: ErrorCode::INVALID_PTX,
+            ..
+        }
+    );
     assert!(message.contains("ptxas"), "{message}");
     Ok(())
 }
@@ -19,14 +26,25 @@ fn a_jit_error_holds_the_log() -> Fallible {
 fn newer_ptx_is_explained() -> Fallible {
     let newer = ".version 9.9\n.target sm_52\n.address_size 64\n.visible .entry empty() { ret; }";
     let loaded = context()?.load_ptx(newer);
-    let message = assert_fails!(loaded, Error::Jit { code: ErrorCode::UNSUPPORTED_PTX_VERSION, .. });
+    let message = assert_fails!(
+        loaded,
+        Error::Jit {
+            code: ErrorCode::UNSUPPORTED_PTX_VERSION,
+            ..
+        }
+    );
     assert!(message.contains("newer than the driver"), "{message}");
     Ok(())
 }
 
 fn other_text_is_not_ptx() -> Fallible {
     let context = context()?;
-    for text in ["", "kernels.ptx", "\x7fELF .version 7.0", ".version 7.0\0 more"] {
+    for text in [
+        "",
+        "kernels.ptx",
+        "\x7fELF .version 7.0",
+        ".version 7.0\0 more",
+    ] {
         assert_fails!(context.load_ptx(text), Error::InvalidArgument { .. });
     }
     Ok(context.load_ptx(&format!("{PTX}\0"))?.destroy()?)
@@ -44,11 +62,33 @@ fn arguments_are_checked() -> Fallible {
     let stream = stream()?;
     launch_idle(&stream, ONE_THREAD, (0f32, 0usize))?;
     if driver_version()? >= (12, 4) {
-        assert_fails!(launch_idle(&stream, ONE_THREAD, ()), Error::ArgumentCount { expected: 2, given: 0, .. });
-        assert_fails!(launch_idle(&stream, ONE_THREAD, (0f32, 0usize, 0)), Error::ArgumentCount { given: 3, .. });
+        assert_fails!(
+            launch_idle(&stream, ONE_THREAD, ()),
+            Error::ArgumentCount {
+                expected: 2,
+                given: 0,
+                ..
+            }
+        );
+        assert_fails!(
+            launch_idle(&stream, ONE_THREAD, (0f32, 0usize, 0)),
+            Error::ArgumentCount { given: 3, .. }
+        );
         let wide = launch_idle(&stream, ONE_THREAD, (0.0, 0usize));
-        assert_fails!(wide, Error::ArgumentSize { index: 0, expected: 4, given: 8, type_name: "f64", .. });
-        assert_fails!(launch_idle(&stream, ONE_THREAD, (0f32, 0u32)), Error::ArgumentSize { index: 1, .. });
+        assert_fails!(
+            wide,
+            Error::ArgumentSize {
+                index: 0,
+                expected: 4,
+                given: 8,
+                type_name: "f64",
+                ..
+            }
+        );
+        assert_fails!(
+            launch_idle(&stream, ONE_THREAD, (0f32, 0u32)),
+            Error::ArgumentSize { index: 1, .. }
+        );
     }
     Ok(())
 }
@@ -56,11 +96,26 @@ fn arguments_are_checked() -> Fallible {
 fn shapes_are_checked() -> Fallible {
     let stream = stream()?;
     let launch = |config| launch_idle(&stream, config, (0f32, 0usize));
-    assert_fails!(launch(LaunchConfig::new([1; 3], [1, 0, 1])), Error::InvalidArgument { .. });
-    assert_fails!(launch(LaunchConfig::new([1; 3], [64, 32, 1])), Error::TooLarge { limit: 1024, .. });
-    assert_fails!(launch(LaunchConfig::new([1, 65_536, 1], [1; 3])), Error::TooLarge { limit: 65_535, .. });
-    assert_fails!(launch(LaunchConfig::for_len(usize::MAX)), Error::TooLarge { .. });
-    assert_fails!(launch(ONE_THREAD.with_shared_memory(1 << 32)), Error::InvalidArgument { .. });
+    assert_fails!(
+        launch(LaunchConfig::new([1; 3], [1, 0, 1])),
+        Error::InvalidArgument { .. }
+    );
+    assert_fails!(
+        launch(LaunchConfig::new([1; 3], [64, 32, 1])),
+        Error::TooLarge { limit: 1024, .. }
+    );
+    assert_fails!(
+        launch(LaunchConfig::new([1, 65_536, 1], [1; 3])),
+        Error::TooLarge { limit: 65_535, .. }
+    );
+    assert_fails!(
+        launch(LaunchConfig::for_len(usize::MAX)),
+        Error::TooLarge { .. }
+    );
+    assert_fails!(
+        launch(ONE_THREAD.with_shared_memory(1 << 32)),
+        Error::InvalidArgument { .. }
+    );
     Ok(())
 }
 
@@ -74,7 +129,10 @@ fn a_module_outlives_its_launches() -> Fallible {
     let stream = stream()?;
     let kernels = Kernels::new(stream.context())?;
     let log = record(|| kernels.delay(&stream).map(|()| drop(kernels)))?;
-    assert_eq!((log.count("cuModuleUnload"), log.count("Synchronize")), (0, 0));
+    assert_eq!(
+        (log.count("cuModuleUnload"), log.count("Synchronize")),
+        (0, 0)
+    );
     assert_eq!(record(|| stream.synchronize())?.count("cuModuleUnload"), 1);
     Ok(())
 }
@@ -83,8 +141,17 @@ fn a_kernel_reads_and_writes_slices() -> Fallible {
     let stream = stream()?;
     let source = DeviceBuffer::from_slice(&stream, &ramp(1000))?;
     let mut target = DeviceBuffer::zeroed(&stream, 1000)?;
-    Kernels::new(stream.context())?.scale(&stream, target.slice_mut(1..999)?, source.slice(2..)?, 3)?;
-    let expected: Vec<u32> = [0].into_iter().chain((3..=1000).map(|value| value * 3)).chain([0]).collect();
+    Kernels::new(stream.context())?.scale(
+        &stream,
+        target.slice_mut(1..999)?,
+        source.slice(2..)?,
+        3,
+    )?;
+    let expected: Vec<u32> = [0]
+        .into_iter()
+        .chain((3..=1000).map(|value| value * 3))
+        .chain([0])
+        .collect();
     assert_eq!(target.to_vec(&stream)?, expected);
     Ok(())
 }
@@ -108,7 +175,8 @@ fn each_element_gets_one_thread() -> Fallible {
         (LaunchConfig::for_size([17, 5, 7]), [17, 5, 7]),
     ];
     for (config, size) in cases {
-        let mut visits = DeviceBuffer::<u32>::zeroed(&stream, size.iter().product::<u32>() as usize)?;
+        let mut visits =
+            DeviceBuffer::<u32>::zeroed(&stream, size.iter().product::<u32>() as usize)?;
         // SAFETY: the types are the kernel's, which stays within `size`.
         unsafe { count_visits.launch(&stream, config, (&mut visits, size))? };
         assert_eq!(visits.to_vec(&stream)?, vec![1; visits.len()]);
@@ -118,11 +186,24 @@ fn each_element_gets_one_thread() -> Fallible {
 
 fn shared_memory_may_exceed_48_kib() -> Fallible {
     let stream = stream()?;
-    let bytes: usize = if stream.context().device().compute_capability()? >= (7, 0) { 64 << 10 } else { 48 << 10 };
+    let bytes: usize = if stream.context().device().compute_capability()? >= (7, 0) {
+        64 << 10
+    } else {
+        48 << 10
+    };
     let through_shared = stream.context().load_ptx(PTX)?.function("through_shared")?;
-    let (mut target, last) = (DeviceBuffer::<u32>::zeroed(&stream, 1)?, bytes as u32 / 4 - 1);
+    let (mut target, last) = (
+        DeviceBuffer::<u32>::zeroed(&stream, 1)?,
+        bytes as u32 / 4 - 1,
+    );
     // SAFETY: the types are the kernel's, and `last` lies within the shared memory.
-    unsafe { through_shared.launch(&stream, ONE_THREAD.with_shared_memory(bytes), (&mut target, last))? };
+    unsafe {
+        through_shared.launch(
+            &stream,
+            ONE_THREAD.with_shared_memory(bytes),
+            (&mut target, last),
+        )?
+    };
     assert_eq!(target.to_vec(&stream)?, [last]);
     Ok(())
 }

@@ -15,10 +15,15 @@ tests! {
 }
 
 fn rounds(on_a_gpu: usize) -> usize {
-    if stand_in().is_some() { (on_a_gpu / 50).max(2) } else { on_a_gpu }
+    if stand_in().is_some() {
+        (on_a_gpu / 50).max(2)
+    } else {
+        on_a_gpu
+    }
 }
 
-/// Queues a copy of `len` words between GL buffers, each given with an offset. The host does not wait.
+/// Queues a copy of `len` words between GL buffers, each given with an offset. The host does not
+/// wait.
 fn gl_copy((source, from): (u32, usize), (target, to): (u32, usize), len: usize) {
     let [from, to, bytes] = [from, to, len].map(|words| (words * size_of::<u32>()) as isize);
     // SAFETY: no call takes a pointer.
@@ -34,7 +39,8 @@ fn stamps(round: usize, len: usize) -> Vec<u32> {
     ((round * len) as u32 + 1..).take(len).collect()
 }
 
-/// In each frame GL writes and CUDA logs what it reads, and then the other way round. Only a round waits for the logs.
+/// In each frame GL writes and CUDA logs what it reads, and then the other way round. Only a round
+/// waits for the logs.
 fn a_hundred_thousand_frames() -> Fallible {
     const FRAMES_PER_ROUND: usize = 1000;
     const LEN: usize = 1024;
@@ -48,7 +54,9 @@ fn a_hundred_thousand_frames() -> Fallible {
         for (frame, &stamp) in from_cuda.iter().enumerate() {
             gl_copy((gl_stamps, frame), (name, frame), 1);
             let mut mapped = resource.map(&gl.stream)?;
-            cuda_log.slice_mut(frame..=frame)?.copy_from(&gl.stream, mapped.view().slice(frame..=frame)?)?;
+            cuda_log
+                .slice_mut(frame..=frame)?
+                .copy_from(&gl.stream, mapped.view().slice(frame..=frame)?)?;
             mapped.view_mut()?.fill(&gl.stream, stamp)?;
             mapped.unmap()?;
             gl_copy((name, LEN - 1 - frame), (gl_log, frame), 1);
@@ -73,7 +81,10 @@ fn a_thousand_resources_in_a_batch() -> Fallible {
             mapped.view_mut()?.fill(&gl.stream, stamp)?;
         }
         batch.unmap()?;
-        names.iter().enumerate().for_each(|(index, &name)| gl_copy((name, index % LEN), (log, index), 1));
+        names
+            .iter()
+            .enumerate()
+            .for_each(|(index, &name)| gl_copy((name, index % LEN), (log, index), 1));
         same_bits("what GL read", &read_buffer(log), &stamps)?;
         check_error()
     })
@@ -87,13 +98,16 @@ fn staged_resizes() -> Fallible {
     resize(Staging::Always, rounds(1000))
 }
 
-/// Resizes a buffer and a texture in turn, to about 100 KiB: enough for a leak of either's storage to show.
+/// Resizes a buffer and a texture in turn, to about 100 KiB: enough for a leak of either's storage
+/// to show.
 fn resize(staging: Staging, count: usize) -> Fallible {
     let context = HiddenContext::new(Api::Gl)?;
     let interop = connect(&context, staging)?;
     let stream = interop.cuda().new_stream()?;
     let mut objects = [false, true].map(|is_texture| GlObject::new(is_texture, [1, 1], &[0]));
-    let resources = objects.iter().map(|object| object.register(&interop, Access::ReadWrite));
+    let resources = objects
+        .iter()
+        .map(|object| object.register(&interop, Access::ReadWrite));
     let mut resources = resources.collect::<Result<Vec<_>>>()?;
     stays_flat(interop.cuda(), count, |round| {
         let (object, resource) = (&mut objects[round % 2], &mut resources[round % 2]);
@@ -112,7 +126,8 @@ fn resize(staging: Staging, count: usize) -> Fallible {
     })
 }
 
-/// A buffer that threads take turns to read and overwrite, with nothing but the crate to order their streams.
+/// A buffer that threads take turns to read and overwrite, with nothing but the crate to order
+/// their streams.
 struct Relay {
     baton: DeviceBuffer<u32>,
     /// What each turn found in the baton.
@@ -123,7 +138,9 @@ struct Relay {
 impl Relay {
     fn take_turn(&mut self, stream: &Stream) -> Result<()> {
         let (slot, last) = (self.turns % self.log.len(), self.baton.len() - 1);
-        self.log.slice_mut(slot..=slot)?.copy_from(stream, self.baton.slice(last..)?)?;
+        self.log
+            .slice_mut(slot..=slot)?
+            .copy_from(stream, self.baton.slice(last..)?)?;
         self.turns += 1;
         self.baton.fill(stream, self.turns as u32)
     }
@@ -137,9 +154,15 @@ fn eight_threads_share_buffers() -> Fallible {
     let gl = GlFixture::new()?;
     let (source_name, mut source) = gl.buffer(&vec![0; THREADS * PART], Access::ReadOnly)?;
     let (target_name, mut target) = gl.buffer(&vec![0; THREADS * PART], Access::WriteDiscard)?;
-    let streams = (0..THREADS).map(|_| gl.interop.cuda().new_stream()).collect::<Result<Vec<_>>>()?;
+    let streams = (0..THREADS)
+        .map(|_| gl.interop.cuda().new_stream())
+        .collect::<Result<Vec<_>>>()?;
     let zeroed = |len| DeviceBuffer::zeroed(&gl.stream, len);
-    let relay = &Mutex::new(Relay { baton: zeroed(1 << 16)?, log: zeroed(THREADS * TURNS)?, turns: 0 });
+    let relay = &Mutex::new(Relay {
+        baton: zeroed(1 << 16)?,
+        log: zeroed(THREADS * TURNS)?,
+        turns: 0,
+    });
     stays_flat(gl.interop.cuda(), rounds(300), |round| {
         let words = stamps(round, THREADS * PART);
         gl_overwrite(source_name, &words);
@@ -156,12 +179,18 @@ fn eight_threads_share_buffers() -> Fallible {
                     (0..TURNS).try_for_each(|_| relay.lock().unwrap().take_turn(stream))
                 }));
             }
-            threads.into_iter().try_for_each(|thread| thread.join().expect("a thread panicked"))
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().expect("a thread panicked"))
         })?;
         batch.unmap()?;
         same_bits("what GL read", &read_buffer(target_name), &words)?;
         let turns = Vec::from_iter(((round * THREADS * TURNS) as u32..).take(THREADS * TURNS));
-        same_bits("the relay", &relay.lock().unwrap().log.to_vec(&gl.stream)?, &turns)?;
+        same_bits(
+            "the relay",
+            &relay.lock().unwrap().log.to_vec(&gl.stream)?,
+            &turns,
+        )?;
         check_error()
     })
 }
@@ -172,15 +201,19 @@ fn asking_for_more_than_the_card_has_is_survivable() -> Fallible {
     let gl = GlFixture::new()?;
     let (name, mut resource) = gl.buffer(&[0; 4], Access::ReadWrite)?;
     let slices = gl.interop.cuda().device().total_memory()? / (SIDE * SIDE * size_of::<Wide>()) + 4;
-    let requests: [&dyn Fn() -> Result<()>; 2] =
-        [&|| DeviceBuffer::<Wide>::zeroed(&gl.stream, SIDE * SIDE * slices).map(drop), &|| {
-            CudaArray3D::<Wide>::zeroed(&gl.stream, [SIDE, SIDE, slices]).map(drop)
-        }];
+    let requests: [&dyn Fn() -> Result<()>; 2] = [
+        &|| DeviceBuffer::<Wide>::zeroed(&gl.stream, SIDE * SIDE * slices).map(drop),
+        &|| CudaArray3D::<Wide>::zeroed(&gl.stream, [SIDE, SIDE, slices]).map(drop),
+    ];
     for (round, request) in requests.into_iter().enumerate() {
         assert_fails!(request(), error if error.code() == Some(ErrorCode::OUT_OF_MEMORY));
         let words = stamps(round, 4);
         let array = CudaArray2D::from_slice(&gl.stream, [2, 2], &words)?;
-        resource.map(&gl.stream)?.view_mut()?.reshape([2, 2])?.copy_from(&gl.stream, &array)?;
+        resource
+            .map(&gl.stream)?
+            .view_mut()?
+            .reshape([2, 2])?
+            .copy_from(&gl.stream, &array)?;
         assert_eq!(read_buffer::<u32>(name), words);
     }
     Ok(())

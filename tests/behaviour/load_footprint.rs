@@ -1,4 +1,5 @@
-//! Checks that repeated work takes no more GPU memory, host memory or file descriptors than its warm-up did.
+//! Checks that repeated work takes no more GPU memory, host memory or file descriptors than its
+//! warm-up did.
 
 use crate::harness::prelude::*;
 use std::fs;
@@ -21,17 +22,27 @@ impl Footprint {
     fn measure(context: &Context) -> Fallible<Self> {
         context.synchronize()?;
         let status = fs::read_to_string("/proc/self/status")?;
-        let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
+        let resident = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
         Ok(Self {
             free_gpu_bytes: context.free_memory()?,
-            resident_bytes: resident.ok_or("the process status has no VmRSS")?.trim().parse::<usize>()? * 1024,
+            resident_bytes: resident
+                .ok_or("the process status has no VmRSS")?
+                .trim()
+                .parse::<usize>()?
+                * 1024,
             descriptors: fs::read_dir("/proc/self/fd")?.count(),
         })
     }
 }
 
 /// Runs `round` this many times. The first fifth are the warm-up.
-pub fn stays_flat(context: &Context, rounds: usize, mut round: impl FnMut(usize) -> Fallible) -> Fallible {
+pub fn stays_flat(
+    context: &Context,
+    rounds: usize,
+    mut round: impl FnMut(usize) -> Fallible,
+) -> Fallible {
     let mut numbered = |number| round(number).map_err(|error| format!("round {number}: {error}"));
     let warm_up = rounds.div_ceil(5);
     (0..warm_up).try_for_each(&mut numbered)?;
@@ -40,7 +51,8 @@ pub fn stays_flat(context: &Context, rounds: usize, mut round: impl FnMut(usize)
     let after = Footprint::measure(context)?;
 
     // Beside the stand-in, host memory is mostly software GL's, or a sanitizer's.
-    let host_grew = stand_in().is_none() && after.resident_bytes > before.resident_bytes + MOST_HOST_GROWTH;
+    let host_grew =
+        stand_in().is_none() && after.resident_bytes > before.resident_bytes + MOST_HOST_GROWTH;
     let gpu_grew = before.free_gpu_bytes > after.free_gpu_bytes + MOST_GPU_GROWTH;
     if host_grew || gpu_grew || after.descriptors > before.descriptors + MOST_NEW_DESCRIPTORS {
         return Err(format!("it grew from {before:?} to {after:?}").into());

@@ -1,7 +1,8 @@
-//! Tests of what a user of the crate can see, on the real driver where there is one and on a stand-in elsewhere.
+//! Tests of what a user of the crate can see, on the real driver where there is one and on a
+//! stand-in elsewhere.
 //!
-//! `CUDA_INTEROP_REQUIRE_GPU=1` fails every test that cannot run, and `CUDA_INTEROP_REQUIRE_GL=1` those that lack GL
-//! or a display.
+//! `CUDA_INTEROP_REQUIRE_GPU=1` fails every test that cannot run, and `CUDA_INTEROP_REQUIRE_GL=1`
+//! those that lack GL or a display.
 
 #[path = "../../examples/common/mod.rs"]
 mod common;

@@ -16,15 +16,24 @@ fn new_memory_is_zeroed() -> Fallible {
     // The driver is likely to hand the same memory out again.
     DeviceBuffer::from_slice(&stream, &ramp(1001))?.destroy()?;
     PinnedBuffer::from_slice(&stream, &ramp(1001))?.destroy()?;
-    assert_eq!(DeviceBuffer::<u32>::zeroed(&stream, 1001)?.to_vec(&stream)?, [0; 1001]);
-    assert_eq!(PinnedBuffer::<u32>::zeroed(&stream, 1001)?.as_slice()?, [0; 1001]);
+    assert_eq!(
+        DeviceBuffer::<u32>::zeroed(&stream, 1001)?.to_vec(&stream)?,
+        [0; 1001]
+    );
+    assert_eq!(
+        PinnedBuffer::<u32>::zeroed(&stream, 1001)?.as_slice()?,
+        [0; 1001]
+    );
     Ok(())
 }
 
 fn data_survives_every_kind_of_copy() -> Fallible {
     let (stream, data) = (stream()?, ramp(1001));
     let first = DeviceBuffer::from_slice(&stream, &data)?;
-    let (mut second, mut third) = (DeviceBuffer::zeroed(&stream, 1001)?, DeviceBuffer::zeroed(&stream, 1001)?);
+    let (mut second, mut third) = (
+        DeviceBuffer::zeroed(&stream, 1001)?,
+        DeviceBuffer::zeroed(&stream, 1001)?,
+    );
     let mut pinned = PinnedBuffer::zeroed(&stream, 1001)?;
     second.copy_from(&stream, &first)?;
     second.copy_to(&stream, &mut pinned)?;
@@ -52,7 +61,10 @@ fn fills_take_any_element() -> Fallible {
         for len in [1, 2, 37] {
             let mut buffer = DeviceBuffer::zeroed(stream, len + 2)?;
             buffer.slice_mut(1..=len)?.fill(stream, value)?;
-            assert_eq!(buffer.to_vec(stream)?, [vec![T::zeroed()], vec![value; len], vec![T::zeroed()]].concat());
+            assert_eq!(
+                buffer.to_vec(stream)?,
+                [vec![T::zeroed()], vec![value; len], vec![T::zeroed()]].concat()
+            );
         }
         Ok(())
     }
@@ -71,7 +83,10 @@ fn views_split_and_cast() -> Fallible {
     let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
     let (front, mut back) = buffer.view_mut().split_at(0, 2)?;
     back.copy_from(&stream, &front)?;
-    assert_eq!(buffer.view().cast::<[u32; 2]>()?.to_vec(&stream)?, [[1, 2]; 2]);
+    assert_eq!(
+        buffer.view().cast::<[u32; 2]>()?.to_vec(&stream)?,
+        [[1, 2]; 2]
+    );
     assert_fails!(buffer.view().cast::<[u32; 3]>(), Error::ElementSize { .. });
     assert_fails!(buffer.slice(1..3)?.cast::<u64>(), Error::Misaligned { .. });
     Ok(())
@@ -80,20 +95,38 @@ fn views_split_and_cast() -> Fallible {
 fn a_region_is_copied_and_filled() -> Fallible {
     let stream = stream()?;
     let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(12))?;
-    let mut corner = buffer.view_mut().reshape([4, 3])?.with_roi(Region::new([1, 1], [2, 2]))?;
+    let mut corner = buffer
+        .view_mut()
+        .reshape([4, 3])?
+        .with_roi(Region::new([1, 1], [2, 2]))?;
     assert_eq!(corner.to_vec(&stream)?, [6, 7, 10, 11]);
     corner.fill(&stream, 0)?;
-    assert_eq!(buffer.to_vec(&stream)?, [1, 2, 3, 4, 5, 0, 0, 8, 9, 0, 0, 12]);
+    assert_eq!(
+        buffer.to_vec(&stream)?,
+        [1, 2, 3, 4, 5, 0, 0, 8, 9, 0, 0, 12]
+    );
     Ok(())
 }
 
 fn length_zero_works() -> Fallible {
     let stream = stream()?;
-    let (mut device, mut pinned) = (DeviceBuffer::<u32>::from_slice(&stream, &[])?, PinnedBuffer::zeroed(&stream, 0)?);
+    let (mut device, mut pinned) = (
+        DeviceBuffer::<u32>::from_slice(&stream, &[])?,
+        PinnedBuffer::zeroed(&stream, 0)?,
+    );
     device.fill(&stream, 1)?;
     device.copy_to(&stream, &mut pinned)?;
-    assert!(device.is_empty() && device.to_vec(&stream)?.is_empty() && pinned.as_mut_slice()?.is_empty());
-    assert!(DeviceBuffer::<u32>::zeroed(&stream, 4)?.slice(4..)?.to_vec(&stream)?.is_empty());
+    assert!(
+        device.is_empty()
+            && device.to_vec(&stream)?.is_empty()
+            && pinned.as_mut_slice()?.is_empty()
+    );
+    assert!(
+        DeviceBuffer::<u32>::zeroed(&stream, 4)?
+            .slice(4..)?
+            .to_vec(&stream)?
+            .is_empty()
+    );
     Ok(device.destroy()?)
 }
 
@@ -102,7 +135,10 @@ fn bad_ranges_are_refused() -> Fallible {
     assert_fails!(buffer.slice(..5), Error::OutOfBounds { .. });
     assert_fails!(buffer.slice(5..), Error::OutOfBounds { .. });
     assert_fails!(buffer.slice(..=usize::MAX), Error::OutOfBounds { .. });
-    assert_fails!(buffer.slice((Bound::Included(3), Bound::Excluded(2))), Error::OutOfBounds { .. });
+    assert_fails!(
+        buffer.slice((Bound::Included(3), Bound::Excluded(2))),
+        Error::OutOfBounds { .. }
+    );
     assert_fails!(buffer.slice(..2)?.slice(..3), Error::OutOfBounds { .. });
     Ok(())
 }
@@ -110,9 +146,18 @@ fn bad_ranges_are_refused() -> Fallible {
 fn sizes_must_match() -> Fallible {
     let stream = stream()?;
     let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
-    assert_fails!(buffer.copy_from(&stream, [0; 5]), Error::SizeMismatch { .. });
-    assert_fails!(buffer.copy_from(&stream, [0; 3]), Error::SizeMismatch { .. });
-    assert_fails!(buffer.copy_to(&stream, &mut [0; 3][..]), Error::SizeMismatch { .. });
+    assert_fails!(
+        buffer.copy_from(&stream, [0; 5]),
+        Error::SizeMismatch { .. }
+    );
+    assert_fails!(
+        buffer.copy_from(&stream, [0; 3]),
+        Error::SizeMismatch { .. }
+    );
+    assert_fails!(
+        buffer.copy_to(&stream, &mut [0; 3][..]),
+        Error::SizeMismatch { .. }
+    );
     assert_eq!(buffer.to_vec(&stream)?, ramp(4));
     Ok(())
 }
@@ -121,22 +166,41 @@ fn overflow_is_refused() -> Fallible {
     let stream = stream()?;
     // Wraps round to 4 bytes.
     let len = usize::MAX / 4 + 2;
-    assert_fails!(DeviceBuffer::<u32>::zeroed(&stream, len), Error::TooLarge { .. });
-    assert_fails!(PinnedBuffer::<u32>::zeroed(&stream, len), Error::TooLarge { .. });
+    assert_fails!(
+        DeviceBuffer::<u32>::zeroed(&stream, len),
+        Error::TooLarge { .. }
+    );
+    assert_fails!(
+        PinnedBuffer::<u32>::zeroed(&stream, len),
+        Error::TooLarge { .. }
+    );
     Ok(())
 }
 
 fn running_out_of_memory_is_survivable() -> Fallible {
     let stream = stream()?;
-    let too_much = DeviceBuffer::<u8>::zeroed(&stream, stream.context().device().total_memory()? * 2);
-    assert_fails!(too_much, Error::Driver { code: ErrorCode::OUT_OF_MEMORY, .. });
-    assert_eq!(DeviceBuffer::from_slice(&stream, &ramp(4))?.to_vec(&stream)?, ramp(4));
+    let too_much =
+        DeviceBuffer::<u8>::zeroed(&stream, stream.context().device().total_memory()? * 2);
+    assert_fails!(
+        too_much,
+        Error::Driver {
+            code: ErrorCode::OUT_OF_MEMORY,
+            ..
+        }
+    );
+    assert_eq!(
+        DeviceBuffer::from_slice(&stream, &ramp(4))?.to_vec(&stream)?,
+        ramp(4)
+    );
     Ok(())
 }
 
 fn destroy_frees_at_once() -> Fallible {
     let stream = stream()?;
-    let (device, pinned) = (DeviceBuffer::<u8>::zeroed(&stream, 1)?, PinnedBuffer::<u8>::zeroed(&stream, 1)?);
+    let (device, pinned) = (
+        DeviceBuffer::<u8>::zeroed(&stream, 1)?,
+        PinnedBuffer::<u8>::zeroed(&stream, 1)?,
+    );
     assert_eq!(record(|| device.destroy())?.count("cuMemFree_v2"), 1);
     assert_eq!(record(|| pinned.destroy())?.count("cuMemFreeHost"), 1);
     Ok(())

@@ -23,7 +23,10 @@ fn a_virtual_architecture_loads_as_ptx() -> Fallible {
 
 fn compiled_source_runs_with_its_options() -> Fallible {
     let stream = stream()?;
-    let store = stream.context().compile(SOURCE, &["-DVALUE=42"])?.function("store")?;
+    let store = stream
+        .context()
+        .compile(SOURCE, &["-DVALUE=42"])?
+        .function("store")?;
     let mut target = DeviceBuffer::<u32>::zeroed(&stream, 1)?;
     // SAFETY: the kernel takes one pointer, and writes one word.
     unsafe { store.launch(&stream, ONE_THREAD, (&mut target,))? };

@@ -20,11 +20,18 @@ pub fn lacks_real_driver() -> Option<String> {
         if cfg!(unix) && std::env::var_os("DISPLAY").is_none_or(|display| display.is_empty()) {
             return Some("OpenCL sharing needs GLX; DISPLAY is not set".into());
         }
-        let platforms = cuda_interop::opencl::opencl3::platform::get_platforms().unwrap_or_default();
-        if platforms.iter().any(|platform| platform.vendor().is_ok_and(|vendor| vendor.contains("NVIDIA"))) {
+        let platforms =
+            cuda_interop::opencl::opencl3::platform::get_platforms().unwrap_or_default();
+        if platforms.iter().any(|platform| {
+            platform
+                .vendor()
+                .is_ok_and(|vendor| vendor.contains("NVIDIA"))
+        }) {
             return None;
         }
-        ClFixture::real().err().map(|error| format!("needs OpenCL that shares with GL: {error}"))
+        ClFixture::real()
+            .err()
+            .map(|error| format!("needs OpenCL that shares with GL: {error}"))
     });
     REASON.clone()
 }
@@ -40,13 +47,21 @@ impl ClFixture {
     pub fn real() -> Fallible<Self> {
         let context = ClInterop::hidden_context()?;
         let cl = ClInterop::connect(|name| context.proc_address(name))?;
-        Ok(Self { queue: cl.new_queue()?, cl, context })
+        Ok(Self {
+            queue: cl.new_queue()?,
+            cl,
+            context,
+        })
     }
 
     /// On the stand-in's platforms. `glFlush` and `glFinish` show up among its calls.
     pub fn on(context: HiddenContext) -> Result<Self> {
         let cl = connect(&context)?;
-        Ok(Self { queue: cl.new_queue()?, cl, context })
+        Ok(Self {
+            queue: cl.new_queue()?,
+            cl,
+            context,
+        })
     }
 
     pub fn buffer(&self, data: &[u32], access: Access) -> Result<(u32, ClWords)> {
@@ -65,7 +80,9 @@ pub fn connect(context: &HiddenContext) -> Result<ClInterop> {
         unsafe { REAL.get().unwrap()[INDEX]() };
     }
     // SAFETY: neither command has arguments.
-    let command = |name| unsafe { std::mem::transmute::<*const c_void, GlCommand>(context.proc_address(name)) };
+    let command = |name| unsafe {
+        std::mem::transmute::<*const c_void, GlCommand>(context.proc_address(name))
+    };
     REAL.get_or_init(|| [c"glFlush", c"glFinish"].map(command));
     let loader = |name: &CStr| match name.to_bytes() {
         b"glFlush" => noted::<0> as *const c_void,
@@ -79,8 +96,13 @@ pub fn connect(context: &HiddenContext) -> Result<ClInterop> {
 pub const SHARING: &str = "cl_khr_gl_sharing";
 pub const WITH_EVENTS: &str = "cl_khr_gl_sharing cl_khr_gl_event";
 
-/// Runs `body` on a stand-in platform, and asserts that all is released afterwards and nothing was misused.
-pub fn on_stand_in(version: &str, extensions: &str, body: impl FnOnce(&ClFixture) -> Fallible) -> Fallible {
+/// Runs `body` on a stand-in platform, and asserts that all is released afterwards and nothing was
+/// misused.
+pub fn on_stand_in(
+    version: &str,
+    extensions: &str,
+    body: impl FnOnce(&ClFixture) -> Fallible,
+) -> Fallible {
     ClStandIn.set_platforms(&[("Stand-in", version, extensions, "shares")]);
     body(&ClFixture::on(HiddenContext::new(Api::Gl)?)?)?;
     assert_eq!(ClStandIn.problems(), [""; 0]);
@@ -96,8 +118,9 @@ impl ClStandIn {
     /// `F` is the function pointer type of the symbol.
     unsafe fn symbol<F: Copy>(name: &str) -> F {
         // SAFETY: it is the library that opencl3 loads.
-        static LIBRARY: LazyLock<Library> =
-            LazyLock::new(|| unsafe { Library::new(std::env::var_os("OPENCL_DYLIB_PATH").unwrap()) }.unwrap());
+        static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+            unsafe { Library::new(std::env::var_os("OPENCL_DYLIB_PATH").unwrap()) }.unwrap()
+        });
         // SAFETY: the caller vouches for the type, and the library is never unloaded.
         *unsafe { LIBRARY.get(name) }.unwrap()
     }
@@ -110,14 +133,30 @@ impl ClStandIn {
     fn report(name: &str) -> Vec<String> {
         let mut text = [0; 8192];
         // SAFETY: these controls take a buffer and its capacity.
-        unsafe { Self::symbol::<unsafe extern "C" fn(*mut u8, usize)>(name)(text.as_mut_ptr(), text.len()) };
-        CStr::from_bytes_until_nul(&text).unwrap().to_string_lossy().lines().map(String::from).collect()
+        unsafe {
+            Self::symbol::<unsafe extern "C" fn(*mut u8, usize)>(name)(
+                text.as_mut_ptr(),
+                text.len(),
+            )
+        };
+        CStr::from_bytes_until_nul(&text)
+            .unwrap()
+            .to_string_lossy()
+            .lines()
+            .map(String::from)
+            .collect()
     }
 
-    /// Each has a name that is its vendor too, a version, its devices' extensions, and a behaviour: `shares`, `ignores`, or a refusal's code.
+    /// Each has a name that is its vendor too, a version, its devices' extensions, and a behaviour:
+    /// `shares`, `ignores`, or a refusal's code.
     pub fn set_platforms(self, platforms: &[(&str, &str, &str, &str)]) {
-        let lines = platforms.iter().map(|&platform| <[&str; 4]>::from(platform).join("|") + "\n");
-        Self::send("stand_in_cl_set_platforms", &CString::new(String::from_iter(lines)).unwrap());
+        let lines = platforms
+            .iter()
+            .map(|&platform| <[&str; 4]>::from(platform).join("|") + "\n");
+        Self::send(
+            "stand_in_cl_set_platforms",
+            &CString::new(String::from_iter(lines)).unwrap(),
+        );
     }
 
     fn note(self, call: &CStr) {
@@ -136,8 +175,8 @@ impl ClStandIn {
         unsafe { Self::symbol::<extern "C" fn() -> bool>("stand_in_cl_cancel_failure")() }
     }
 
-    /// The calls that `body` makes, without queries and reference counting. A command shows its numbers of objects
-    /// and of events to wait for.
+    /// The calls that `body` makes, without queries and reference counting. A command shows its
+    /// numbers of objects and of events to wait for.
     pub fn calls(self, body: impl FnOnce() -> Result<()>) -> Result<Vec<String>> {
         Self::report("stand_in_cl_take_calls");
         body().map(|()| Self::report("stand_in_cl_take_calls"))

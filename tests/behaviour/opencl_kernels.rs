@@ -4,8 +4,12 @@ use crate::common::app::Link;
 use crate::common::opencl::kernel;
 use crate::harness::prelude::*;
 use crate::opencl_fixture::*;
-use cuda_interop::opencl::opencl3::command_queue::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue};
-use cuda_interop::opencl::opencl3::event::{CL_COMPLETE, Event, create_user_event, set_user_event_status};
+use cuda_interop::opencl::opencl3::command_queue::{
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue,
+};
+use cuda_interop::opencl::opencl3::event::{
+    CL_COMPLETE, Event, create_user_event, set_user_event_status,
+};
 use cuda_interop::opencl::opencl3::kernel::{ExecuteKernel, Kernel};
 use cuda_interop::opencl::opencl3::types::CL_BLOCKING;
 use cuda_interop::opencl::{ClInterop, ClResource, CubeFace, GlObjectInfo, acquire_all};
@@ -39,10 +43,21 @@ const SOURCE: &str = "
 type Colours = ClResource<kind::Image<[u8; 4]>>;
 
 /// Runs one of the kernels above, with a work item for each element of the first argument.
-fn launch<A, B>(queue: &CommandQueue, kernel: &Kernel, size: &[usize], first: &A, second: &B) -> Fallible<Event> {
-    // SAFETY: every kernel has two parameters, which the callers match, and writes only within `size`.
+fn launch<A, B>(
+    queue: &CommandQueue,
+    kernel: &Kernel,
+    size: &[usize],
+    first: &A,
+    second: &B,
+) -> Fallible<Event> {
+    // SAFETY: every kernel has two parameters, which the callers match, and writes only within
+    // `size`.
     Ok(unsafe {
-        ExecuteKernel::new(kernel).set_arg(first).set_arg(second).set_global_work_sizes(size).enqueue_nd_range(queue)?
+        ExecuteKernel::new(kernel)
+            .set_arg(first)
+            .set_arg(second)
+            .set_global_work_sizes(size)
+            .enqueue_nd_range(queue)?
     })
 }
 
@@ -66,7 +81,15 @@ fn a_kernel_writes_a_buffer_without_cuda() -> Fallible {
 }
 
 fn kernels_write_every_target_and_level() -> Fallible {
-    write_each_level(&[GlTarget::Texture2D, GlTarget::Rectangle, GlTarget::Texture3D, GlTarget::Renderbuffer], 3)
+    write_each_level(
+        &[
+            GlTarget::Texture2D,
+            GlTarget::Rectangle,
+            GlTarget::Texture3D,
+            GlTarget::Renderbuffer,
+        ],
+        3,
+    )
 }
 
 fn a_kernel_writes_an_array_texture() -> Fallible {
@@ -81,15 +104,25 @@ fn write_each_level(targets: &[GlTarget], levels: usize) -> Fallible {
             GlTarget::Texture2DArray => "layers",
             _ => "flat",
         };
-        let (fill, image) = (kernel(&f.cl, SOURCE, name)?, GlImage::new(target, RGBA8, [37, 20, 5], levels));
+        let (fill, image) = (
+            kernel(&f.cl, SOURCE, name)?,
+            GlImage::new(target, RGBA8, [37, 20, 5], levels),
+        );
         let mut expected = image.fill::<u32>(1);
         for level in 0..image.levels {
-            let mut colours: Colours = f.cl.register_image(target, image.name, level, Access::WriteDiscard)?;
+            let mut colours: Colours =
+                f.cl.register_image(target, image.name, level, Access::WriteDiscard)?;
             match colours.gl_object()? {
                 GlObjectInfo::Renderbuffer { name, .. } => {
                     assert_eq!((name, target), (image.name, GlTarget::Renderbuffer))
                 }
-                GlObjectInfo::Texture { name, target: seen, face, level: at, .. } => {
+                GlObjectInfo::Texture {
+                    name,
+                    target: seen,
+                    face,
+                    level: at,
+                    ..
+                } => {
                     assert_eq!((name, seen, face, at), (image.name, target, None, level));
                 }
                 other => panic!("{other:?}"),
@@ -108,18 +141,41 @@ fn write_each_level(targets: &[GlTarget], levels: usize) -> Fallible {
 
 fn kernels_write_six_cube_faces_at_once() -> Fallible {
     let f = ClFixture::real()?;
-    let (fill, cube) = (kernel(&f.cl, SOURCE, "flat")?, GlImage::new(GlTarget::CubeMap, RGBA8, [16; 3], 2));
+    let (fill, cube) = (
+        kernel(&f.cl, SOURCE, "flat")?,
+        GlImage::new(GlTarget::CubeMap, RGBA8, [16; 3], 2),
+    );
     for level in 0..2 {
-        let register = |face| f.cl.register_cube_face(face, cube.name, level, Access::WriteDiscard);
-        let mut faces = CubeFace::ALL.into_iter().map(register).collect::<Result<Vec<Colours>>>()?;
+        let register = |face| {
+            f.cl.register_cube_face(face, cube.name, level, Access::WriteDiscard)
+        };
+        let mut faces = CubeFace::ALL
+            .into_iter()
+            .map(register)
+            .collect::<Result<Vec<Colours>>>()?;
         let info = faces[3].gl_object()?;
-        assert!(matches!(info, GlObjectInfo::Texture { face: Some(CubeFace::NegativeY), .. }), "{info:?}");
+        assert!(
+            matches!(
+                info,
+                GlObjectInfo::Texture {
+                    face: Some(CubeFace::NegativeY),
+                    ..
+                }
+            ),
+            "{info:?}"
+        );
         let mut batch = acquire_all(&f.queue, &mut faces, &[])?;
-        for (first, face) in (5u32..).step_by(cube.level_len(level) / 6).zip(batch.members()) {
+        for (first, face) in (5u32..)
+            .step_by(cube.level_len(level) / 6)
+            .zip(batch.members())
+        {
             launch(&f.queue, &fill, &face.size(), face.memory(), &first)?;
         }
         batch.release(&[])?;
-        assert!(cube.read::<u32>(level) == counting(5, cube.level_len(level)), "level {level}");
+        assert!(
+            cube.read::<u32>(level) == counting(5, cube.level_len(level)),
+            "level {level}"
+        );
     }
     Ok(())
 }
@@ -127,14 +183,28 @@ fn kernels_write_six_cube_faces_at_once() -> Fallible {
 fn a_kernel_reads_one_level_and_writes_the_next() -> Fallible {
     let f = ClFixture::real()?;
     let image = GlImage::new(GlTarget::Texture2D, RGBA8, [8, 8, 1], 2);
-    let mut full: Colours = f.cl.register_image(image.target, image.name, 0, Access::ReadOnly)?;
-    let mut half: Colours = f.cl.register_image(image.target, image.name, 1, Access::WriteDiscard)?;
-    let (shrink, texels) = (kernel(&f.cl, SOURCE, "shrink")?, image.fill::<u32>(2).remove(0));
+    let mut full: Colours =
+        f.cl.register_image(image.target, image.name, 0, Access::ReadOnly)?;
+    let mut half: Colours =
+        f.cl.register_image(image.target, image.name, 1, Access::WriteDiscard)?;
+    let (shrink, texels) = (
+        kernel(&f.cl, SOURCE, "shrink")?,
+        image.fill::<u32>(2).remove(0),
+    );
     let mut batch = acquire_all(&f.queue, (&mut full, &mut half), &[])?;
     let (full, half) = batch.members();
-    launch(&f.queue, &shrink, &half.size(), full.memory(), half.memory())?;
+    launch(
+        &f.queue,
+        &shrink,
+        &half.size(),
+        full.memory(),
+        half.memory(),
+    )?;
     batch.release(&[])?;
-    assert_eq!(image.read::<u32>(1), Vec::from_iter((0..16).map(|at| texels[at / 4 * 16 + at % 4 * 2])));
+    assert_eq!(
+        image.read::<u32>(1),
+        Vec::from_iter((0..16).map(|at| texels[at / 4 * 16 + at % 4 * 2]))
+    );
     Ok(())
 }
 
@@ -142,18 +212,33 @@ fn read_words(f: &ClFixture, words: &mut ClWords) -> Fallible<Vec<u32>> {
     let acquired = words.acquire(&f.queue, &[&f.cl.fence()?])?;
     let mut seen = vec![0; acquired.len()];
     // SAFETY: the read blocks, and the slice has the buffer's length.
-    unsafe { f.queue.enqueue_read_buffer(acquired.memory(), CL_BLOCKING, 0, &mut seen, &[])? };
+    unsafe {
+        f.queue
+            .enqueue_read_buffer(acquired.memory(), CL_BLOCKING, 0, &mut seen, &[])?
+    };
     Ok(seen)
 }
 
-fn read_texels<T: Texel>(f: &ClFixture, image: &mut ClResource<kind::Image<T>>) -> Fallible<Vec<T>> {
+fn read_texels<T: Texel>(
+    f: &ClFixture,
+    image: &mut ClResource<kind::Image<T>>,
+) -> Fallible<Vec<T>> {
     let acquired = image.acquire(&f.queue, &[])?;
     let (origin, size) = ([0; 3], acquired.size());
     let mut seen = vec![T::zeroed(); size.iter().product()];
     let texels = seen.as_mut_ptr().cast();
     // SAFETY: the read blocks, and the slice has room for the image's texels, which are `T`.
     unsafe {
-        f.queue.enqueue_read_image(acquired.memory(), CL_BLOCKING, origin.as_ptr(), size.as_ptr(), 0, 0, texels, &[])?
+        f.queue.enqueue_read_image(
+            acquired.memory(),
+            CL_BLOCKING,
+            origin.as_ptr(),
+            size.as_ptr(),
+            0,
+            0,
+            texels,
+            &[],
+        )?
     };
     Ok(seen)
 }
@@ -165,9 +250,13 @@ fn opencl_reads_what_gl_wrote() -> Fallible {
         gl_overwrite(name, &counting(frame, 64));
         assert_eq!(read_words(&f, &mut words)?, counting(frame, 64));
     }
-    for target in TARGETS.into_iter().filter(|&target| target != GlTarget::CubeMap) {
+    for target in TARGETS
+        .into_iter()
+        .filter(|&target| target != GlTarget::CubeMap)
+    {
         let image = GlImage::new(target, RGBA8, [19, 7, 3], 1);
-        let mut colours: Colours = f.cl.register_image(target, image.name, 0, Access::ReadOnly)?;
+        let mut colours: Colours =
+            f.cl.register_image(target, image.name, 0, Access::ReadOnly)?;
         for seed in 0..3 {
             let written = image.fill::<[u8; 4]>(seed).remove(0);
             assert!(read_texels(&f, &mut colours)? == written, "{target:?}");
@@ -184,9 +273,11 @@ fn formats_have_their_texels() -> Fallible {
             unsafe { gl::TexParameteri(gl::TEXTURE_2D, filter, gl::NEAREST as i32) };
         }
         let written = image.fill::<T>(3).remove(0);
-        let wrong = f.cl.register_image::<[i16; 2]>(image.target, image.name, 0, Access::ReadOnly);
+        let wrong =
+            f.cl.register_image::<[i16; 2]>(image.target, image.name, 0, Access::ReadOnly);
         assert_fails!(wrong, Error::TexelMismatch { actual, .. } if *actual == T::FORMAT);
-        let mut texels = f.cl.register_image::<T>(image.target, image.name, 0, Access::ReadOnly)?;
+        let mut texels =
+            f.cl.register_image::<T>(image.target, image.name, 0, Access::ReadOnly)?;
         assert!(read_texels(f, &mut texels)? == written, "{}", format.name);
         Ok(())
     }
@@ -197,8 +288,12 @@ fn formats_have_their_texels() -> Fallible {
     check::<[u8; 2]>(&f, gl_format!(RG8, RG, UNSIGNED_BYTE))?;
     check::<f32>(&f, gl_format!(R32F, RED, FLOAT))?;
     check::<u32>(&f, R32UI)?;
-    let compressed = GlImage::flat(gl_format!(COMPRESSED_RGBA_BPTC_UNORM, RGBA, UNSIGNED_BYTE), [8, 8]);
-    let refused = f.cl.register_image::<[u8; 4]>(compressed.target, compressed.name, 0, Access::ReadOnly);
+    let compressed = GlImage::flat(
+        gl_format!(COMPRESSED_RGBA_BPTC_UNORM, RGBA, UNSIGNED_BYTE),
+        [8, 8],
+    );
+    let refused =
+        f.cl.register_image::<[u8; 4]>(compressed.target, compressed.name, 0, Access::ReadOnly);
     let message = assert_fails!(refused, Error::OpenCl { .. });
     assert!(message.contains("GL_RGBA8"), "{message}");
     Ok(())
@@ -208,22 +303,33 @@ fn a_batch_stays_in_step_on_any_queue() -> Fallible {
     const LEN: usize = 1 << 18;
     let f = ClFixture::real()?;
     let add = kernel(&f.cl, SOURCE, "add")?;
-    let any_order = f.cl.device().queue_on_host_properties()? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    let queues = [&f.queue, &CommandQueue::create_default(f.cl.context(), any_order)?];
+    let any_order =
+        f.cl.device().queue_on_host_properties()? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    let queues = [
+        &f.queue,
+        &CommandQueue::create_default(f.cl.context(), any_order)?,
+    ];
     let buffers = (0..3).map(|_| f.buffer(&vec![0; LEN], Access::ReadWrite));
     let (names, mut buffers): (Vec<_>, Vec<_>) = buffers.collect::<Result<_>>()?;
     for (frame, queue) in (0..10).zip(queues.into_iter().cycle()) {
-        names.iter().for_each(|&name| gl_overwrite(name, &vec![100 * frame; LEN]));
+        names
+            .iter()
+            .for_each(|&name| gl_overwrite(name, &vec![100 * frame; LEN]));
         let mut batch = acquire_all(queue, &mut buffers, &[])?;
         for (step, words) in (1u32..).zip(batch.members()) {
             launch(queue, &add, &[LEN], words.memory(), &step)?;
         }
         batch.release(&[])?;
         for (step, &name) in (1..).zip(&names) {
-            assert!(read_buffer::<u32>(name) == vec![100 * frame + step; LEN], "frame {frame}");
+            assert!(
+                read_buffer::<u32>(name) == vec![100 * frame + step; LEN],
+                "frame {frame}"
+            );
         }
     }
-    acquire_all(&f.queue, &mut buffers[..0], &[])?.release(&[])?.wait()?;
+    acquire_all(&f.queue, &mut buffers[..0], &[])?
+        .release(&[])?
+        .wait()?;
     Ok(())
 }
 
@@ -264,7 +370,8 @@ fn new_storage_is_followed() -> Fallible {
     assert!(read_words(&f, &mut words)? == counting(9, 100_000));
 
     let mut image = GlImage::new(GlTarget::Renderbuffer, RGBA8, [8, 8, 1], 1);
-    let mut colours: Colours = f.cl.register_image(image.target, image.name, 0, Access::ReadOnly)?;
+    let mut colours: Colours =
+        f.cl.register_image(image.target, image.name, 0, Access::ReadOnly)?;
     // SAFETY: the call takes no pointer.
     unsafe { gl::RenderbufferStorage(gl::RENDERBUFFER, gl::RGBA8, 30, 4) };
     image.size = [30, 4, 1];
@@ -280,14 +387,31 @@ fn a_mutable_texture_takes_new_storage() -> Fallible {
         let texels = RGBA8.noise::<[u8; 4]>((side * side) as usize, seed);
         let (format, pixels) = (gl::RGBA8 as i32, texels.as_ptr().cast());
         // SAFETY: there are `side` rows of `side` texels.
-        unsafe { gl::TexImage2D(gl::TEXTURE_2D, 0, format, side, side, 0, gl::RGBA, gl::UNSIGNED_BYTE, pixels) };
+        unsafe {
+            gl::TexImage2D(
+                gl::TEXTURE_2D,
+                0,
+                format,
+                side,
+                side,
+                0,
+                gl::RGBA,
+                gl::UNSIGNED_BYTE,
+                pixels,
+            )
+        };
         crate::common::gl_util::check_error().map(|()| texels)
     };
-    let register = || f.cl.register_image::<[u8; 4]>(GlTarget::Texture2D, name, 0, Access::ReadOnly);
+    let register = || {
+        f.cl.register_image::<[u8; 4]>(GlTarget::Texture2D, name, 0, Access::ReadOnly)
+    };
     upload(8, 0)?;
     // It lacks the levels that the default filter uses, which a driver may hold against it.
     if let Err(error) = register() {
-        assert!(error.to_string().contains("GL_TEXTURE_MIN_FILTER"), "{error}");
+        assert!(
+            error.to_string().contains("GL_TEXTURE_MIN_FILTER"),
+            "{error}"
+        );
     }
     // SAFETY: the call takes no pointer.
     unsafe { gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_MIN_FILTER, gl::LINEAR as i32) };
@@ -309,7 +433,11 @@ fn each_listed_device_connects() -> Fallible {
     for device in devices {
         // SAFETY: as above, and no object is acquired.
         let cl = unsafe { ClInterop::with_device(loader, device)? };
-        assert_eq!(cl.register_buffer::<u32>(buffer_with(&[0; 3]), Access::ReadOnly)?.len(), 3);
+        assert_eq!(
+            cl.register_buffer::<u32>(buffer_with(&[0; 3]), Access::ReadOnly)?
+                .len(),
+            3
+        );
     }
     Ok(())
 }
@@ -318,11 +446,19 @@ fn gl_state_is_left_alone() -> Fallible {
     let f = ClFixture::real()?;
     let (image, name) = (GlImage::flat(RGBA8, [4, 4]), buffer_with(&[0u32; 4]));
     gl_empty_image(gl::TEXTURE_2D);
-    let settings = [gl::TEXTURE_BINDING_2D, gl::ARRAY_BUFFER_BINDING, gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER];
+    let settings = [
+        gl::TEXTURE_BINDING_2D,
+        gl::ARRAY_BUFFER_BINDING,
+        gl::COPY_READ_BUFFER,
+        gl::COPY_WRITE_BUFFER,
+    ];
     Ok(assert_leaves_gl_alone(&settings, || {
-        let mut colours: Colours = f.cl.register_image(image.target, image.name, 0, Access::ReadWrite)?;
+        let mut colours: Colours =
+            f.cl.register_image(image.target, image.name, 0, Access::ReadWrite)?;
         let mut words: ClWords = f.cl.register_buffer(name, Access::ReadWrite)?;
-        acquire_all(&f.queue, (&mut colours, &mut words), &[&f.cl.fence()?])?.release(&[]).map(drop)
+        acquire_all(&f.queue, (&mut colours, &mut words), &[&f.cl.fence()?])?
+            .release(&[])
+            .map(drop)
     })?)
 }
 
@@ -330,10 +466,19 @@ fn gl_state_is_left_alone() -> Fallible {
 fn egl_shares_or_names_the_cure() -> Fallible {
     let context = HiddenContext::new(Api::Gl)?;
     match ClInterop::connect(|name| context.proc_address(name)) {
-        Ok(cl) => assert_eq!(cl.register_buffer::<u32>(buffer_with(&[0; 3]), Access::ReadOnly)?.len(), 3),
+        Ok(cl) => assert_eq!(
+            cl.register_buffer::<u32>(buffer_with(&[0; 3]), Access::ReadOnly)?
+                .len(),
+            3
+        ),
         Err(error) => {
             let message = error.to_string();
-            assert!(message.lines().any(|line| line.contains("- NVIDIA") && line.contains("GLX")), "{message}");
+            assert!(
+                message
+                    .lines()
+                    .any(|line| line.contains("- NVIDIA") && line.contains("GLX")),
+                "{message}"
+            );
         }
     }
     Ok(())
@@ -345,8 +490,14 @@ fn cuda_and_opencl_take_turns() -> Fallible {
     let (stream, name) = (cuda.cuda().new_stream()?, buffer_with(&[0u32; 32]));
     let mut mapped = cuda.register_buffer::<u32>(name, Access::WriteDiscard)?;
     mapped.map(&stream)?.view_mut()?.fill(&stream, 6)?;
-    assert_fails!(f.cl.register_buffer::<u32>(name, Access::ReadOnly), Error::AlreadyRegistered { .. });
+    assert_fails!(
+        f.cl.register_buffer::<u32>(name, Access::ReadOnly),
+        Error::AlreadyRegistered { .. }
+    );
     mapped.unregister()?;
-    assert_eq!(read_words(&f, &mut f.cl.register_buffer(name, Access::ReadOnly)?)?, [6; 32]);
+    assert_eq!(
+        read_words(&f, &mut f.cl.register_buffer(name, Access::ReadOnly)?)?,
+        [6; 32]
+    );
     Ok(())
 }

@@ -22,18 +22,28 @@ const REFUSING: [(&str, &str, &str, &str); 5] = [
 ];
 
 fn the_first_platform_that_shares_is_taken() -> Fallible {
-    let sharing = [("First", "1.2", WITH_EVENTS, "shares"), ("Second", "3.0", SHARING, "shares")];
+    let sharing = [
+        ("First", "1.2", WITH_EVENTS, "shares"),
+        ("Second", "3.0", SHARING, "shares"),
+    ];
     ClStandIn.set_platforms(&[&REFUSING[..], &sharing].concat());
     let context = HiddenContext::new(Api::Gl)?;
     let cl = connect(&context)?;
-    assert_eq!((&*cl.device().name()?, cl.has_gl_event()), ("First 1", true));
+    assert_eq!(
+        (&*cl.device().name()?, cl.has_gl_event()),
+        ("First 1", true)
+    );
     drop(cl);
     assert_eq!(ClStandIn.problems(), [""; 0]);
     Ok(())
 }
 
 fn devices_come_from_all_platforms() -> Fallible {
-    ClStandIn.set_platforms(&[("A", "1.1", SHARING, "shares"), REFUSING[1], ("B", "3.0", "cl_khr_gl_event", "shares")]);
+    ClStandIn.set_platforms(&[
+        ("A", "1.1", SHARING, "shares"),
+        REFUSING[1],
+        ("B", "3.0", "cl_khr_gl_event", "shares"),
+    ]);
     let context = HiddenContext::new(Api::Gl)?;
     let loader = |name: &std::ffi::CStr| context.proc_address(name);
     let mut names = Vec::new();
@@ -45,7 +55,11 @@ fn devices_come_from_all_platforms() -> Fallible {
         let foreign = get_all_devices(CL_DEVICE_TYPE_ALL)?[2].into();
         assert_fails!(
             ClInterop::with_device(loader, foreign),
-            Error::OpenCl { call: "clCreateContext", code: -1000, .. }
+            Error::OpenCl {
+                call: "clCreateContext",
+                code: -1000,
+                ..
+            }
         );
     }
     assert_eq!(names, ["A 1", "A 0", "B 1", "B 0"]);
@@ -75,22 +89,44 @@ fn unlisted_sharing_is_tried_where_that_is_safe() -> Fallible {
 
 fn a_refusal_has_a_line_for_each_platform() -> Fallible {
     let context = HiddenContext::new(Api::Gl)?;
-    assert_fails!(connect(&context), Error::OpenCl { name: "CL_PLATFORM_NOT_FOUND_KHR", advice: Some(_), .. });
+    assert_fails!(
+        connect(&context),
+        Error::OpenCl {
+            name: "CL_PLATFORM_NOT_FOUND_KHR",
+            advice: Some(_),
+            ..
+        }
+    );
     ClStandIn.set_platforms(&REFUSING);
     let message = assert_fails!(connect(&context), Error::Unsupported { .. });
-    let reasons = ["lists no cl_khr_gl_", "another driver", "through GLX", "clCreateFromGLBuffer", "too old"];
+    let reasons = [
+        "lists no cl_khr_gl_",
+        "another driver",
+        "through GLX",
+        "clCreateFromGLBuffer",
+        "too old",
+    ];
     assert_eq!(message.lines().count(), 1 + reasons.len(), "{message}");
     for ((line, platform), reason) in message.lines().skip(1).zip(REFUSING).zip(reasons) {
-        assert!(line.starts_with(&format!("- {}: ", platform.0)) && line.contains(reason), "{message}");
+        assert!(
+            line.starts_with(&format!("- {}: ", platform.0)) && line.contains(reason),
+            "{message}"
+        );
     }
-    assert!(message.contains("clCreateContext failed with CL_INVALID_OPERATION (-59)"), "{message}");
+    assert!(
+        message.contains("clCreateContext failed with CL_INVALID_OPERATION (-59)"),
+        "{message}"
+    );
     assert_eq!(ClStandIn.problems(), [""; 0]);
     Ok(())
 }
 
 fn a_gl_context_is_needed() -> Fallible {
     // SAFETY: the loader finds nothing.
-    assert_fails!(unsafe { ClInterop::new(|_| std::ptr::null()) }, Error::NoGlContext);
+    assert_fails!(
+        unsafe { ClInterop::new(|_| std::ptr::null()) },
+        Error::NoGlContext
+    );
     Ok(())
 }
 
@@ -108,7 +144,8 @@ fn each_window_system_has_its_properties() -> Fallible {
     Ok(())
 }
 
-/// opencl3 falls back on the system's library. An empty file of that name, earlier on the search path, hides it.
+/// opencl3 falls back on the system's library. An empty file of that name, earlier on the search
+/// path, hides it.
 #[cfg(target_os = "linux")]
 fn a_missing_library_is_explained() -> Fallible {
     use std::{env, fs, process};
@@ -116,15 +153,25 @@ fn a_missing_library_is_explained() -> Fallible {
     if env::var_os(HIDDEN).is_some() {
         let context = HiddenContext::new(Api::Gl)?;
         let message = assert_fails!(connect(&context), Error::Unsupported { .. });
-        assert!(message.starts_with("cannot load OpenCL") && message.contains("OPENCL_DYLIB_PATH"), "{message}");
+        assert!(
+            message.starts_with("cannot load OpenCL") && message.contains("OPENCL_DYLIB_PATH"),
+            "{message}"
+        );
         return Ok(());
     }
     let folder = env::temp_dir().join(format!("cuda-interop-no-opencl-{}", process::id()));
     fs::create_dir_all(&folder)?;
     fs::write(folder.join("libOpenCL.so.1"), "")?;
     let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let path = env::join_paths([folder.clone()].into_iter().chain(env::split_paths(&inherited)))?;
-    let status = process::Command::new(env::current_exe()?).env(HIDDEN, "1").env("LD_LIBRARY_PATH", path).status();
+    let path = env::join_paths(
+        [folder.clone()]
+            .into_iter()
+            .chain(env::split_paths(&inherited)),
+    )?;
+    let status = process::Command::new(env::current_exe()?)
+        .env(HIDDEN, "1")
+        .env("LD_LIBRARY_PATH", path)
+        .status();
     fs::remove_dir_all(folder)?;
     assert!(status?.success());
     Ok(())

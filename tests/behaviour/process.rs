@@ -9,7 +9,10 @@ tests! {
 }
 
 fn connecting_without_a_driver_is_an_error() -> Fallible {
-    assert_fails!(HiddenContext::new(Api::Gl)?.interop(), Error::DriverNotFound { .. });
+    assert_fails!(
+        HiddenContext::new(Api::Gl)?.interop(),
+        Error::DriverNotFound { .. }
+    );
     Ok(())
 }
 
@@ -20,7 +23,8 @@ fn a_kernel_fault_is_explained() -> Fallible {
     // Recorded, because each drop logs the fault too.
     record(move || {
         // SAFETY: the kernel has no parameters, and only traps.
-        let finished = unsafe { fault.launch(&stream, ONE_THREAD, ()) }.and_then(|()| stream.synchronize());
+        let finished =
+            unsafe { fault.launch(&stream, ONE_THREAD, ()) }.and_then(|()| stream.synchronize());
         let message = assert_fails!(finished, Error::Driver { code, .. } if code.is_kernel_fault());
         assert!(message.contains("compute-sanitizer"), "{message}");
         assert_fails!(buffer.to_vec(&stream), Error::Driver { code, .. } if code.is_kernel_fault());

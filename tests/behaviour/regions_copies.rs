@@ -12,7 +12,8 @@ tests! {
     [Gpu] a_flip_reverses_the_rows_of_each_slice;
 }
 
-/// Calls `$property(&mut Run, kinds)` for elements of 1, 2, 3, 4, 8, 12 and 16 bytes, in each number of dimensions.
+/// Calls `$property(&mut Run, kinds)` for elements of 1, 2, 3, 4, 8, 12 and 16 bytes, in each
+/// number of dimensions.
 macro_rules! for_all_memory {
     ($property:ident) => {{
         let mut run = Run { stream: stream()?, rng: Rng::with_seed(1), failures: Table::default() };
@@ -38,34 +39,61 @@ struct Run {
     failures: Table,
 }
 
-fn with_linear<T: Pod, const D: usize>(others: impl IntoIterator<Item = Kind<T, D>>) -> Vec<Kind<T, D>> {
+fn with_linear<T: Pod, const D: usize>(
+    others: impl IntoIterator<Item = Kind<T, D>>,
+) -> Vec<Kind<T, D>> {
     Kind::linear().into_iter().chain(others).collect()
 }
 
 fn pairs<K>(kinds: &[K]) -> impl Iterator<Item = (&K, &K)> {
-    kinds.iter().flat_map(move |to| kinds.iter().map(move |from| (to, from)))
+    kinds
+        .iter()
+        .flat_map(move |to| kinds.iter().map(move |from| (to, from)))
 }
 
 /// Copies once between whole pieces of memory, and once between regions.
-fn check_copy<T: Pod, const D: usize>(run: &mut Run, to: &Kind<T, D>, from: &Kind<T, D>, flipped: bool) {
-    let Run { stream, rng, failures } = run;
+fn check_copy<T: Pod, const D: usize>(
+    run: &mut Run,
+    to: &Kind<T, D>,
+    from: &Kind<T, D>,
+    flipped: bool,
+) {
+    let Run {
+        stream,
+        rng,
+        failures,
+    } = run;
     for margin in [0, 3] {
         let size = random_size::<D>(rng);
-        failures.check(format!("{size:?} of {} from {} to {}", type_name::<T>(), from.name, to.name), || {
-            let (mut target, mut source) =
-                (to.subject(stream, rng, size, margin)?, from.subject(stream, rng, size, margin)?);
-            for position in positions(whole(size)) {
-                let origin = std::array::from_fn(|axis| match axis {
-                    1 if flipped => size[axis] - 1 - position[axis],
-                    _ => position[axis],
-                });
-                target.element(position).copy_from_slice(source.element(origin));
-            }
-            let view = source.memory.source(source.roi)?;
-            let copied: &dyn CopySource<T> = if flipped { &Flipped(&*view) } else { &*view };
-            target.memory.write(stream, target.roi, Write::Copy(copied))?;
-            target.check(stream).and(source.check(stream))
-        });
+        failures.check(
+            format!(
+                "{size:?} of {} from {} to {}",
+                type_name::<T>(),
+                from.name,
+                to.name
+            ),
+            || {
+                let (mut target, mut source) = (
+                    to.subject(stream, rng, size, margin)?,
+                    from.subject(stream, rng, size, margin)?,
+                );
+                for position in positions(whole(size)) {
+                    let origin = std::array::from_fn(|axis| match axis {
+                        1 if flipped => size[axis] - 1 - position[axis],
+                        _ => position[axis],
+                    });
+                    target
+                        .element(position)
+                        .copy_from_slice(source.element(origin));
+                }
+                let view = source.memory.source(source.roi)?;
+                let copied: &dyn CopySource<T> = if flipped { &Flipped(&*view) } else { &*view };
+                target
+                    .memory
+                    .write(stream, target.roi, Write::Copy(copied))?;
+                target.check(stream).and(source.check(stream))
+            },
+        );
     }
 }
 
@@ -77,8 +105,13 @@ fn a_copy_changes_just_its_region() -> Fallible {
 }
 
 /// Two lines have no rows between them.
-fn check_flips<'a, T: Pod, const D: usize>(run: &mut Run, kinds: impl Iterator<Item = &'a Kind<T, D>>) {
-    for (to, from) in pairs(&Vec::from_iter(kinds)).filter(|(to, from)| D > 1 && !(to.is_line && from.is_line)) {
+fn check_flips<'a, T: Pod, const D: usize>(
+    run: &mut Run,
+    kinds: impl Iterator<Item = &'a Kind<T, D>>,
+) {
+    for (to, from) in
+        pairs(&Vec::from_iter(kinds)).filter(|(to, from)| D > 1 && !(to.is_line && from.is_line))
+    {
         check_copy(run, to, from, true);
     }
 }
@@ -99,18 +132,35 @@ fn a_flip_on_the_host_reverses_rows() -> Fallible {
 
 fn a_fill_changes_just_its_region() -> Fallible {
     fn property<T: Pod, const D: usize>(run: &mut Run, kinds: &[Kind<T, D>]) {
-        let Run { stream, rng, failures } = run;
+        let Run {
+            stream,
+            rng,
+            failures,
+        } = run;
         for kind in kinds.iter().filter(|kind| kind.on_device) {
             // A value that repeats every byte or every word takes a shorter way.
             for (margin, period) in [(0, 1), (0, 4), (0, 16), (3, 1), (3, 4), (3, 16)] {
                 let (size, value) = (random_size::<D>(rng), random_bytes(rng, period).repeat(16));
                 let value = &value[..size_of::<T>()];
-                failures.check(format!("{size:?} of {} in {}, with {value:?}", type_name::<T>(), kind.name), || {
-                    let mut target = kind.subject(stream, rng, size, margin)?;
-                    positions(whole(size)).into_iter().for_each(|at| target.element(at).copy_from_slice(value));
-                    target.memory.write(stream, target.roi, Write::Fill(pod_read_unaligned(value)))?;
-                    target.check(stream)
-                });
+                failures.check(
+                    format!(
+                        "{size:?} of {} in {}, with {value:?}",
+                        type_name::<T>(),
+                        kind.name
+                    ),
+                    || {
+                        let mut target = kind.subject(stream, rng, size, margin)?;
+                        positions(whole(size))
+                            .into_iter()
+                            .for_each(|at| target.element(at).copy_from_slice(value));
+                        target.memory.write(
+                            stream,
+                            target.roi,
+                            Write::Fill(pod_read_unaligned(value)),
+                        )?;
+                        target.check(stream)
+                    },
+                );
             }
         }
     }
@@ -126,7 +176,12 @@ fn sizes_must_match() -> Fallible {
         for size in [[3, 3], [2, 2], [0, 2]].into_iter().chain(transposed) {
             let source = from.subject(&stream, rng, size, 2)?;
             let view = source.memory.source(source.roi)?;
-            assert_fails!(target.memory.write(&stream, target.roi, Write::Copy(&*view)), Error::SizeMismatch { .. });
+            assert_fails!(
+                target
+                    .memory
+                    .write(&stream, target.roi, Write::Copy(&*view)),
+                Error::SizeMismatch { .. }
+            );
         }
         target.check(&stream)?;
     }

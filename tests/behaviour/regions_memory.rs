@@ -34,20 +34,30 @@ impl<T, const D: usize> Subject<T, D> {
     /// The model's bytes for a position within the region of interest.
     pub fn element(&mut self, position: [usize; D]) -> &mut [u8] {
         let position = from_fn(|axis| self.roi.offset()[axis] + position[axis]);
-        &mut self.model[self.start + byte_offset(position, self.layout.strides())..][..size_of::<T>()]
+        &mut self.model[self.start + byte_offset(position, self.layout.strides())..]
+            [..size_of::<T>()]
     }
 
     pub fn check(&self, stream: &Stream) -> Fallible {
         let bytes = self.memory.bytes(stream)?;
         assert_eq!(bytes.len(), self.model.len());
-        let Some(at) = bytes.iter().zip(&self.model).position(|(byte, expected)| byte != expected) else {
+        let Some(at) = bytes
+            .iter()
+            .zip(&self.model)
+            .position(|(byte, expected)| byte != expected)
+        else {
             return Ok(());
         };
-        Err(format!("byte {at} is wrong, for {:?} of {:?} from byte {}", self.roi, self.layout, self.start).into())
+        Err(format!(
+            "byte {at} is wrong, for {:?} of {:?} from byte {}",
+            self.roi, self.layout, self.start
+        )
+        .into())
     }
 }
 
-type Make<T, const D: usize> = fn(&Stream, &mut Rng, [usize; D], Region<D>) -> Result<Subject<T, D>>;
+type Make<T, const D: usize> =
+    fn(&Stream, &mut Rng, [usize; D], Region<D>) -> Result<Subject<T, D>>;
 
 pub struct Kind<T, const D: usize> {
     pub name: &'static str,
@@ -60,40 +70,82 @@ pub struct Kind<T, const D: usize> {
 impl<T: Pod, const D: usize> Kind<T, D> {
     /// Those that hold any type in any number of dimensions.
     pub fn linear() -> Vec<Self> {
-        let line = |name, on_device, make| Self { name, is_line: true, on_device, make };
-        let laid_out = |name, on_device, make| Self { name, is_line: false, on_device, make };
+        let line = |name, on_device, make| Self {
+            name,
+            is_line: true,
+            on_device,
+            make,
+        };
+        let laid_out = |name, on_device, make| Self {
+            name,
+            is_line: false,
+            on_device,
+            make,
+        };
         vec![
-            line("a slice", false, |_, rng, size, roi| packed(rng, size, roi, |data| Ok(data.to_vec()))),
-            line("a buffer", true, |stream, rng, size, roi| {
-                packed(rng, size, roi, |data| DeviceBuffer::from_slice(stream, data))
+            line("a slice", false, |_, rng, size, roi| {
+                packed(rng, size, roi, |data| Ok(data.to_vec()))
             }),
-            laid_out("a host view", false, |_, rng, size, roi| with_gaps(rng, size, roi, |words| Ok(words.to_vec()))),
+            line("a buffer", true, |stream, rng, size, roi| {
+                packed(rng, size, roi, |data| {
+                    DeviceBuffer::from_slice(stream, data)
+                })
+            }),
+            laid_out("a host view", false, |_, rng, size, roi| {
+                with_gaps(rng, size, roi, |words| Ok(words.to_vec()))
+            }),
             laid_out("a pinned view", false, |stream, rng, size, roi| {
-                with_gaps(rng, size, roi, |words| PinnedBuffer::from_slice(stream, words))
+                with_gaps(rng, size, roi, |words| {
+                    PinnedBuffer::from_slice(stream, words)
+                })
             }),
             laid_out("a device view", true, |stream, rng, size, roi| {
-                with_gaps(rng, size, roi, |words| DeviceBuffer::from_slice(stream, words))
+                with_gaps(rng, size, roi, |words| {
+                    DeviceBuffer::from_slice(stream, words)
+                })
             }),
         ]
     }
 
     pub fn pitched() -> Self {
-        let make: Make<T, D> =
-            |stream, rng, size, roi| packed(rng, size, roi, |data| PitchedBuffer::from_slice(stream, size, data));
-        Self { name: "a pitched buffer", is_line: false, on_device: true, make }
+        let make: Make<T, D> = |stream, rng, size, roi| {
+            packed(rng, size, roi, |data| {
+                PitchedBuffer::from_slice(stream, size, data)
+            })
+        };
+        Self {
+            name: "a pitched buffer",
+            is_line: false,
+            on_device: true,
+            make,
+        }
     }
 
     pub fn array() -> Self
     where
         T: Texel,
     {
-        let make: Make<T, D> =
-            |stream, rng, size, roi| packed(rng, size, roi, |data| CudaArray::from_slice(stream, size, data));
-        Self { name: "an array", is_line: false, on_device: true, make }
+        let make: Make<T, D> = |stream, rng, size, roi| {
+            packed(rng, size, roi, |data| {
+                CudaArray::from_slice(stream, size, data)
+            })
+        };
+        Self {
+            name: "an array",
+            is_line: false,
+            on_device: true,
+            make,
+        }
     }
 
     /// Its region of interest has `size`, and up to `margin` elements on each side.
-    pub fn subject(&self, stream: &Stream, rng: &mut Rng, size: [usize; D], margin: usize) -> Result<Subject<T, D>> {
+    pub fn subject(
+        &self,
+        stream: &Stream,
+        rng: &mut Rng,
+        size: [usize; D],
+        margin: usize,
+    ) -> Result<Subject<T, D>> {
         let margin = if self.is_line { 0 } else { margin };
         let roi = Region::new(from_fn(|_| rng.usize(..=margin)), size);
         let size = from_fn(|axis| roi.offset()[axis] + size[axis] + rng.usize(..=margin));
@@ -109,8 +161,17 @@ fn packed<T: Pod, M: Memory<T, D> + 'static, const D: usize>(
 ) -> Result<Subject<T, D>> {
     let layout = PitchLayout::packed::<T>(size)?;
     let model = random_bytes(rng, layout.span());
-    let data: Vec<T> = model.chunks(size_of::<T>()).map(pod_read_unaligned).collect();
-    Ok(Subject { memory: Box::new(make(&data)?), roi, model, start: 0, layout })
+    let data: Vec<T> = model
+        .chunks(size_of::<T>())
+        .map(pod_read_unaligned)
+        .collect();
+    Ok(Subject {
+        memory: Box::new(make(&data)?),
+        roi,
+        model,
+        start: 0,
+        layout,
+    })
 }
 
 /// A layout in the middle of some words, so that a stray write shows.
@@ -129,11 +190,24 @@ fn with_gaps<T: Pod, W: 'static, const D: usize>(
 where
     WithGaps<W, D>: Memory<T, D>,
 {
-    let (layout, start) = (random_layout::<T, D>(rng, size)?, rng.usize(..6) * align_of::<T>());
+    let (layout, start) = (
+        random_layout::<T, D>(rng, size)?,
+        rng.usize(..6) * align_of::<T>(),
+    );
     let bytes = start..start + layout.span().next_multiple_of(size_of::<T>());
     let words: Vec<_> = (0..bytes.end / 4 + 5).map(|_| rng.u32(..)).collect();
-    let memory = Box::new(WithGaps { words: make(&words)?, bytes, layout });
-    Ok(Subject { memory, roi, model: cast_slice(&words).to_vec(), start, layout })
+    let memory = Box::new(WithGaps {
+        words: make(&words)?,
+        bytes,
+        layout,
+    });
+    Ok(Subject {
+        memory,
+        roi,
+        model: cast_slice(&words).to_vec(),
+        start,
+        layout,
+    })
 }
 
 /// Implements `Memory` from expressions for the two views, and for all of the content.
@@ -165,7 +239,12 @@ macro_rules! memory {
 
 macro_rules! shaped {
     ($view:expr, $it:ident, $roi:ident) => {
-        $view.cast::<u8>()?.slice($it.bytes.clone())?.cast::<T>()?.with_layout($it.layout)?.with_roi($roi)?
+        $view
+            .cast::<u8>()?
+            .slice($it.bytes.clone())?
+            .cast::<T>()?
+            .with_layout($it.layout)?
+            .with_roi($roi)?
     };
 }
 

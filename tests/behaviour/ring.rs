@@ -30,7 +30,11 @@ fn on_each_transport(body: impl Fn(&GlFixture) -> Fallible) -> Fallible {
     let fallback = || GlOptions::new().without_vulkan();
     let mut table = Table::default();
     let staged = fallback().with_staging(Staging::Always);
-    for (name, options) in [("default", GlOptions::new()), ("without Vulkan", fallback()), ("staged", staged)] {
+    for (name, options) in [
+        ("default", GlOptions::new()),
+        ("without Vulkan", fallback()),
+        ("staged", staged),
+    ] {
         let outcome = catch_unwind(AssertUnwindSafe(|| body(&gl_with(options)?)));
         table.case(name, outcome.unwrap_or_else(|_| Err("it panicked".into())));
     }
@@ -76,8 +80,12 @@ fn words_of(object: &GlObject, len: usize) -> Vec<u32> {
     words
 }
 
-fn received(slot: Option<MappedResource<'_, kind::Buffer<u32>>>, stream: &Stream) -> Result<Option<u32>> {
-    slot.map(|slot| slot.view().to_vec(stream).map(only_value)).transpose()
+fn received(
+    slot: Option<MappedResource<'_, kind::Buffer<u32>>>,
+    stream: &Stream,
+) -> Result<Option<u32>> {
+    slot.map(|slot| slot.view().to_vec(stream).map(only_value))
+        .transpose()
 }
 
 /// Forgets `guard`, or panics while holding it.
@@ -99,7 +107,9 @@ fn frames_come_in_order() -> Fallible {
             assert!(consumer.slot_objects(slots as usize).is_none());
             for burst in (0..3).map(|round| round * slots..(round + 1) * slots) {
                 assert_eq!(shown(consumer.take()?), None);
-                burst.clone().try_for_each(|index| publish(&mut producer, &gl.stream, 100 + index))?;
+                burst
+                    .clone()
+                    .try_for_each(|index| publish(&mut producer, &gl.stream, 100 + index))?;
                 for index in burst {
                     let frame = consumer.take()?.unwrap();
                     let (slot, name) = (frame.slot(), frame.object().name());
@@ -120,7 +130,8 @@ fn newest_skips_and_repeats() -> Fallible {
         for index in (0..10).step_by(2) {
             assert_eq!(shown(consumer.newest()?), Some((index.into(), 100 + index)));
             assert_eq!(shown(consumer.newest()?), Some((index.into(), 100 + index)));
-            (1..=2).try_for_each(|ahead| publish(&mut producer, &gl.stream, 100 + index + ahead))?;
+            (1..=2)
+                .try_for_each(|ahead| publish(&mut producer, &gl.stream, 100 + index + ahead))?;
             assert_fails!(producer.map(&gl.stream), Error::RingFull);
         }
         drop(producer);
@@ -145,7 +156,9 @@ fn newest_keeps_nothing_with_one_slot() -> Fallible {
 fn a_full_ring_refuses() -> Fallible {
     on_each_transport(|gl| {
         let (mut producer, mut consumer) = ring(gl, 2)?;
-        [1, 2].into_iter().try_for_each(|value| publish(&mut producer, &gl.stream, value))?;
+        [1, 2]
+            .into_iter()
+            .try_for_each(|value| publish(&mut producer, &gl.stream, value))?;
         let frame = consumer.take()?.unwrap();
         assert_fails!(producer.map(&gl.stream), Error::RingFull);
         frame.finish()?;
@@ -163,7 +176,10 @@ fn slots_start_zeroed_and_keep_their_contents() -> Fallible {
         assert_eq!(shown(consumer.take()?), Some((0, 0)));
         publish(&mut producer, &gl.stream, 7)?;
         assert_eq!(shown(consumer.take()?), Some((1, 7)));
-        assert_eq!(received(Some(producer.map(&gl.stream)?), &gl.stream)?, Some(7));
+        assert_eq!(
+            received(Some(producer.map(&gl.stream)?), &gl.stream)?,
+            Some(7)
+        );
         assert_eq!(shown(consumer.take()?), Some((2, 7)));
         Ok(())
     })
@@ -172,7 +188,9 @@ fn slots_start_zeroed_and_keep_their_contents() -> Fallible {
 fn frames_outlive_the_producer() -> Fallible {
     on_each_transport(|gl| {
         let (mut producer, mut consumer) = ring(gl, 3)?;
-        [1, 2].into_iter().try_for_each(|value| publish(&mut producer, &gl.stream, value))?;
+        [1, 2]
+            .into_iter()
+            .try_for_each(|value| publish(&mut producer, &gl.stream, value))?;
         assert!(!consumer.is_closed());
         on_another_thread(move || drop(producer));
         assert!(consumer.wait(PATIENCE)?);
@@ -237,9 +255,15 @@ fn an_abandoned_frame_goes_back() -> Fallible {
 fn waits_time_out() -> Fallible {
     on_each_transport(|gl| {
         let ((mut producer, mut consumer), start) = (ring(gl, 1)?, Instant::now());
-        assert_eq!((producer.wait(Duration::MAX)?, consumer.wait(SHORT)?), (true, false));
+        assert_eq!(
+            (producer.wait(Duration::MAX)?, consumer.wait(SHORT)?),
+            (true, false)
+        );
         publish(&mut producer, &gl.stream, 1)?;
-        assert_eq!((producer.wait(SHORT)?, consumer.wait(Duration::ZERO)?), (false, true));
+        assert_eq!(
+            (producer.wait(SHORT)?, consumer.wait(Duration::ZERO)?),
+            (false, true)
+        );
         assert!(start.elapsed() >= 2 * SHORT);
         Ok(())
     })
@@ -249,11 +273,17 @@ fn a_drop_ends_a_wait() -> Fallible {
     on_each_transport(|gl| {
         let (mut producer, consumer) = ring(gl, 1)?;
         publish(&mut producer, &gl.stream, 1)?;
-        let (start, waiter) = (Instant::now(), std::thread::spawn(move || producer.wait(PATIENCE)));
+        let (start, waiter) = (
+            Instant::now(),
+            std::thread::spawn(move || producer.wait(PATIENCE)),
+        );
         std::thread::sleep(SHORT);
         drop(consumer);
         assert_fails!(waiter.join().unwrap(), Error::RingClosed);
-        assert!(start.elapsed() < PATIENCE, "only the timeout ended the wait");
+        assert!(
+            start.elapsed() < PATIENCE,
+            "only the timeout ended the wait"
+        );
         Ok(())
     })
 }
@@ -262,7 +292,11 @@ fn the_ends_work_on_two_threads() -> Fallible {
     on_each_transport(|gl| {
         let ((mut producer, mut consumer), stream) = (ring(gl, 3)?, gl.stream.clone());
         let worker = std::thread::spawn(move || {
-            (0..100).try_for_each(|value| producer.wait(PATIENCE).and_then(|_| publish(&mut producer, &stream, value)))
+            (0..100).try_for_each(|value| {
+                producer
+                    .wait(PATIENCE)
+                    .and_then(|_| publish(&mut producer, &stream, value))
+            })
         });
         for index in 0..100 {
             assert!(consumer.wait(PATIENCE)?);
@@ -274,7 +308,10 @@ fn the_ends_work_on_two_threads() -> Fallible {
 
 fn a_tuple_shares_a_slot() -> Fallible {
     on_each_transport(|gl| {
-        let spec = (BufferSpec::<u32>::new(LEN), ImageSpec::<[u8; 4]>::new([3, 2]));
+        let spec = (
+            BufferSpec::<u32>::new(LEN),
+            ImageSpec::<[u8; 4]>::new([3, 2]),
+        );
         let (mut producer, mut consumer) = gl.interop.ring(spec, 2)?;
         for index in 0..5 {
             let texels = RGBA8.noise::<[u8; 4]>(6, index.into());
@@ -284,9 +321,21 @@ fn a_tuple_shares_a_slot() -> Fallible {
             image.array_mut::<2>()?.copy_from(&gl.stream, &texels[..])?;
             slot.unmap()?;
             let frame = consumer.take()?.unwrap();
-            let [buffer, image] = frame.objects() else { panic!("not two objects") };
+            let [buffer, image] = frame.objects() else {
+                panic!("not two objects")
+            };
             assert_eq!(words_of(buffer, LEN), [index; LEN]);
-            assert_eq!(gl.read_image(image, Shape { size: [3, 2], format: RGBA8, bytes: 24 })?, texels.as_flattened());
+            assert_eq!(
+                gl.read_image(
+                    image,
+                    Shape {
+                        size: [3, 2],
+                        format: RGBA8,
+                        bytes: 24
+                    }
+                )?,
+                texels.as_flattened()
+            );
         }
         Ok(())
     })
@@ -294,13 +343,21 @@ fn a_tuple_shares_a_slot() -> Fallible {
 
 fn a_vec_shares_a_slot() -> Fallible {
     on_each_transport(|gl| {
-        let (mut producer, mut consumer) = gl.interop.ring(Vec::from_iter((1..=16).map(BufferSpec::<u32>::new)), 2)?;
+        let (mut producer, mut consumer) = gl
+            .interop
+            .ring(Vec::from_iter((1..=16).map(BufferSpec::<u32>::new)), 2)?;
         for index in 0..5 {
             let mut slot = producer.map(&gl.stream)?;
-            slot.members().zip(index..).try_for_each(|(mut part, value)| part.view_mut()?.fill(&gl.stream, value))?;
+            slot.members()
+                .zip(index..)
+                .try_for_each(|(mut part, value)| part.view_mut()?.fill(&gl.stream, value))?;
             slot.unmap()?;
             let frame = consumer.take()?.unwrap();
-            let seen = frame.objects().iter().zip(1..).map(|(object, len)| words_of(object, len));
+            let seen = frame
+                .objects()
+                .iter()
+                .zip(1..)
+                .map(|(object, len)| words_of(object, len));
             assert_eq!(
                 Vec::from_iter(seen),
                 Vec::from_iter((1..=16).zip(index..).map(|(len, value)| vec![value; len]))
@@ -317,8 +374,14 @@ fn frames_flow_to_cuda() -> Fallible {
             assert_eq!(received(receiver.map(stream)?, stream)?, None);
             (first..first + 3).try_for_each(|value| send(&mut sender, value))?;
             assert_fails!(sender.begin(), Error::RingFull);
-            assert_eq!(on_another_thread(|| received(receiver.map(stream)?, stream))?, Some(first));
-            assert_eq!(received(receiver.map_newest(stream)?, stream)?, Some(first + 2));
+            assert_eq!(
+                on_another_thread(|| received(receiver.map(stream)?, stream))?,
+                Some(first)
+            );
+            assert_eq!(
+                received(receiver.map_newest(stream)?, stream)?,
+                Some(first + 2)
+            );
             assert_eq!(received(receiver.map_newest(stream)?, stream)?, None);
         }
         Ok(())
@@ -357,12 +420,23 @@ fn a_reverse_ring_closes() -> Fallible {
 
 fn the_gl_end_needs_its_context() -> Fallible {
     on_each_transport(|gl| {
-        let ((mut producer, mut consumer), (mut sender, _receiver)) = (ring(gl, 2)?, reverse_ring(gl, 1)?);
+        let ((mut producer, mut consumer), (mut sender, _receiver)) =
+            (ring(gl, 2)?, reverse_ring(gl, 1)?);
         gl.context.release();
         publish(&mut producer, &gl.stream, 1)?;
-        let refused = [consumer.take().err(), consumer.newest().err(), sender.begin().err(), ring(gl, 1).err()];
+        let refused = [
+            consumer.take().err(),
+            consumer.newest().err(),
+            sender.begin().err(),
+            ring(gl, 1).err(),
+        ];
         gl.context.make_current();
-        assert!(refused.iter().all(|error| matches!(error, Some(Error::NoGlContext))), "{refused:?}");
+        assert!(
+            refused
+                .iter()
+                .all(|error| matches!(error, Some(Error::NoGlContext))),
+            "{refused:?}"
+        );
         assert_eq!(shown(consumer.take()?), Some((0, 1)));
         Ok(send(&mut sender, 1)?)
     })
@@ -373,12 +447,27 @@ fn bad_specs_are_refused() -> Fallible {
         assert!(ring(gl, 0).is_err() && reverse_ring(gl, 0).is_err());
         assert!(gl.interop.ring(Vec::<BufferSpec<u32>>::new(), 2).is_err());
         for len in [0, usize::MAX] {
-            assert!(gl.interop.ring((BufferSpec::<u32>::new(1), BufferSpec::<u32>::new(len)), 2).is_err(), "{len}");
+            assert!(
+                gl.interop
+                    .ring((BufferSpec::<u32>::new(1), BufferSpec::<u32>::new(len)), 2)
+                    .is_err(),
+                "{len}"
+            );
         }
         for size in [[0, 1], [1, 0], [1 << 24, 1], [usize::MAX; 2]] {
-            assert!(gl.interop.ring(ImageSpec::<[u8; 4]>::new(size), 2).is_err(), "{size:?}");
+            assert!(
+                gl.interop.ring(ImageSpec::<[u8; 4]>::new(size), 2).is_err(),
+                "{size:?}"
+            );
         }
-        assert!(gl.interop.ring(ImageSpec::<f32>::new([1, 1]).with_encoding(Encoding::Srgb), 2).is_err());
+        assert!(
+            gl.interop
+                .ring(
+                    ImageSpec::<f32>::new([1, 1]).with_encoding(Encoding::Srgb),
+                    2
+                )
+                .is_err()
+        );
         crate::common::gl_util::check_error()
     })
 }
@@ -397,11 +486,21 @@ fn gl_state_is_left_alone() -> Fallible {
     ];
     on_each_transport(|gl| {
         gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &GlImage::flat(RGBA8, [1, 1]))]);
-        for target in [gl::ARRAY_BUFFER, gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, gl::PIXEL_UNPACK_BUFFER] {
+        for target in [
+            gl::ARRAY_BUFFER,
+            gl::COPY_READ_BUFFER,
+            gl::COPY_WRITE_BUFFER,
+            gl::PIXEL_UNPACK_BUFFER,
+        ] {
             // SAFETY: the call takes no pointer.
             unsafe { gl::BindBuffer(target, buffer_with(&[0u32])) };
         }
-        let spec = || (BufferSpec::<u32>::new(LEN), ImageSpec::<[u8; 4]>::new([3, 2]));
+        let spec = || {
+            (
+                BufferSpec::<u32>::new(LEN),
+                ImageSpec::<[u8; 4]>::new([3, 2]),
+            )
+        };
         Ok(assert_leaves_gl_alone(&settings, || {
             let (mut producer, mut consumer) = gl.interop.ring(spec(), 2)?;
             producer.map(&gl.stream)?.unmap()?;
@@ -412,7 +511,10 @@ fn gl_state_is_left_alone() -> Fallible {
 }
 
 fn the_fallback_says_so() -> Fallible {
-    for (staging, transport) in [(Staging::Never, Transport::Registered), (Staging::Always, Transport::Staged)] {
+    for (staging, transport) in [
+        (Staging::Never, Transport::Registered),
+        (Staging::Always, Transport::Staged),
+    ] {
         let gl = gl_with(GlOptions::new().without_vulkan().with_staging(staging))?;
         let log = record(|| {
             let (producer, consumer) = ring(&gl, 2)?;
@@ -420,7 +522,9 @@ fn the_fallback_says_so() -> Fallible {
             Ok(())
         })?;
         assert!(
-            log.messages.iter().any(|(level, text)| *level == log::Level::Warn && text.contains("ring")),
+            log.messages
+                .iter()
+                .any(|(level, text)| *level == log::Level::Warn && text.contains("ring")),
             "{log:?}"
         );
     }
@@ -431,7 +535,12 @@ fn the_fallback_says_so() -> Fallible {
 fn slots_are_shared_by_default() -> Fallible {
     let gl = gl_with(GlOptions::new())?;
     let ((producer, consumer), (sender, receiver)) = (ring(&gl, 2)?, reverse_ring(&gl, 2)?);
-    let transports = [producer.transport(), consumer.transport(), sender.transport(), receiver.transport()];
+    let transports = [
+        producer.transport(),
+        consumer.transport(),
+        sender.transport(),
+        receiver.transport(),
+    ];
     assert_eq!(transports, [Transport::Shared; 4]);
     assert!(!producer.waits_on_host() && !consumer.waits_on_host());
     Ok(())

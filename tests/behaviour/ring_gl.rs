@@ -7,7 +7,11 @@ use crate::ring_renderer::*;
 pub fn gl_with(options: GlOptions) -> Fallible<GlFixture> {
     let context = HiddenContext::new(Api::Gl)?;
     let interop = context.interop_with(options)?;
-    Ok(GlFixture { stream: interop.cuda().new_stream()?, interop, context })
+    Ok(GlFixture {
+        stream: interop.cuda().new_stream()?,
+        interop,
+        context,
+    })
 }
 
 /// Queues a copy of the first `len` words of `from` to word `offset` of `to`.
@@ -16,12 +20,31 @@ pub fn gl_copy_words(from: u32, to: u32, offset: usize, len: usize) {
     unsafe {
         gl::BindBuffer(gl::COPY_READ_BUFFER, from);
         gl::BindBuffer(gl::COPY_WRITE_BUFFER, to);
-        gl::CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 4 * offset as isize, 4 * len as isize);
+        gl::CopyBufferSubData(
+            gl::COPY_READ_BUFFER,
+            gl::COPY_WRITE_BUFFER,
+            0,
+            4 * offset as isize,
+            4 * len as isize,
+        );
     }
 }
 
-fn texture(name: u32, Shape { size: [width, height], format, .. }: Shape) -> GlImage {
-    GlImage { name, target: GlTarget::Texture2D, format, size: [width, height, 1], levels: 1 }
+fn texture(
+    name: u32,
+    Shape {
+        size: [width, height],
+        format,
+        ..
+    }: Shape,
+) -> GlImage {
+    GlImage {
+        name,
+        target: GlTarget::Texture2D,
+        format,
+        size: [width, height, 1],
+        levels: 1,
+    }
 }
 
 impl Renderer for GlFixture {
@@ -43,23 +66,54 @@ impl Renderer for GlFixture {
     /// Reads through a framebuffer, as `glGetTexImage` may answer from a copy on the host.
     fn read_image(&self, image: &GlObject, shape: Shape) -> Fallible<Vec<u8>> {
         let framebuffer = gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &texture(image.name(), shape))]);
-        let (mut bytes, [width, height]) = (vec![0u8; shape.bytes], shape.size.map(|length| length as i32));
-        // SAFETY: rows are packed, the shape gives their size in this format, and the other pointer is to one name.
+        let (mut bytes, [width, height]) = (
+            vec![0u8; shape.bytes],
+            shape.size.map(|length| length as i32),
+        );
+        // SAFETY: rows are packed, the shape gives their size in this format, and the other pointer
+        // is to one name.
         unsafe {
             gl::PixelStorei(gl::PACK_ALIGNMENT, 1);
-            gl::ReadPixels(0, 0, width, height, shape.format.layout, shape.format.scalar, bytes.as_mut_ptr().cast());
+            gl::ReadPixels(
+                0,
+                0,
+                width,
+                height,
+                shape.format.layout,
+                shape.format.scalar,
+                bytes.as_mut_ptr().cast(),
+            );
             gl::DeleteFramebuffers(1, &framebuffer);
         }
         check_error().map(|()| bytes)
     }
 
     fn write_image(&self, image: &GlObject, shape: Shape, bytes: &[u8]) -> Fallible {
-        let (source, [width, height]) = (GlImage::flat(shape.format, shape.size), shape.size.map(|n| n as i32));
+        let (source, [width, height]) = (
+            GlImage::flat(shape.format, shape.size),
+            shape.size.map(|n| n as i32),
+        );
         source.write(0, bytes);
         let flat = gl::TEXTURE_2D;
         // SAFETY: the only pointer is to one name.
         unsafe {
-            gl::CopyImageSubData(source.name, flat, 0, 0, 0, 0, image.name(), flat, 0, 0, 0, 0, width, height, 1);
+            gl::CopyImageSubData(
+                source.name,
+                flat,
+                0,
+                0,
+                0,
+                0,
+                image.name(),
+                flat,
+                0,
+                0,
+                0,
+                0,
+                width,
+                height,
+                1,
+            );
             gl::DeleteTextures(1, &source.name);
         }
         check_error()

@@ -19,8 +19,11 @@ fn no_frame_of_100_000_is_wrong() -> Fallible {
     let ((mut producer, mut consumer), stream) = (gl.buffer_ring(LEN, 8)?, gl.stream.clone());
     let history = buffer_with(&vec![0u32; FRAMES * LEN]);
     let worker = std::thread::spawn(move || {
-        (1..=FRAMES as u32)
-            .try_for_each(|value| producer.wait(PATIENCE).and_then(|_| publish(&mut producer, &stream, value)))
+        (1..=FRAMES as u32).try_for_each(|value| {
+            producer
+                .wait(PATIENCE)
+                .and_then(|_| publish(&mut producer, &stream, value))
+        })
     });
     let drawn = (0..FRAMES).try_for_each(|index| -> Fallible {
         consumer.wait(PATIENCE)?;
@@ -31,9 +34,16 @@ fn no_frame_of_100_000_is_wrong() -> Fallible {
     });
     drop(consumer);
     let produced = worker.join().unwrap();
-    assert!(drawn.is_ok() && produced.is_ok(), "the consumer: {drawn:?}; the producer: {produced:?}");
+    assert!(
+        drawn.is_ok() && produced.is_ok(),
+        "the consumer: {drawn:?}; the producer: {produced:?}"
+    );
     let expected = Vec::from_iter((1..=FRAMES as u32).flat_map(|value| [value; LEN]));
-    same_bits("the frames, end to end", &read_buffer::<u32>(history), &expected)
+    same_bits(
+        "the frames, end to end",
+        &read_buffer::<u32>(history),
+        &expected,
+    )
 }
 
 fn gl_rings_leak_nothing() -> Fallible {
@@ -52,7 +62,12 @@ fn vulkan_rings_leak_nothing() -> Fallible {
 #[cfg(feature = "wgpu-31")]
 fn wgpu_rings_leak_nothing() -> Fallible {
     let wgpu = crate::common::wgpu::Wgpu::new()?;
-    rings_leak_nothing(&wgpu, || Ok(wgpu.device.poll(wgpu::PollType::wait_indefinitely()).map(drop)?))
+    rings_leak_nothing(&wgpu, || {
+        Ok(wgpu
+            .device
+            .poll(wgpu::PollType::wait_indefinitely())
+            .map(drop)?)
+    })
 }
 
 /// `settle` lets the renderer free what it has put off.
@@ -60,7 +75,8 @@ fn rings_leak_nothing(renderer: &impl Renderer, settle: impl Fn() -> Fallible) -
     let stream = renderer.cuda().new_stream()?;
     stays_flat(renderer.cuda(), 30, |round| {
         let (mut producer, mut consumer) = renderer.buffer_ring(1 << 19, 3)?;
-        let (mut sender, receiver) = renderer.reverse_image_ring(ImageSpec::<[u8; 4]>::new([1024, 512]))?;
+        let (mut sender, receiver) =
+            renderer.reverse_image_ring(ImageSpec::<[u8; 4]>::new([1024, 512]))?;
         (1..=2).try_for_each(|value| publish(&mut producer, &stream, value))?;
         consumer.take()?.ok_or("no frame")?.finish()?;
         sender.begin()?.finish()?;

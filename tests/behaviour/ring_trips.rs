@@ -18,7 +18,15 @@ tests! {
 }
 
 /// The last is too slow for software GL.
-const SIZES: [[usize; 2]; 7] = [[1, 1], [3, 2], [13, 7], [64, 1], [1, 64], [257, 129], [1920, 1080]];
+const SIZES: [[usize; 2]; 7] = [
+    [1, 1],
+    [3, 2],
+    [13, 7],
+    [64, 1],
+    [1, 64],
+    [257, 129],
+    [1920, 1080],
+];
 /// One more than the slots, so that one is used again.
 const FRAMES: u64 = 3;
 
@@ -31,7 +39,11 @@ fn gl_without_vulkan() -> Fallible {
 }
 
 fn gl_staged() -> Fallible {
-    all_trips(&gl_with(GlOptions::new().without_vulkan().with_staging(Staging::Always))?)
+    all_trips(&gl_with(
+        GlOptions::new()
+            .without_vulkan()
+            .with_staging(Staging::Always),
+    )?)
 }
 
 #[cfg(feature = "vulkan")]
@@ -59,23 +71,50 @@ fn all_trips<R: Renderer>(renderer: &R) -> Fallible {
         [image_from_cuda::<R, T>, image_to_cuda::<R, T>]
     }
     let images = [
-        (both_ways::<R, u8>(), gl_format!(R8, RED, UNSIGNED_BYTE), None),
+        (
+            both_ways::<R, u8>(),
+            gl_format!(R8, RED, UNSIGNED_BYTE),
+            None,
+        ),
         (both_ways::<R, [u8; 4]>(), RGBA8, None),
-        (both_ways::<R, [u8; 4]>(), gl_format!(SRGB8_ALPHA8, RGBA, UNSIGNED_BYTE), Some(Encoding::Srgb)),
-        (both_ways::<R, [u16; 2]>(), gl_format!(RG16UI, RG_INTEGER, UNSIGNED_SHORT), Some(Encoding::Integer)),
+        (
+            both_ways::<R, [u8; 4]>(),
+            gl_format!(SRGB8_ALPHA8, RGBA, UNSIGNED_BYTE),
+            Some(Encoding::Srgb),
+        ),
+        (
+            both_ways::<R, [u16; 2]>(),
+            gl_format!(RG16UI, RG_INTEGER, UNSIGNED_SHORT),
+            Some(Encoding::Integer),
+        ),
         (both_ways::<R, u32>(), R32UI, None),
-        (both_ways::<R, [f32; 2]>(), gl_format!(RG32F, RG, FLOAT), None),
-        (both_ways::<R, [f32; 4]>(), gl_format!(RGBA32F, RGBA, FLOAT), None),
+        (
+            both_ways::<R, [f32; 2]>(),
+            gl_format!(RG32F, RG, FLOAT),
+            None,
+        ),
+        (
+            both_ways::<R, [f32; 4]>(),
+            gl_format!(RGBA32F, RGBA, FLOAT),
+            None,
+        ),
     ];
     let (stream, mut table) = (&renderer.cuda().new_stream()?, Table::default());
     // wgpu reports misuse by a panic.
     let mut check = |name: String, trip: &dyn Fn() -> Fallible| {
-        table.case(name, catch_unwind(AssertUnwindSafe(trip)).unwrap_or_else(|_| Err("it panicked".into())));
+        table.case(
+            name,
+            catch_unwind(AssertUnwindSafe(trip)).unwrap_or_else(|_| Err("it panicked".into())),
+        );
     };
     for &size in &SIZES[..SIZES.len() - usize::from(stand_in().is_some())] {
         let len = size[0] * size[1];
-        check(format!("{len} words from CUDA"), &|| buffer_from_cuda(renderer, stream, len));
-        check(format!("{len} words to CUDA"), &|| buffer_to_cuda(renderer, stream, len));
+        check(format!("{len} words from CUDA"), &|| {
+            buffer_from_cuda(renderer, stream, len)
+        });
+        check(format!("{len} words to CUDA"), &|| {
+            buffer_to_cuda(renderer, stream, len)
+        });
         for (trips, format, encoding) in images {
             for (trip, way) in trips.into_iter().zip(["from", "to"]) {
                 check(format!("{} {size:?} {way} CUDA", format.name), &|| {
@@ -95,10 +134,13 @@ fn same<T: bytemuck::Pod>(frame: u64, got: &[T], expected: &[T]) -> Fallible {
     same_bits(format_args!("frame {frame}"), got, expected)
 }
 
-/// Noise with a prime period, so that no two rows are alike, which is quick to make for a large image.
+/// Noise with a prime period, so that no two rows are alike, which is quick to make for a large
+/// image.
 fn noise<T: bytemuck::Pod>(format: GlFormat, len: usize, seed: u64) -> Vec<T> {
     const PERIOD: usize = 10_007;
-    let mut values = format.noise::<T>(len.min(PERIOD), seed).repeat(len.div_ceil(PERIOD));
+    let mut values = format
+        .noise::<T>(len.min(PERIOD), seed)
+        .repeat(len.div_ceil(PERIOD));
     values.truncate(len);
     values
 }
@@ -127,9 +169,22 @@ fn buffer_to_cuda(renderer: &impl Renderer, stream: &Stream, len: usize) -> Fall
     })
 }
 
-fn describe<T: Texel>(size: [usize; 2], format: GlFormat, encoding: Option<Encoding>) -> (ImageSpec<T>, Shape) {
-    let spec = encoding.into_iter().fold(ImageSpec::<T>::new(size), ImageSpec::with_encoding);
-    (spec, Shape { size, format, bytes: size[0] * size[1] * size_of::<T>() })
+fn describe<T: Texel>(
+    size: [usize; 2],
+    format: GlFormat,
+    encoding: Option<Encoding>,
+) -> (ImageSpec<T>, Shape) {
+    let spec = encoding
+        .into_iter()
+        .fold(ImageSpec::<T>::new(size), ImageSpec::with_encoding);
+    (
+        spec,
+        Shape {
+            size,
+            format,
+            bytes: size[0] * size[1] * size_of::<T>(),
+        },
+    )
 }
 
 fn image_from_cuda<R: Renderer, T: Texel>(
@@ -142,7 +197,10 @@ fn image_from_cuda<R: Renderer, T: Texel>(
     let (spec, shape) = describe::<T>(size, format, encoding);
     let (mut producer, mut consumer) = renderer.image_ring(spec)?;
     (0..FRAMES).try_for_each(|index| {
-        let (texels, mut slot) = (noise::<T>(format, size[0] * size[1], index), producer.map(stream)?);
+        let (texels, mut slot) = (
+            noise::<T>(format, size[0] * size[1], index),
+            producer.map(stream)?,
+        );
         if index == 0 {
             let unwritten = slot.array::<2>()?.to_vec(stream)?;
             same(index, cast_slice(&unwritten), &vec![0u8; shape.bytes])
@@ -151,7 +209,11 @@ fn image_from_cuda<R: Renderer, T: Texel>(
         slot.array_mut::<2>()?.copy_from(stream, &texels[..])?;
         slot.unmap()?;
         let frame = consumer.take()?.ok_or("no frame")?;
-        same(index, &renderer.read_image(frame.object(), shape)?, cast_slice(&texels))?;
+        same(
+            index,
+            &renderer.read_image(frame.object(), shape)?,
+            cast_slice(&texels),
+        )?;
         Ok(frame.finish()?)
     })
 }
@@ -166,7 +228,10 @@ fn image_to_cuda<R: Renderer, T: Texel>(
     let (spec, shape) = describe::<T>(size, format, encoding);
     let (mut sender, mut receiver) = renderer.reverse_image_ring(spec)?;
     (0..FRAMES).try_for_each(|index| {
-        let (texels, frame) = (noise::<T>(format, size[0] * size[1], index), sender.begin()?);
+        let (texels, frame) = (
+            noise::<T>(format, size[0] * size[1], index),
+            sender.begin()?,
+        );
         renderer.write_image(frame.object(), shape, cast_slice(&texels))?;
         frame.finish()?;
         let slot = receiver.map(stream)?.ok_or("no frame")?;

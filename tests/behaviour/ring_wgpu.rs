@@ -14,7 +14,11 @@ impl Renderer for Wgpu {
     }
 
     fn write_words(&self, buffer: &WgpuObject, words: &[u32]) -> Fallible {
-        self.queue.write_buffer(buffer.buffer().ok_or("not a buffer")?, 0, bytemuck::cast_slice(words));
+        self.queue.write_buffer(
+            buffer.buffer().ok_or("not a buffer")?,
+            0,
+            bytemuck::cast_slice(words),
+        );
         self.queue.submit([]);
         Ok(())
     }
@@ -24,14 +28,25 @@ impl Renderer for Wgpu {
     }
 
     fn write_image(&self, image: &WgpuObject, shape: Shape, bytes: &[u8]) -> Fallible {
-        let (texture, row) = (image.texture().ok_or("not a texture")?, shape.bytes / shape.size[1]);
-        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row as u32), ..Default::default() };
-        self.queue.write_texture(texture.as_image_copy(), bytes, layout, texture.size());
+        let (texture, row) = (
+            image.texture().ok_or("not a texture")?,
+            shape.bytes / shape.size[1],
+        );
+        let layout = wgpu::TexelCopyBufferLayout {
+            bytes_per_row: Some(row as u32),
+            ..Default::default()
+        };
+        self.queue
+            .write_texture(texture.as_image_copy(), bytes, layout, texture.size());
         self.queue.submit([]);
         Ok(())
     }
 
-    fn slow_copy<'a>(&'a self, from: &WgpuObject, to: &WgpuObject) -> Fallible<Box<dyn FnOnce() + 'a>> {
+    fn slow_copy<'a>(
+        &'a self,
+        from: &WgpuObject,
+        to: &WgpuObject,
+    ) -> Fallible<Box<dyn FnOnce() + 'a>> {
         // The read's address depends on the loop, so it cannot come first.
         let source = format!(
             "@group(0) @binding(0) var<storage> source: array<u32>;
@@ -43,20 +58,29 @@ impl Renderer for Wgpu {
             }}"
         );
         let source = wgpu::ShaderSource::Wgsl(source.into());
-        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: None,
-            module: &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
+        let pipeline = self
+            .device
+            .create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: None,
+                layout: None,
+                module: &self
+                    .device
+                    .create_shader_module(wgpu::ShaderModuleDescriptor {
+                        label: None,
+                        source,
+                    }),
+                entry_point: None,
+                compilation_options: Default::default(),
+                cache: None,
+            });
         let (from, to) = from.buffer().zip(to.buffer()).ok_or("not buffers")?;
         let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
             layout: &pipeline.get_bind_group_layout(0),
-            entries: &[(0, from), (1, to)]
-                .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() }),
+            entries: &[(0, from), (1, to)].map(|(binding, buffer)| wgpu::BindGroupEntry {
+                binding,
+                resource: buffer.as_entire_binding(),
+            }),
         });
         self.submit(|encoder| {
             let mut pass = encoder.begin_compute_pass(&Default::default());

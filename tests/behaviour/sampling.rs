@@ -22,15 +22,27 @@ struct Run {
 
 impl Run {
     fn new() -> Result<Self> {
-        Ok(Self { kernels: ImageKernels::new(stream()?)?, rng: Rng::with_seed(1), failures: Table::default() })
+        Ok(Self {
+            kernels: ImageKernels::new(stream()?)?,
+            rng: Rng::with_seed(1),
+            failures: Table::default(),
+        })
     }
 
-    fn check<T>(&mut self, what: impl std::fmt::Debug, body: impl FnOnce(&ImageKernels, &mut Rng) -> Fallible) {
-        self.failures.check(format!("{what:?} of {}", type_name::<T>()), || body(&self.kernels, &mut self.rng));
+    fn check<T>(
+        &mut self,
+        what: impl std::fmt::Debug,
+        body: impl FnOnce(&ImageKernels, &mut Rng) -> Fallible,
+    ) {
+        self.failures
+            .check(format!("{what:?} of {}", type_name::<T>()), || {
+                body(&self.kernels, &mut self.rng)
+            });
     }
 }
 
-/// Defines a test that calls `$check::<T, D>(&mut Run, size, kind)` for each texel type and each form of array.
+/// Defines a test that calls `$check::<T, D>(&mut Run, size, kind)` for each texel type and each
+/// form of array.
 macro_rules! array_test {
     ($name:ident, $check:ident) => {
         fn $name() -> Fallible {
@@ -61,17 +73,32 @@ fn in_three_axes(size: &[usize]) -> [usize; 3] {
 fn centres(shape: Shape, size: &[usize], normalized: bool, level: usize) -> Vec<Point> {
     let size = in_three_axes(size);
     let centre = |position: [usize; 3]| {
-        let at = [0, 1, 2].map(|axis| (position[axis] as f32 + 0.5) / if normalized { size[axis] as f32 } else { 1.0 });
+        let at = [0, 1, 2].map(|axis| {
+            (position[axis] as f32 + 0.5) / if normalized { size[axis] as f32 } else { 1.0 }
+        });
         let (at, layer) = match shape {
             Shape::Cube | Shape::CubeLayers => {
-                let [s, t] = [0, 1].map(|axis| (2 * position[axis] + 1) as f32 / size[axis] as f32 - 1.0);
-                let faces = [[1.0, -t, -s], [-1.0, -t, s], [s, 1.0, t], [s, -1.0, -t], [s, -t, 1.0], [-s, -t, -1.0]];
+                let [s, t] =
+                    [0, 1].map(|axis| (2 * position[axis] + 1) as f32 / size[axis] as f32 - 1.0);
+                let faces = [
+                    [1.0, -t, -s],
+                    [-1.0, -t, s],
+                    [s, 1.0, t],
+                    [s, -1.0, -t],
+                    [s, -t, 1.0],
+                    [-s, -t, -1.0],
+                ];
                 (faces[position[2] % 6], position[2] / 6)
             }
             Shape::LineLayers => (at, position[1]),
             _ => (at, position[2]),
         };
-        Point { at, layer, level: level as f32, ..Point::default() }
+        Point {
+            at,
+            layer,
+            level: level as f32,
+            ..Point::default()
+        }
     };
     positions(whole(size)).into_iter().map(centre).collect()
 }
@@ -102,7 +129,8 @@ fn sample_array<T: Texel, const D: usize>(run: &mut Run, size: [usize; D], kind:
 fn sample_levels<T: Texel, const D: usize>(run: &mut Run, size: [usize; D], kind: ArrayKind) {
     let shape = Shape::of(D, kind);
     run.check::<T>(shape, |kernels, rng| {
-        let mut array = MipmappedArray::<T, D>::new(&kernels.stream, size, kind, ImageUse::empty(), 3)?;
+        let mut array =
+            MipmappedArray::<T, D>::new(&kernels.stream, size, kind, ImageUse::empty(), 3)?;
         let (mut texels, mut points) = (Vec::new(), Vec::new());
         for index in 0..3 {
             let mut level = array.level_mut(index)?;
@@ -111,48 +139,91 @@ fn sample_levels<T: Texel, const D: usize>(run: &mut Run, size: [usize; D], kind
             texels.extend(content);
             points.extend(centres(shape, &level.size(), true, index));
         }
-        let texture = ResourceDesc::mipmapped(array.view()).texture(&Sampler::new().with_normalized_coordinates())?;
+        let texture = ResourceDesc::mipmapped(array.view())
+            .texture(&Sampler::new().with_normalized_coordinates())?;
         let values = Values::of(&texels);
-        Ok(values.compare(&kernels.sample(texture, (shape, Level::Given, values.reads), &points)?)?)
+        Ok(values.compare(&kernels.sample(
+            texture,
+            (shape, Level::Given, values.reads),
+            &points,
+        )?)?)
     });
 }
 
-fn swap_through_surface<T: Texel, const D: usize>(run: &mut Run, size: [usize; D], kind: ArrayKind) {
+fn swap_through_surface<T: Texel, const D: usize>(
+    run: &mut Run,
+    size: [usize; D],
+    kind: ArrayKind,
+) {
     let shape = Shape::of(D, kind);
     run.check::<T>(shape, |kernels, rng| {
         let [old, new] = [(); 2].map(|()| random_texels::<T>(rng, size.iter().product()));
         let mut array = CudaArray::<T, D>::new(&kernels.stream, size, kind, ImageUse::SURFACE)?;
         array.copy_from(&kernels.stream, &old)?;
         let read = kernels.swap(array.surface()?, shape, in_three_axes(&size), &new)?;
-        let same = |seen: &[T], expected: &[T]| cast_slice::<T, u8>(seen) == cast_slice::<T, u8>(expected);
-        match (same(&read, &old), same(&array.to_vec(&kernels.stream)?, &new)) {
+        let same =
+            |seen: &[T], expected: &[T]| cast_slice::<T, u8>(seen) == cast_slice::<T, u8>(expected);
+        match (
+            same(&read, &old),
+            same(&array.to_vec(&kernels.stream)?, &new),
+        ) {
             (true, true) => Ok(()),
-            (reads, writes) => Err(format!("reads are right: {reads}; writes are right: {writes}").into()),
+            (reads, writes) => {
+                Err(format!("reads are right: {reads}; writes are right: {writes}").into())
+            }
         }
     });
 }
 
-fn sample_line<T: Texel>(kernels: &ImageKernels, rng: &mut Rng, mut line: DeviceViewMut<'_, T>) -> Fallible {
+fn sample_line<T: Texel>(
+    kernels: &ImageKernels,
+    rng: &mut Rng,
+    mut line: DeviceViewMut<'_, T>,
+) -> Fallible {
     let texels = random_texels::<T>(rng, line.len());
     line.copy_from(&kernels.stream, &texels)?;
     let texture = ResourceDesc::linear(line.view())?.texture(&Sampler::new())?;
-    check_texels(kernels, texture, Shape::LinearMemory, &line.size(), &Values::of(&texels))
+    check_texels(
+        kernels,
+        texture,
+        Shape::LinearMemory,
+        &line.size(),
+        &Values::of(&texels),
+    )
 }
 
-fn sample_rows<T: Texel>(kernels: &ImageKernels, rng: &mut Rng, mut rows: DeviceViewMut<'_, T, 2>) -> Fallible {
+fn sample_rows<T: Texel>(
+    kernels: &ImageKernels,
+    rng: &mut Rng,
+    mut rows: DeviceViewMut<'_, T, 2>,
+) -> Fallible {
     let texels = random_texels::<T>(rng, rows.len());
     rows.copy_from(&kernels.stream, &texels)?;
     let texture = ResourceDesc::pitched(rows.view())?.texture(&Sampler::new())?;
-    check_texels(kernels, texture, Shape::Plane, &rows.size(), &Values::of(&texels))
+    check_texels(
+        kernels,
+        texture,
+        Shape::Plane,
+        &rows.size(),
+        &Values::of(&texels),
+    )
 }
 
 fn owned_memory_is_sampled() -> Fallible {
     fn check<T: Texel>(run: &mut Run) {
         run.check::<T>(ResourceKind::Linear, |kernels, rng| {
-            sample_line(kernels, rng, DeviceBuffer::<T>::zeroed(&kernels.stream, 301)?.view_mut())
+            sample_line(
+                kernels,
+                rng,
+                DeviceBuffer::<T>::zeroed(&kernels.stream, 301)?.view_mut(),
+            )
         });
         run.check::<T>(ResourceKind::Pitched, |kernels, rng| {
-            sample_rows(kernels, rng, PitchedBuffer::<T, 2>::zeroed(&kernels.stream, [7, 5])?.view_mut())
+            sample_rows(
+                kernels,
+                rng,
+                PitchedBuffer::<T, 2>::zeroed(&kernels.stream, [7, 5])?.view_mut(),
+            )
         });
     }
     let mut run = Run::new()?;
@@ -160,7 +231,8 @@ fn owned_memory_is_sampled() -> Fallible {
     run.failures.finish()
 }
 
-/// All types share one address in one mapping, so a texture that is cached for another type shows too.
+/// All types share one address in one mapping, so a texture that is cached for another type shows
+/// too.
 fn mapped_buffers_are_sampled() -> Fallible {
     fn check<T: Texel>(run: &mut Run, bytes: &mut DeviceViewMut<'_, u8>) {
         run.check::<T>(ResourceKind::Linear, |kernels, rng| {
@@ -168,7 +240,11 @@ fn mapped_buffers_are_sampled() -> Fallible {
         });
         run.check::<T>(ResourceKind::Pitched, |kernels, rng| {
             let layout = PitchLayout::new([7, 5], [size_of::<T>(), 128])?;
-            sample_rows(kernels, rng, bytes.view_mut().cast::<T>()?.with_layout(layout)?)
+            sample_rows(
+                kernels,
+                rng,
+                bytes.view_mut().cast::<T>()?.with_layout(layout)?,
+            )
         });
     }
     let gl = GlFixture::new()?;
@@ -176,7 +252,10 @@ fn mapped_buffers_are_sampled() -> Fallible {
     let mut mapped = resource.map(&gl.stream)?;
     // GL does not align a buffer as a texture needs.
     let start = (mapped.as_ptr().next_multiple_of(512) - mapped.as_ptr()) as usize;
-    let mut bytes = mapped.view_mut()?.cast::<u8>()?.slice(start..start + 1024)?;
+    let mut bytes = mapped
+        .view_mut()?
+        .cast::<u8>()?
+        .slice(start..start + 1024)?;
     for_each_texel!(check(&mut run, &mut bytes));
     mapped.unmap()?;
     run.failures.finish()
@@ -191,11 +270,20 @@ fn small_integers_are_normalized() -> Fallible {
             ChannelType::I16 => i16::MAX.into(),
             _ => return,
         };
-        let (texels, sampler) = (random_texels::<T>(&mut run.rng, 35), Sampler::new().with_normalized_values());
+        let (texels, sampler) = (
+            random_texels::<T>(&mut run.rng, 35),
+            Sampler::new().with_normalized_values(),
+        );
         let values = Values::of(&texels).normalized(largest);
         run.check::<T>(ResourceKind::Array, |kernels, _| {
             let array = CudaArray2D::from_slice(&kernels.stream, [7, 5], &texels)?;
-            check_texels(kernels, array.texture(&sampler)?, Shape::Plane, &[7, 5], &values)
+            check_texels(
+                kernels,
+                array.texture(&sampler)?,
+                Shape::Plane,
+                &[7, 5],
+                &values,
+            )
         });
         run.check::<T>(ResourceKind::Linear, |kernels, _| {
             let buffer = DeviceBuffer::from_slice(&kernels.stream, &texels)?;

@@ -54,21 +54,49 @@ impl Values {
             _ => (Reads::Float, |bytes| normal_half(read(bytes))),
         };
         let channels = T::FORMAT.channels();
-        let numbers = cast_slice::<T, u8>(texels).chunks(size_of::<T>() / channels).map(decode).collect();
-        Self { reads, channels, numbers, tolerance: 0.0 }
+        let numbers = cast_slice::<T, u8>(texels)
+            .chunks(size_of::<T>() / channels)
+            .map(decode)
+            .collect();
+        Self {
+            reads,
+            channels,
+            numbers,
+            tolerance: 0.0,
+        }
     }
 
     /// As fractions of the type's largest value.
     pub fn normalized(self, largest: f64) -> Self {
-        let numbers = self.numbers.iter().map(|number| (number / largest).max(-1.0)).collect();
-        Self { reads: Reads::Float, numbers, tolerance: 1e-4, ..self }
+        let numbers = self
+            .numbers
+            .iter()
+            .map(|number| (number / largest).max(-1.0))
+            .collect();
+        Self {
+            reads: Reads::Float,
+            numbers,
+            tolerance: 1e-4,
+            ..self
+        }
     }
 
     pub fn compare(&self, seen: &[[f64; 4]]) -> Result<(), String> {
         assert_eq!(seen.len() * self.channels, self.numbers.len());
-        for (index, (seen, expected)) in seen.iter().zip(self.numbers.chunks(self.channels)).enumerate() {
-            if !seen.iter().zip(expected).all(|(seen, expected)| (seen - expected).abs() <= self.tolerance) {
-                return Err(format!("point {index} reads {:?}, not {expected:?}", &seen[..self.channels]));
+        for (index, (seen, expected)) in seen
+            .iter()
+            .zip(self.numbers.chunks(self.channels))
+            .enumerate()
+        {
+            if !seen
+                .iter()
+                .zip(expected)
+                .all(|(seen, expected)| (seen - expected).abs() <= self.tolerance)
+            {
+                return Err(format!(
+                    "point {index} reads {:?}, not {expected:?}",
+                    &seen[..self.channels]
+                ));
             }
         }
         Ok(())
@@ -76,6 +104,11 @@ impl Values {
 }
 
 fn normal_half(bits: u16) -> f64 {
-    let magnitude = f64::from(1024 + (bits & 1023)) * f64::from(1u32 << (bits >> 10 & 31)) / f64::from(1 << 25);
-    if bits >> 15 == 0 { magnitude } else { -magnitude }
+    let magnitude =
+        f64::from(1024 + (bits & 1023)) * f64::from(1u32 << (bits >> 10 & 31)) / f64::from(1 << 25);
+    if bits >> 15 == 0 {
+        magnitude
+    } else {
+        -magnitude
+    }
 }

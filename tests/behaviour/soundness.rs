@@ -1,4 +1,5 @@
-//! Attempts at undefined behaviour from safe code: hostile callbacks, odd types, swaps, and drops at bad times.
+//! Attempts at undefined behaviour from safe code: hostile callbacks, odd types, swaps, and drops
+//! at bad times.
 
 use crate::harness::prelude::*;
 use bytemuck::{Pod, Zeroable};
@@ -20,7 +21,10 @@ fn a_panicking_logger_skips_no_wait() -> Fallible {
     let buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
     let current = current_context();
     let log = record(|| with_a_panicking_logger(|| buffer.copy_to(&stream, &mut host)))?;
-    assert_eq!((log.count("cuStreamSynchronize"), host, current_context()), (1, [1, 2, 3, 4], current));
+    assert_eq!(
+        (log.count("cuStreamSynchronize"), host, current_context()),
+        (1, [1, 2, 3, 4], current)
+    );
     Ok(())
 }
 
@@ -57,7 +61,10 @@ fn a_loader_that_releases_the_context() -> Fallible {
         address
     };
     // SAFETY: the functions are the context's, and nothing is registered.
-    let message = assert_fails!(unsafe { GlInterop::new(loader) }, Error::InvalidArgument { .. });
+    let message = assert_fails!(
+        unsafe { GlInterop::new(loader) },
+        Error::InvalidArgument { .. }
+    );
     assert!(message.contains("changed the current"), "{message}");
     Ok(())
 }
@@ -76,10 +83,25 @@ fn a_name_that_releases_the_context() -> Fallible {
         gl.context.make_current();
         Name(name, &gl.context)
     };
-    let (access, uses, region) = (Access::ReadOnly, ImageUse::empty(), Region::new([0; 2], [1; 2]));
-    assert_fails!(gl.interop.register_buffer::<u32>(name(), access), Error::NoGlContext);
-    assert_fails!(gl.interop.register_image::<u32>(GlTarget::Texture2D, name(), access, uses), Error::NoGlContext);
-    assert_fails!(gl.interop.read_framebuffer(name(), Attachment::Depth, region, &mut words), Error::NoGlContext);
+    let (access, uses, region) = (
+        Access::ReadOnly,
+        ImageUse::empty(),
+        Region::new([0; 2], [1; 2]),
+    );
+    assert_fails!(
+        gl.interop.register_buffer::<u32>(name(), access),
+        Error::NoGlContext
+    );
+    assert_fails!(
+        gl.interop
+            .register_image::<u32>(GlTarget::Texture2D, name(), access, uses),
+        Error::NoGlContext
+    );
+    assert_fails!(
+        gl.interop
+            .read_framebuffer(name(), Attachment::Depth, region, &mut words),
+        Error::NoGlContext
+    );
     gl.context.make_current();
     Ok(())
 }
@@ -97,8 +119,16 @@ fn a_range_that_changes_its_bounds() -> Fallible {
     }
     let stream = stream()?;
     let buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
-    assert_eq!(buffer.slice(Fickle(Cell::new(false)))?.to_vec(&stream)?, [1, 2]);
-    assert_eq!(HostView::new(&ramp(4)).slice(Fickle(Cell::new(false)))?.len(), 2);
+    assert_eq!(
+        buffer.slice(Fickle(Cell::new(false)))?.to_vec(&stream)?,
+        [1, 2]
+    );
+    assert_eq!(
+        HostView::new(&ramp(4))
+            .slice(Fickle(Cell::new(false)))?
+            .len(),
+        2
+    );
     Ok(())
 }
 
@@ -127,11 +157,16 @@ fn over_aligned_elements() -> Fallible {
     for len in 0..4 {
         let pinned = PinnedBuffer::<Aligned>::zeroed(&stream, len);
         assert_aligned_or_refused(pinned.and_then(|pinned| Ok(pinned.as_slice()?.as_ptr().addr())));
-        assert_aligned_or_refused(DeviceBuffer::<Aligned>::zeroed(&stream, len).map(|it| it.as_ptr() as usize));
+        assert_aligned_or_refused(
+            DeviceBuffer::<Aligned>::zeroed(&stream, len).map(|it| it.as_ptr() as usize),
+        );
     }
     let blocks = vec![Aligned::zeroed(); 2];
     let bytes = HostView::new(&blocks).cast::<u8>()?;
-    assert_fails!(bytes.slice(1..=ALIGNMENT)?.cast::<Aligned>(), Error::Misaligned { .. });
+    assert_fails!(
+        bytes.slice(1..=ALIGNMENT)?.cast::<Aligned>(),
+        Error::Misaligned { .. }
+    );
     Ok(())
 }
 
@@ -140,8 +175,14 @@ fn an_over_aligned_mapping() -> Fallible {
     for staging in [Staging::Never, Staging::Always] {
         table.check(format_args!("{staging:?}"), || {
             let gl = GlFixture::with_staging(HiddenContext::new(Api::Gl)?, staging)?;
-            let mut blocks = gl.interop.register_buffer::<Aligned>(buffer_with(&[0u8; ALIGNMENT]), Access::ReadOnly)?;
-            assert_aligned_or_refused(blocks.map(&gl.stream).map(|mapped| mapped.as_ptr() as usize));
+            let mut blocks = gl
+                .interop
+                .register_buffer::<Aligned>(buffer_with(&[0u8; ALIGNMENT]), Access::ReadOnly)?;
+            assert_aligned_or_refused(
+                blocks
+                    .map(&gl.stream)
+                    .map(|mapped| mapped.as_ptr() as usize),
+            );
             Ok(blocks.unregister()?)
         });
     }
@@ -152,12 +193,17 @@ fn an_over_aligned_mapping() -> Fallible {
 fn empty_layouts_stay_empty() -> Fallible {
     let (stream, huge) = (stream()?, usize::MAX);
     let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
-    let view = buffer.view_mut().with_layout(PitchLayout::new([0, huge, huge], [4, 0, 0])?)?;
+    let view = buffer
+        .view_mut()
+        .with_layout(PitchLayout::new([0, huge, huge], [4, 0, 0])?)?;
     let (mut first, second) = view.split_at(2, huge - 1)?;
     first.fill(&stream, 7)?;
     first.copy_from(&stream, Flipped([0u32; 0]))?;
     assert_eq!(second.view().cast::<u8>()?.to_vec(&stream)?, []);
-    assert_fails!(first.view().sub_view(Region::new([0; 3], [1; 3])), Error::OutOfBounds { .. });
+    assert_fails!(
+        first.view().sub_view(Region::new([0; 3], [1; 3])),
+        Error::OutOfBounds { .. }
+    );
     assert_fails!(first.reshape([1]), Error::SizeMismatch { .. });
     assert_eq!(buffer.to_vec(&stream)?, ramp(4));
     Ok(())
@@ -170,29 +216,44 @@ fn swapped_views_keep_their_owners() -> Fallible {
     let (mut first, mut second) = (HostViewMut::new(&mut plain), pinned.view_mut());
     std::mem::swap(&mut first, &mut second);
     kernels.delay(&other)?;
-    assert_eq!(record(|| first.copy_from(&other, &source))?.count("Synchronize"), 0);
-    assert_eq!(record(|| second.copy_from(&stream, &source))?.count("Synchronize"), 1);
+    assert_eq!(
+        record(|| first.copy_from(&other, &source))?.count("Synchronize"),
+        0
+    );
+    assert_eq!(
+        record(|| second.copy_from(&stream, &source))?.count("Synchronize"),
+        1
+    );
     assert_eq!((pinned.as_slice()?, plain), (&ramp(4)[..], [1, 2, 3, 4]));
     Ok(())
 }
 
 fn swapped_guards_unmap_their_own() -> Fallible {
     let (gl, other) = (GlFixture::new()?, stream()?);
-    let ((long, mut a), (short, mut b)) = (gl.buffer(&[0; 8], Access::ReadWrite)?, gl.buffer(&[1], Access::ReadOnly)?);
+    let ((long, mut a), (short, mut b)) = (
+        gl.buffer(&[0; 8], Access::ReadWrite)?,
+        gl.buffer(&[1], Access::ReadOnly)?,
+    );
     let (mut first, mut second) = (a.map(&gl.stream)?, b.map(&other)?);
     std::mem::swap(&mut first, &mut second);
     assert_fails!(first.view_mut(), Error::ReadOnly);
     first.unmap()?;
     second.view_mut()?.fill(&other, 7)?;
     second.unmap()?;
-    assert_eq!((read_buffer::<u32>(long), read_buffer::<u32>(short)), (vec![7; 8], vec![1]));
+    assert_eq!(
+        (read_buffer::<u32>(long), read_buffer::<u32>(short)),
+        (vec![7; 8], vec![1])
+    );
     Ok(())
 }
 
 /// The batch's stream stays with its first resource.
 fn a_forgotten_batch_is_taken_apart() -> Fallible {
     let gl = GlFixture::new()?;
-    let ((_, mut a), (name, mut b)) = (gl.buffer(&[1], Access::ReadWrite)?, gl.buffer(&[2], Access::ReadWrite)?);
+    let ((_, mut a), (name, mut b)) = (
+        gl.buffer(&[1], Access::ReadWrite)?,
+        gl.buffer(&[2], Access::ReadWrite)?,
+    );
     let mut batch = map_all(&stream()?, (&mut a, &mut b))?;
     batch.members().1.view_mut()?.fill(&gl.stream, 7)?;
     std::mem::forget(batch);
@@ -210,7 +271,10 @@ fn texture_objects_are_capped() -> Fallible {
     let first = array.texture(&sampler(0))?.as_raw();
     (1..4096).try_for_each(|index| array.texture(&sampler(index)).map(drop))?;
     let message = assert_fails!(array.texture(&sampler(4096)), Error::InvalidArgument { .. });
-    assert!(message.contains("4096 different texture objects"), "{message}");
+    assert!(
+        message.contains("4096 different texture objects"),
+        "{message}"
+    );
     // None that may still be lent has made room.
     assert_eq!(array.texture(&sampler(0))?.as_raw(), first);
     assert!(stand_in().is_none_or(|driver| driver.live("texture") == 4096));
@@ -224,10 +288,19 @@ fn texture_objects_are_capped() -> Fallible {
 /// On Windows the stand-in loses its own thread-local data first.
 #[cfg(unix)]
 fn a_drop_in_a_thread_local_destructor() -> Fallible {
-    struct Late(PinnedBuffer<u32>, Stream, std::sync::mpsc::Sender<Result<Vec<u32>>>);
+    struct Late(
+        PinnedBuffer<u32>,
+        Stream,
+        std::sync::mpsc::Sender<Result<Vec<u32>>>,
+    );
     impl Drop for Late {
         fn drop(&mut self) {
-            _ = self.2.send(self.0.as_slice().map(Vec::from).and_then(|words| self.1.synchronize().map(|()| words)));
+            _ = self.2.send(
+                self.0
+                    .as_slice()
+                    .map(Vec::from)
+                    .and_then(|words| self.1.synchronize().map(|()| words)),
+            );
         }
     }
     thread_local!(static KEPT: Cell<Option<Late>> = const { Cell::new(None) });
@@ -237,7 +310,9 @@ fn a_drop_in_a_thread_local_destructor() -> Fallible {
         let mut pinned = PinnedBuffer::zeroed(&stream, 4)?;
         let source = DeviceBuffer::from_slice(&stream, &ramp(4))?;
         Kernels::new(stream.context())?.delay(&stream)?;
-        pinned.copy_from(&stream, &source).map(|()| KEPT.set(Some(Late(pinned, stream, sender))))
+        pinned
+            .copy_from(&stream, &source)
+            .map(|()| KEPT.set(Some(Late(pinned, stream, sender))))
     });
     thread.join().unwrap()?;
     assert_eq!(receiver.recv()??, ramp(4));
@@ -249,10 +324,16 @@ fn the_last_drop_of_a_context_races_with_a_lookup() -> Fallible {
         (0..100).try_for_each(|round| {
             let stream = stream()?;
             let buffer = DeviceBuffer::from_slice(&stream, &[round])?;
-            buffer.to_vec(&context()?.default_stream()).map(|words| assert_eq!(words, [round]))
+            buffer
+                .to_vec(&context()?.default_stream())
+                .map(|words| assert_eq!(words, [round]))
         })
     };
-    let results = std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(churn)).map(|thread| thread.join().unwrap()));
+    let results = std::thread::scope(|scope| {
+        [(); 3]
+            .map(|()| scope.spawn(churn))
+            .map(|thread| thread.join().unwrap())
+    });
     Ok(results.into_iter().collect::<Result<()>>()?)
 }
 
@@ -262,7 +343,10 @@ fn a_forked_child_gets_no_pinned_slice() -> Fallible {
     in_a_forked_child(|| {
         assert_fails!(pinned.as_slice(), Error::Forked);
         assert_fails!(pinned.as_mut_slice(), Error::Forked);
-        assert_fails!(pinned.to_vec(&pinned.context().default_stream()), Error::Forked);
+        assert_fails!(
+            pinned.to_vec(&pinned.context().default_stream()),
+            Error::Forked
+        );
         Ok(())
     });
     assert_eq!(pinned.as_slice()?, ramp(4));

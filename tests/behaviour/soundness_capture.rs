@@ -1,5 +1,5 @@
-//! Nothing can wait for a stream while it is captured into a graph, which cudarc lets safe code do. The work from before
-//! the capture must still keep its memory.
+//! Nothing can wait for a stream while it is captured into a graph, which cudarc lets safe code do.
+//! The work from before the capture must still keep its memory.
 
 use crate::harness::prelude::*;
 
@@ -10,7 +10,10 @@ tests! {
 
 fn memory_last_used_by_a_capturing_stream() -> Fallible {
     let (stream, captured, kernels) = (stream()?, stream()?, Kernels::new(&context()?)?);
-    let (mut buffer, mut pinned) = (DeviceBuffer::zeroed(&stream, 4)?, PinnedBuffer::zeroed(&stream, 4)?);
+    let (mut buffer, mut pinned) = (
+        DeviceBuffer::zeroed(&stream, 4)?,
+        PinnedBuffer::zeroed(&stream, 4)?,
+    );
     kernels.delay(&captured)?;
     buffer.fill(&captured, 7u32)?;
     pinned.copy_from(&captured, &buffer)?;
@@ -19,7 +22,10 @@ fn memory_last_used_by_a_capturing_stream() -> Fallible {
         assert_fails!(buffer.to_vec(&stream), Error::Capturing { .. });
         assert_fails!(pinned.as_slice(), Error::Capturing { .. });
     });
-    assert_eq!((pinned.as_slice()?, buffer.to_vec(&stream)?), (&[7; 4][..], vec![7; 4]));
+    assert_eq!(
+        (pinned.as_slice()?, buffer.to_vec(&stream)?),
+        (&[7; 4][..], vec![7; 4])
+    );
     Ok(())
 }
 
@@ -29,7 +35,8 @@ fn lend(
     home: &Stream,
     body: impl FnOnce(DeviceViewMut<'_, u32>) -> Result<()>,
 ) -> Result<()> {
-    // SAFETY: the size is the buffer's, which is borrowed exclusively, and the tests otherwise use it only on `home`.
+    // SAFETY: the size is the buffer's, which is borrowed exclusively, and the tests otherwise use
+    // it only on `home`.
     unsafe { DeviceViewMut::<u32, 1>::with_raw_parts(home, buffer.as_ptr(), [buffer.len()], body) }
 }
 
@@ -38,7 +45,8 @@ fn a_loan_that_ends_during_a_capture() -> Fallible {
     let (mut buffer, mut capture) = (DeviceBuffer::zeroed(&home, 4)?, None);
     let lent = lend(&mut buffer, &home, |mut view| {
         kernels.delay(&captured)?;
-        view.fill(&captured, 7).map(|()| capture = Some(Capture::begin(&captured)))
+        view.fill(&captured, 7)
+            .map(|()| capture = Some(Capture::begin(&captured)))
     });
     drop(capture);
     assert_fails!(lent, Error::Capturing { .. });
@@ -51,24 +59,41 @@ fn a_loan_whose_owner_captures() -> Fallible {
     let mut buffer = DeviceBuffer::zeroed(&home, 4)?;
     lend(&mut buffer, &home, |mut view| {
         view.fill(&other, 7)?;
-        while_capturing(&home, || assert_fails!(view.fill(&other, 8), Error::Capturing { .. }));
+        while_capturing(&home, || {
+            assert_fails!(view.fill(&other, 8), Error::Capturing { .. })
+        });
         Ok(())
     })?;
     assert_eq!(buffer.to_vec(&home)?, [7; 4]);
     Ok(())
 }
 
-/// Asserts that the resource of `name` is unregistered by the first call after the capture, and holds sevens.
-fn assert_unregistered_later(gl: &GlFixture, captured: &Stream, name: u32, words: Words) -> Fallible {
+/// Asserts that the resource of `name` is unregistered by the first call after the capture, and
+/// holds sevens.
+fn assert_unregistered_later(
+    gl: &GlFixture,
+    captured: &Stream,
+    name: u32,
+    words: Words,
+) -> Fallible {
     let log = while_capturing(captured, || {
         record(|| {
             drop(words);
-            assert_fails!(gl.interop.register_buffer::<u32>(name, Access::ReadOnly), Error::AlreadyRegistered { .. });
+            assert_fails!(
+                gl.interop.register_buffer::<u32>(name, Access::ReadOnly),
+                Error::AlreadyRegistered { .. }
+            );
             Ok(())
         })
     })?;
-    assert!(log.count("cuGraphics") == 0 && log.errors().is_empty(), "{log:?}");
-    assert_eq!(gl.read(&mut gl.interop.register_buffer(name, Access::ReadOnly)?)?, [7; 4]);
+    assert!(
+        log.count("cuGraphics") == 0 && log.errors().is_empty(),
+        "{log:?}"
+    );
+    assert_eq!(
+        gl.read(&mut gl.interop.register_buffer(name, Access::ReadOnly)?)?,
+        [7; 4]
+    );
     Ok(())
 }
 
@@ -79,7 +104,9 @@ fn an_unregister_waits_for_the_capture() -> Fallible {
     kernels.delay(&gl.stream)?;
     mapped.view_mut()?.fill(&gl.stream, 7)?;
     mapped.unmap()?;
-    while_capturing(&gl.stream, || assert_fails!(words.detach(), Error::Capturing { .. }));
+    while_capturing(&gl.stream, || {
+        assert_fails!(words.detach(), Error::Capturing { .. })
+    });
     assert_unregistered_later(&gl, &gl.stream, name, words)
 }
 
@@ -91,7 +118,9 @@ fn a_held_mapping_waits_for_the_capture() -> Fallible {
         let mut mapped = words.map(&gl.stream)?;
         kernels.delay(&captured)?;
         mapped.view_mut()?.fill(&captured, 7)?;
-        while_capturing(&captured, || assert_fails!(mapped.unmap(), Error::Capturing { .. }));
+        while_capturing(&captured, || {
+            assert_fails!(mapped.unmap(), Error::Capturing { .. })
+        });
         assert_unregistered_later(&gl, &captured, name, words)?;
     }
     Ok(())
@@ -105,7 +134,9 @@ fn a_ring_slot_waits_for_the_capture() -> Fallible {
     let mut batch = receiver.map(&gl.stream)?.ok_or("no frame")?;
     batch.members().1.view_mut()?.fill(&captured, 7)?;
     std::mem::forget(batch);
-    while_capturing(&captured, || assert_fails!(receiver.map(&gl.stream), Error::Capturing { .. }));
+    while_capturing(&captured, || {
+        assert_fails!(receiver.map(&gl.stream), Error::Capturing { .. })
+    });
     assert_fails!(sender.begin(), Error::RingFull);
     assert!(receiver.map(&gl.stream)?.is_none());
     Ok(sender.begin()?.finish()?)

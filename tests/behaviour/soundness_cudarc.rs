@@ -34,13 +34,19 @@ fn their_memory_moves_to_another_per_thread_stream() -> Fallible {
         kernels.delay(&stream)?;
         view.fill(&stream, 7)
     })?;
-    assert_eq!(on_another_thread(move || theirs.clone_dtoh(&slice))?, [7; 4]);
+    assert_eq!(
+        on_another_thread(move || theirs.clone_dtoh(&slice))?,
+        [7; 4]
+    );
     Ok(())
 }
 
 fn streams_of_two_conversions_are_ordered() -> Fallible {
     let (stream, kernels) = (stream()?, Kernels::new(&context()?)?);
-    let (named, other) = (context()?.to_cudarc()?.default_stream(), context()?.to_cudarc()?.new_stream()?);
+    let (named, other) = (
+        context()?.to_cudarc()?.default_stream(),
+        context()?.to_cudarc()?.new_stream()?,
+    );
     let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
     buffer.view_mut().lend_to_cudarc(&named, |mut view| {
         kernels.delay(&Stream::from_cudarc(&other)?)?;
@@ -53,21 +59,35 @@ fn streams_of_two_conversions_are_ordered() -> Fallible {
 fn a_closure_that_binds_another_context() -> Fallible {
     let (stream, foreign) = (stream()?, Foreign::new().into_context());
     // SAFETY: the context is on device 0, and is given away.
-    let elsewhere = unsafe { CudaContext::from_raw_context(0, stream.context().device().as_raw(), foreign.cast())? };
+    let elsewhere = unsafe {
+        CudaContext::from_raw_context(0, stream.context().device().as_raw(), foreign.cast())?
+    };
     let theirs = stream.context().to_cudarc()?.new_stream()?;
-    let (mut buffer, current) = (DeviceBuffer::from_slice(&stream, &ramp(4))?, current_context());
+    let (mut buffer, current) = (
+        DeviceBuffer::from_slice(&stream, &ramp(4))?,
+        current_context(),
+    );
     buffer.view_mut().lend_to_cudarc(&theirs, |mut view| {
         theirs.memset_zeros(&mut view)?;
         Ok(elsewhere.bind_to_thread()?)
     })?;
-    assert_eq!((buffer.to_vec(&stream)?, current_context()), (vec![0; 4], current));
+    assert_eq!(
+        (buffer.to_vec(&stream)?, current_context()),
+        (vec![0; 4], current)
+    );
     Ok(())
 }
 
 fn their_stream_is_let_go_during_a_capture() -> Fallible {
-    let (theirs, kernels) = (context()?.to_cudarc()?.new_stream()?, Kernels::new(&context()?)?);
+    let (theirs, kernels) = (
+        context()?.to_cudarc()?.new_stream()?,
+        Kernels::new(&context()?)?,
+    );
     let (ours, captured) = (Stream::from_cudarc(&theirs)?, Stream::from_cudarc(&theirs)?);
-    let (source, mut pinned) = (DeviceBuffer::from_slice(&ours, &ramp(4))?, PinnedBuffer::zeroed(&ours, 4)?);
+    let (source, mut pinned) = (
+        DeviceBuffer::from_slice(&ours, &ramp(4))?,
+        PinnedBuffer::zeroed(&ours, 4)?,
+    );
     kernels.delay(&ours)?;
     pinned.copy_from(&ours, &source)?;
     while_capturing(&captured, || {

@@ -16,7 +16,8 @@ tests! {
 #[cfg(unix)]
 fn a_forked_child_leaves_a_vulkan_ring_alone() -> Fallible {
     let vulkan = crate::common::vulkan::Vulkan::new()?;
-    let (stream, (mut producer, consumer)) = (vulkan.cuda().new_stream()?, vulkan.buffer_ring(4, 2)?);
+    let (stream, (mut producer, consumer)) =
+        (vulkan.cuda().new_stream()?, vulkan.buffer_ring(4, 2)?);
     publish(&mut producer, &stream, 7)?;
     let mut inherited = Some((producer, consumer));
     in_a_forked_child(|| {
@@ -31,15 +32,23 @@ fn a_forked_child_leaves_a_vulkan_ring_alone() -> Fallible {
         Ok(())
     });
     let (_producer, mut consumer) = inherited.unwrap();
-    assert_eq!(vulkan.read_words(consumer.take()?.ok_or("no frame")?.object(), 4)?, [7; 4]);
+    assert_eq!(
+        vulkan.read_words(consumer.take()?.ok_or("no frame")?.object(), 4)?,
+        [7; 4]
+    );
     Ok(())
 }
 
 #[cfg(feature = "wgpu-31")]
 fn experimental_wgpu_features_need_their_token() -> Fallible {
-    let desc =
-        wgpu::DeviceDescriptor { required_features: wgpu::Features::EXPERIMENTAL_RAY_QUERY, ..Default::default() };
-    let message = assert_fails!(WgpuInterop::request_device(&Wgpu::new()?.adapter, &desc), Error::Graphics { .. });
+    let desc = wgpu::DeviceDescriptor {
+        required_features: wgpu::Features::EXPERIMENTAL_RAY_QUERY,
+        ..Default::default()
+    };
+    let message = assert_fails!(
+        WgpuInterop::request_device(&Wgpu::new()?.adapter, &desc),
+        Error::Graphics { .. }
+    );
     assert!(message.contains("experimental_features"), "{message}");
     Ok(())
 }
@@ -47,16 +56,24 @@ fn experimental_wgpu_features_need_their_token() -> Fallible {
 #[cfg(feature = "wgpu-31")]
 fn a_panicking_wgpu_callback_loses_no_frame() -> Fallible {
     let wgpu = Wgpu::new()?;
-    let (stream, (mut producer, mut consumer)) = (wgpu.cuda().new_stream()?, wgpu.buffer_ring(4, 1)?);
+    let (stream, (mut producer, mut consumer)) =
+        (wgpu.cuda().new_stream()?, wgpu.buffer_ring(4, 1)?);
     for value in 1..4 {
         publish(&mut producer, &stream, value)?;
         // The queue is idle, so the next submission runs this.
         wgpu.device.poll(wgpu::PollType::wait_indefinitely())?;
-        wgpu.queue.on_submitted_work_done(|| std::panic::resume_unwind(Box::new(())));
+        wgpu.queue
+            .on_submitted_work_done(|| std::panic::resume_unwind(Box::new(())));
         let (mut frame, consumer) = (None, &mut consumer);
         let log = record(|| consumer.take().map(|taken| frame = taken))?;
-        assert!(matches!(log.errors()[..], [error] if error.contains("panicked")), "{log:?}");
-        assert_eq!(wgpu.read_words(frame.ok_or("no frame")?.object(), 4)?, [value; 4]);
+        assert!(
+            matches!(log.errors()[..], [error] if error.contains("panicked")),
+            "{log:?}"
+        );
+        assert_eq!(
+            wgpu.read_words(frame.ok_or("no frame")?.object(), 4)?,
+            [value; 4]
+        );
     }
     Ok(())
 }
@@ -64,7 +81,8 @@ fn a_panicking_wgpu_callback_loses_no_frame() -> Fallible {
 #[cfg(feature = "wgpu-31")]
 fn a_destroyed_wgpu_device_hangs_nothing() -> Fallible {
     let wgpu = Wgpu::new()?;
-    let (stream, (mut producer, mut consumer)) = (wgpu.cuda().new_stream()?, wgpu.buffer_ring(4, 1)?);
+    let (stream, (mut producer, mut consumer)) =
+        (wgpu.cuda().new_stream()?, wgpu.buffer_ring(4, 1)?);
     publish(&mut producer, &stream, 7)?;
     let frame = consumer.take()?.ok_or("no frame")?;
     wgpu.device.destroy();

@@ -19,7 +19,10 @@ fn run(staging: Staging, transport: Transport) -> Fallible<Vec<(Level, String)>>
         let gl = GlFixture::with_staging(context, staging)?;
         for _ in 0..2 {
             let (name, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
-            assert_eq!([gl.interop.transport(), resource.transport()], [transport; 2]);
+            assert_eq!(
+                [gl.interop.transport(), resource.transport()],
+                [transport; 2]
+            );
             assert_eq!(resource.as_raw().is_none(), transport == Transport::Staged);
             assert_eq!(gl.read(&mut resource)?, ramp(4));
             gl.write(&mut resource, &[7; 4])?;
@@ -28,12 +31,19 @@ fn run(staging: Staging, transport: Transport) -> Fallible<Vec<(Level, String)>>
         Ok(())
     })?;
     assert_eq!(log.count("cuGraphics") == 0, transport == Transport::Staged);
-    Ok(log.messages.into_iter().filter(|(level, _)| *level <= Level::Info).collect())
+    Ok(log
+        .messages
+        .into_iter()
+        .filter(|(level, _)| *level <= Level::Info)
+        .collect())
 }
 
 fn always_stages_and_says_so_once() -> Fallible {
     let log = run(Staging::Always, Transport::Staged)?;
-    assert!(matches!(&log[..], [(Level::Info, text)] if text.contains("host memory")), "{log:?}");
+    assert!(
+        matches!(&log[..], [(Level::Info, text)] if text.contains("host memory")),
+        "{log:?}"
+    );
     Ok(())
 }
 
@@ -49,7 +59,11 @@ fn a_fallback_stages_and_says_why_once() -> Fallible {
         let reason = assert_fails!(refused, Error::Driver { code: given, .. } if *given == code);
         assert!(reason.contains("Staging::Fallback"), "{reason}");
         let log = run(Staging::Fallback, Transport::Staged)?;
-        let cause = reason.split(" or connect with").next().unwrap().trim_end_matches([',', ';']);
+        let cause = reason
+            .split(" or connect with")
+            .next()
+            .unwrap()
+            .trim_end_matches([',', ';']);
         assert!(
             matches!(&log[..], [(Level::Warn, text)] if text.contains(cause) && !text.contains("Staging::")),
             "{log:?}"
@@ -62,36 +76,62 @@ fn a_fallback_stages_and_says_why_once() -> Fallible {
 fn copies<K>(stream: &Stream, resource: &mut GraphicsResource<K>) -> Result<[usize; 2]> {
     resource.map(stream)?.unmap()?;
     let (mut mapped, resource) = (None, Some(resource));
-    let map = record(|| resource.unwrap().map(stream).map(|guard| mapped = Some(guard)))?;
+    let map = record(|| {
+        resource
+            .unwrap()
+            .map(stream)
+            .map(|guard| mapped = Some(guard))
+    })?;
     let unmap = record(|| mapped.unwrap().unmap())?;
     Ok([map, unmap].map(|log| log.count("cuMemcpy")))
 }
 
 fn needless_copies_are_skipped() -> Fallible {
     let gl = GlFixture::staged(Api::Gl)?;
-    for (access, expected) in [(Access::ReadWrite, [1, 1]), (Access::ReadOnly, [1, 0]), (Access::WriteDiscard, [0, 1])]
-    {
+    for (access, expected) in [
+        (Access::ReadWrite, [1, 1]),
+        (Access::ReadOnly, [1, 0]),
+        (Access::WriteDiscard, [0, 1]),
+    ] {
         let (_, mut buffer) = gl.buffer(&ramp(4), access)?;
-        let mut image = GlImage::flat(R32UI, [5, 3]).register::<u32>(&gl, access, ImageUse::empty())?;
-        assert_eq!([copies(&gl.stream, &mut buffer)?, copies(&gl.stream, &mut image)?], [expected; 2], "{access:?}");
+        let mut image =
+            GlImage::flat(R32UI, [5, 3]).register::<u32>(&gl, access, ImageUse::empty())?;
+        assert_eq!(
+            [
+                copies(&gl.stream, &mut buffer)?,
+                copies(&gl.stream, &mut image)?
+            ],
+            [expected; 2],
+            "{access:?}"
+        );
     }
     Ok(())
 }
 
 fn a_batch_mixes_buffers_and_images() -> Fallible {
     let (gl, image) = (GlFixture::staged(Api::Gl)?, GlImage::flat(R32UI, [5, 3]));
-    let ((input, mut source), (output, mut target)) =
-        (gl.buffer(&[0; 15], Access::ReadOnly)?, gl.buffer(&[0; 15], Access::WriteDiscard)?);
+    let ((input, mut source), (output, mut target)) = (
+        gl.buffer(&[0; 15], Access::ReadOnly)?,
+        gl.buffer(&[0; 15], Access::WriteDiscard)?,
+    );
     let mut between = image.register::<u32>(&gl, Access::ReadWrite, ImageUse::empty())?;
     for frame in 1..4 {
         let levels = image.fill::<u32>(frame.into());
         gl_overwrite(input, &[frame; 15]);
         let mut batch = map_all(&gl.stream, (&mut source, &mut between, &mut target))?;
         let (source, mut between, mut target) = batch.members();
-        target.view_mut()?.reshape([5, 3])?.copy_from(&gl.stream, between.array::<2>()?)?;
-        between.array_mut::<2>()?.copy_from(&gl.stream, source.view().reshape([5, 3])?)?;
+        target
+            .view_mut()?
+            .reshape([5, 3])?
+            .copy_from(&gl.stream, between.array::<2>()?)?;
+        between
+            .array_mut::<2>()?
+            .copy_from(&gl.stream, source.view().reshape([5, 3])?)?;
         batch.unmap()?;
-        assert_eq!((&read_buffer::<u32>(output), image.read::<u32>(0)), (&levels[0], vec![frame; 15]));
+        assert_eq!(
+            (&read_buffer::<u32>(output), image.read::<u32>(0)),
+            (&levels[0], vec![frame; 15])
+        );
     }
     Ok(())
 }
@@ -107,9 +147,10 @@ fn immutable_buffers_take_writes() -> Fallible {
                 assert!(!unsafe { gl::MapBufferRange(gl::ARRAY_BUFFER, 0, 16, flags) }.is_null());
             }
             let mut resource = gl.interop.register_buffer(name, Access::ReadWrite)?;
-            assert_leaves_gl_alone(&[gl::COPY_READ_BUFFER_BINDING, gl::COPY_WRITE_BUFFER_BINDING], || {
-                resource.map(&gl.stream)?.unmap()
-            })?;
+            assert_leaves_gl_alone(
+                &[gl::COPY_READ_BUFFER_BINDING, gl::COPY_WRITE_BUFFER_BINDING],
+                || resource.map(&gl.stream)?.unmap(),
+            )?;
             assert_eq!(gl.read(&mut resource)?, ramp(4));
             gl.write(&mut resource, &[7; 4])?;
             assert_eq!(gl_draw(name, 4)?, [7; 4], "{api:?} {flags:#x}");
@@ -163,6 +204,9 @@ fn a_resource_dropped_on_another_thread_uploads_later() -> Fallible {
     mapped.view_mut()?.fill(&gl.stream, 7)?;
     std::mem::forget(mapped);
     on_another_thread(|| drop(resource));
-    assert_eq!(gl.read(&mut gl.interop.register_buffer(name, Access::ReadOnly)?)?, [7; 4]);
+    assert_eq!(
+        gl.read(&mut gl.interop.register_buffer(name, Access::ReadOnly)?)?,
+        [7; 4]
+    );
     Ok(())
 }

@@ -27,7 +27,11 @@ const STORE: [(u32, i32, i32); 14] = [
     (gl::UNPACK_SWAP_BYTES, 1, 0),
 ];
 /// ES lacks the last.
-const SWITCHES: [u32; 3] = [gl::SCISSOR_TEST, gl::RASTERIZER_DISCARD, gl::FRAMEBUFFER_SRGB];
+const SWITCHES: [u32; 3] = [
+    gl::SCISSOR_TEST,
+    gl::RASTERIZER_DISCARD,
+    gl::FRAMEBUFFER_SRGB,
+];
 const BINDINGS: [u32; 9] = [
     gl::PIXEL_PACK_BUFFER_BINDING,
     gl::PIXEL_UNPACK_BUFFER_BINDING,
@@ -42,40 +46,68 @@ const BINDINGS: [u32; 9] = [
 
 /// Sets all that could spoil a transfer, or resets it, and returns the names to query.
 fn set_hostile(api: Api, is_hostile: bool) -> Vec<u32> {
-    let (store, switches) =
-        if api == Api::Gles3 { (&STORE[..10], &SWITCHES[..2]) } else { (&STORE[..], &SWITCHES[..]) };
+    let (store, switches) = if api == Api::Gles3 {
+        (&STORE[..10], &SWITCHES[..2])
+    } else {
+        (&STORE[..], &SWITCHES[..])
+    };
     let buffer = if is_hostile { buffer_with(&[0u8]) } else { 0 };
-    for target in TARGETS.into_iter().filter(|target| *target != GlTarget::Rectangle) {
+    for target in TARGETS
+        .into_iter()
+        .filter(|target| *target != GlTarget::Rectangle)
+    {
         gl_empty_image(target.as_raw());
     }
     gl_framebuffer(&[]);
     // SAFETY: no call takes a pointer.
     unsafe {
-        store
-            .iter()
-            .for_each(|&(name, hostile, default)| gl::PixelStorei(name, if is_hostile { hostile } else { default }));
-        switches.iter().for_each(|&switch| if is_hostile { gl::Enable(switch) } else { gl::Disable(switch) });
+        store.iter().for_each(|&(name, hostile, default)| {
+            gl::PixelStorei(name, if is_hostile { hostile } else { default })
+        });
+        switches.iter().for_each(|&switch| {
+            if is_hostile {
+                gl::Enable(switch)
+            } else {
+                gl::Disable(switch)
+            }
+        });
         gl::Scissor(1, 1, 1, 1);
         gl::BindBuffer(gl::PIXEL_PACK_BUFFER, buffer);
         gl::BindBuffer(gl::PIXEL_UNPACK_BUFFER, buffer);
     }
-    store.iter().map(|setting| setting.0).chain(switches.iter().copied()).chain(BINDINGS).collect()
+    store
+        .iter()
+        .map(|setting| setting.0)
+        .chain(switches.iter().copied())
+        .chain(BINDINGS)
+        .collect()
 }
 
 /// Reads each level, and replaces it.
-fn exchange<T: Texel, const D: usize>(gl: &GlFixture, image: &GlImage, new: &[Vec<T>]) -> Result<Vec<T>> {
+fn exchange<T: Texel, const D: usize>(
+    gl: &GlFixture,
+    image: &GlImage,
+    new: &[Vec<T>],
+) -> Result<Vec<T>> {
     let mut resource = image.register::<T>(gl, Access::ReadWrite, ImageUse::empty())?;
     let (mut mapped, mut old) = (resource.map(&gl.stream)?, Vec::new());
     for (level, texels) in new.iter().enumerate() {
         old.extend(mapped.level::<D>(level)?.to_vec(&gl.stream)?);
-        mapped.level_mut::<D>(level)?.copy_from(&gl.stream, &texels[..])?;
+        mapped
+            .level_mut::<D>(level)?
+            .copy_from(&gl.stream, &texels[..])?;
     }
     mapped.unmap().map(|()| old)
 }
 
-/// ES cannot read a texture back. So the first exchange proves the download, and later ones then prove the upload.
+/// ES cannot read a texture back. So the first exchange proves the download, and later ones then
+/// prove the upload.
 fn try_hostile<T: Texel>(gl: &GlFixture, api: Api, image: &GlImage) -> Fallible {
-    let exchange = if image.has_depth() { exchange::<T, 3> } else { exchange::<T, 2> };
+    let exchange = if image.has_depth() {
+        exchange::<T, 3>
+    } else {
+        exchange::<T, 2>
+    };
     let (mut written, mut seen) = (vec![image.fill::<T>(0)], Vec::new());
     let mut frame = || {
         let new = image.noise(written.len() as u64);
@@ -94,16 +126,31 @@ fn try_hostile<T: Texel>(gl: &GlFixture, api: Api, image: &GlImage) -> Fallible 
 
 fn hostile_state_is_harmless(api: Api) -> Fallible {
     let (gl, mut table) = (GlFixture::staged(api)?, Table::default());
-    for target in TARGETS.into_iter().filter(|target| api != Api::Gles3 || *target != GlTarget::Rectangle) {
+    for target in TARGETS
+        .into_iter()
+        .filter(|target| api != Api::Gles3 || *target != GlTarget::Rectangle)
+    {
         let mut case = |format: GlFormat, trial: fn(&GlFixture, Api, &GlImage) -> Fallible| {
             let image = GlImage::new(target, format, [13, 7, 3], 2);
-            table.case(format!("{} {target:?}", format.name), trial(&gl, api, &image));
+            table.case(
+                format!("{} {target:?}", format.name),
+                trial(&gl, api, &image),
+            );
         };
         case(RGBA8, try_hostile::<[u8; 4]>);
-        case(gl_format!(SRGB8_ALPHA8, RGBA, UNSIGNED_BYTE), try_hostile::<[u8; 4]>);
+        case(
+            gl_format!(SRGB8_ALPHA8, RGBA, UNSIGNED_BYTE),
+            try_hostile::<[u8; 4]>,
+        );
         case(gl_format!(R8, RED, UNSIGNED_BYTE), try_hostile::<u8>);
-        case(gl_format!(RG16I, RG_INTEGER, SHORT), try_hostile::<[i16; 2]>);
-        case(gl_format!(R8UI, RED_INTEGER, UNSIGNED_BYTE), try_hostile::<u8>);
+        case(
+            gl_format!(RG16I, RG_INTEGER, SHORT),
+            try_hostile::<[i16; 2]>,
+        );
+        case(
+            gl_format!(R8UI, RED_INTEGER, UNSIGNED_BYTE),
+            try_hostile::<u8>,
+        );
         case(R32UI, try_hostile::<u32>);
         case(gl_format!(R32F, RED, FLOAT), try_hostile::<f32>);
         case(gl_format!(RGBA32F, RGBA, FLOAT), try_hostile::<[f32; 4]>);
@@ -128,12 +175,26 @@ fn three_channels_work_on_gles() -> Fallible {
     for target in [GlTarget::Texture2D, GlTarget::Renderbuffer] {
         let image = GlImage::new(target, gl_format!(RGB8, RGBA, UNSIGNED_BYTE), [5, 3, 1], 1);
         let new = image.noise::<[u8; 4]>(1);
-        let opaque = Vec::from_iter(new[0].iter().map(|&[red, green, blue, _]| [red, green, blue, 255]));
+        let opaque = Vec::from_iter(
+            new[0]
+                .iter()
+                .map(|&[red, green, blue, _]| [red, green, blue, 255]),
+        );
         exchange::<_, 2>(&gl, &image, &new)?;
         gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]);
         let mut seen = [[0u8; 4]; 15];
         // SAFETY: the framebuffer's packed rows fill `seen`.
-        unsafe { gl::ReadPixels(0, 0, 5, 3, gl::RGBA, gl::UNSIGNED_BYTE, seen.as_mut_ptr().cast()) };
+        unsafe {
+            gl::ReadPixels(
+                0,
+                0,
+                5,
+                3,
+                gl::RGBA,
+                gl::UNSIGNED_BYTE,
+                seen.as_mut_ptr().cast(),
+            )
+        };
         same_bits("GL", &seen, &opaque)?;
         same_bits("CUDA", &exchange::<_, 2>(&gl, &image, &new)?, &opaque)?;
     }
@@ -151,14 +212,27 @@ fn layers_and_the_whole_agree_within_a_mapping() -> Fallible {
             for step in 0..30 {
                 let (level, layer) = (random.usize(..2), random.usize(..image.size[2]));
                 let (whole, len) = (&mut model[level], image.level_len(level) / image.size[2]);
-                let (part, what) = (layer * len..(layer + 1) * len, format!("{target:?}, frame {frame}, step {step}"));
+                let (part, what) = (
+                    layer * len..(layer + 1) * len,
+                    format!("{target:?}, frame {frame}, step {step}"),
+                );
                 match random.u8(..6) {
-                    0 => same_bits(what, &mapped.layer(layer, level)?.to_vec(stream)?, &whole[part])?,
+                    0 => same_bits(
+                        what,
+                        &mapped.layer(layer, level)?.to_vec(stream)?,
+                        &whole[part],
+                    )?,
                     1 => same_bits(what, &mapped.level::<3>(level)?.to_vec(stream)?, whole)?,
-                    2 => same_bits(what, &mapped.mipmapped::<3>()?.level(level)?.to_vec(stream)?, whole)?,
+                    2 => same_bits(
+                        what,
+                        &mapped.mipmapped::<3>()?.level(level)?.to_vec(stream)?,
+                        whole,
+                    )?,
                     3 => {
                         *whole = R32UI.noise(whole.len(), random.u64(..));
-                        mapped.level_mut::<3>(level)?.copy_from(stream, &whole[..])?;
+                        mapped
+                            .level_mut::<3>(level)?
+                            .copy_from(stream, &whole[..])?;
                     }
                     _ => {
                         whole[part].fill(step);
@@ -167,7 +241,13 @@ fn layers_and_the_whole_agree_within_a_mapping() -> Fallible {
                 }
             }
             mapped.unmap()?;
-            (0..2).try_for_each(|level| same_bits(format!("{target:?} in GL"), &image.read(level), &model[level]))?;
+            (0..2).try_for_each(|level| {
+                same_bits(
+                    format!("{target:?} in GL"),
+                    &image.read(level),
+                    &model[level],
+                )
+            })?;
         }
     }
     Ok(())
@@ -183,12 +263,20 @@ fn layers_count_from_the_base_level() -> Fallible {
         unsafe { gl::TexParameteri(target.as_raw(), gl::TEXTURE_BASE_LEVEL, 1) };
         let mut resource = image.register::<u32>(&gl, Access::ReadWrite, ImageUse::empty())?;
         let mut mapped = resource.map(&gl.stream)?;
-        same_bits("the last level", &mapped.level::<3>(1)?.to_vec(&gl.stream)?, &levels[2])?;
+        same_bits(
+            "the last level",
+            &mapped.level::<3>(1)?.to_vec(&gl.stream)?,
+            &levels[2],
+        )?;
         mapped.layer_mut(0, 0)?.fill(&gl.stream, 7)?;
         mapped.unmap()?;
         levels[1][..len].fill(7);
         (0..3).try_for_each(|level| {
-            same_bits(format!("{target:?}, level {level}"), &image.read(level), &levels[level])
+            same_bits(
+                format!("{target:?}, level {level}"),
+                &image.read(level),
+                &levels[level],
+            )
         })?;
     }
     Ok(())

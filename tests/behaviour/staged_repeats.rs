@@ -2,7 +2,9 @@
 
 use crate::harness::prelude::*;
 use crate::harness::{Need, Test};
-use crate::{gl_buffers, gl_contexts, gl_framebuffers, gl_image_kernels, gl_image_trips, gl_images, traps};
+use crate::{
+    gl_buffers, gl_contexts, gl_framebuffers, gl_image_kernels, gl_image_trips, gl_images, traps,
+};
 
 tests! {
     [Gl] buffers, contexts, framebuffers, images, every_format_and_shape, driver_traps;
@@ -11,21 +13,44 @@ tests! {
     [Gles, Gpu] kernels_on_gles;
 }
 
-/// Runs the tests that have exactly these needs, but for those that look at the driver's registration.
+/// Runs the tests that have exactly these needs, but for those that look at the driver's
+/// registration.
 fn repeat(tests: &[Test], needs: &[Need], except: &[&str]) -> Fallible {
     let name = |test: &Test| test.path.rsplit("::").next().unwrap();
-    assert!(except.iter().all(|exception| tests.iter().any(|test| name(test) == *exception)), "{except:?}");
-    assert_eq!(staging_by_default(GlFixture::new)?.interop.transport(), Transport::Staged);
+    assert!(
+        except
+            .iter()
+            .all(|exception| tests.iter().any(|test| name(test) == *exception)),
+        "{except:?}"
+    );
+    assert_eq!(
+        staging_by_default(GlFixture::new)?.interop.transport(),
+        Transport::Staged
+    );
     let mut table = Table::default();
-    for test in tests.iter().filter(|test| test.needs == needs && !except.contains(&name(test))) {
+    for test in tests
+        .iter()
+        .filter(|test| test.needs == needs && !except.contains(&name(test)))
+    {
         let outcome = std::panic::catch_unwind(|| staging_by_default(test.run));
-        table.case(name(test), outcome.unwrap_or_else(|_| Err("panicked".into())));
+        table.case(
+            name(test),
+            outcome.unwrap_or_else(|_| Err("panicked".into())),
+        );
     }
     table.finish()
 }
 
 fn buffers() -> Fallible {
-    repeat(gl_buffers::TESTS, &[Gl], &["a_mapping_has_the_exact_size", "a_dropped_guard_unmaps", "a_panic_unmaps"])
+    repeat(
+        gl_buffers::TESTS,
+        &[Gl],
+        &[
+            "a_mapping_has_the_exact_size",
+            "a_dropped_guard_unmaps",
+            "a_panic_unmaps",
+        ],
+    )
 }
 
 fn contexts() -> Fallible {
@@ -42,7 +67,11 @@ fn framebuffers() -> Fallible {
 }
 
 fn images() -> Fallible {
-    let except = ["an_image_tells_what_it_is", "levels_count_from_the_base_level", "a_batch_mixes_buffers_and_images"];
+    let except = [
+        "an_image_tells_what_it_is",
+        "levels_count_from_the_base_level",
+        "a_batch_mixes_buffers_and_images",
+    ];
     repeat(gl_images::TESTS, &[Gl], &except)
 }
 

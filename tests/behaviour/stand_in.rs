@@ -8,7 +8,10 @@ tests! {
 
 fn a_leak_is_reported() -> Fallible {
     let (stream, driver) = (stream()?, stand_in().unwrap());
-    assert_eq!(driver.problems(), ["leaked: 1 x context", "leaked: 1 x stream"]);
+    assert_eq!(
+        driver.problems(),
+        ["leaked: 1 x context", "leaked: 1 x stream"]
+    );
     Ok(stream.destroy()?)
 }
 
@@ -16,7 +19,13 @@ fn a_dead_handle_is_reported() -> Fallible {
     let context = context()?;
     let dead = context.new_stream()?.as_raw();
     // SAFETY: the stand-in only looks a handle up.
-    assert_fails!(unsafe { Stream::borrow_raw(&context, dead) }, Error::Driver { code: ErrorCode::INVALID_HANDLE, .. });
+    assert_fails!(
+        unsafe { Stream::borrow_raw(&context, dead) },
+        Error::Driver {
+            code: ErrorCode::INVALID_HANDLE,
+            ..
+        }
+    );
     assert_eq!(stand_in().unwrap().take_violations().len(), 1);
     Ok(())
 }
@@ -25,6 +34,9 @@ fn a_race_is_reported() -> Fallible {
     let (first, second) = (stream()?, stream()?);
     let buffer = DeviceBuffer::<u32>::zeroed(&first, 4)?;
     unordered_memset(&second, buffer.view());
-    assert_eq!(stand_in().unwrap().take_violations(), ["cuMemsetD8Async: it races with work on another stream"]);
+    assert_eq!(
+        stand_in().unwrap().take_violations(),
+        ["cuMemsetD8Async: it races with work on another stream"]
+    );
     Ok(second.synchronize()?)
 }

@@ -1,7 +1,8 @@
 //! Checks that misuse does not compile, and for the right reason.
 //!
-//! Each file in `cases` is a program. `//~ E0505 text` at the end of a line expects an error there, with that code and
-//! with the text in its message. Either part may be left out. Any other error fails the test.
+//! Each file in `cases` is a program. `//~ E0505 text` at the end of a line expects an error there,
+//! with that code and with the text in its message. Either part may be left out. Any other error
+//! fails the test.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,14 +11,20 @@ use std::process::{Command, Output};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// How the names of a feature's cases start, the feature, and whether it is on.
-const FEATURES: [(&str, &str, bool); 2] =
-    [("opencl_", "opencl", cfg!(feature = "opencl")), ("cudarc_", "cudarc-0_19", cfg!(feature = "cudarc-0_19"))];
+const FEATURES: [(&str, &str, bool); 2] = [
+    ("opencl_", "opencl", cfg!(feature = "opencl")),
+    ("cudarc_", "cudarc-0_19", cfg!(feature = "cudarc-0_19")),
+];
 
 fn cases() -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(ROOT).join("tests/compile_fail/cases")).unwrap();
     let mut cases: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     cases.retain(|path| path.extension().is_some_and(|extension| extension == "rs"));
-    cases.retain(|path| FEATURES.iter().all(|(prefix, _, is_on)| *is_on || !name(path).starts_with(prefix)));
+    cases.retain(|path| {
+        FEATURES
+            .iter()
+            .all(|(prefix, _, is_on)| *is_on || !name(path).starts_with(prefix))
+    });
     cases.sort();
     cases
 }
@@ -30,9 +37,14 @@ fn name(case: &Path) -> &str {
 fn check(cases: &[PathBuf]) -> Output {
     let project = Path::new(env!("CARGO_TARGET_TMPDIR")).join("compile-fail");
     let mut manifest = format!(
-        "[package]\nname = 'cases'\nedition = '2024'\n[workspace]\n[dependencies]\ncuda-interop.path = {ROOT:?}\n"
+        "[package]\nname = 'cases'\nedition = \
+         '2024'\n[workspace]\n[dependencies]\ncuda-interop.path = {ROOT:?}\n"
     );
-    let features = Vec::from_iter(FEATURES.iter().filter_map(|(_, feature, is_on)| is_on.then_some(feature)));
+    let features = Vec::from_iter(
+        FEATURES
+            .iter()
+            .filter_map(|(_, feature, is_on)| is_on.then_some(feature)),
+    );
     manifest += &format!("cuda-interop.features = {features:?}\n");
     if cfg!(feature = "cudarc-0_19") {
         manifest += "cudarc = { version = '0.19', default-features = false }\n";
@@ -43,9 +55,20 @@ fn check(cases: &[PathBuf]) -> Output {
     fs::create_dir_all(&project).unwrap();
     fs::write(project.join("Cargo.toml"), manifest).unwrap();
     // The same versions as the build of this test, which has therefore downloaded them.
-    fs::copy(Path::new(ROOT).join("Cargo.lock"), project.join("Cargo.lock")).unwrap();
+    fs::copy(
+        Path::new(ROOT).join("Cargo.lock"),
+        project.join("Cargo.lock"),
+    )
+    .unwrap();
     Command::new(env!("CARGO"))
-        .args(["check", "--bins", "--keep-going", "--offline", "--message-format=short", "--color=never"])
+        .args([
+            "check",
+            "--bins",
+            "--keep-going",
+            "--offline",
+            "--message-format=short",
+            "--color=never",
+        ])
         .arg("--target-dir=target")
         .current_dir(project)
         .output()
@@ -58,7 +81,9 @@ fn errors<'a>(case: &Path, report: &'a str) -> Vec<(usize, &'a str)> {
     let parse = |line: &'a str| {
         let (number, rest) = line.split_once(&file)?.1.split_once(':')?;
         let message = rest.split_once(": ")?.1;
-        message.starts_with("error").then_some((number.parse().ok()?, message))
+        message
+            .starts_with("error")
+            .then_some((number.parse().ok()?, message))
     };
     report.lines().filter_map(parse).collect()
 }
@@ -79,12 +104,20 @@ fn differences(case: &Path, report: &str) -> Vec<String> {
     for (number, line) in (1..).zip(fs::read_to_string(case).unwrap().lines()) {
         for mark in line.split("//~").skip(1).map(str::trim) {
             // One mistake can be reported several times, as for each field that is not `Send`.
-            if errors.extract_if(.., |(at, message)| *at == number && matches(mark, message)).count() == 0 {
+            if errors
+                .extract_if(.., |(at, message)| *at == number && matches(mark, message))
+                .count()
+                == 0
+            {
                 differences.push(format!("{name}.rs:{number}: missing error {mark}"));
             }
         }
     }
-    differences.extend(errors.iter().map(|(number, message)| format!("{name}.rs:{number}: unexpected {message}")));
+    differences.extend(
+        errors
+            .iter()
+            .map(|(number, message)| format!("{name}.rs:{number}: unexpected {message}")),
+    );
     differences
 }
 
@@ -94,6 +127,13 @@ fn misuse_is_refused_for_the_right_reason() {
     assert!(!cases.is_empty());
     let output = check(&cases);
     let report = String::from_utf8_lossy(&output.stderr);
-    let differences: Vec<_> = cases.iter().flat_map(|case| differences(case, &report)).collect();
-    assert!(differences.is_empty(), "{}\n\ncargo said:\n{report}", differences.join("\n"));
+    let differences: Vec<_> = cases
+        .iter()
+        .flat_map(|case| differences(case, &report))
+        .collect();
+    assert!(
+        differences.is_empty(),
+        "{}\n\ncargo said:\n{report}",
+        differences.join("\n")
+    );
 }

@@ -1,4 +1,5 @@
-//! `baracuda`: the frame of `raw` through baracuda-driver, which `benches/baracuda` wraps in a library.
+//! `baracuda`: the frame of `raw` through baracuda-driver, which `benches/baracuda` wraps in a
+//! library.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::ops::Range;
@@ -27,9 +28,14 @@ struct Baracuda {
 /// The library lies beside the benchmark in a bundle, and otherwise where cargo builds it.
 fn library_path() -> Option<PathBuf> {
     let name = format!("{DLL_PREFIX}baracuda_frame{DLL_SUFFIX}");
-    let bundled = std::env::current_exe().ok().map(|program| program.with_file_name(&name));
+    let bundled = std::env::current_exe()
+        .ok()
+        .map(|program| program.with_file_name(&name));
     let built = PathBuf::from("benches/baracuda/target/release").join(&name);
-    bundled.into_iter().chain([built]).find(|path| path.is_file())
+    bundled
+        .into_iter()
+        .chain([built])
+        .find(|path| path.is_file())
 }
 
 pub fn applies_to(case: Case) -> bool {
@@ -38,7 +44,10 @@ pub fn applies_to(case: Case) -> bool {
     }
     let is_built = library_path().is_some();
     if !is_built {
-        log::warn!("`baracuda` is left out; run `cargo build --release --manifest-path benches/baracuda/Cargo.toml`");
+        log::warn!(
+            "`baracuda` is left out; run `cargo build --release --manifest-path \
+             benches/baracuda/Cargo.toml`"
+        );
     }
     is_built
 }
@@ -46,19 +55,34 @@ pub fn applies_to(case: Case) -> bool {
 pub fn set_up(gpu: &Gpu, case: Case) -> Fallible<Box<dyn Frames>> {
     let path = library_path().ok_or("the library of benches/baracuda is missing")?;
     let (driver, stream, buffer) = (Driver::load()?, gpu.stream.clone(), new_objects(case)[0]);
-    // SAFETY: the library is `benches/baracuda`, the signatures are its own, and `Baracuda` keeps it open.
+    // SAFETY: the library is `benches/baracuda`, the signatures are its own, and `Baracuda` keeps
+    // it open.
     let (new, fill, destroy, library): (New, Fill, Destroy, _) = unsafe {
         let library = Library::new(&path)?;
-        (*library.get("filler_new")?, *library.get("filler_fill")?, *library.get("filler_drop")?, library)
+        (
+            *library.get("filler_new")?,
+            *library.get("filler_fill")?,
+            *library.get("filler_drop")?,
+            library,
+        )
     };
     let context = stream.context();
     // SAFETY: both contexts are current, and `Baracuda` keeps the stream and its context alive.
-    let filler =
-        driver.in_context(context, || Ok(unsafe { new(context.as_raw().cast(), stream.as_raw().cast(), buffer) }))?;
+    let filler = driver.in_context(context, || {
+        Ok(unsafe { new(context.as_raw().cast(), stream.as_raw().cast(), buffer) })
+    })?;
     if filler.is_null() {
         return Err("cannot register the buffer".into());
     }
-    Ok(Box::new(Baracuda { filler, fill, destroy, buffer, driver, stream, _library: library }))
+    Ok(Box::new(Baracuda {
+        filler,
+        fill,
+        destroy,
+        buffer,
+        driver,
+        stream,
+        _library: library,
+    }))
 }
 
 impl Frames for Baracuda {

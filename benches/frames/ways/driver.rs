@@ -21,7 +21,12 @@ pub struct ArrayResource {
 
 impl ArrayResource {
     pub fn new(array: Handle) -> Self {
-        Self { kind: 0, array, rest_of_union: [0; 15], flags: 0 }
+        Self {
+            kind: 0,
+            array,
+            rest_of_union: [0; 15],
+            flags: 0,
+        }
     }
 }
 
@@ -39,7 +44,8 @@ macro_rules! functions {
             pub fn load() -> Fallible<Self> {
                 let chosen = std::env::var_os("CUDA_INTEROP_DRIVER").filter(|name| !name.is_empty());
                 let name = chosen.unwrap_or_else(|| if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }.into());
-                // SAFETY: the library is the CUDA driver, the signatures are its header's, and `Self` keeps it open.
+                // SAFETY: the library is the CUDA driver, the signatures are its header's, and
+                // `Self` keeps it open.
                 unsafe {
                     let library = Library::new(&name)?;
                     Ok(Self { $($name: *library.get(stringify!($name))?,)* _library: library })
@@ -63,7 +69,11 @@ macro_rules! functions {
 
 impl Driver {
     /// Leaves no context current afterwards, which might flatter the other ways.
-    pub fn in_context<T>(&self, context: &Context, work: impl FnOnce() -> Fallible<T>) -> Fallible<T> {
+    pub fn in_context<T>(
+        &self,
+        context: &Context,
+        work: impl FnOnce() -> Fallible<T>,
+    ) -> Fallible<T> {
         // SAFETY: the borrow keeps the context alive.
         unsafe { self.cuCtxPushCurrent_v2(context.as_raw().cast())? };
         let result = work();

@@ -7,7 +7,8 @@ use cuda_interop::{DeviceBuffer, Function, LaunchConfig, PinnedBuffer, Stream};
 
 use super::{Case, Fallible, Frames, Gpu, Kind, Probe, UHD, new_objects};
 
-/// All objects lie end to end in `device` and `pinned`, so that a frame needs one copy and one wait.
+/// All objects lie end to end in `device` and `pinned`, so that a frame needs one copy and one
+/// wait.
 struct Host {
     device: DeviceBuffer<u32>,
     pinned: PinnedBuffer<u32>,
@@ -38,7 +39,10 @@ impl Frames for Host {
                 let part = self.device.slice_mut(index * len..(index + 1) * len)?;
                 let arguments = (part, len as u32, probe.stamp(frame, index));
                 // SAFETY: these are `fill`'s parameters, and `len` is the view's length.
-                unsafe { self.fill.launch(&self.stream, LaunchConfig::for_len(len), arguments)? };
+                unsafe {
+                    self.fill
+                        .launch(&self.stream, LaunchConfig::for_len(len), arguments)?
+                };
             }
             self.device.copy_to(&self.stream, &mut self.pinned)?;
             for (&name, values) in self.objects.iter().zip(self.pinned.as_slice()?.chunks(len)) {
@@ -59,11 +63,22 @@ fn upload(kind: Kind, name: u32, values: &[u32]) {
             gl::BindBuffer(gl::ARRAY_BUFFER, name);
             gl::BufferSubData(gl::ARRAY_BUFFER, 0, size_of_val(values) as isize, data);
         },
-        // SAFETY: the slice holds this many whole rows, since nothing here changes the unpack state.
+        // SAFETY: the slice holds this many whole rows, since nothing here changes the unpack
+        // state.
         Kind::Texture => unsafe {
             let (width, height) = (UHD[0] as i32, (values.len() / UHD[0]) as i32);
             gl::BindTexture(gl::TEXTURE_2D, name);
-            gl::TexSubImage2D(gl::TEXTURE_2D, 0, 0, 0, width, height, gl::RGBA, gl::UNSIGNED_BYTE, data);
+            gl::TexSubImage2D(
+                gl::TEXTURE_2D,
+                0,
+                0,
+                0,
+                width,
+                height,
+                gl::RGBA,
+                gl::UNSIGNED_BYTE,
+                data,
+            );
         },
     }
 }

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use cuda_interop::{Access, Function, GlInterop, GraphicsResource, LaunchConfig, Stream, kind, map_all};
+use cuda_interop::{
+    Access, Function, GlInterop, GraphicsResource, LaunchConfig, Stream, kind, map_all,
+};
 
 use super::{Case, Fallible, Frames, Gpu, Probe, new_objects};
 
@@ -18,7 +20,12 @@ pub fn set_up(gpu: &Gpu, gl: &GlInterop, case: Case) -> Fallible<Box<dyn Frames>
     let buffers = new_objects(case);
     let register = |&buffer: &u32| gl.register_buffer(buffer, Access::WriteDiscard);
     let resources = buffers.iter().map(register).collect::<Result<_, _>>()?;
-    Ok(Box::new(Map { resources, buffers, stream: gpu.stream.clone(), fill: gpu.fill.clone() }))
+    Ok(Box::new(Map {
+        resources,
+        buffers,
+        stream: gpu.stream.clone(),
+        fill: gpu.fill.clone(),
+    }))
 }
 
 impl Frames for Map {
@@ -29,7 +36,10 @@ impl Frames for Map {
                 let len = mapped.len();
                 let arguments = (mapped.view_mut()?, len as u32, probe.stamp(frame, index));
                 // SAFETY: these are `fill`'s parameters, and `len` is the view's length.
-                unsafe { self.fill.launch(&self.stream, LaunchConfig::for_len(len), arguments)? };
+                unsafe {
+                    self.fill
+                        .launch(&self.stream, LaunchConfig::for_len(len), arguments)?
+                };
             }
             batch.unmap()?;
             // SAFETY: the buffers were made for the case, and have just been unmapped.

@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use cuda_interop::{
-    Access, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind, map_all,
+    Access, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind,
+    map_all,
 };
 
 use super::{Case, Fallible, Frames, Gpu, Probe, UHD, new_objects};
@@ -18,9 +19,21 @@ struct MapTexture {
 
 pub fn set_up(gpu: &Gpu, gl: &GlInterop, case: Case) -> Fallible<Box<dyn Frames>> {
     let textures = new_objects(case);
-    let register = |&name: &u32| gl.register_image(GlTarget::Texture2D, name, Access::WriteDiscard, ImageUse::SURFACE);
+    let register = |&name: &u32| {
+        gl.register_image(
+            GlTarget::Texture2D,
+            name,
+            Access::WriteDiscard,
+            ImageUse::SURFACE,
+        )
+    };
     let resources = textures.iter().map(register).collect::<Result<_, _>>()?;
-    Ok(Box::new(MapTexture { resources, textures, stream: gpu.stream.clone(), fill_surface: gpu.fill_surface.clone() }))
+    Ok(Box::new(MapTexture {
+        resources,
+        textures,
+        stream: gpu.stream.clone(),
+        fill_surface: gpu.fill_surface.clone(),
+    }))
 }
 
 impl Frames for MapTexture {
@@ -31,7 +44,13 @@ impl Frames for MapTexture {
             for (index, mut mapped) in batch.members().enumerate() {
                 let arguments = (mapped.surface()?, width, height, probe.stamp(frame, index));
                 // SAFETY: these are `fill_surface`'s parameters, and the size is the texture's.
-                unsafe { self.fill_surface.launch(&self.stream, LaunchConfig::for_size(UHD), arguments)? };
+                unsafe {
+                    self.fill_surface.launch(
+                        &self.stream,
+                        LaunchConfig::for_size(UHD),
+                        arguments,
+                    )?
+                };
             }
             batch.unmap()?;
             // SAFETY: the textures were made for the case, and have just been unmapped.

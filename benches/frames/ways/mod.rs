@@ -34,23 +34,63 @@ pub struct Way {
 }
 
 pub const WAYS: &[Way] = &[
-    Way { name: "map", lean: true, applies_to: |_| true, set_up: |gpu, case| set_up_mapping(gpu, &gpu.gl, case) },
-    Way { name: "raw", lean: false, applies_to: |_| true, set_up: |gpu, case| raw::set_up(gpu, case, case.objects) },
-    Way { name: "raw-each", lean: false, applies_to: |_| true, set_up: |gpu, case| raw::set_up(gpu, case, 1) },
-    Way { name: "host", lean: false, applies_to: |_| true, set_up: host::set_up },
+    Way {
+        name: "map",
+        lean: true,
+        applies_to: |_| true,
+        set_up: |gpu, case| set_up_mapping(gpu, &gpu.gl, case),
+    },
+    Way {
+        name: "raw",
+        lean: false,
+        applies_to: |_| true,
+        set_up: |gpu, case| raw::set_up(gpu, case, case.objects),
+    },
+    Way {
+        name: "raw-each",
+        lean: false,
+        applies_to: |_| true,
+        set_up: |gpu, case| raw::set_up(gpu, case, 1),
+    },
+    Way {
+        name: "host",
+        lean: false,
+        applies_to: |_| true,
+        set_up: host::set_up,
+    },
     Way {
         name: "staged",
         lean: false,
         applies_to: |_| true,
         set_up: |gpu, case| set_up_mapping(gpu, &gpu.staged_gl, case),
     },
-    Way { name: "baracuda", lean: false, applies_to: baracuda::applies_to, set_up: baracuda::set_up },
+    Way {
+        name: "baracuda",
+        lean: false,
+        applies_to: baracuda::applies_to,
+        set_up: baracuda::set_up,
+    },
     #[cfg(feature = "vulkan")]
-    Way { name: "ring2", lean: true, applies_to: |_| true, set_up: |gpu, case| ring::set_up(gpu, case, 2) },
+    Way {
+        name: "ring2",
+        lean: true,
+        applies_to: |_| true,
+        set_up: |gpu, case| ring::set_up(gpu, case, 2),
+    },
     #[cfg(feature = "vulkan")]
-    Way { name: "ring4", lean: true, applies_to: |_| true, set_up: |gpu, case| ring::set_up(gpu, case, 4) },
+    Way {
+        name: "ring4",
+        lean: true,
+        applies_to: |_| true,
+        set_up: |gpu, case| ring::set_up(gpu, case, 4),
+    },
     #[cfg(feature = "vulkan")]
-    Way { name: "ring8", lean: true, applies_to: |_| true, set_up: |gpu, case| ring::set_up(gpu, case, 8) },
+    Way {
+        name: "ring8",
+        lean: true,
+        applies_to: |_| true,
+        set_up: |gpu, case| ring::set_up(gpu, case, 8),
+    },
     #[cfg(feature = "wgpu-31")]
     Way {
         name: "wgpu-ring4",
@@ -70,8 +110,8 @@ fn set_up_mapping(gpu: &Gpu, gl: &GlInterop, case: Case) -> Fallible<Box<dyn Fra
 
 /// A way that is set up for a case.
 pub trait Frames {
-    /// For each frame, fills the objects from `probe.stamp` and hands them to `probe.draw`. The caller waits for the
-    /// GPU after each call.
+    /// For each frame, fills the objects from `probe.stamp` and hands them to `probe.draw`. The
+    /// caller waits for the GPU after each call.
     fn submit(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible;
 
     /// Waits for the GPU. A way that does not draw with GL replaces this and `take_wrong`.
@@ -94,19 +134,31 @@ pub struct Gpu {
     stream: Stream,
     /// Takes `(unsigned* values, unsigned len, unsigned stamp)`, and writes `len` values.
     fill: Rc<Function>,
-    /// Takes `(cudaSurfaceObject_t, unsigned width, unsigned height, unsigned stamp)`, and writes that many texels.
+    /// Takes `(cudaSurfaceObject_t, unsigned width, unsigned height, unsigned stamp)`, and writes
+    /// that many texels.
     fill_surface: Rc<Function>,
 }
 
 impl Gpu {
     pub fn new(context: &HiddenContext) -> Fallible<Self> {
         let gl = context.interop()?;
-        let staged = GlOptions::new().with_staging(Staging::Always).with_staging_device(gl.cuda().device());
+        let staged = GlOptions::new()
+            .with_staging(Staging::Always)
+            .with_staging_device(gl.cuda().device());
         let staged_gl = context.interop_with(staged)?;
         let stream = gl.cuda().new_stream()?;
         let module = gl.cuda().load_ptx(include_str!("../fill.ptx"))?;
-        let (fill, fill_surface) = (module.function("fill")?.into(), module.function("fill_surface")?.into());
-        Ok(Self { gl, staged_gl, stream, fill, fill_surface })
+        let (fill, fill_surface) = (
+            module.function("fill")?.into(),
+            module.function("fill_surface")?.into(),
+        );
+        Ok(Self {
+            gl,
+            staged_gl,
+            stream,
+            fill,
+            fill_surface,
+        })
     }
 }
 

@@ -31,7 +31,11 @@ impl Producer {
         if waits_on_host {
             return Err("the ring waits on the host".into());
         }
-        Ok(Self { slots, stream: gpu.stream.clone(), kernel: kernel.clone() })
+        Ok(Self {
+            slots,
+            stream: gpu.stream.clone(),
+            kernel: kernel.clone(),
+        })
     }
 
     /// Fills the next slot, and publishes it.
@@ -43,7 +47,10 @@ impl Producer {
                     let len = mapped.len();
                     let arguments = (mapped.view_mut()?, len as u32, probe.stamp(frame, index));
                     // SAFETY: these are `fill`'s parameters, and `len` is the view's length.
-                    unsafe { self.kernel.launch(&self.stream, LaunchConfig::for_len(len), arguments)? };
+                    unsafe {
+                        self.kernel
+                            .launch(&self.stream, LaunchConfig::for_len(len), arguments)?
+                    };
                 }
                 Ok(slot.unmap()?)
             }
@@ -53,7 +60,10 @@ impl Producer {
                 for (index, mut mapped) in slot.members().enumerate() {
                     let arguments = (mapped.surface()?, width, height, probe.stamp(frame, index));
                     // SAFETY: these are `fill_surface`'s parameters, and the size is the texture's.
-                    unsafe { self.kernel.launch(&self.stream, LaunchConfig::for_size(UHD), arguments)? };
+                    unsafe {
+                        self.kernel
+                            .launch(&self.stream, LaunchConfig::for_size(UHD), arguments)?
+                    };
                 }
                 Ok(slot.unmap()?)
             }

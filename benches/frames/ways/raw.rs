@@ -46,12 +46,19 @@ pub fn set_up(gpu: &Gpu, case: Case, batch_len: usize) -> Fallible<Box<dyn Frame
             // SAFETY: the pointer is to a live handle, and both contexts are current.
             unsafe {
                 match case.kind {
-                    Kind::Buffer => {
-                        raw.driver.cuGraphicsGLRegisterBuffer(&mut resource, name, REGISTER_WRITE_DISCARD)?
-                    }
+                    Kind::Buffer => raw.driver.cuGraphicsGLRegisterBuffer(
+                        &mut resource,
+                        name,
+                        REGISTER_WRITE_DISCARD,
+                    )?,
                     Kind::Texture => {
                         let flags = REGISTER_WRITE_DISCARD | REGISTER_SURFACE;
-                        raw.driver.cuGraphicsGLRegisterImage(&mut resource, name, gl::TEXTURE_2D, flags)?;
+                        raw.driver.cuGraphicsGLRegisterImage(
+                            &mut resource,
+                            name,
+                            gl::TEXTURE_2D,
+                            flags,
+                        )?;
                     }
                 }
             }
@@ -70,14 +77,21 @@ impl Raw {
 
     fn frames(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible {
         let stream = self.stream.as_raw().cast();
-        // The GPU is done with the surface objects of earlier calls. One of them goes for each new one, with no wait.
+        // The GPU is done with the surface objects of earlier calls. One of them goes for each new
+        // one, with no wait.
         let mut spent = self.surfaces.len();
         for frame in frames {
             for first in (0..self.resources.len()).step_by(self.batch_len) {
                 let batch = first..self.resources.len().min(first + self.batch_len);
                 let count = batch.len() as u32;
                 // SAFETY: `count` registered resources start at `first`.
-                unsafe { self.driver.cuGraphicsMapResources(count, self.resources[first..].as_mut_ptr(), stream)? };
+                unsafe {
+                    self.driver.cuGraphicsMapResources(
+                        count,
+                        self.resources[first..].as_mut_ptr(),
+                        stream,
+                    )?
+                };
                 for index in batch {
                     let (resource, stamp) = (self.resources[index], probe.stamp(frame, index));
                     // SAFETY: the resource is of this kind, and has just been mapped.
@@ -91,12 +105,20 @@ impl Raw {
                         && let Some(surface) = self.surfaces.pop_front()
                     {
                         spent -= 1;
-                        // SAFETY: the oldest object is from an earlier call, whose work has finished.
+                        // SAFETY: the oldest object is from an earlier call, whose work has
+                        // finished.
                         unsafe { self.driver.cuSurfObjectDestroy(surface)? };
                     }
                 }
-                // SAFETY: these are the resources mapped above, and nothing more is queued on their memory.
-                unsafe { self.driver.cuGraphicsUnmapResources(count, self.resources[first..].as_mut_ptr(), stream)? };
+                // SAFETY: these are the resources mapped above, and nothing more is queued on their
+                // memory.
+                unsafe {
+                    self.driver.cuGraphicsUnmapResources(
+                        count,
+                        self.resources[first..].as_mut_ptr(),
+                        stream,
+                    )?
+                };
             }
             // SAFETY: the objects were made for the case, and have just been unmapped.
             unsafe { probe.draw(frame, &self.objects) };
@@ -109,9 +131,16 @@ impl Raw {
     unsafe fn fill_buffer(&self, resource: Handle, mut stamp: u32) -> Fallible {
         let (mut address, mut bytes) = (0, 0);
         // SAFETY: both pointers are to live integers.
-        unsafe { self.driver.cuGraphicsResourceGetMappedPointer_v2(&mut address, &mut bytes, resource)? };
+        unsafe {
+            self.driver
+                .cuGraphicsResourceGetMappedPointer_v2(&mut address, &mut bytes, resource)?
+        };
         let mut len = (bytes / size_of::<u32>()) as u32;
-        let mut arguments = [(&raw mut address).cast(), (&raw mut len).cast(), (&raw mut stamp).cast()];
+        let mut arguments = [
+            (&raw mut address).cast(),
+            (&raw mut len).cast(),
+            (&raw mut stamp).cast(),
+        ];
         // SAFETY: these are `fill`'s parameters, and `len` is the mapping's length.
         unsafe { self.launch(LaunchConfig::for_len(self.case.len), &mut arguments) }
     }
@@ -124,13 +153,19 @@ impl Raw {
         let (mut array, mut surface) = (null_mut(), 0);
         // SAFETY: the pointers are to live values, and the texture was registered for surfaces.
         unsafe {
-            self.driver.cuGraphicsSubResourceGetMappedArray(&mut array, resource, 0, 0)?;
-            self.driver.cuSurfObjectCreate(&mut surface, &ArrayResource::new(array))?;
+            self.driver
+                .cuGraphicsSubResourceGetMappedArray(&mut array, resource, 0, 0)?;
+            self.driver
+                .cuSurfObjectCreate(&mut surface, &ArrayResource::new(array))?;
         }
         self.surfaces.push_back(surface);
         let [mut width, mut height] = UHD.map(|side| side as u32);
-        let mut arguments =
-            [(&raw mut surface).cast(), (&raw mut width).cast(), (&raw mut height).cast(), (&raw mut stamp).cast()];
+        let mut arguments = [
+            (&raw mut surface).cast(),
+            (&raw mut width).cast(),
+            (&raw mut height).cast(),
+            (&raw mut stamp).cast(),
+        ];
         // SAFETY: these are `fill_surface`'s parameters, and the size is the texture's.
         unsafe { self.launch(LaunchConfig::for_size(UHD), &mut arguments) }
     }
@@ -138,11 +173,27 @@ impl Raw {
     /// # Safety
     /// `arguments` point to values that are valid for the case's kernel.
     unsafe fn launch(&self, config: LaunchConfig, arguments: &mut [Handle]) -> Fallible {
-        let [[columns, rows, _], [x, y, _]] = [config.grid(), config.block()].map(|size| size.map(|side| side as u32));
+        let [[columns, rows, _], [x, y, _]] =
+            [config.grid(), config.block()].map(|size| size.map(|side| side as u32));
         let (kernel, stream) = (self.kernel.as_raw().cast(), self.stream.as_raw().cast());
         let arguments = arguments.as_mut_ptr();
-        // SAFETY: `self` keeps the kernel and the stream alive, and the caller vouches for the arguments.
-        unsafe { self.driver.cuLaunchKernel(kernel, columns, rows, 1, x, y, 1, 0, stream, arguments, null_mut()) }
+        // SAFETY: `self` keeps the kernel and the stream alive, and the caller vouches for the
+        // arguments.
+        unsafe {
+            self.driver.cuLaunchKernel(
+                kernel,
+                columns,
+                rows,
+                1,
+                x,
+                y,
+                1,
+                0,
+                stream,
+                arguments,
+                null_mut(),
+            )
+        }
     }
 }
 
@@ -157,9 +208,13 @@ impl Drop for Raw {
         let result = self.in_context(|raw| {
             raw.stream.synchronize()?;
             // SAFETY: the stream's work has finished, and the objects are not used again.
-            raw.surfaces.iter().try_for_each(|&surface| unsafe { raw.driver.cuSurfObjectDestroy(surface) })?;
+            raw.surfaces
+                .iter()
+                .try_for_each(|&surface| unsafe { raw.driver.cuSurfObjectDestroy(surface) })?;
             // SAFETY: each resource is registered, and is not used again.
-            raw.resources.iter().try_for_each(|&resource| unsafe { raw.driver.cuGraphicsUnregisterResource(resource) })
+            raw.resources.iter().try_for_each(|&resource| unsafe {
+                raw.driver.cuGraphicsUnregisterResource(resource)
+            })
         });
         if let Err(error) = result {
             log::warn!("{error}");

@@ -15,22 +15,32 @@ struct Ring {
 pub fn set_up(gpu: &Gpu, case: Case, slots: usize) -> Fallible<Box<dyn Frames>> {
     let (slots, consumer) = match case.kind {
         Kind::Buffer => {
-            let (producer, consumer) = gpu.gl.ring(vec![BufferSpec::<u32>::new(case.len); case.objects], slots)?;
+            let (producer, consumer) = gpu
+                .gl
+                .ring(vec![BufferSpec::<u32>::new(case.len); case.objects], slots)?;
             (Slots::Buffers(producer), consumer)
         }
         Kind::Texture => {
-            let (producer, consumer) = gpu.gl.ring(vec![ImageSpec::<[u8; 4]>::new(UHD); case.objects], slots)?;
+            let (producer, consumer) = gpu
+                .gl
+                .ring(vec![ImageSpec::<[u8; 4]>::new(UHD); case.objects], slots)?;
             (Slots::Textures(producer), consumer)
         }
     };
-    Ok(Box::new(Ring { producer: Producer::new(gpu, slots)?, consumer }))
+    Ok(Box::new(Ring {
+        producer: Producer::new(gpu, slots)?,
+        consumer,
+    }))
 }
 
 impl Frames for Ring {
     fn submit(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible {
         for frame in frames {
             self.producer.produce(frame, probe)?;
-            let taken = self.consumer.take()?.ok_or("a published frame did not arrive")?;
+            let taken = self
+                .consumer
+                .take()?
+                .ok_or("a published frame did not arrive")?;
             // SAFETY: the objects were made for the case, and are GL's until the frame ends.
             unsafe { probe.draw_unflushed(frame, taken.objects().iter().map(GlObject::name)) };
             // This flushes, after its signal.

@@ -7,7 +7,8 @@ use crate::common::wgpu::Wgpu;
 use crate::measure::LOGGED_FRAMES;
 use crate::probe::{self, POINTS};
 
-// The dispatches run in order, so appending gives the layout of the probe's log. A lost one spoils all that follow.
+// The dispatches run in order, so appending gives the layout of the probe's log. A lost one spoils
+// all that follow.
 const SHADER: &str = "
     struct Log { len: u32, values: array<u32> }
     @group(0) @binding(0) var<storage, read> source: array<u32>;
@@ -36,7 +37,10 @@ impl WgpuLog {
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
             layout: None,
-            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor {
+                label: None,
+                source,
+            }),
             entry_point: None,
             compilation_options: Default::default(),
             cache: None,
@@ -44,16 +48,34 @@ impl WgpuLog {
         let values_per_frame = case.objects * POINTS;
         let size = ((1 + LOGGED_FRAMES * values_per_frame) * size_of::<u32>()) as u64;
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let log = device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
-        Self { pipeline, log, values_per_frame, gpu }
+        let log = device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        });
+        Self {
+            pipeline,
+            log,
+            values_per_frame,
+            gpu,
+        }
     }
 
     /// What `append` needs to read `source`.
     pub fn bind(&self, source: &wgpu::Buffer) -> wgpu::BindGroup {
-        let entries = [(0, source), (1, &self.log)]
-            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
+        let entries = [(0, source), (1, &self.log)].map(|(binding, buffer)| wgpu::BindGroupEntry {
+            binding,
+            resource: buffer.as_entire_binding(),
+        });
         let layout = &self.pipeline.get_bind_group_layout(0);
-        self.gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+        self.gpu
+            .device
+            .create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout,
+                entries: &entries,
+            })
     }
 
     /// Logs one frame, in one submit.
@@ -77,7 +99,8 @@ impl WgpuLog {
     /// Gives the values of the first `frames` frames, and starts a new log.
     pub fn take(&self, frames: usize) -> Fallible<Vec<u32>> {
         let words = self.gpu.read_buffer::<u32>(&self.log)?;
-        self.gpu.submit(|encoder| encoder.clear_buffer(&self.log, 0, None));
+        self.gpu
+            .submit(|encoder| encoder.clear_buffer(&self.log, 0, None));
         self.finish()?;
         Ok(words[1..][..frames * self.values_per_frame].to_vec())
     }

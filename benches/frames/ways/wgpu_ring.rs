@@ -19,18 +19,37 @@ struct WgpuRing {
 
 pub fn set_up(gpu: &Gpu, case: Case, slots: usize) -> Fallible<Box<dyn Frames>> {
     let renderer = Wgpu::new()?;
-    let (producer, consumer) = renderer.interop.ring(vec![BufferSpec::<u32>::new(case.len); case.objects], slots)?;
+    let (producer, consumer) = renderer
+        .interop
+        .ring(vec![BufferSpec::<u32>::new(case.len); case.objects], slots)?;
     let log = WgpuLog::new(renderer, case);
-    let bind_slot = |slot| consumer.slot_objects(slot)?.iter().map(|object| Some(log.bind(object.buffer()?))).collect();
-    let sources = (0..slots).map(bind_slot).collect::<Option<_>>().ok_or("a slot lacks its buffers")?;
-    Ok(Box::new(WgpuRing { sources, producer: Producer::new(gpu, Slots::Buffers(producer))?, consumer, log }))
+    let bind_slot = |slot| {
+        consumer
+            .slot_objects(slot)?
+            .iter()
+            .map(|object| Some(log.bind(object.buffer()?)))
+            .collect()
+    };
+    let sources = (0..slots)
+        .map(bind_slot)
+        .collect::<Option<_>>()
+        .ok_or("a slot lacks its buffers")?;
+    Ok(Box::new(WgpuRing {
+        sources,
+        producer: Producer::new(gpu, Slots::Buffers(producer))?,
+        consumer,
+        log,
+    }))
 }
 
 impl Frames for WgpuRing {
     fn submit(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible {
         for frame in frames {
             self.producer.produce(frame, probe)?;
-            let taken = self.consumer.take()?.ok_or("a published frame did not arrive")?;
+            let taken = self
+                .consumer
+                .take()?
+                .ok_or("a published frame did not arrive")?;
             self.log.append(&self.sources[taken.slot()]);
             taken.finish()?;
         }

@@ -11,8 +11,9 @@ use winit::window::{Window, WindowId};
 
 use super::{Args, Fallible, open_display};
 
-/// Opens a window, and calls the function that `open` returns once for each frame, until the window is closed or
-/// `--frames` is reached. Does nothing with `--headless`, or where there is no display. Says whether it played.
+/// Opens a window, and calls the function that `open` returns once for each frame, until the window
+/// is closed or `--frames` is reached. Does nothing with `--headless`, or where there is no
+/// display. Says whether it played.
 pub fn play_in_window<F: FnMut() -> Fallible>(
     title: &str,
     args: &Args,
@@ -27,7 +28,14 @@ pub fn play_in_window<F: FnMut() -> Fallible>(
     let Ok(events) = open_display().inspect_err(|why| eprintln!("running headless: {why}")) else {
         return Ok(false);
     };
-    let mut handler = Handler { title, args, open: Some(open), show: None, frames: 0, result: Ok(()) };
+    let mut handler = Handler {
+        title,
+        args,
+        open: Some(open),
+        show: None,
+        frames: 0,
+        result: Ok(()),
+    };
     events.set_control_flow(ControlFlow::Poll);
     events.run_app(&mut handler)?;
     handler.result.map(|()| true)
@@ -46,23 +54,33 @@ impl<O: FnOnce(Arc<Window>) -> Fallible<F>, F: FnMut() -> Fallible> Handler<'_, 
     fn step(&mut self, events: &ActiveEventLoop) -> Fallible {
         if let Some(open) = self.open.take() {
             let size = PhysicalSize::new(self.args.size.width, self.args.size.height);
-            let window =
-                events.create_window(Window::default_attributes().with_title(self.title).with_inner_size(size))?;
+            let window = events.create_window(
+                Window::default_attributes()
+                    .with_title(self.title)
+                    .with_inner_size(size),
+            )?;
             let show = open(Arc::new(window));
-            self.show = Some(show.map_err(|error| format!("cannot draw in a window: {error}; try --headless"))?);
+            self.show =
+                Some(show.map_err(|error| {
+                    format!("cannot draw in a window: {error}; try --headless")
+                })?);
         }
         self.frames += 1;
         self.show.as_mut().map_or(Ok(()), |show| show())
     }
 }
 
-impl<O: FnOnce(Arc<Window>) -> Fallible<F>, F: FnMut() -> Fallible> ApplicationHandler for Handler<'_, O, F> {
+impl<O: FnOnce(Arc<Window>) -> Fallible<F>, F: FnMut() -> Fallible> ApplicationHandler
+    for Handler<'_, O, F>
+{
     fn resumed(&mut self, _: &ActiveEventLoop) {}
 
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         match event {
             WindowEvent::CloseRequested => events.exit(),
-            WindowEvent::KeyboardInput { event, .. } if event.logical_key == NamedKey::Escape => events.exit(),
+            WindowEvent::KeyboardInput { event, .. } if event.logical_key == NamedKey::Escape => {
+                events.exit()
+            }
             _ => {}
         }
     }

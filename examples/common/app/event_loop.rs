@@ -33,7 +33,12 @@ pub fn open() -> Fallible<EventLoop<()>> {
 }
 
 pub fn run<S: Scene<L>, L: Link>(events: EventLoop<()>, title: &str, args: &Args) -> Fallible {
-    let mut handler = Handler::<S, L> { title, args, running: None, result: Ok(()) };
+    let mut handler = Handler::<S, L> {
+        title,
+        args,
+        running: None,
+        result: Ok(()),
+    };
     events.set_control_flow(ControlFlow::Poll);
     events.run_app(&mut handler)?;
     handler.result
@@ -67,7 +72,11 @@ impl<S: Scene<L>, L: Link> ApplicationHandler for Handler<'_, S, L> {
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         match (event, &mut self.running) {
             (WindowEvent::CloseRequested, _) => events.exit(),
-            (WindowEvent::KeyboardInput { event, .. }, _) if event.logical_key == NamedKey::Escape => events.exit(),
+            (WindowEvent::KeyboardInput { event, .. }, _)
+                if event.logical_key == NamedKey::Escape =>
+            {
+                events.exit()
+            }
             (WindowEvent::Resized(size), Some(running)) => {
                 let size = Size::new(size.width, size.height);
                 running.window.resized(size);
@@ -109,14 +118,30 @@ impl<S: Scene<L>, L: Link> Running<S, L> {
     fn start(events: &ActiveEventLoop, title: &str, args: &Args) -> Fallible<Self> {
         let window = GlWindow::open(events, title, args.size, args.frames.is_none())
             .map_err(|error| format!("cannot open an OpenGL window: {error}; try --headless"))?;
-        let player = Player::new(&L::connect(|name| window.proc_address(name))?, args.size, args)?;
-        let resize_test = args.frames.filter(|_| args.resize_test).map(|frames| ResizeTest::new(args.size, frames));
-        Ok(Self { player, window, resize_test, titled: (Instant::now(), 0) })
+        let player = Player::new(
+            &L::connect(|name| window.proc_address(name))?,
+            args.size,
+            args,
+        )?;
+        let resize_test = args
+            .frames
+            .filter(|_| args.resize_test)
+            .map(|frames| ResizeTest::new(args.size, frames));
+        Ok(Self {
+            player,
+            window,
+            resize_test,
+            titled: (Instant::now(), 0),
+        })
     }
 
     fn step(&mut self, title: &str) -> Fallible {
         if let Some(test) = &mut self.resize_test
-            && test.holds_back(self.player.drawn(), self.window.window(), self.window.size())
+            && test.holds_back(
+                self.player.drawn(),
+                self.window.window(),
+                self.window.size(),
+            )
         {
             std::thread::sleep(IDLE);
             return Ok(());
@@ -134,7 +159,9 @@ impl<S: Scene<L>, L: Link> Running<S, L> {
         let (since, drawn_then) = self.titled;
         if since.elapsed() >= TITLE_PERIOD {
             let rate = f64::from(self.player.drawn() - drawn_then) / since.elapsed().as_secs_f64();
-            self.window.window().set_title(&format!("{title} - {rate:.0} frames/s"));
+            self.window
+                .window()
+                .set_title(&format!("{title} - {rate:.0} frames/s"));
             self.titled = (Instant::now(), self.player.drawn());
         }
         Ok(())

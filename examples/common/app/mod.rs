@@ -37,11 +37,18 @@ pub trait Link: Sized {
 impl Link for GlInterop {
     /// Where CUDA cannot share with GL, an example still runs, and the crate logs why it is slow.
     fn connect(loader: impl Fn(&CStr) -> *const c_void) -> Fallible<Self> {
-        Ok(super::connect(loader, GlOptions::new().with_staging(Staging::Fallback))?)
+        Ok(super::connect(
+            loader,
+            GlOptions::new().with_staging(Staging::Fallback),
+        )?)
     }
 
     fn describe(&self) -> Fallible<String> {
-        Ok(format!("CUDA: {}; transport: {:?}", self.cuda().device().name()?, self.transport()))
+        Ok(format!(
+            "CUDA: {}; transport: {:?}",
+            self.cuda().device().name()?,
+            self.transport()
+        ))
     }
 }
 
@@ -107,7 +114,11 @@ fn try_run<S: Scene<L>, L: Link>(title: &str) -> Fallible {
 
 fn run_headless<S: Scene<L>, L: Link>(args: &Args) -> Fallible {
     let context = L::hidden_context()?;
-    let mut player = Player::<S, L>::new(&L::connect(|name| context.proc_address(name))?, args.size, args)?;
+    let mut player = Player::<S, L>::new(
+        &L::connect(|name| context.proc_address(name))?,
+        args.size,
+        args,
+    )?;
     while !player.is_done() {
         player.draw()?;
     }

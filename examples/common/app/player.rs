@@ -96,7 +96,11 @@ impl<S: Scene<L>, L: Link> Player<S, L> {
         unsafe { gl::Finish() };
         let seconds = self.started.elapsed().as_secs_f64();
         let rate = f64::from(self.drawn) / seconds;
-        println!("{} frames of {} in {seconds:.2} s: {rate:.1} frames/s", self.drawn, self.target.size());
+        println!(
+            "{} frames of {} in {seconds:.2} s: {rate:.1} frames/s",
+            self.drawn,
+            self.target.size()
+        );
 
         let picture = self.target.read();
         check_error()?;

@@ -26,12 +26,16 @@ pub struct GlWindow {
 
 impl GlWindow {
     pub fn open(events: &ActiveEventLoop, title: &str, size: Size, vsync: bool) -> Fallible<Self> {
-        let attributes =
-            Window::default_attributes().with_title(title).with_inner_size(PhysicalSize::new(size.width, size.height));
+        let attributes = Window::default_attributes()
+            .with_title(title)
+            .with_inner_size(PhysicalSize::new(size.width, size.height));
         let (window, config) = create_window(events, attributes)?;
         let handle = window.window_handle()?.as_raw();
-        let surface =
-            SurfaceAttributesBuilder::<WindowSurface>::new().build(handle, non_zero(size.width), non_zero(size.height));
+        let surface = SurfaceAttributesBuilder::<WindowSurface>::new().build(
+            handle,
+            non_zero(size.width),
+            non_zero(size.height),
+        );
         // SAFETY: the window outlives the context and the surface, here and in `Self`.
         let (context, surface) = unsafe {
             (
@@ -42,11 +46,20 @@ impl GlWindow {
         context.make_current(&surface)?;
         load_gl(&config.display());
 
-        let interval = if vsync { SwapInterval::Wait(NonZeroU32::MIN) } else { SwapInterval::DontWait };
+        let interval = if vsync {
+            SwapInterval::Wait(NonZeroU32::MIN)
+        } else {
+            SwapInterval::DontWait
+        };
         if let Err(error) = surface.set_swap_interval(&context, interval) {
             log::info!("cannot set the swap interval: {error}");
         }
-        Ok(Self { context, surface, window, size })
+        Ok(Self {
+            context,
+            surface,
+            window,
+            size,
+        })
     }
 
     pub fn proc_address(&self, name: &CStr) -> *const c_void {
@@ -63,7 +76,8 @@ impl GlWindow {
 
     pub fn resized(&mut self, size: Size) {
         self.size = size;
-        self.surface.resize(&self.context, non_zero(size.width), non_zero(size.height));
+        self.surface
+            .resize(&self.context, non_zero(size.width), non_zero(size.height));
     }
 
     pub fn show(&self, picture: &Framebuffer) -> Fallible {
@@ -83,17 +97,31 @@ impl GlWindow {
 /// X11 takes the config first, for its visual. GLX is preferred because NVIDIA's driver needs it
 /// on a virtual X server.
 #[cfg(unix)]
-fn create_window(events: &ActiveEventLoop, attributes: WindowAttributes) -> Fallible<(Window, Config)> {
+fn create_window(
+    events: &ActiveEventLoop,
+    attributes: WindowAttributes,
+) -> Fallible<(Window, Config)> {
     let hook = Box::new(winit::platform::x11::register_xlib_error_hook);
     // SAFETY: winit keeps its X connection open until the process ends, and calls the hook.
-    let display = unsafe { Display::new(events.display_handle()?.as_raw(), DisplayApiPreference::GlxThenEgl(hook))? };
+    let display = unsafe {
+        Display::new(
+            events.display_handle()?.as_raw(),
+            DisplayApiPreference::GlxThenEgl(hook),
+        )?
+    };
     let config = plainest_config(&display, None)?;
-    Ok((glutin_winit::finalize_window(events, attributes, &config)?, config))
+    Ok((
+        glutin_winit::finalize_window(events, attributes, &config)?,
+        config,
+    ))
 }
 
 /// WGL takes the window first.
 #[cfg(windows)]
-fn create_window(events: &ActiveEventLoop, attributes: WindowAttributes) -> Fallible<(Window, Config)> {
+fn create_window(
+    events: &ActiveEventLoop,
+    attributes: WindowAttributes,
+) -> Fallible<(Window, Config)> {
     let window = events.create_window(attributes)?;
     let preference = DisplayApiPreference::Wgl(Some(window.window_handle()?.as_raw()));
     // SAFETY: the handle is that of a live winit window.
@@ -111,10 +139,18 @@ fn plainest_config(display: &Display, window: Option<&Window>) -> Fallible<Confi
     [false, true]
         .into_iter()
         .find_map(|single_buffered| {
-            let template = template.clone().with_single_buffering(single_buffered).build();
+            let template = template
+                .clone()
+                .with_single_buffering(single_buffered)
+                .build();
             // SAFETY: the only window that the template can name is borrowed for this call.
             let configs = unsafe { display.find_configs(template) }.ok()?;
-            configs.min_by_key(|config| (config.num_samples(), config.supports_transparency() != Some(false)))
+            configs.min_by_key(|config| {
+                (
+                    config.num_samples(),
+                    config.supports_transparency() != Some(false),
+                )
+            })
         })
         .ok_or_else(|| "the display has no OpenGL framebuffer config".into())
 }

@@ -19,15 +19,18 @@ struct Candidate {
 static CANDIDATES: LazyLock<glutin::error::Result<Vec<Candidate>>> = LazyLock::new(|| {
     let mut devices: Vec<_> = Device::query_devices()?.collect();
     devices.sort_by_key(|device| !device.extensions().contains("EGL_NV_device_cuda"));
-    let candidate = |device| Candidate { device, display: OnceLock::new() };
+    let candidate = |device| Candidate {
+        device,
+        display: OnceLock::new(),
+    };
     Ok(devices.into_iter().map(candidate).collect())
 });
 
 /// Calls `create` with a config of each device in turn, until it succeeds.
 pub fn on_best_device<T>(api: Api, create: impl Fn(Config) -> Fallible<T>) -> Fallible<T> {
-    let candidates = CANDIDATES
-        .as_ref()
-        .map_err(|error| format!("EGL lists no devices ({error}); install libEGL and a GL driver"))?;
+    let candidates = CANDIDATES.as_ref().map_err(|error| {
+        format!("EGL lists no devices ({error}); install libEGL and a GL driver")
+    })?;
     let mut first_error = None;
     for (index, candidate) in candidates.iter().enumerate() {
         match candidate.config(api).and_then(&create) {
@@ -46,12 +49,16 @@ impl Candidate {
         // SAFETY: no native display is passed, so none can dangle.
         let open = || unsafe { Display::with_device(&self.device, None) };
         let display = self.display.get_or_init(open).clone()?;
-        let template = any_config().with_surface_type(ConfigSurfaceTypes::empty()).with_api(match api {
-            Api::Gl | Api::Gl33 => config::Api::OPENGL,
-            Api::Gles3 => config::Api::GLES3,
-        });
+        let template = any_config()
+            .with_surface_type(ConfigSurfaceTypes::empty())
+            .with_api(match api {
+                Api::Gl | Api::Gl33 => config::Api::OPENGL,
+                Api::Gles3 => config::Api::GLES3,
+            });
         // SAFETY: the template names no native window.
         let config = unsafe { display.find_configs(template.build())? }.next();
-        Ok(Config::Egl(config.ok_or("the EGL device has no suitable config")?))
+        Ok(Config::Egl(
+            config.ok_or("the EGL device has no suitable config")?,
+        ))
     }
 }

@@ -12,7 +12,9 @@ use std::sync::Once;
 
 use cuda_interop::{GlInterop, GlOptions};
 use glutin::config::{Config, ConfigTemplateBuilder};
-use glutin::context::{ContextApi, ContextAttributesBuilder, GlProfile, PossiblyCurrentContext, Version};
+use glutin::context::{
+    ContextApi, ContextAttributesBuilder, GlProfile, PossiblyCurrentContext, Version,
+};
 use glutin::display::{Display, GetGlDisplay};
 use glutin::prelude::*;
 use glutin::surface::{PbufferSurface, Surface};
@@ -34,7 +36,11 @@ impl Api {
     fn versions(self) -> Vec<ContextApi> {
         let gl = |major, minor| ContextApi::OpenGl(Some(Version::new(major, minor)));
         match self {
-            Self::Gl => (0..=6).rev().map(|minor| gl(4, minor)).chain([gl(3, 3)]).collect(),
+            Self::Gl => (0..=6)
+                .rev()
+                .map(|minor| gl(4, minor))
+                .chain([gl(3, 3)])
+                .collect(),
             Self::Gl33 => vec![gl(3, 3)],
             Self::Gles3 => vec![ContextApi::Gles(Some(Version::new(3, 0)))],
         }
@@ -62,10 +68,13 @@ impl HiddenContext {
     /// through WGL on Windows.
     pub fn new(api: Api) -> Fallible<Self> {
         #[cfg(unix)]
-        let context = egl::on_best_device(api, |config| Self::create(config, Drawable::Surfaceless, api, None));
+        let context = egl::on_best_device(api, |config| {
+            Self::create(config, Drawable::Surfaceless, api, None)
+        });
         #[cfg(windows)]
-        let context =
-            wgl::open().and_then(|(config, surface)| Self::create(config, Drawable::Window(surface), api, None));
+        let context = wgl::open().and_then(|(config, surface)| {
+            Self::create(config, Drawable::Window(surface), api, None)
+        });
         context.map_err(|error| format!("cannot create an OpenGL context: {error}").into())
     }
 
@@ -77,7 +86,9 @@ impl HiddenContext {
             let drawable = Drawable::Pbuffer(glx::pbuffer(&config)?);
             Self::create(config, drawable, Api::Gl, None)
         };
-        glx::config().and_then(create).map_err(|error| format!("cannot create a GLX context: {error}").into())
+        glx::config()
+            .and_then(create)
+            .map_err(|error| format!("cannot create a GLX context: {error}").into())
     }
 
     /// Makes another context in this one's share group, and makes it current.
@@ -92,7 +103,12 @@ impl HiddenContext {
         Self::create(self.config.clone(), drawable, self.api, Some(&self.context))
     }
 
-    fn create(config: Config, drawable: Drawable, api: Api, share: Option<&PossiblyCurrentContext>) -> Fallible<Self> {
+    fn create(
+        config: Config,
+        drawable: Drawable,
+        api: Api,
+        share: Option<&PossiblyCurrentContext>,
+    ) -> Fallible<Self> {
         let window = match &drawable {
             #[cfg(windows)]
             Drawable::Window(surface) => Some(surface.window_handle()),
@@ -100,7 +116,12 @@ impl HiddenContext {
         };
         // SAFETY: the window belongs to `drawable`, which is dropped after the context.
         let context = unsafe { create_context(&config, api, window, share)? };
-        let this = Self { context, drawable, config, api };
+        let this = Self {
+            context,
+            drawable,
+            config,
+            api,
+        };
         this.try_make_current()?;
         load_gl(&this.config.display());
         Ok(this)
@@ -110,12 +131,15 @@ impl HiddenContext {
     ///
     /// If the window system refuses.
     pub fn make_current(&self) {
-        self.try_make_current().expect("cannot make the GL context current");
+        self.try_make_current()
+            .expect("cannot make the GL context current");
     }
 
     fn try_make_current(&self) -> glutin::error::Result<()> {
         match (&self.drawable, &self.context) {
-            (Drawable::Surfaceless, PossiblyCurrentContext::Egl(egl)) => egl.make_current_surfaceless(),
+            (Drawable::Surfaceless, PossiblyCurrentContext::Egl(egl)) => {
+                egl.make_current_surfaceless()
+            }
             (Drawable::Surfaceless, _) => {
                 unreachable!("only EGL contexts are made without a surface")
             }
@@ -134,7 +158,9 @@ impl HiddenContext {
         // WGL's release does nothing unless this context is the current one.
         #[cfg(windows)]
         self.make_current();
-        self.context.make_not_current_in_place().expect("cannot release the GL context");
+        self.context
+            .make_not_current_in_place()
+            .expect("cannot release the GL context");
     }
 
     pub fn proc_address(&self, name: &CStr) -> *const c_void {
@@ -151,7 +177,10 @@ impl HiddenContext {
         use glutin::context::{AsRawContext, RawContext};
         use glutin::display::{AsRawDisplay, RawDisplay};
 
-        match (self.config.display().raw_display(), self.context.raw_context()) {
+        match (
+            self.config.display().raw_display(),
+            self.context.raw_context(),
+        ) {
             (RawDisplay::Egl(display), RawContext::Egl(context)) => (display, context),
             _ => panic!("not an EGL context"),
         }
@@ -181,7 +210,10 @@ impl Drop for HiddenContext {
 
 /// Matches any RGB config. Drawing goes to framebuffer objects, so the config hardly matters.
 pub(super) fn any_config() -> ConfigTemplateBuilder {
-    ConfigTemplateBuilder::new().with_alpha_size(0).with_depth_size(0).with_stencil_size(0)
+    ConfigTemplateBuilder::new()
+        .with_alpha_size(0)
+        .with_depth_size(0)
+        .with_stencil_size(0)
 }
 
 /// Creates a context of the best version that `api` allows. It is not yet current.
@@ -205,12 +237,20 @@ pub(super) unsafe fn create_context(
             attributes = attributes.with_sharing(share);
         }
         // SAFETY: the caller keeps the window alive.
-        match unsafe { config.display().create_context(config, &attributes.build(window)) } {
+        match unsafe {
+            config
+                .display()
+                .create_context(config, &attributes.build(window))
+        } {
             Ok(context) => return Ok(context.treat_as_possibly_current()),
             Err(error) => refusal = error.to_string(),
         }
     }
-    let wanted = if api == Api::Gles3 { "OpenGL ES 3" } else { "OpenGL 3.3" };
+    let wanted = if api == Api::Gles3 {
+        "OpenGL ES 3"
+    } else {
+        "OpenGL 3.3"
+    };
     Err(format!("the driver offers no {wanted} ({refusal})").into())
 }
 
@@ -219,6 +259,8 @@ pub(super) unsafe fn create_context(
 pub(super) fn load_gl(display: &Display) {
     static LOADED: Once = Once::new();
     LOADED.call_once(|| {
-        gl::load_with(|name| CString::new(name).map_or(std::ptr::null(), |name| display.get_proc_address(&name)));
+        gl::load_with(|name| {
+            CString::new(name).map_or(std::ptr::null(), |name| display.get_proc_address(&name))
+        });
     });
 }

@@ -64,9 +64,14 @@ impl HiddenSurface {
 
     fn on(window: Window, config: &Config) -> Fallible<Self> {
         let side = NonZeroU32::MIN;
-        let attributes = SurfaceAttributesBuilder::<WindowSurface>::new().build(window.handle(), side, side);
+        let attributes =
+            SurfaceAttributesBuilder::<WindowSurface>::new().build(window.handle(), side, side);
         // SAFETY: the window is declared after the surface, so it is dropped later.
-        let surface = unsafe { config.display().create_window_surface(config, &attributes)? };
+        let surface = unsafe {
+            config
+                .display()
+                .create_window_surface(config, &attributes)?
+        };
         Ok(Self { surface, window })
     }
 
@@ -86,10 +91,27 @@ impl Window {
         // WS_POPUP, with the WS_CLIPSIBLINGS and WS_CLIPCHILDREN that OpenGL asks for.
         const STYLE: u32 = 0x8000_0000 | 0x0400_0000 | 0x0200_0000;
         let (class, title) = (c"STATIC".as_ptr(), c"".as_ptr());
-        // SAFETY: the strings are NUL-terminated, the class is predefined, and the rest may be null.
+        // SAFETY: the strings are NUL-terminated, the class is predefined, and the rest may be
+        // null.
         let (instance, window) = unsafe {
             let instance = GetModuleHandleA(ptr::null());
-            (instance, CreateWindowExA(0, class, title, STYLE, 0, 0, 1, 1, 0, 0, instance, ptr::null()))
+            (
+                instance,
+                CreateWindowExA(
+                    0,
+                    class,
+                    title,
+                    STYLE,
+                    0,
+                    0,
+                    1,
+                    1,
+                    0,
+                    0,
+                    instance,
+                    ptr::null(),
+                ),
+            )
         };
         let window = NonZeroIsize::new(window).ok_or_else(io::Error::last_os_error)?;
         let mut handle = Win32WindowHandle::new(window);

@@ -1,4 +1,5 @@
-//! A scene for the examples that need something to look at: waves in a field of pillars, under an evening sky.
+//! A scene for the examples that need something to look at: waves in a field of pillars, under an
+//! evening sky.
 
 use super::Fallible;
 use super::gl_util::{self, Framebuffer, FullScreenTriangle, uniform};
@@ -18,13 +19,17 @@ impl Pillars {
     pub fn new() -> Fallible<Self> {
         Ok(Self {
             sky: FullScreenTriangle::new(&with_sky(include_str!("sky.frag")))?,
-            program: gl_util::program(include_str!("pillars.vert"), &with_sky(include_str!("pillars.frag")))?,
+            program: gl_util::program(
+                include_str!("pillars.vert"),
+                &with_sky(include_str!("pillars.frag")),
+            )?,
             vertex_array: gl_util::vec4_vertex_array(0, 0),
         })
     }
 
-    /// Alpha grows with the distance. Alpha and depth are 1 just where the sky is: in all of the top row, and in none
-    /// of the bottom row, if there are at least 16 rows and the picture is not much wider than 2:1.
+    /// Alpha grows with the distance. Alpha and depth are 1 just where the sky is: in all of the
+    /// top row, and in none of the bottom row, if there are at least 16 rows and the picture is not
+    /// much wider than 2:1.
     pub fn draw(&self, time: f32, target: &Framebuffer) {
         let size = target.size();
         target.bind();
@@ -36,7 +41,10 @@ impl Pillars {
             gl::Enable(gl::CULL_FACE);
             gl::UseProgram(self.program);
             gl::Uniform1f(uniform(self.program, c"time"), time);
-            gl::Uniform1f(uniform(self.program, c"aspect"), size.width as f32 / size.height as f32);
+            gl::Uniform1f(
+                uniform(self.program, c"aspect"),
+                size.width as f32 / size.height as f32,
+            );
             gl::BindVertexArray(self.vertex_array);
             gl::DrawArraysInstanced(gl::TRIANGLES, 0, VERTICES, PILLARS);
             gl::Disable(gl::CULL_FACE);

@@ -8,10 +8,11 @@ use crate::util::{PRIVATE, lock};
 use crate::{Access, Context, Error, ResourceSet, Result, Stream, map_all};
 use std::sync::{Arc, Mutex};
 
-/// CUDA's end of a ring whose frames flow to a renderer. It may live on any thread, and needs no GL context.
+/// CUDA's end of a ring whose frames flow to a renderer. It may live on any thread, and needs no GL
+/// context.
 ///
-/// A ring lets CUDA run several frames ahead, so the GPU switches between computing and drawing less often. That buys
-/// throughput, not latency, and costs the memory of every slot.
+/// A ring lets CUDA run several frames ahead, so the GPU switches between computing and drawing
+/// less often. That buys throughput, not latency, and costs the memory of every slot.
 ///
 /// ```no_run
 /// # use cuda_interop::{BufferSpec, GlInterop};
@@ -30,7 +31,8 @@ use std::sync::{Arc, Mutex};
 /// ```
 pub struct FrameProducer<K: SlotKind>(pub(super) CudaEnd<K>);
 
-/// CUDA's end of a ring whose frames come from a renderer. It may live on any thread, and needs no GL context.
+/// CUDA's end of a ring whose frames come from a renderer. It may live on any thread, and needs no
+/// GL context.
 pub struct FrameReceiver<K: SlotKind>(pub(super) CudaEnd<K>);
 
 end_methods!([K: SlotKind] FrameProducer<K>, "a slot is free");
@@ -39,8 +41,8 @@ end_methods!([K: SlotKind] FrameReceiver<K>, "a frame is there");
 impl<K: SlotKind> FrameProducer<K> {
     /// Maps the next free slot, which holds what it last held. Unmapping it publishes the frame.
     ///
-    /// It never blocks: with no slot free it fails with [`RingFull`](Error::RingFull). After a panic or a forgotten
-    /// guard nothing is published, and the next map gives the same slot.
+    /// It never blocks: with no slot free it fails with [`RingFull`](Error::RingFull). After a
+    /// panic or a forgotten guard nothing is published, and the next map gives the same slot.
     pub fn map(&mut self, stream: &Stream) -> Result<K::Guard<'_>> {
         if self.is_closed() {
             return Err(Error::RingClosed);
@@ -54,7 +56,8 @@ impl<K: SlotKind> FrameReceiver<K> {
     /// Maps the oldest frame, if there is one. Unmapping it frees the slot.
     pub fn map(&mut self, stream: &Stream) -> Result<Option<K::Guard<'_>>> {
         let slot = self.0.next_slot()?;
-        slot.map(|slot| K::map(PRIVATE, &mut self.0.resources[slot], stream)).transpose()
+        slot.map(|slot| K::map(PRIVATE, &mut self.0.resources[slot], stream))
+            .transpose()
     }
 
     /// Maps the newest frame, if there is one, and frees the slots of the older ones.
@@ -97,14 +100,28 @@ impl<K: SlotKind> CudaEnd<K> {
         slots: Vec<CudaSlot>,
     ) -> Result<Self> {
         let (gate, transport) = (Gate::new(Arc::new(AnyThread)), port.transport);
-        let mut this = Self { port, holding: Arc::default(), resources: Vec::new() };
+        let mut this = Self {
+            port,
+            holding: Arc::default(),
+            resources: Vec::new(),
+        };
         for CudaSlot { memories, pacing } in slots {
-            let mut hand_over = Some(HandOver { pacing, port: this.port.clone(), holding: this.holding.clone() });
-            let backings =
-                memories.into_iter().map(|memory| SlotBacking { memory, transport, hand_over: hand_over.take() });
-            let cores = backings.map(|backing| Core::new(context, &gate, backing, Access::ReadWrite));
+            let mut hand_over = Some(HandOver {
+                pacing,
+                port: this.port.clone(),
+                holding: this.holding.clone(),
+            });
+            let backings = memories.into_iter().map(|memory| SlotBacking {
+                memory,
+                transport,
+                hand_over: hand_over.take(),
+            });
+            let cores =
+                backings.map(|backing| Core::new(context, &gate, backing, Access::ReadWrite));
             let mut cores = cores.collect::<Result<Vec<_>>>()?.into_iter();
-            this.resources.push(spec.assemble(PRIVATE, &mut || cores.next().expect("a slot has memory for each item")));
+            this.resources.push(spec.assemble(PRIVATE, &mut || {
+                cores.next().expect("a slot has memory for each item")
+            }));
         }
         Ok(this)
     }
@@ -113,13 +130,21 @@ impl<K: SlotKind> CudaEnd<K> {
     pub fn settle(&mut self) -> Result<bool> {
         let mut holding = lock(&self.holding);
         holding.gives &= !self.port.produces;
-        let Some(ticket) = holding.ticket.filter(|_| holding.gives) else { return Ok(holding.ticket.is_some()) };
+        let Some(ticket) = holding.ticket.filter(|_| holding.gives) else {
+            return Ok(holding.ticket.is_some());
+        };
         drop(holding);
-        // A receiver's slot goes back, on the default stream and after the work on all of its resources.
+        // A receiver's slot goes back, on the default stream and after the work on all of its
+        // resources.
         let mut releases = Vec::new();
-        self.resources[ticket.slot].visit(PRIVATE, &mut |core| releases.push(core.overdue_release()));
+        self.resources[ticket.slot]
+            .visit(PRIVATE, &mut |core| releases.push(core.overdue_release()));
         // The first resource hands the slot over, so it goes last.
-        releases.into_iter().rev().try_for_each(|release| release()).map(|()| false)
+        releases
+            .into_iter()
+            .rev()
+            .try_for_each(|release| release())
+            .map(|()| false)
     }
 
     fn next_slot(&mut self) -> Result<Option<usize>> {

@@ -1,7 +1,8 @@
 //! A ring of slots that CUDA and a renderer hold in turn.
 //!
-//! Each end takes a slot's ticket from its inbox, waits on the GPU for the other end's work, does its own, signals, and
-//! only then puts the ticket in the other inbox. So no wait is ever queued before its signal, and nothing can hang.
+//! Each end takes a slot's ticket from its inbox, waits on the GPU for the other end's work, does
+//! its own, signals, and only then puts the ticket in the other inbox. So no wait is ever queued
+//! before its signal, and nothing can hang.
 
 mod cuda_end;
 mod exchange;
@@ -45,19 +46,36 @@ fn build<S: SlotSpec, G>(
 ) -> Result<(CudaEnd<S::Kind>, RendererEnd<G>)> {
     if !(1..=MOST_SLOTS).contains(&slots) {
         return Err(Error::invalid(format!(
-            "a ring cannot have {slots} slots. Ask for 1 to {MOST_SLOTS}; 3 or 4 suit most programs"
+            "a ring cannot have {slots} slots. Ask for 1 to {MOST_SLOTS}; 3 or 4 suit most \
+             programs"
         )));
     }
     let mut items = Vec::new();
     spec.list(PRIVATE, &mut items)?;
     if items.is_empty() {
-        return Err(Error::invalid("a ring's slot holds nothing. Give it at least one buffer or image"));
+        return Err(Error::invalid(
+            "a ring's slot holds nothing. Give it at least one buffer or image",
+        ));
     }
-    let Parts { context, transport, waits_on_host, cuda, renderer, objects } = make(&items, slots)?;
+    let Parts {
+        context,
+        transport,
+        waits_on_host,
+        cuda,
+        renderer,
+        objects,
+    } = make(&items, slots)?;
     let (producer, consumer) = Port::pair(slots, transport, waits_on_host);
-    let (cuda_port, renderer_port) = if cuda_produces { (producer, consumer) } else { (consumer, producer) };
+    let (cuda_port, renderer_port) = if cuda_produces {
+        (producer, consumer)
+    } else {
+        (consumer, producer)
+    };
     let renderer_end = RendererEnd::new(renderer_port, renderer, objects);
-    Ok((CudaEnd::new(&context, Arc::new(cuda_port), spec, cuda)?, renderer_end))
+    Ok((
+        CudaEnd::new(&context, Arc::new(cuda_port), spec, cuda)?,
+        renderer_end,
+    ))
 }
 
 pub(crate) fn forward<S: SlotSpec, G>(
@@ -65,7 +83,8 @@ pub(crate) fn forward<S: SlotSpec, G>(
     slots: usize,
     make: impl FnOnce(&[Item], usize) -> Result<Parts<G>>,
 ) -> Result<(FrameProducer<S::Kind>, FrameConsumer<G>)> {
-    build(spec, slots, true, make).map(|(cuda, renderer)| (FrameProducer(cuda), FrameConsumer(renderer)))
+    build(spec, slots, true, make)
+        .map(|(cuda, renderer)| (FrameProducer(cuda), FrameConsumer(renderer)))
 }
 
 pub(crate) fn reverse<S: SlotSpec, G>(
@@ -73,7 +92,8 @@ pub(crate) fn reverse<S: SlotSpec, G>(
     slots: usize,
     make: impl FnOnce(&[Item], usize) -> Result<Parts<G>>,
 ) -> Result<(FrameSender<G>, FrameReceiver<S::Kind>)> {
-    build(spec, slots, false, make).map(|(cuda, renderer)| (FrameSender(renderer), FrameReceiver(cuda)))
+    build(spec, slots, false, make)
+        .map(|(cuda, renderer)| (FrameSender(renderer), FrameReceiver(cuda)))
 }
 
 /// The methods of all four ends, each a wrapper of something with a `port`.
@@ -82,7 +102,8 @@ macro_rules! end_methods {
         impl<$($generics)*> $end {
             #[doc = concat!("Blocks until ", $awaited, ", and returns false if `timeout` passes first.")]
             ///
-            /// Fails with [`RingClosed`](crate::Error::RingClosed) once the other end is dropped and nothing is left.
+            /// Fails with [`RingClosed`](crate::Error::RingClosed) once the other end is dropped
+            /// and nothing is left.
             pub fn wait(&mut self, timeout: std::time::Duration) -> $crate::Result<bool> {
                 if self.0.settle()? { Ok(true) } else { self.0.port.wait(timeout) }
             }
@@ -120,13 +141,19 @@ use end_methods;
 /// The constructors of an interop type that has a method `ring_parts`.
 macro_rules! ring_methods {
     ($object:ty) => {
-        /// Makes a ring of `slots` zeroed slots, each holding `spec`, whose frames flow from CUDA to the renderer.
+        /// Makes a ring of `slots` zeroed slots, each holding `spec`, whose frames flow from CUDA
+        /// to the renderer.
         pub fn ring<S: $crate::SlotSpec>(
             &self,
             spec: S,
             slots: usize,
-        ) -> $crate::Result<($crate::FrameProducer<S::Kind>, $crate::FrameConsumer<$object>)> {
-            $crate::external::ring::forward(&spec, slots, |items, slots| self.ring_parts(items, slots))
+        ) -> $crate::Result<(
+            $crate::FrameProducer<S::Kind>,
+            $crate::FrameConsumer<$object>,
+        )> {
+            $crate::external::ring::forward(&spec, slots, |items, slots| {
+                self.ring_parts(items, slots)
+            })
         }
 
         /// Makes a ring whose frames flow from the renderer to CUDA.
@@ -135,7 +162,9 @@ macro_rules! ring_methods {
             spec: S,
             slots: usize,
         ) -> $crate::Result<($crate::FrameSender<$object>, $crate::FrameReceiver<S::Kind>)> {
-            $crate::external::ring::reverse(&spec, slots, |items, slots| self.ring_parts(items, slots))
+            $crate::external::ring::reverse(&spec, slots, |items, slots| {
+                self.ring_parts(items, slots)
+            })
         }
     };
 }

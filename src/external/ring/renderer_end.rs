@@ -13,11 +13,12 @@ pub(crate) trait Renderer: Send + Sync {
         crate::sys::refuse_forked_child()
     }
 
-    /// Orders later commands after CUDA's work on the slot. `must_wait` is false if CUDA has not signalled, and `reads`
-    /// if its contents will not be looked at.
+    /// Orders later commands after CUDA's work on the slot. `must_wait` is false if CUDA has not
+    /// signalled, and `reads` if its contents will not be looked at.
     fn enter(&mut self, slot: usize, must_wait: bool, reads: bool) -> Result<()>;
 
-    /// Submits the signal that follows the commands so far. `wrote` is true if CUDA is to see what they wrote.
+    /// Submits the signal that follows the commands so far. `wrote` is true if CUDA is to see what
+    /// they wrote.
     fn leave(&mut self, slot: usize, wrote: bool) -> Result<()>;
 }
 
@@ -39,23 +40,33 @@ impl<G> FrameConsumer<G> {
         let end = &mut self.0;
         end.renderer.check()?;
         end.give_back()?;
-        Ok(end.advance(true)?.map(|ticket| end.lend(ticket, Held::Lent)))
+        Ok(end
+            .advance(true)?
+            .map(|ticket| end.lend(ticket, Held::Lent)))
     }
 
     /// The newest frame, if there has been one; older ones are skipped. It never blocks.
     ///
-    /// With more than one slot, the frame stays with the consumer, and is returned again until there is a newer one.
-    /// [`Frame::index`] tells them apart. Once the producer is dropped and nothing newer is left, it fails with
-    /// [`RingClosed`](Error::RingClosed).
+    /// With more than one slot, the frame stays with the consumer, and is returned again until
+    /// there is a newer one. [`Frame::index`] tells them apart. Once the producer is dropped and
+    /// nothing newer is left, it fails with [`RingClosed`](Error::RingClosed).
     pub fn newest(&mut self) -> Result<Option<Frame<'_, G>>> {
         let end = &mut self.0;
         end.renderer.check()?;
-        let kept = if end.port.slots > 1 { Held::Kept } else { Held::Lent };
+        let kept = if end.port.slots > 1 {
+            Held::Kept
+        } else {
+            Held::Lent
+        };
         // Read first: a producer may publish and then close at any moment.
         let is_closed = end.port.is_closed();
         let waiting = usize::from(end.settle()?) + end.port.waiting();
         if let (0, Some((ticket, Held::Kept))) = (waiting, end.held) {
-            return if is_closed { Err(Error::RingClosed) } else { Ok(Some(end.lend(ticket, kept))) };
+            return if is_closed {
+                Err(Error::RingClosed)
+            } else {
+                Ok(Some(end.lend(ticket, kept)))
+            };
         }
         end.give_back()?;
         for _ in 1..waiting {
@@ -66,7 +77,8 @@ impl<G> FrameConsumer<G> {
         Ok(end.advance(true)?.map(|ticket| end.lend(ticket, kept)))
     }
 
-    /// The objects of a slot, to make vertex arrays or bind groups ahead of time. Use them only during a [`Frame`].
+    /// The objects of a slot, to make vertex arrays or bind groups ahead of time. Use them only
+    /// during a [`Frame`].
     pub fn slot_objects(&self, slot: usize) -> Option<&[G]> {
         self.0.objects.get(slot).map(Vec::as_slice)
     }
@@ -75,8 +87,8 @@ impl<G> FrameConsumer<G> {
 impl<G> FrameSender<G> {
     /// The next free slot, to render to. The frame is published when the [`Frame`] ends.
     ///
-    /// It never blocks: with no slot free it fails with [`RingFull`](Error::RingFull). After a panic or a forgotten
-    /// `Frame` nothing is published, and the next call gives the same slot.
+    /// It never blocks: with no slot free it fails with [`RingFull`](Error::RingFull). After a
+    /// panic or a forgotten `Frame` nothing is published, and the next call gives the same slot.
     pub fn begin(&mut self) -> Result<Frame<'_, G>> {
         let end = &mut self.0;
         end.renderer.check()?;
@@ -89,7 +101,8 @@ impl<G> FrameSender<G> {
         Ok(end.lend(ticket, Held::Lent))
     }
 
-    /// The objects of a slot, to make framebuffers or bind groups ahead of time. Use them only during a [`Frame`].
+    /// The objects of a slot, to make framebuffers or bind groups ahead of time. Use them only
+    /// during a [`Frame`].
     pub fn slot_objects(&self, slot: usize) -> Option<&[G]> {
         self.0.objects.get(slot).map(Vec::as_slice)
     }
@@ -124,7 +137,8 @@ impl<G> Frame<'_, G> {
         self.ticket.index
     }
 
-    /// Like dropping it, but returns the error. After an error, the end's next call finishes the hand-over.
+    /// Like dropping it, but returns the error. After an error, the end's next call finishes the
+    /// hand-over.
     pub fn finish(self) -> Result<()> {
         std::mem::ManuallyDrop::new(self).end.finish()
     }
@@ -140,7 +154,10 @@ impl<G> Drop for Frame<'_, G> {
 
 impl<G> std::fmt::Debug for Frame<'_, G> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Frame").field("slot", &self.slot()).field("index", &self.index()).finish()
+        f.debug_struct("Frame")
+            .field("slot", &self.slot())
+            .field("index", &self.index())
+            .finish()
     }
 }
 
@@ -163,10 +180,16 @@ pub(super) struct RendererEnd<G> {
 
 impl<G> RendererEnd<G> {
     pub fn new(port: Port, renderer: Box<dyn Renderer>, objects: Vec<Vec<G>>) -> Self {
-        Self { port, held: None, renderer, objects }
+        Self {
+            port,
+            held: None,
+            renderer,
+            objects,
+        }
     }
 
-    /// Deals with a frame that never ended well, and tells whether a slot is in hand that the next call would lend.
+    /// Deals with a frame that never ended well, and tells whether a slot is in hand that the next
+    /// call would lend.
     pub fn settle(&mut self) -> Result<bool> {
         match self.held {
             Some((_, Held::NotEntered)) => Ok(true),
@@ -181,7 +204,9 @@ impl<G> RendererEnd<G> {
         if self.held.is_none() {
             self.held = self.port.take()?.map(|ticket| (ticket, Held::NotEntered));
         }
-        let Some((ticket, _)) = self.held else { return Ok(None) };
+        let Some((ticket, _)) = self.held else {
+            return Ok(None);
+        };
         self.renderer.enter(ticket.slot, ticket.must_wait, reads)?;
         self.held = Some((ticket, Held::Lent));
         Ok(Some(ticket))
@@ -189,18 +214,26 @@ impl<G> RendererEnd<G> {
 
     fn lend(&mut self, ticket: Ticket, held: Held) -> Frame<'_, G> {
         self.held = Some((ticket, held));
-        Frame { end: self, ticket, on_this_thread: PhantomData }
+        Frame {
+            end: self,
+            ticket,
+            on_this_thread: PhantomData,
+        }
     }
 
     fn finish(&mut self) -> Result<()> {
-        let Some((_, held @ Held::Lent)) = &mut self.held else { return Ok(()) };
+        let Some((_, held @ Held::Lent)) = &mut self.held else {
+            return Ok(());
+        };
         *held = Held::Finished;
         self.give_back()
     }
 
     /// Passes on the slot in hand, if it was entered.
     fn give_back(&mut self) -> Result<()> {
-        let Some((ticket, _)) = self.held.filter(|(_, held)| *held != Held::NotEntered) else { return Ok(()) };
+        let Some((ticket, _)) = self.held.filter(|(_, held)| *held != Held::NotEntered) else {
+            return Ok(());
+        };
         self.renderer.check()?;
         self.renderer.leave(ticket.slot, self.port.produces)?;
         self.held = None;

@@ -20,17 +20,25 @@ pub(crate) struct CudaSlot {
 /// One buffer or image, imported or our own.
 pub(crate) enum Memory {
     Buffer(DeviceBuffer<u8>),
-    Image { _allocation: Allocation, chain: MipChain, array: ArrayHandle },
+    Image {
+        _allocation: Allocation,
+        chain: MipChain,
+        array: ArrayHandle,
+    },
 }
 
 impl Memory {
     /// Memory of CUDA's own, zeroed on `stream`.
     pub fn allocate(stream: &Stream, item: Item, owner: &Owner) -> Result<Self> {
         let (memory, element_size) = match item.0 {
-            ItemKind::Buffer { bytes } => (Self::Buffer(DeviceBuffer::unwritten(stream.context(), bytes)?), 1),
-            ItemKind::Image { shape, .. } => {
-                (Self::image(MipChain::allocate(stream.context(), shape, 1)?)?, shape.format.size_in_bytes())
-            }
+            ItemKind::Buffer { bytes } => (
+                Self::Buffer(DeviceBuffer::unwritten(stream.context(), bytes)?),
+                1,
+            ),
+            ItemKind::Image { shape, .. } => (
+                Self::image(MipChain::allocate(stream.context(), shape, 1)?)?,
+                shape.format.size_in_bytes(),
+            ),
         };
         fill(stream, &memory.side(owner), &[0; 16][..element_size])?;
         Ok(memory)
@@ -39,12 +47,19 @@ impl Memory {
     pub fn image((allocation, chain): (Allocation, MipChain)) -> Result<Self> {
         // SAFETY: the allocation keeps the chain alive.
         let array = unsafe { chain.level(allocation.context(), 0)? };
-        Ok(Self::Image { _allocation: allocation, chain, array })
+        Ok(Self::Image {
+            _allocation: allocation,
+            chain,
+            array,
+        })
     }
 
     pub fn side<'a>(&'a self, owner: &'a Owner) -> Side<'a> {
         match self {
-            Self::Buffer(buffer) => Side { owner: Some(owner), ..Side::linear(buffer.window(), Space::Device) },
+            Self::Buffer(buffer) => Side {
+                owner: Some(owner),
+                ..Side::linear(buffer.window(), Space::Device)
+            },
             Self::Image { chain, array, .. } => chain.shape.side(*array, owner),
         }
     }
@@ -53,7 +68,10 @@ impl Memory {
 /// How CUDA's work on a slot is ordered against the renderer's.
 pub(crate) enum Pacing {
     #[cfg(feature = "vulkan")]
-    Semaphores { from_renderer: crate::ExternalSemaphore, to_renderer: crate::ExternalSemaphore },
+    Semaphores {
+        from_renderer: crate::ExternalSemaphore,
+        to_renderer: crate::ExternalSemaphore,
+    },
     /// Each end waits on the host for its own work.
     #[cfg(feature = "vulkan")]
     Host,
@@ -79,11 +97,17 @@ pub(super) struct HandOver {
 impl HandOver {
     fn enter(&self, stream: &Stream) -> Result<()> {
         let mut holding = lock(&self.holding);
-        let ticket = holding.ticket.as_mut().expect("a slot is mapped only with its ticket");
+        let ticket = holding
+            .ticket
+            .as_mut()
+            .expect("a slot is mapped only with its ticket");
         match &self.pacing {
-            // SAFETY: a ticket says `must_wait` only between the submission of a signal and its one wait.
+            // SAFETY: a ticket says `must_wait` only between the submission of a signal and its one
+            // wait.
             #[cfg(feature = "vulkan")]
-            Pacing::Semaphores { from_renderer, .. } if ticket.must_wait => unsafe { from_renderer.wait(stream, 0)? },
+            Pacing::Semaphores { from_renderer, .. } if ticket.must_wait => unsafe {
+                from_renderer.wait(stream, 0)?
+            },
             Pacing::Streams(owner) => owner.usage.gather(stream)?,
             #[cfg(feature = "vulkan")]
             _ => {}
@@ -96,7 +120,9 @@ impl HandOver {
     fn leave(&self, stream: &Stream) -> Result<()> {
         let mut holding = lock(&self.holding);
         holding.gives &= !(self.port.produces && std::thread::panicking());
-        let Some(ticket) = holding.ticket.filter(|_| holding.gives) else { return Ok(()) };
+        let Some(ticket) = holding.ticket.filter(|_| holding.gives) else {
+            return Ok(());
+        };
         match &self.pacing {
             // SAFETY: the renderer's end waited for the last signal before it gave the ticket back.
             #[cfg(feature = "vulkan")]
@@ -135,15 +161,22 @@ impl Backing for SlotBacking {
 
     fn prepare(&mut self, _: Access) -> Result<Shape> {
         Ok(match &*self.memory {
-            Memory::Buffer(buffer) => Shape::Buffer { bytes: buffer.len() },
-            Memory::Image { chain, .. } => {
-                Shape::Image(ImageInfo { shape: chain.shape, levels: 1, base_level: 0, native_format: 0 })
-            }
+            Memory::Buffer(buffer) => Shape::Buffer {
+                bytes: buffer.len(),
+            },
+            Memory::Image { chain, .. } => Shape::Image(ImageInfo {
+                shape: chain.shape,
+                levels: 1,
+                base_level: 0,
+                native_format: 0,
+            }),
         })
     }
 
     fn acquire(&mut self, stream: &Stream, _: &Owner) -> Result<Contents> {
-        self.hand_over.as_ref().map_or(Ok(()), |hand_over| hand_over.enter(stream))?;
+        self.hand_over
+            .as_ref()
+            .map_or(Ok(()), |hand_over| hand_over.enter(stream))?;
         Ok(match &*self.memory {
             Memory::Buffer(buffer) => Contents::Linear(buffer.as_ptr()),
             Memory::Image { .. } => Contents::Arrays,
@@ -173,7 +206,9 @@ impl Backing for SlotBacking {
     }
 
     fn release(&mut self, stream: &Stream) -> Result<()> {
-        self.hand_over.as_ref().map_or(Ok(()), |hand_over| hand_over.leave(stream))
+        self.hand_over
+            .as_ref()
+            .map_or(Ok(()), |hand_over| hand_over.leave(stream))
     }
 
     fn close(&mut self) -> Result<()> {

@@ -5,8 +5,8 @@ use crate::memory::byte_count;
 use crate::texture::ArrayShape;
 use crate::util::{Private, for_tuples};
 use crate::{
-    ArrayKind, ChannelType, Error, GraphicsResource, ImageUse, MappedBatch, MappedResource, ResourceSet, Result,
-    Stream, Texel, kind, map_all,
+    ArrayKind, ChannelType, Error, GraphicsResource, ImageUse, MappedBatch, MappedResource,
+    ResourceSet, Result, Stream, Texel, kind, map_all,
 };
 use bytemuck::Pod;
 use std::marker::PhantomData;
@@ -21,11 +21,15 @@ pub struct BufferSpec<T> {
 impl<T: Pod> BufferSpec<T> {
     /// A buffer of `len` elements.
     pub const fn new(len: usize) -> Self {
-        Self { len, element: PhantomData }
+        Self {
+            len,
+            element: PhantomData,
+        }
     }
 }
 
-/// How a renderer reads the 8-bit or 16-bit integers of an image. CUDA sees the same bits with each.
+/// How a renderer reads the 8-bit or 16-bit integers of an image. CUDA sees the same bits with
+/// each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Encoding {
@@ -49,12 +53,19 @@ pub struct ImageSpec<T> {
 impl<T: Texel> ImageSpec<T> {
     /// An image of this width and height.
     pub const fn new(size: [usize; 2]) -> Self {
-        Self { size, encoding: None, texel: PhantomData }
+        Self {
+            size,
+            encoding: None,
+            texel: PhantomData,
+        }
     }
 
     /// Sets how the renderer reads its integers.
     pub const fn with_encoding(self, encoding: Encoding) -> Self {
-        Self { encoding: Some(encoding), ..self }
+        Self {
+            encoding: Some(encoding),
+            ..self
+        }
     }
 }
 
@@ -84,8 +95,8 @@ impl ItemKind {
     }
 }
 
-/// What each slot of a ring holds: a [`BufferSpec`], an [`ImageSpec`], or a tuple or `Vec` of specs, which then share
-/// one hand-over.
+/// What each slot of a ring holds: a [`BufferSpec`], an [`ImageSpec`], or a tuple or `Vec` of
+/// specs, which then share one hand-over.
 ///
 /// The trait is sealed: its hidden methods cannot be called or implemented elsewhere.
 pub trait SlotSpec {
@@ -97,7 +108,11 @@ pub trait SlotSpec {
 
     /// `next` gives a core for each item that `list` did.
     #[doc(hidden)]
-    fn assemble(&self, _: Private, next: &mut dyn FnMut() -> Core) -> <Self::Kind as SlotKind>::Resources;
+    fn assemble(
+        &self,
+        _: Private,
+        next: &mut dyn FnMut() -> Core,
+    ) -> <Self::Kind as SlotKind>::Resources;
 }
 
 /// The [`kind`]s in a slot of a ring. The trait is sealed.
@@ -105,16 +120,23 @@ pub trait SlotKind: 'static {
     /// The resources of one slot.
     type Resources: ResourceSet + 'static;
 
-    /// What mapping a slot gives: a [`MappedResource`] for one resource, and a [`MappedBatch`] for several.
+    /// What mapping a slot gives: a [`MappedResource`] for one resource, and a [`MappedBatch`] for
+    /// several.
     type Guard<'a>;
 
     #[doc(hidden)]
-    fn map<'a>(_: Private, resources: &'a mut Self::Resources, stream: &Stream) -> Result<Self::Guard<'a>>;
+    fn map<'a>(
+        _: Private,
+        resources: &'a mut Self::Resources,
+        stream: &Stream,
+    ) -> Result<Self::Guard<'a>>;
 }
 
 fn refuse_empty(is_empty: bool) -> Result<()> {
     if is_empty {
-        Err(Error::invalid("a ring cannot hold an empty buffer or image. Give each a size of at least 1"))
+        Err(Error::invalid(
+            "a ring cannot hold an empty buffer or image. Give each a size of at least 1",
+        ))
     } else {
         Ok(())
     }
@@ -131,7 +153,9 @@ impl<T: Pod> SlotSpec for BufferSpec<T> {
             )
         };
         refuse_empty(self.len == 0)?;
-        items.push(Item(ItemKind::Buffer { bytes: byte_count(self.len, size_of::<T>())? }));
+        items.push(Item(ItemKind::Buffer {
+            bytes: byte_count(self.len, size_of::<T>())?,
+        }));
         Ok(())
     }
 
@@ -153,7 +177,8 @@ impl<T: Texel> SlotSpec for ImageSpec<T> {
             (U8, Some(Srgb)) if T::FORMAT.channels() == 4 => Some(Srgb),
             (_, Some(encoding)) => {
                 return Err(Error::invalid(format!(
-                    "an image of `{}` cannot be {encoding:?}. Leave the encoding out, or change the type",
+                    "an image of `{}` cannot be {encoding:?}. Leave the encoding out, or change \
+                     the type",
                     T::FORMAT
                 )));
             }
@@ -203,8 +228,14 @@ impl<S: SlotSpec> SlotSpec for Vec<S> {
         self.iter().try_for_each(|spec| spec.list(private, items))
     }
 
-    fn assemble(&self, private: Private, next: &mut dyn FnMut() -> Core) -> <Self::Kind as SlotKind>::Resources {
-        self.iter().map(|spec| spec.assemble(private, next)).collect()
+    fn assemble(
+        &self,
+        private: Private,
+        next: &mut dyn FnMut() -> Core,
+    ) -> <Self::Kind as SlotKind>::Resources {
+        self.iter()
+            .map(|spec| spec.assemble(private, next))
+            .collect()
     }
 }
 

@@ -17,10 +17,12 @@ use bytemuck::Pod;
 
 /// Memory that a copy can read: a host slice, a buffer or a view, or a reference to one.
 ///
-/// The two sides of a copy have the same size, counting only their regions of interest. Linear memory of one dimension
-/// also matches any shape with as many elements, and is then taken as packed rows, row 0 first.
+/// The two sides of a copy have the same size, counting only their regions of interest. Linear
+/// memory of one dimension also matches any shape with as many elements, and is then taken as
+/// packed rows, row 0 first.
 ///
-/// A copy that involves an ordinary host slice has finished when the call returns. Any other is only queued.
+/// A copy that involves an ordinary host slice has finished when the call returns. Any other is
+/// only queued.
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot be the source of a copy of `{T}`")]
 pub trait CopySource<T>: sealed::Source<T> {}
 
@@ -117,9 +119,11 @@ pub(crate) use {readable, writable};
 /// Device memory can be larger than the host's, which must not abort the process.
 pub(crate) fn zeroed_vec<T: Pod>(len: usize) -> Result<Vec<T>> {
     let mut elements = Vec::new();
-    elements
-        .try_reserve_exact(len)
-        .map_err(|_| Error::invalid(format!("the host has no room for {len} elements. Copy a part at a time")))?;
+    elements.try_reserve_exact(len).map_err(|_| {
+        Error::invalid(format!(
+            "the host has no room for {len} elements. Copy a part at a time"
+        ))
+    })?;
     elements.resize(len, T::zeroed());
     Ok(elements)
 }

@@ -41,12 +41,25 @@ pub struct Side<'a> {
 
 impl<'a> Side<'a> {
     pub(crate) fn linear<const D: usize>(window: Window<'a, D>, space: Space) -> Self {
-        let Window { address, layout, owner, .. } = window.cropped();
+        let Window {
+            address,
+            layout,
+            owner,
+            ..
+        } = window.cropped();
         let (size, mut strides) = (pad(layout.size(), 1), pad(layout.strides(), 0));
         for axis in D..3 {
             strides[axis] = strides[axis - 1] * size[axis - 1];
         }
-        Self { space, address, size, strides, dimensions: D, owner, flipped: false }
+        Self {
+            space,
+            address,
+            size,
+            strides,
+            dimensions: D,
+            owner,
+            flipped: false,
+        }
     }
 
     pub(crate) fn is_on_host(&self) -> bool {
@@ -54,7 +67,11 @@ impl<'a> Side<'a> {
     }
 
     pub(crate) fn array_place(&self) -> Option<&ArrayPlace> {
-        if let Space::Array(place) = &self.space { Some(place) } else { None }
+        if let Space::Array(place) = &self.space {
+            Some(place)
+        } else {
+            None
+        }
     }
 
     fn is_line(&self) -> bool {
@@ -62,7 +79,11 @@ impl<'a> Side<'a> {
     }
 
     pub(crate) fn len(&self) -> usize {
-        if self.size.contains(&0) { 0 } else { self.size.iter().product() }
+        if self.size.contains(&0) {
+            0
+        } else {
+            self.size.iter().product()
+        }
     }
 
     pub(crate) fn row_bytes(&self) -> usize {
@@ -78,7 +99,10 @@ impl<'a> Side<'a> {
 
     /// The address of an element of the box.
     pub(crate) fn address_of(&self, position: [usize; 3]) -> u64 {
-        self.address + (0..3).map(|axis| position[axis] * self.strides[axis]).sum::<usize>() as u64
+        self.address
+            + (0..3)
+                .map(|axis| position[axis] * self.strides[axis])
+                .sum::<usize>() as u64
     }
 
     /// The part of the box that starts at `offset`. It must lie inside.
@@ -87,7 +111,11 @@ impl<'a> Side<'a> {
             place.origin = std::array::from_fn(|axis| place.origin[axis] + offset[axis]);
             return Self { size, ..self };
         }
-        Self { address: self.address_of(offset), size, ..self }
+        Self {
+            address: self.address_of(offset),
+            size,
+            ..self
+        }
     }
 
     pub(crate) fn touch(&self, writes: bool) -> Option<Touch<'a>> {
@@ -96,7 +124,11 @@ impl<'a> Side<'a> {
 
     /// A line of as many elements as `size` has, taken as packed rows.
     fn folded_to(self, size: [usize; 3]) -> Result<Self> {
-        Ok(Self { size, strides: PitchLayout::packed_bytes(size, self.strides[0])?.strides(), ..self })
+        Ok(Self {
+            size,
+            strides: PitchLayout::packed_bytes(size, self.strides[0])?.strides(),
+            ..self
+        })
     }
 
     /// Gives a target and its source one size.

@@ -18,31 +18,53 @@ pub(crate) fn copy(stream: &Stream, target: Side<'_>, source: Side<'_>) -> Resul
         return copy_on_host(&target, &source);
     }
     if source.flipped && source.size[1] > 1 {
-        return super::flip::copy_flipped(stream, target, Side { flipped: false, ..source });
+        return super::flip::copy_flipped(
+            stream,
+            target,
+            Side {
+                flipped: false,
+                ..source
+            },
+        );
     }
     let _current = stream.context().enter()?;
     let borrows_host_slice = target.owner.is_none() || source.owner.is_none();
     if borrows_host_slice {
         stream.refuse_capture("copy to or from a host slice")?;
     }
-    let touches = [target.touch(true), source.touch(false)].into_iter().flatten();
+    let touches = [target.touch(true), source.touch(false)]
+        .into_iter()
+        .flatten();
     stream.submit(touches, || {
-        // SAFETY: the sizes match. Owned memory is tracked by `submit`; a host slice is waited for below.
+        // SAFETY: the sizes match. Owned memory is tracked by `submit`; a host slice is waited for
+        // below.
         let queued = unsafe { enqueue(stream, &target, &source) };
-        if borrows_host_slice { queued.and(stream.finish()) } else { queued }
+        if borrows_host_slice {
+            queued.and(stream.finish())
+        } else {
+            queued
+        }
     })
 }
 
 fn copy_on_host(target: &Side<'_>, source: &Side<'_>) -> Result<()> {
-    for touch in [target.touch(true), source.touch(false)].into_iter().flatten() {
+    for touch in [target.touch(true), source.touch(false)]
+        .into_iter()
+        .flatten()
+    {
         touch.usage.wait_on_host(touch.writes)?;
     }
     let [_, height, depth] = target.size;
     for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {
-        let row = |side: &Side<'_>, y| with_exposed_provenance_mut::<u8>(side.address_of([0, y, z]) as usize);
+        let row = |side: &Side<'_>, y| {
+            with_exposed_provenance_mut::<u8>(side.address_of([0, y, z]) as usize)
+        };
         let source_y = if source.flipped { height - 1 - y } else { y };
-        // SAFETY: both rows are borrowed host memory that the GPU has finished with; the target's borrow is exclusive.
-        unsafe { row(target, y).copy_from_nonoverlapping(row(source, source_y), target.row_bytes()) };
+        // SAFETY: both rows are borrowed host memory that the GPU has finished with; the target's
+        // borrow is exclusive.
+        unsafe {
+            row(target, y).copy_from_nonoverlapping(row(source, source_y), target.row_bytes())
+        };
     }
     Ok(())
 }
@@ -50,7 +72,8 @@ fn copy_on_host(target: &Side<'_>, source: &Side<'_>) -> Result<()> {
 /// Queues a copy with no ordering. The context must be current.
 ///
 /// # Safety
-/// The sides have one non-empty size, do not overlap, are not both on the host, and stay valid until the copy ends.
+/// The sides have one non-empty size, do not overlap, are not both on the host, and stay valid
+/// until the copy ends.
 pub(crate) unsafe fn enqueue(stream: &Stream, target: &Side<'_>, source: &Side<'_>) -> Result<()> {
     let host = |side: &Side<'_>| with_exposed_provenance_mut(side.address as usize);
     if target.is_contiguous() && source.is_contiguous() {
@@ -58,23 +81,42 @@ pub(crate) unsafe fn enqueue(stream: &Stream, target: &Side<'_>, source: &Side<'
         // SAFETY: each side is one run of `bytes`, in the memory that the call expects.
         return unsafe {
             match (target.space, source.space) {
-                (Space::Host, _) => sys::cuMemcpyDtoHAsync_v2(host(target), source.address, bytes, raw),
-                (_, Space::Host) => sys::cuMemcpyHtoDAsync_v2(target.address, host(source), bytes, raw),
+                (Space::Host, _) => {
+                    sys::cuMemcpyDtoHAsync_v2(host(target), source.address, bytes, raw)
+                }
+                (_, Space::Host) => {
+                    sys::cuMemcpyHtoDAsync_v2(target.address, host(source), bytes, raw)
+                }
                 _ => sys::cuMemcpyDtoDAsync_v2(target.address, source.address, bytes, raw),
             }
         };
     }
     let [width, height, depth] = target.size;
     let layering = |side: &Side<'_>| side.array_place().map(|place| place.rows_are_layers);
-    let mixes_rows_and_layers = layering(target).zip(layering(source)).is_some_and(|(to, from)| to != from);
-    if (mixes_rows_and_layers || target.strides[1].max(source.strides[1]) > MOST_PITCH) && height * depth > 1 {
-        return (0..depth).flat_map(|z| (0..height).map(move |y| [0, y, z])).try_for_each(|row| {
-            // SAFETY: the rows are parts of the two sides.
-            unsafe { enqueue(stream, &target.part(row, [width, 1, 1]), &source.part(row, [width, 1, 1])) }
-        });
+    let mixes_rows_and_layers = layering(target)
+        .zip(layering(source))
+        .is_some_and(|(to, from)| to != from);
+    if (mixes_rows_and_layers || target.strides[1].max(source.strides[1]) > MOST_PITCH)
+        && height * depth > 1
+    {
+        return (0..depth)
+            .flat_map(|z| (0..height).map(move |y| [0, y, z]))
+            .try_for_each(|row| {
+                // SAFETY: the rows are parts of the two sides.
+                unsafe {
+                    enqueue(
+                        stream,
+                        &target.part(row, [width, 1, 1]),
+                        &source.part(row, [width, 1, 1]),
+                    )
+                }
+            });
     }
     let rows_are_layers = [layering(target), layering(source)].contains(&Some(true));
-    let (to, from) = (End::new(target, rows_are_layers), End::new(source, rows_are_layers));
+    let (to, from) = (
+        End::new(target, rows_are_layers),
+        End::new(source, rows_are_layers),
+    );
     let copy = CUDA_MEMCPY3D {
         srcXInBytes: from.origin[0],
         srcY: from.origin[1],
@@ -114,12 +156,37 @@ struct End {
 
 impl End {
     fn new(side: &Side<'_>, rows_are_layers: bool) -> Self {
-        let Some(ArrayPlace { handle, origin: [x, y, z], .. }) = side.array_place().copied() else {
-            let memory_type = if side.is_on_host() { sys::CU_MEMORYTYPE_HOST } else { sys::CU_MEMORYTYPE_DEVICE };
-            let rows_per_slice = if rows_are_layers { 1 } else { side.strides[2] / side.strides[1] };
-            return Self { memory_type, array: std::ptr::null_mut(), origin: [0; 3], rows_per_slice };
+        let Some(ArrayPlace {
+            handle,
+            origin: [x, y, z],
+            ..
+        }) = side.array_place().copied()
+        else {
+            let memory_type = if side.is_on_host() {
+                sys::CU_MEMORYTYPE_HOST
+            } else {
+                sys::CU_MEMORYTYPE_DEVICE
+            };
+            let rows_per_slice = if rows_are_layers {
+                1
+            } else {
+                side.strides[2] / side.strides[1]
+            };
+            return Self {
+                memory_type,
+                array: std::ptr::null_mut(),
+                origin: [0; 3],
+                rows_per_slice,
+            };
         };
-        let (y, z) = if side.array_place().is_some_and(|place| place.rows_are_layers) { (0, y) } else { (y, z) };
+        let (y, z) = if side
+            .array_place()
+            .is_some_and(|place| place.rows_are_layers)
+        {
+            (0, y)
+        } else {
+            (y, z)
+        };
         Self {
             memory_type: sys::CU_MEMORYTYPE_ARRAY,
             array: handle.0,

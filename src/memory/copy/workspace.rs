@@ -1,4 +1,5 @@
-//! What flips and array fills need beside their operands. Each stream keeps its own, made at first use.
+//! What flips and array fills need beside their operands. Each stream keeps its own, made at first
+//! use.
 
 use super::{Side, Space};
 use crate::memory::Window;
@@ -25,13 +26,21 @@ pub(crate) struct Scratch(Option<DeviceBuffer<u8>>);
 
 impl Scratch {
     /// A packed box of unspecified contents.
-    pub fn lend(&mut self, stream: &Stream, size: [usize; 3], element_size: usize) -> Result<Side<'_>> {
+    pub fn lend(
+        &mut self,
+        stream: &Stream,
+        size: [usize; 3],
+        element_size: usize,
+    ) -> Result<Side<'_>> {
         let layout = PitchLayout::packed_bytes(size, element_size)?;
         let buffer = match self.0.take().filter(|buffer| buffer.len() >= layout.span()) {
             Some(buffer) => buffer,
             None => DeviceBuffer::unwritten(stream.context(), layout.span())?,
         };
         let Window { address, owner, .. } = self.0.insert(buffer).window();
-        Ok(Side::linear(Window::new(address, layout, owner), Space::Device))
+        Ok(Side::linear(
+            Window::new(address, layout, owner),
+            Space::Device,
+        ))
     }
 }

@@ -1,4 +1,5 @@
-//! The fallback: CUDA works in memory of its own, on any thread, and the GL end copies that through a mapping.
+//! The fallback: CUDA works in memory of its own, on any thread, and the GL end copies that through
+//! a mapping.
 
 use super::{GlObject, Names, Storage};
 use crate::external::ring::{CudaSlot, Item, ItemKind, Memory, Pacing, Parts, Renderer};
@@ -10,7 +11,9 @@ use crate::opengl::format::transfer_format;
 use crate::opengl::gl;
 use crate::opengl::image::GlImage;
 use crate::opengl::state::Bound;
-use crate::{Access, GlInterop, GlTarget, GraphicsResource, ImageUse, Result, Stream, Transport, map_all};
+use crate::{
+    Access, GlInterop, GlTarget, GraphicsResource, ImageUse, Result, Stream, Transport, map_all,
+};
 use std::ptr::null;
 use std::sync::Arc;
 
@@ -29,32 +32,62 @@ struct Slot {
 
 pub(super) fn parts(interop: &GlInterop, items: &[Item], count: usize) -> Result<Parts<GlObject>> {
     let (gl, context) = (interop.context.current()?, interop.cuda());
-    let mut ring = CopyingRing { slots: Vec::new(), stream: context.new_stream()?, names: Names::new(interop) };
+    let mut ring = CopyingRing {
+        slots: Vec::new(),
+        stream: context.new_stream()?,
+        names: Names::new(interop),
+    };
     let _no_pixels = Bound::buffer(gl, gl::PIXEL_UNPACK_BUFFER, 0);
     // SAFETY: the context is current, and null data is not read while no unpack buffer is bound.
     let store = |storage| unsafe {
         match storage {
-            Storage::Buffer { bytes } => gl.BufferData(gl::COPY_WRITE_BUFFER, bytes, null(), gl::DYNAMIC_DRAW),
-            Storage::Texture { format, size: [width, height] } => {
+            Storage::Buffer { bytes } => {
+                gl.BufferData(gl::COPY_WRITE_BUFFER, bytes, null(), gl::DYNAMIC_DRAW)
+            }
+            Storage::Texture {
+                format,
+                size: [width, height],
+            } => {
                 let (layout, scalar) = transfer_format(format.texel(), format.is_integer);
-                gl.TexImage2D(gl::TEXTURE_2D, 0, format.constant as i32, width, height, 0, layout, scalar, null());
+                gl.TexImage2D(
+                    gl::TEXTURE_2D,
+                    0,
+                    format.constant as i32,
+                    width,
+                    height,
+                    0,
+                    layout,
+                    scalar,
+                    null(),
+                );
             }
         }
     };
     let (mut cuda, mut objects) = (Vec::new(), Vec::new());
     for index in 0..count {
         let owner = Arc::new(Owner::new(context));
-        let memories = items.iter().map(|&item| Memory::allocate(&ring.stream, item, &owner).map(Arc::new));
+        let memories = items
+            .iter()
+            .map(|&item| Memory::allocate(&ring.stream, item, &owner).map(Arc::new));
         let memories = memories.collect::<Result<Vec<_>>>()?;
-        let names = items.iter().map(|item| ring.names.object(gl, item.0, store)).collect::<Result<Vec<_>>>()?;
-        let resources = items.iter().zip(&names).map(|(item, object)| register(interop, item.0, object.name()));
+        let names = items
+            .iter()
+            .map(|item| ring.names.object(gl, item.0, store))
+            .collect::<Result<Vec<_>>>()?;
+        let resources = items
+            .iter()
+            .zip(&names)
+            .map(|(item, object)| register(interop, item.0, object.name()));
         ring.slots.push(Slot {
             resources: resources.collect::<Result<_>>()?,
             memories: memories.clone(),
             owner: owner.clone(),
         });
         ring.exchange(index, Access::WriteDiscard)?;
-        cuda.push(CudaSlot { memories, pacing: Pacing::Streams(owner) });
+        cuda.push(CudaSlot {
+            memories,
+            pacing: Pacing::Streams(owner),
+        });
         objects.push(names);
     }
     // An upload to a new slot would not wait for its zeroing.
@@ -73,9 +106,19 @@ pub(super) fn parts(interop: &GlInterop, items: &[Item], count: usize) -> Result
 fn register(interop: &GlInterop, item: ItemKind, name: u32) -> Result<GraphicsResource<()>> {
     let any = Image::<u8>::REQUIREMENTS;
     match item {
-        ItemKind::Buffer { .. } => interop.resource(GlBuffer::claim(&interop.context, name)?, any, Access::ReadWrite),
+        ItemKind::Buffer { .. } => interop.resource(
+            GlBuffer::claim(&interop.context, name)?,
+            any,
+            Access::ReadWrite,
+        ),
         ItemKind::Image { shape, .. } => {
-            let image = GlImage::claim(&interop.context, GlTarget::Texture2D, name, shape.format, ImageUse::empty())?;
+            let image = GlImage::claim(
+                &interop.context,
+                GlTarget::Texture2D,
+                name,
+                shape.format,
+                ImageUse::empty(),
+            )?;
             interop.resource(image, any, Access::ReadWrite)
         }
     }
@@ -84,7 +127,14 @@ fn register(interop: &GlInterop, item: ItemKind, name: u32) -> Result<GraphicsRe
 impl CopyingRing {
     /// Copies to GL's objects, or from them if `access` is read-only.
     fn exchange(&mut self, slot: usize, access: Access) -> Result<()> {
-        let (Slot { resources, memories, owner }, stream) = (&mut self.slots[slot], &self.stream);
+        let (
+            Slot {
+                resources,
+                memories,
+                owner,
+            },
+            stream,
+        ) = (&mut self.slots[slot], &self.stream);
         resources
             .iter_mut()
             .filter(|resource| resource.access() != access)
@@ -106,10 +156,18 @@ impl Renderer for CopyingRing {
     }
 
     fn enter(&mut self, slot: usize, _: bool, reads: bool) -> Result<()> {
-        if reads { self.exchange(slot, Access::WriteDiscard) } else { Ok(()) }
+        if reads {
+            self.exchange(slot, Access::WriteDiscard)
+        } else {
+            Ok(())
+        }
     }
 
     fn leave(&mut self, slot: usize, wrote: bool) -> Result<()> {
-        if wrote { self.exchange(slot, Access::ReadOnly) } else { Ok(()) }
+        if wrote {
+            self.exchange(slot, Access::ReadOnly)
+        } else {
+            Ok(())
+        }
     }
 }

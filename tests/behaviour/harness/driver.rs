@@ -12,19 +12,35 @@ use std::sync::LazyLock;
 /// `F` is the function pointer type of the symbol.
 pub unsafe fn symbol<F: Copy>(name: &str) -> Option<F> {
     static LIBRARY: LazyLock<Option<Library>> = LazyLock::new(|| {
-        let default = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
-        let name = env::var_os(super::DRIVER_VARIABLE).filter(|name| !name.is_empty()).unwrap_or(default.into());
+        let default = if cfg!(windows) {
+            "nvcuda.dll"
+        } else {
+            "libcuda.so.1"
+        };
+        let name = env::var_os(super::DRIVER_VARIABLE)
+            .filter(|name| !name.is_empty())
+            .unwrap_or(default.into());
         // SAFETY: it is the library that the crate loads as the driver.
         unsafe { Library::new(&name) }.ok()
     });
     // SAFETY: the caller vouches for the type, and the library is never unloaded.
-    unsafe { LIBRARY.as_ref()?.get(name) }.ok().map(|symbol| *symbol)
+    unsafe { LIBRARY.as_ref()?.get(name) }
+        .ok()
+        .map(|symbol| *symbol)
 }
 
 pub fn stand_in_path() -> PathBuf {
-    let file = format!("{}stand_in_driver{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
-    let folder = env::current_exe().expect("cannot find the test program").with_file_name("");
-    let path = [folder.join(&file), folder.join("deps").join(&file)].into_iter().find(|path| path.exists());
+    let file = format!(
+        "{}stand_in_driver{}",
+        consts::DLL_PREFIX,
+        consts::DLL_SUFFIX
+    );
+    let folder = env::current_exe()
+        .expect("cannot find the test program")
+        .with_file_name("");
+    let path = [folder.join(&file), folder.join("deps").join(&file)]
+        .into_iter()
+        .find(|path| path.exists());
     path.unwrap_or_else(|| panic!("{file} is not in {}", folder.display()))
 }
 
@@ -90,7 +106,10 @@ impl StandIn {
     }
 
     fn all_live(self) -> BTreeMap<String, usize> {
-        let parse = |line: &String| line.split_once(' ').map(|(kind, count)| (kind.into(), count.parse().unwrap()));
+        let parse = |line: &String| {
+            line.split_once(' ')
+                .map(|(kind, count)| (kind.into(), count.parse().unwrap()))
+        };
         lines(self.live).iter().filter_map(parse).collect()
     }
 
@@ -100,7 +119,10 @@ impl StandIn {
 
     /// The violations, and whatever is still alive.
     pub fn problems(self) -> Vec<String> {
-        let leaks = self.all_live().into_iter().map(|(kind, count)| format!("leaked: {count} x {kind}"));
+        let leaks = self
+            .all_live()
+            .into_iter()
+            .map(|(kind, count)| format!("leaked: {count} x {kind}"));
         self.take_violations().into_iter().chain(leaks).collect()
     }
 
@@ -114,5 +136,10 @@ fn lines(report: Report) -> Vec<String> {
     let mut text = [0; 4096];
     // SAFETY: the capacity is the buffer's.
     unsafe { report(text.as_mut_ptr(), text.len()) };
-    CStr::from_bytes_until_nul(&text).unwrap().to_string_lossy().lines().map(String::from).collect()
+    CStr::from_bytes_until_nul(&text)
+        .unwrap()
+        .to_string_lossy()
+        .lines()
+        .map(String::from)
+        .collect()
 }

@@ -1,6 +1,8 @@
 //! The CUDA objects that most tests start from.
 
-use cuda_interop::{Context, Device, DeviceView, DeviceViewMut, Function, KernelArgs, LaunchConfig, Result, Stream};
+use cuda_interop::{
+    Context, Device, DeviceView, DeviceViewMut, Function, KernelArgs, LaunchConfig, Result, Stream,
+};
 
 pub const PTX: &str = include_str!("../kernels.ptx");
 pub const ONE_THREAD: LaunchConfig = LaunchConfig::new([1; 3], [1; 3]);
@@ -15,7 +17,10 @@ pub fn stream() -> Result<Stream> {
 
 #[track_caller]
 pub fn assert_mentions(text: &str, words: &[&str]) {
-    assert!(words.iter().all(|word| text.contains(word)), "not all of {words:?} are in: {text}");
+    assert!(
+        words.iter().all(|word| text.contains(word)),
+        "not all of {words:?} are in: {text}"
+    );
 }
 
 /// Distinct values, none of them zero.
@@ -25,10 +30,12 @@ pub fn ramp(len: usize) -> Vec<u32> {
 
 /// Runs `body` on a new thread, which has exited on return.
 pub fn on_another_thread<R: Send>(body: impl FnOnce() -> R + Send) -> R {
-    std::thread::scope(|scope| scope.spawn(body).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    std::thread::scope(|scope| scope.spawn(body).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-/// Runs `body` in a forked child, and asserts that it returns `Ok` there. It needs a process of its own.
+/// Runs `body` in a forked child, and asserts that it returns `Ok` there. It needs a process of its
+/// own.
 #[cfg(unix)]
 pub fn in_a_forked_child(body: impl FnOnce() -> Result<()>) {
     unsafe extern "C" {
@@ -36,14 +43,22 @@ pub fn in_a_forked_child(body: impl FnOnce() -> Result<()>) {
         fn waitpid(process: i32, status: &mut i32, options: i32) -> i32;
         safe fn _exit(status: i32) -> !;
     }
-    // SAFETY: the only other threads are the driver's, which the child does not call; libc keeps `malloc` usable.
+    // SAFETY: the only other threads are the driver's, which the child does not call; libc keeps
+    // `malloc` usable.
     let child = unsafe { fork() };
     if child == 0 {
-        _exit(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| body().unwrap())).is_err().into());
+        _exit(
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| body().unwrap()))
+                .is_err()
+                .into(),
+        );
     }
     let mut status = -1;
     // SAFETY: the signature is libc's.
-    assert_eq!((unsafe { waitpid(child, &mut status, 0) }, status), (child, 0));
+    assert_eq!(
+        (unsafe { waitpid(child, &mut status, 0) }, status),
+        (child, 0)
+    );
 }
 
 /// Safe calls of the kernels in `kernels.cu`.
@@ -55,7 +70,10 @@ pub struct Kernels {
 impl Kernels {
     pub fn new(context: &Context) -> Result<Self> {
         let module = context.load_ptx(PTX)?;
-        Ok(Self { delay: module.function("delay")?, scale: module.function("scale")? })
+        Ok(Self {
+            delay: module.function("delay")?,
+            scale: module.function("scale")?,
+        })
     }
 
     /// Keeps `stream` busy: for 50 ms on a GPU, and on the stand-in until it is waited for.
@@ -74,13 +92,24 @@ impl Kernels {
     ) -> Result<()> {
         let len = target.len().min(source.len());
         // SAFETY: the types are the kernel's, and it stays within `len`.
-        unsafe { self.scale.launch(stream, LaunchConfig::for_len(len), (target, source, len, factor)) }
+        unsafe {
+            self.scale.launch(
+                stream,
+                LaunchConfig::for_len(len),
+                (target, source, len, factor),
+            )
+        }
     }
 }
 
 /// Launches a kernel that touches no memory, whatever its arguments.
-pub fn launch_idle(stream: &Stream, config: LaunchConfig, arguments: impl KernelArgs) -> Result<()> {
+pub fn launch_idle(
+    stream: &Stream,
+    config: LaunchConfig,
+    arguments: impl KernelArgs,
+) -> Result<()> {
     let idle = stream.context().load_ptx(PTX)?.function("idle")?;
-    // SAFETY: the kernel ignores its arguments, and tests that pass wrong ones run where the crate can refuse them.
+    // SAFETY: the kernel ignores its arguments, and tests that pass wrong ones run where the crate
+    // can refuse them.
     unsafe { idle.launch(stream, config, arguments) }
 }

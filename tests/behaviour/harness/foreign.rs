@@ -27,7 +27,8 @@ pub fn current_context() -> Handle {
     context
 }
 
-/// A context that is not the primary one, with a stream. It is current on this thread until it drops.
+/// A context that is not the primary one, with a stream. It is current on this thread until it
+/// drops.
 pub struct Foreign {
     pub context: Handle,
     pub stream: Handle,
@@ -58,7 +59,12 @@ impl Foreign {
     /// The result, and everything made from it, is dropped before `self`.
     pub unsafe fn lend(&self) -> cuda_interop::Result<Stream> {
         // SAFETY: `self` owns both handles, and the caller keeps it alive.
-        unsafe { Stream::borrow_raw(&Context::borrow_raw(self.context.cast())?, self.stream.cast()) }
+        unsafe {
+            Stream::borrow_raw(
+                &Context::borrow_raw(self.context.cast())?,
+                self.stream.cast(),
+            )
+        }
     }
 }
 
@@ -94,7 +100,8 @@ impl Drop for Capture<'_> {
             return;
         }
         let mut graph = null_mut();
-        // SAFETY: the stream keeps both handles alive, the graph is ours, and the pointers are to live handles.
+        // SAFETY: the stream keeps both handles alive, the graph is ours, and the pointers are to
+        // live handles.
         unsafe {
             call!(cuCtxPushCurrent_v2(self.0.context().as_raw().cast() => Handle));
             call!(cuStreamEndCapture(self.0.as_raw().cast() => Handle, &mut graph => *mut Handle));

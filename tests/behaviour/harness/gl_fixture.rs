@@ -37,12 +37,19 @@ impl GlFixture {
     }
 
     pub fn staged(api: Api) -> Fallible<Self> {
-        Ok(Self::with_staging(HiddenContext::new(api)?, Staging::Always)?)
+        Ok(Self::with_staging(
+            HiddenContext::new(api)?,
+            Staging::Always,
+        )?)
     }
 
     pub fn with_staging(context: HiddenContext, staging: Staging) -> Result<Self> {
         let interop = context.interop_with(GlOptions::new().with_staging(staging))?;
-        Ok(Self { stream: interop.cuda().new_stream()?, interop, context })
+        Ok(Self {
+            stream: interop.cuda().new_stream()?,
+            interop,
+            context,
+        })
     }
 
     /// A new GL buffer's name, and its resource.
@@ -70,7 +77,12 @@ pub fn gl_reallocate(name: u32, data: &[u32]) {
     // SAFETY: the size is the slice's.
     unsafe {
         gl::BindBuffer(gl::ARRAY_BUFFER, name);
-        gl::BufferData(gl::ARRAY_BUFFER, size_of_val(data) as isize, data.as_ptr().cast(), gl::DYNAMIC_DRAW);
+        gl::BufferData(
+            gl::ARRAY_BUFFER,
+            size_of_val(data) as isize,
+            data.as_ptr().cast(),
+            gl::DYNAMIC_DRAW,
+        );
     }
 }
 
@@ -81,7 +93,12 @@ pub fn gl_immutable_buffer(data: &[u32], flags: u32) -> u32 {
     unsafe {
         gl::GenBuffers(1, &mut name);
         gl::BindBuffer(gl::ARRAY_BUFFER, name);
-        gl::BufferStorage(gl::ARRAY_BUFFER, size_of_val(data) as isize, data.as_ptr().cast(), flags);
+        gl::BufferStorage(
+            gl::ARRAY_BUFFER,
+            size_of_val(data) as isize,
+            data.as_ptr().cast(),
+            flags,
+        );
     }
     name
 }
@@ -90,7 +107,12 @@ pub fn gl_overwrite(name: u32, data: &[u32]) {
     // SAFETY: the size is the slice's.
     unsafe {
         gl::BindBuffer(gl::ARRAY_BUFFER, name);
-        gl::BufferSubData(gl::ARRAY_BUFFER, 0, size_of_val(data) as isize, data.as_ptr().cast());
+        gl::BufferSubData(
+            gl::ARRAY_BUFFER,
+            0,
+            size_of_val(data) as isize,
+            data.as_ptr().cast(),
+        );
     }
 }
 
@@ -101,15 +123,25 @@ pub fn gl_delete(name: u32) {
 
 /// Draws `count` points from a buffer of `u32`, and returns what the vertex shader read.
 pub fn gl_draw(name: u32, count: usize) -> Fallible<Vec<u32>> {
-    let version = if gl_string(gl::VERSION).contains("OpenGL ES") { "300 es" } else { "330 core" };
+    let version = if gl_string(gl::VERSION).contains("OpenGL ES") {
+        "300 es"
+    } else {
+        "330 core"
+    };
     let vertex = "layout(location = 0) in uint word; flat out uint seen;
                   void main() { seen = word; gl_Position = vec4(0.0, 0.0, 0.0, 1.0); }";
-    let [vertex, fragment] = [vertex, "void main() {}"].map(|source| format!("#version {version}\n{source}"));
-    let (program, seen) = (crate::common::gl_util::program(&vertex, &fragment)?, buffer_for::<u32>(count));
+    let [vertex, fragment] =
+        [vertex, "void main() {}"].map(|source| format!("#version {version}\n{source}"));
+    let (program, seen) = (
+        crate::common::gl_util::program(&vertex, &fragment)?,
+        buffer_for::<u32>(count),
+    );
     // A draw needs a complete framebuffer, and a hidden context has none.
-    let _target = crate::common::gl_util::Framebuffer::new(crate::common::Size::new(1, 1), gl::RGBA8)?;
+    let _target =
+        crate::common::gl_util::Framebuffer::new(crate::common::Size::new(1, 1), gl::RGBA8)?;
     let mut vertex_array = 0;
-    // SAFETY: each pointer is to the one item that its call takes, and the attribute is read from a bound buffer.
+    // SAFETY: each pointer is to the one item that its call takes, and the attribute is read from a
+    // bound buffer.
     unsafe {
         gl::TransformFeedbackVaryings(program, 1, &c"seen".as_ptr(), gl::INTERLEAVED_ATTRIBS);
         gl::LinkProgram(program);

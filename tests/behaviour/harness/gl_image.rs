@@ -1,4 +1,5 @@
-//! The GL side of the image tests. It needs a current context with the default pixel store, and changes bindings.
+//! The GL side of the image tests. It needs a current context with the default pixel store, and
+//! changes bindings.
 
 use super::gl_fixture::GlFixture;
 use bytemuck::{Pod, cast_slice_mut};
@@ -50,7 +51,11 @@ impl GlFormat {
         let bytes = cast_slice_mut::<T, u8>(&mut texels);
         fastrand::Rng::with_seed(seed).fill(bytes);
         if [gl::HALF_FLOAT, gl::FLOAT].contains(&self.scalar) {
-            bytes.iter_mut().skip(1).step_by(2).for_each(|byte| *byte = *byte & 0xBF | 0x20);
+            bytes
+                .iter_mut()
+                .skip(1)
+                .step_by(2)
+                .for_each(|byte| *byte = *byte & 0xBF | 0x20);
         }
         texels
     }
@@ -97,7 +102,12 @@ pub struct GlImage {
 
 impl GlImage {
     /// As near to this size and number of levels as the target allows.
-    pub fn new(target: GlTarget, format: GlFormat, [width, height, depth]: [usize; 3], levels: usize) -> Self {
+    pub fn new(
+        target: GlTarget,
+        format: GlFormat,
+        [width, height, depth]: [usize; 3],
+        levels: usize,
+    ) -> Self {
         let (size, longest) = match target {
             GlTarget::Texture2D => ([width, height, 1], width.max(height)),
             GlTarget::Texture3D => ([width, height, depth], width.max(height).max(depth)),
@@ -106,7 +116,8 @@ impl GlImage {
             _ => ([width, height, 1], 1),
         };
         let (levels, raw) = (levels.min(longest.ilog2() as usize + 1), target.as_raw());
-        let (name, [width, height, depth]) = (gl_empty_image(raw), size.map(|length| length as i32));
+        let (name, [width, height, depth]) =
+            (gl_empty_image(raw), size.map(|length| length as i32));
         // SAFETY: no call takes a pointer.
         unsafe {
             match raw {
@@ -117,25 +128,48 @@ impl GlImage {
                 _ => gl::TexStorage2D(raw, levels as i32, format.internal, width, height),
             }
         }
-        Self { name, target, format, size, levels }
+        Self {
+            name,
+            target,
+            format,
+            size,
+            levels,
+        }
     }
 
     pub fn flat(format: GlFormat, [width, height]: [usize; 2]) -> Self {
         Self::new(GlTarget::Texture2D, format, [width, height, 1], 1)
     }
 
-    pub fn register<T: Texel>(&self, gl: &GlFixture, access: Access, uses: ImageUse) -> Result<Image<T>> {
-        gl.interop.register_image(self.target, self.name, access, uses)
+    pub fn register<T: Texel>(
+        &self,
+        gl: &GlFixture,
+        access: Access,
+        uses: ImageUse,
+    ) -> Result<Image<T>> {
+        gl.interop
+            .register_image(self.target, self.name, access, uses)
     }
 
     /// Whether a whole level is a 3D array to CUDA.
     pub fn has_depth(&self) -> bool {
-        matches!(self.target, GlTarget::Texture3D | GlTarget::Texture2DArray | GlTarget::CubeMap)
+        matches!(
+            self.target,
+            GlTarget::Texture3D | GlTarget::Texture2DArray | GlTarget::CubeMap
+        )
     }
 
     pub fn level_size(&self, level: usize) -> [usize; 3] {
         let [width, height, depth] = self.size.map(|length| 1.max(length >> level));
-        [width, height, if self.target == GlTarget::Texture3D { depth } else { self.size[2] }]
+        [
+            width,
+            height,
+            if self.target == GlTarget::Texture3D {
+                depth
+            } else {
+                self.size[2]
+            },
+        ]
     }
 
     pub fn level_len(&self, level: usize) -> usize {
@@ -144,13 +178,21 @@ impl GlImage {
 
     /// Texels for each level, all different.
     pub fn noise<T: Pod>(&self, seed: u64) -> Vec<Vec<T>> {
-        (0..self.levels).map(|level| self.format.noise(self.level_len(level), seed << 8 | level as u64)).collect()
+        (0..self.levels)
+            .map(|level| {
+                self.format
+                    .noise(self.level_len(level), seed << 8 | level as u64)
+            })
+            .collect()
     }
 
     /// Writes noise to each level, and returns it.
     pub fn fill<T: Pod>(&self, seed: u64) -> Vec<Vec<T>> {
         let levels = self.noise(seed);
-        levels.iter().enumerate().for_each(|(level, texels)| self.write(level, texels));
+        levels
+            .iter()
+            .enumerate()
+            .for_each(|(level, texels)| self.write(level, texels));
         levels
     }
 
@@ -166,7 +208,10 @@ impl GlImage {
     }
 
     fn transfer(&self, level: usize, bytes: &mut [u8], writes: bool) {
-        assert_eq!(bytes.len(), self.level_len(level) * self.format.texel_size());
+        assert_eq!(
+            bytes.len(),
+            self.level_len(level) * self.format.texel_size()
+        );
         if self.target == GlTarget::Renderbuffer {
             let scratch = Self::new(GlTarget::Texture2D, self.format, self.size, 1);
             self.copy_to(&scratch);
@@ -176,12 +221,20 @@ impl GlImage {
             }
             return;
         }
-        let ([width, height, depth], raw) = (self.level_size(level).map(|length| length as i32), self.target.as_raw());
-        let (first, parts) = if raw == gl::TEXTURE_CUBE_MAP { (gl::TEXTURE_CUBE_MAP_POSITIVE_X, 6) } else { (raw, 1) };
+        let ([width, height, depth], raw) = (
+            self.level_size(level).map(|length| length as i32),
+            self.target.as_raw(),
+        );
+        let (first, parts) = if raw == gl::TEXTURE_CUBE_MAP {
+            (gl::TEXTURE_CUBE_MAP_POSITIVE_X, 6)
+        } else {
+            (raw, 1)
+        };
         let (level, GlFormat { layout, scalar, .. }) = (level as i32, self.format);
         for (part, bytes) in (first..).zip(bytes.chunks_mut(bytes.len() / parts)) {
             let pixels = bytes.as_mut_ptr().cast();
-            // SAFETY: rows are packed, and the length of `bytes` was checked against the level's size.
+            // SAFETY: rows are packed, and the length of `bytes` was checked against the level's
+            // size.
             unsafe {
                 gl::BindTexture(raw, self.name);
                 gl::PixelStorei(gl::PACK_ALIGNMENT, 1);
@@ -189,19 +242,29 @@ impl GlImage {
                 match part {
                     _ if !writes => gl::GetTexImage(part, level, layout, scalar, pixels),
                     gl::TEXTURE_3D | gl::TEXTURE_2D_ARRAY => {
-                        gl::TexSubImage3D(part, level, 0, 0, 0, width, height, depth, layout, scalar, pixels);
+                        gl::TexSubImage3D(
+                            part, level, 0, 0, 0, width, height, depth, layout, scalar, pixels,
+                        );
                     }
-                    _ => gl::TexSubImage2D(part, level, 0, 0, width, height, layout, scalar, pixels),
+                    _ => {
+                        gl::TexSubImage2D(part, level, 0, 0, width, height, layout, scalar, pixels)
+                    }
                 }
             }
         }
     }
 
     fn copy_to(&self, other: &Self) {
-        let ([width, height, _], [from, to]) =
-            (self.size.map(|length| length as i32), [self, other].map(|image| image.target.as_raw()));
+        let ([width, height, _], [from, to]) = (
+            self.size.map(|length| length as i32),
+            [self, other].map(|image| image.target.as_raw()),
+        );
         // SAFETY: the call takes no pointer.
-        unsafe { gl::CopyImageSubData(self.name, from, 0, 0, 0, 0, other.name, to, 0, 0, 0, 0, width, height, 1) };
+        unsafe {
+            gl::CopyImageSubData(
+                self.name, from, 0, 0, 0, 0, other.name, to, 0, 0, 0, 0, width, height, 1,
+            )
+        };
     }
 }
 
@@ -214,7 +277,12 @@ pub fn gl_framebuffer(attachments: &[(u32, &GlImage)]) -> u32 {
         gl::BindFramebuffer(gl::FRAMEBUFFER, name);
         for &(point, image) in attachments {
             match image.target.as_raw() {
-                gl::RENDERBUFFER => gl::FramebufferRenderbuffer(gl::FRAMEBUFFER, point, gl::RENDERBUFFER, image.name),
+                gl::RENDERBUFFER => gl::FramebufferRenderbuffer(
+                    gl::FRAMEBUFFER,
+                    point,
+                    gl::RENDERBUFFER,
+                    image.name,
+                ),
                 target => gl::FramebufferTexture2D(gl::FRAMEBUFFER, point, target, image.name, 0),
             }
         }
@@ -230,8 +298,12 @@ pub fn gl_integer(name: u32) -> u32 {
     values[0] as u32
 }
 
-/// Runs `body` with and then without a GL error pending, and asserts that it changes neither that nor `settings`.
-pub fn assert_leaves_gl_alone(settings: &[u32], mut body: impl FnMut() -> Result<()>) -> Result<()> {
+/// Runs `body` with and then without a GL error pending, and asserts that it changes neither that
+/// nor `settings`.
+pub fn assert_leaves_gl_alone(
+    settings: &[u32],
+    mut body: impl FnMut() -> Result<()>,
+) -> Result<()> {
     let state = || Vec::from_iter(settings.iter().map(|name| (*name, gl_integer(*name))));
     for pending in [gl::INVALID_VALUE, gl::NO_ERROR] {
         let before = state();

@@ -13,22 +13,34 @@ pub struct Machine {
 
 impl Machine {
     pub fn probe() -> Self {
-        let gl = HiddenContext::new(Api::Gl).map(|_current| [gl::VENDOR, gl::RENDERER, gl::VERSION].map(gl_string));
+        let gl = HiddenContext::new(Api::Gl)
+            .map(|_current| [gl::VENDOR, gl::RENDERER, gl::VERSION].map(gl_string));
         let gpu = match &gl {
-            _ if driver::stand_in().is_some() => Err("needs a GPU; the driver is the stand-in".into()),
+            _ if driver::stand_in().is_some() => {
+                Err("needs a GPU; the driver is the stand-in".into())
+            }
             Ok([vendor, ..]) if !vendor.contains("NVIDIA") => Err(format!("GL is from {vendor}")),
             _ => real_gpu().map_err(|error| error.to_string()),
         };
-        Self { gpu, renderer: gl.map(|names| names[1..].join(", ")).map_err(|error| error.to_string()) }
+        Self {
+            gpu,
+            renderer: gl
+                .map(|names| names[1..].join(", "))
+                .map_err(|error| error.to_string()),
+        }
     }
 
     /// Why the need is not met, if it is not.
     pub fn lacks(&self, need: Need) -> Option<String> {
         match need {
             Need::Gl => self.renderer.clone().err(),
-            Need::Gles => HiddenContext::new(Api::Gles3).err().map(|error| error.to_string()),
+            Need::Gles => HiddenContext::new(Api::Gles3)
+                .err()
+                .map(|error| error.to_string()),
             #[cfg(d3d)]
-            Need::D3d => crate::d3d_fixture::probe().err().map(|error| error.to_string()),
+            Need::D3d => crate::d3d_fixture::probe()
+                .err()
+                .map(|error| error.to_string()),
             #[cfg(feature = "cudarc-0_19")]
             Need::Cudarc => (cfg!(windows) && std::env::var_os(super::DRIVER_VARIABLE).is_some())
                 .then(|| "cudarc loads only nvcuda.dll".into()),
@@ -40,8 +52,11 @@ impl Machine {
             },
             #[cfg(feature = "nvrtc")]
             Need::Nvrtc => {
-                let compiled = super::fixture::context().and_then(|context| context.compile("#error", &[]));
-                let missing = compiled.err().filter(|error| matches!(error, cuda_interop::Error::NvrtcNotFound { .. }));
+                let compiled =
+                    super::fixture::context().and_then(|context| context.compile("#error", &[]));
+                let missing = compiled
+                    .err()
+                    .filter(|error| matches!(error, cuda_interop::Error::NvrtcNotFound { .. }));
                 missing.map(|error| error.to_string())
             }
             #[cfg(feature = "opencl")]

@@ -65,7 +65,8 @@ const CHILD_VARIABLE: &str = "CUDA_INTEROP_TEST_CHILD";
 pub enum Need {
     /// A GL context that the driver in use can share with.
     Gl,
-    /// The same, of OpenGL ES 3. WGL need not offer it, so on Windows GL can be required without it.
+    /// The same, of OpenGL ES 3. WGL need not offer it, so on Windows GL can be required without
+    /// it.
     Gles,
     /// The real driver, as only it runs kernels.
     Gpu,
@@ -74,7 +75,8 @@ pub enum Need {
     /// A Direct3D device that the driver in use can share with.
     #[cfg(d3d)]
     D3d,
-    /// A driver that cudarc finds too. The test gets a thread of its own, since cudarc leaves a context current.
+    /// A driver that cudarc finds too. The test gets a thread of its own, since cudarc leaves a
+    /// context current.
     #[cfg(feature = "cudarc-0_19")]
     Cudarc,
     /// An X server.
@@ -92,8 +94,8 @@ pub enum Need {
     Process(&'static [(&'static str, &'static str)]),
 }
 
-/// For a test whose thread ends with work on its per-thread stream. After cudarc's allocations in other tests, NVIDIA's
-/// driver would hang there.
+/// For a test whose thread ends with work on its per-thread stream. After cudarc's allocations in
+/// other tests, NVIDIA's driver would hang there.
 pub const ENDS_A_BUSY_THREAD: Need = Need::Process(&[]);
 
 pub struct Test {
@@ -106,7 +108,12 @@ pub fn main(modules: &[&'static [Test]]) -> ExitCode {
     recorder::install();
     let mut tests = modules.iter().copied().flatten();
     if let Ok(path) = env::var(CHILD_VARIABLE) {
-        return crate::common::exit_code(tests.find(|test| test.path == path).expect("no such test").run_here());
+        return crate::common::exit_code(
+            tests
+                .find(|test| test.path == path)
+                .expect("no such test")
+                .run_here(),
+        );
     }
     let mut arguments = Arguments::from_args();
     // The driver's state, the log and the current contexts are shared.
@@ -116,14 +123,25 @@ pub fn main(modules: &[&'static [Test]]) -> ExitCode {
     if machine.gpu.is_err() && driver::stand_in().is_none() {
         let path = driver::stand_in_path();
         // Starting again would never end.
-        assert!(env::var_os(DRIVER_VARIABLE).is_none_or(|name| name != path), "cannot load {}", path.display());
+        assert!(
+            env::var_os(DRIVER_VARIABLE).is_none_or(|name| name != path),
+            "cannot load {}",
+            path.display()
+        );
         // GL has started threads by now, so the environment can no longer be changed in place.
-        let status = this_program().args(env::args_os().skip(1)).env(DRIVER_VARIABLE, path).status();
+        let status = this_program()
+            .args(env::args_os().skip(1))
+            .env(DRIVER_VARIABLE, path)
+            .status();
         let status = status.expect("cannot start the tests again");
         if status.code().is_none() {
             eprintln!("the tests ended with {status}");
         }
-        return if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        return if status.success() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        };
     }
     if !arguments.list {
         println!("{machine}");
@@ -131,7 +149,9 @@ pub fn main(modules: &[&'static [Test]]) -> ExitCode {
     let machine = Arc::new(machine);
     let trials = tests.map(|test| {
         let machine = machine.clone();
-        Trial::ignorable_test(test.path.trim_start_matches("behaviour::"), move || test.run_on(&machine))
+        Trial::ignorable_test(test.path.trim_start_matches("behaviour::"), move || {
+            test.run_on(&machine)
+        })
     });
     libtest_mimic::run(&arguments, trials.collect()).exit_code()
 }
@@ -141,13 +161,19 @@ fn this_program() -> Command {
 }
 
 fn is_required(what: &str) -> bool {
-    env::var(format!("CUDA_INTEROP_REQUIRE_{what}")).is_ok_and(|value| !["", "0"].contains(&&*value))
+    env::var(format!("CUDA_INTEROP_REQUIRE_{what}"))
+        .is_ok_and(|value| !["", "0"].contains(&&*value))
 }
 
 impl Test {
     fn run_on(&self, machine: &Machine) -> Result<Completion, Failed> {
-        if let Some((need, reason)) = self.needs.iter().find_map(|need| Some((need, machine.lacks(*need)?))) {
-            let is_gl = matches!(need, Need::Gl | Need::Display) || (*need == Need::Gles && cfg!(unix));
+        if let Some((need, reason)) = self
+            .needs
+            .iter()
+            .find_map(|need| Some((need, machine.lacks(*need)?)))
+        {
+            let is_gl =
+                matches!(need, Need::Gl | Need::Display) || (*need == Need::Gles && cfg!(unix));
             #[cfg(d3d)]
             if *need == Need::D3d && is_required("D3D") {
                 return Err(format!("required, but it cannot run: {reason}").into());
@@ -161,7 +187,12 @@ impl Test {
             Some(mut child) => {
                 let output = child.output()?;
                 if !output.status.success() {
-                    return Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr)).into());
+                    return Err(format!(
+                        "{}\n{}",
+                        output.status,
+                        String::from_utf8_lossy(&output.stderr)
+                    )
+                    .into());
                 }
             }
             None => self.run_here()?,
@@ -175,7 +206,9 @@ impl Test {
         let mut needed = false;
         for need in self.needs {
             match need {
-                Need::StandIn if machine.gpu.is_ok() => child.env(DRIVER_VARIABLE, driver::stand_in_path()),
+                Need::StandIn if machine.gpu.is_ok() => {
+                    child.env(DRIVER_VARIABLE, driver::stand_in_path())
+                }
                 #[cfg(feature = "opencl")]
                 Need::OpenClStandIn => child.env("OPENCL_DYLIB_PATH", driver::stand_in_path()),
                 Need::Process(variables) => child.envs(variables.iter().copied()),
@@ -198,7 +231,15 @@ impl Test {
         };
         let mut problems = Vec::from_iter(run().err().map(|error| error.to_string()));
         problems.extend(recorder::take_stray_errors());
-        problems.extend(stand_in.map(|stand_in| stand_in.problems()).unwrap_or_default());
-        if problems.is_empty() { Ok(()) } else { Err(problems.join("\n").into()) }
+        problems.extend(
+            stand_in
+                .map(|stand_in| stand_in.problems())
+                .unwrap_or_default(),
+        );
+        if problems.is_empty() {
+            Ok(())
+        } else {
+            Err(problems.join("\n").into())
+        }
     }
 }

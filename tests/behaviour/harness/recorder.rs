@@ -25,7 +25,11 @@ impl Recording {
     }
 
     pub fn errors(&self) -> Vec<&str> {
-        self.messages.iter().filter(|(level, _)| *level == Level::Error).map(|(_, text)| &**text).collect()
+        self.messages
+            .iter()
+            .filter(|(level, _)| *level == Level::Error)
+            .map(|(_, text)| &**text)
+            .collect()
     }
 }
 
@@ -33,7 +37,11 @@ impl Recording {
 pub fn record(body: impl FnOnce() -> cuda_interop::Result<()>) -> cuda_interop::Result<Recording> {
     *RECORDING.lock().unwrap() = Some(Recording::default());
     let result = body();
-    let recording = RECORDING.lock().unwrap().take().expect("recordings do not nest");
+    let recording = RECORDING
+        .lock()
+        .unwrap()
+        .take()
+        .expect("recordings do not nest");
     result.map(|()| recording)
 }
 
@@ -70,10 +78,14 @@ impl log::Log for Recorder {
         let text = record.args().to_string();
         match &mut *RECORDING.lock().unwrap() {
             Some(recording) if record.target() == "cuda_interop::driver_call" => {
-                recording.calls.extend(text.split(" -> ").next().map(String::from));
+                recording
+                    .calls
+                    .extend(text.split(" -> ").next().map(String::from));
             }
             Some(recording) => recording.messages.push((record.level(), text)),
-            None if record.level() == Level::Error => STRAY_ERRORS.lock().unwrap().push(format!("logged: {text}")),
+            None if record.level() == Level::Error => {
+                STRAY_ERRORS.lock().unwrap().push(format!("logged: {text}"))
+            }
             None => {}
         }
         if PANICS.get() {

@@ -14,7 +14,8 @@ pub struct Table {
 impl Table {
     pub fn case(&mut self, name: impl Display, outcome: Fallible) {
         self.cases += 1;
-        self.failures.extend(outcome.err().map(|error| format!("{name}: {error}")));
+        self.failures
+            .extend(outcome.err().map(|error| format!("{name}: {error}")));
     }
 
     pub fn check(&mut self, name: impl Display, body: impl FnOnce() -> Fallible) {
@@ -27,7 +28,12 @@ impl Table {
         if failures.is_empty() {
             return Ok(());
         }
-        Err(format!("{} of {cases} cases failed\n{}", failures.len(), failures.join("\n")).into())
+        Err(format!(
+            "{} of {cases} cases failed\n{}",
+            failures.len(),
+            failures.join("\n")
+        )
+        .into())
     }
 }
 
@@ -37,8 +43,16 @@ pub fn same_bits<T: Pod>(what: impl Display, got: &[T], expected: &[T]) -> Falli
         return Err(format!("{what}: {} texels, not {}", got.len(), expected.len()).into());
     }
     let pairs = got.iter().map(bytes_of).zip(expected.iter().map(bytes_of));
-    let mut wrong = pairs.enumerate().filter(|(_, (got, expected))| got != expected);
-    let Some((index, (first, wanted))) = wrong.next() else { return Ok(()) };
+    let mut wrong = pairs
+        .enumerate()
+        .filter(|(_, (got, expected))| got != expected);
+    let Some((index, (first, wanted))) = wrong.next() else {
+        return Ok(());
+    };
     let count = wrong.count() + 1;
-    Err(format!("{what}: {count} of {} differ; texel {index} is {first:02x?}, not {wanted:02x?}", got.len()).into())
+    Err(format!(
+        "{what}: {count} of {} differ; texel {index} is {first:02x?}, not {wanted:02x?}",
+        got.len()
+    )
+    .into())
 }

@@ -28,7 +28,8 @@ pub fn require(condition: bool, code: u32) -> Outcome {
     if condition { Ok(()) } else { Err(code) }
 }
 
-/// Null, or the address of a writable `T`. Only C callers make one, which is what lets its methods be safe.
+/// Null, or the address of a writable `T`. Only C callers make one, which is what lets its methods
+/// be safe.
 #[repr(transparent)]
 pub struct Out<T>(*mut T);
 
@@ -48,7 +49,9 @@ pub struct Text(*const c_char);
 impl Text {
     pub fn read(&self) -> String {
         // SAFETY: by the type's invariant it ends in NUL.
-        unsafe { CStr::from_ptr(self.0) }.to_string_lossy().into_owned()
+        unsafe { CStr::from_ptr(self.0) }
+            .to_string_lossy()
+            .into_owned()
     }
 }
 
@@ -57,7 +60,9 @@ impl Text {
 /// # Safety
 /// `target` has room for `capacity` bytes.
 pub unsafe fn write_text(text: &str, target: *mut u8, capacity: usize) {
-    let Some(room) = capacity.checked_sub(1) else { return };
+    let Some(room) = capacity.checked_sub(1) else {
+        return;
+    };
     let length = text.len().min(room);
     // SAFETY: `length` is less than `capacity`.
     unsafe {

@@ -1,4 +1,5 @@
-//! Arrays and mipmapped arrays. Their texels lie packed in a block of memory, which has the checks on each use.
+//! Arrays and mipmapped arrays. Their texels lie packed in a block of memory, which has the checks
+//! on each use.
 
 use crate::abi::*;
 use crate::memory::Kind;
@@ -34,7 +35,11 @@ impl Descriptor {
     /// Bytes in a row, rows and slices.
     pub fn extent(&self) -> [usize; 3] {
         let [width, height, depth] = self.size.map(|length| length.max(1));
-        [width.saturating_mul(texel_size(self.format, self.channels).unwrap_or(0)), height, depth]
+        [
+            width.saturating_mul(texel_size(self.format, self.channels).unwrap_or(0)),
+            height,
+            depth,
+        ]
     }
 
     pub fn bytes(&self) -> usize {
@@ -50,12 +55,19 @@ impl Descriptor {
     }
 
     pub fn most_levels(&self) -> u32 {
-        self.size[..self.shrinking_axes()].iter().fold(1, |longest, length| longest.max(*length)).ilog2() + 1
+        self.size[..self.shrinking_axes()]
+            .iter()
+            .fold(1, |longest, length| longest.max(*length))
+            .ilog2()
+            + 1
     }
 
     pub fn level(mut self, level: u32) -> Self {
         let axes = self.shrinking_axes();
-        self.size[..axes].iter_mut().filter(|length| **length > 0).for_each(|length| *length = 1.max(*length >> level));
+        self.size[..axes]
+            .iter_mut()
+            .filter(|length| **length > 0)
+            .for_each(|length| *length = 1.max(*length >> level));
         self
     }
 
@@ -83,10 +95,19 @@ pub struct Array {
 impl Array {
     /// The address of the byte at `origin`, if `width` bytes follow it in its row.
     pub fn row(&self, [x, y, z]: [usize; 3], width: usize) -> Outcome<usize> {
-        let Descriptor { size, format, channels, flags } = self.descriptor;
-        let ([pitch, height, depth], texel) = (self.descriptor.extent(), texel_size(format, channels)?);
+        let Descriptor {
+            size,
+            format,
+            channels,
+            flags,
+        } = self.descriptor;
+        let ([pitch, height, depth], texel) =
+            (self.descriptor.extent(), texel_size(format, channels)?);
         let is_mapped_cube = flags & CUBE != 0 && size[2] == 0;
-        require(!is_mapped_cube && x.is_multiple_of(texel) && width.is_multiple_of(texel), INVALID_VALUE)?;
+        require(
+            !is_mapped_cube && x.is_multiple_of(texel) && width.is_multiple_of(texel),
+            INVALID_VALUE,
+        )?;
         require(x + width <= pitch && y < height && z < depth, INVALID_VALUE)?;
         Ok(self.address + (z * height + y) * pitch + x)
     }
@@ -101,7 +122,11 @@ pub struct Mipmapped {
 impl State {
     fn create_array(&mut self, descriptor: Descriptor, lent: bool) -> Outcome<usize> {
         let address = self.allocate(Kind::Array, descriptor.bytes())?;
-        Ok(self.arrays.add(Array { descriptor, address, lent }))
+        Ok(self.arrays.add(Array {
+            descriptor,
+            address,
+            lent,
+        }))
     }
 
     fn destroy_array(&mut self, handle: usize) -> Outcome {

@@ -33,7 +33,10 @@ impl State {
             violation("no context is current");
             return Err(INVALID_CONTEXT);
         };
-        self.contexts.get(context).map(|_| context).map_err(|_| INVALID_CONTEXT)
+        self.contexts
+            .get(context)
+            .map(|_| context)
+            .map_err(|_| INVALID_CONTEXT)
     }
 
     /// Adds a context with one reference, and makes it current.

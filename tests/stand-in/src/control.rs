@@ -13,7 +13,10 @@ pub struct Fault {
 }
 
 pub fn injected_failure(state: &mut State, call: &str) -> Option<u32> {
-    let fault = state.fault.as_mut().filter(|fault| fault.call.is_empty() || fault.call == call)?;
+    let fault = state
+        .fault
+        .as_mut()
+        .filter(|fault| fault.call.is_empty() || fault.call == call)?;
     if fault.skip > 0 {
         fault.skip -= 1;
         return None;
@@ -23,16 +26,27 @@ pub fn injected_failure(state: &mut State, call: &str) -> Option<u32> {
     Some(code)
 }
 
-/// Lets `skip` calls of this name pass, and fails the next one with `code`. An empty name matches every call.
+/// Lets `skip` calls of this name pass, and fails the next one with `code`. An empty name matches
+/// every call.
 #[unsafe(no_mangle)]
 extern "C" fn stand_in_fail(call: Text, skip: usize, code: u32) {
-    lock().fault = Some(Fault { call: call.read(), skip, code, is_lasting: false });
+    lock().fault = Some(Fault {
+        call: call.read(),
+        skip,
+        code,
+        is_lasting: false,
+    });
 }
 
 /// Fails every call of this name with `code`, until the failure is cancelled.
 #[unsafe(no_mangle)]
 extern "C" fn stand_in_keep_failing(call: Text, code: u32) {
-    lock().fault = Some(Fault { call: call.read(), skip: 0, code, is_lasting: true });
+    lock().fault = Some(Fault {
+        call: call.read(),
+        skip: 0,
+        code,
+        is_lasting: true,
+    });
 }
 
 /// Cancels the planned failure, and tells whether it had yet to happen.
@@ -50,18 +64,51 @@ unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
     #[cfg(windows)]
     crate::d3d::wait_for_probes();
     let state = lock();
-    let blocks = |kind| state.blocks.0.values().filter(|block| block.kind == kind).count();
-    let objects = |is_surface| state.objects.0.values().filter(|object| object.is_surface == is_surface).count();
+    let blocks = |kind| {
+        state
+            .blocks
+            .0
+            .values()
+            .filter(|block| block.kind == kind)
+            .count()
+    };
+    let objects = |is_surface| {
+        state
+            .objects
+            .0
+            .values()
+            .filter(|object| object.is_surface == is_surface)
+            .count()
+    };
     let counts = [
-        ("context", state.contexts.0.values().map(|context| context.references).sum()),
+        (
+            "context",
+            state
+                .contexts
+                .0
+                .values()
+                .map(|context| context.references)
+                .sum(),
+        ),
         ("current-context", crate::context::stack_depth()),
         ("stream", state.streams.0.len()),
         ("event", state.events.0.len()),
         ("module", state.modules.0.len()),
         ("memory", blocks(Kind::Device)),
         ("pinned", blocks(Kind::Pinned)),
-        ("array", state.arrays.0.values().filter(|array| !array.lent).count()),
-        ("mipmapped-array", state.mipmapped.0.values().filter(|array| !array.lent).count()),
+        (
+            "array",
+            state.arrays.0.values().filter(|array| !array.lent).count(),
+        ),
+        (
+            "mipmapped-array",
+            state
+                .mipmapped
+                .0
+                .values()
+                .filter(|array| !array.lent)
+                .count(),
+        ),
         ("texture", objects(false)),
         ("surface", objects(true)),
         ("mapping", blocks(Kind::Mapped)),
@@ -71,7 +118,10 @@ unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
         #[cfg(unix)]
         ("semaphore", state.semaphores.0.len()),
     ];
-    let lines = counts.iter().filter(|(_, count)| *count > 0).map(|(kind, count)| format!("{kind} {count}\n"));
+    let lines = counts
+        .iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|(kind, count)| format!("{kind} {count}\n"));
     // SAFETY: the caller vouches for the room.
     unsafe { write_text(&lines.collect::<String>(), text, capacity) };
 }
@@ -91,7 +141,10 @@ unsafe extern "C" fn stand_in_take_violations(text: *mut u8, capacity: usize) {
 #[unsafe(no_mangle)]
 extern "C" fn stand_in_reset() {
     let mut state = lock();
-    *state = State { initialised: state.initialised, ..State::default() };
+    *state = State {
+        initialised: state.initialised,
+        ..State::default()
+    };
     VIOLATIONS.lock().unwrap().clear();
     crate::context::clear_stack();
 }

@@ -12,11 +12,17 @@ struct Place {
 }
 
 fn host(address: usize) -> Place {
-    Place { address, on_host: true }
+    Place {
+        address,
+        on_host: true,
+    }
 }
 
 fn device(address: u64) -> Place {
-    Place { address: address as usize, on_host: false }
+    Place {
+        address: address as usize,
+        on_host: false,
+    }
 }
 
 /// `CUDA_MEMCPY3D`, whose two halves have the same layout.
@@ -41,12 +47,26 @@ struct Side {
 }
 
 impl Side {
-    fn row(&self, state: &mut State, [width, height, depth]: [usize; 3], y: usize, z: usize) -> Outcome<Place> {
+    fn row(
+        &self,
+        state: &mut State,
+        [width, height, depth]: [usize; 3],
+        y: usize,
+        z: usize,
+    ) -> Outcome<Place> {
         let [x0, y0, z0] = self.origin;
         if self.memory_type == 3 {
-            return Ok(device(state.arrays.get(self.array)?.row([x0, y0 + y, z0 + z], width)? as u64));
+            return Ok(device(
+                state
+                    .arrays
+                    .get(self.array)?
+                    .row([x0, y0 + y, z0 + z], width)? as u64,
+            ));
         }
-        require(height * depth == 1 || x0 + width <= self.pitch, INVALID_VALUE)?;
+        require(
+            height * depth == 1 || x0 + width <= self.pitch,
+            INVALID_VALUE,
+        )?;
         require(depth == 1 || y0 + height <= self.height, INVALID_VALUE)?;
         let offset = ((z0 + z) * self.height + y0 + y) * self.pitch + x0;
         match self.memory_type {
@@ -76,17 +96,26 @@ impl State {
         if target.address.abs_diff(source.address) < bytes {
             violation("the source and the target overlap");
         }
-        let [target, source] = [target, source].map(|place| with_exposed_provenance_mut::<u8>(place.address));
+        let [target, source] =
+            [target, source].map(|place| with_exposed_provenance_mut::<u8>(place.address));
         // SAFETY: `touch` checked our memory, and the caller vouches for the host's.
         unsafe { target.copy_from(source, bytes) };
         Ok(())
     }
 
     fn fill<T: Copy>(&mut self, stream: usize, target: u64, value: T, count: usize) -> Outcome {
-        let (work, start) = (self.queue(stream)?, with_exposed_provenance_mut::<T>(target as usize));
+        let (work, start) = (
+            self.queue(stream)?,
+            with_exposed_provenance_mut::<T>(target as usize),
+        );
         require(start.is_aligned(), INVALID_VALUE)?;
         if count > 0 {
-            self.touch(work, start.addr(), count.saturating_mul(size_of::<T>()), true)?;
+            self.touch(
+                work,
+                start.addr(),
+                count.saturating_mul(size_of::<T>()),
+                true,
+            )?;
             // SAFETY: the range is aligned, and `touch` found it inside a block.
             unsafe { std::slice::from_raw_parts_mut(start, count) }.fill(value);
         }

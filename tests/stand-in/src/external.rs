@@ -1,4 +1,5 @@
-//! Imported memory and semaphores. Any file will do for either; a mapped buffer starts as a copy of its bytes.
+//! Imported memory and semaphores. Any file will do for either; a mapped buffer starts as a copy of
+//! its bytes.
 
 use crate::abi::*;
 use crate::memory::Kind;

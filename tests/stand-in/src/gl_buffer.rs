@@ -1,5 +1,6 @@
-//! Reads and writes a real GL buffer, with calls that GL 3.3 and GLES 3 share. It leaves the bindings as they were,
-//! and neither raises nor takes an error. Bytes pass through a scratch buffer, as immutable storage may forbid more.
+//! Reads and writes a real GL buffer, with calls that GL 3.3 and GLES 3 share. It leaves the
+//! bindings as they were, and neither raises nor takes an error. Bytes pass through a scratch
+//! buffer, as immutable storage may forbid more.
 
 use gl::{COPY_READ_BUFFER as SHARED, COPY_WRITE_BUFFER as SCRATCH};
 
@@ -28,7 +29,11 @@ impl Bound {
             gl::BindBuffer(SCRATCH, scratch);
             gl::GetBufferParameteri64v(SHARED, gl::BUFFER_SIZE, &mut size);
         }
-        Some(Self { saved, scratch, size: size as usize })
+        Some(Self {
+            saved,
+            scratch,
+            size: size as usize,
+        })
     }
 
     /// Fills as much of `bytes` as the buffer has.

@@ -22,10 +22,15 @@ struct WindowSystem {
 
 impl WindowSystem {
     fn open([file, current, loader]: &[&str; 3]) -> Option<Self> {
-        // SAFETY: these are the system's GL libraries and their signatures, and `Self` keeps the library loaded.
+        // SAFETY: these are the system's GL libraries and their signatures, and `Self` keeps the
+        // library loaded.
         unsafe {
             let library = Library::new(*file).ok()?;
-            Some(Self { current: *library.get(*current).ok()?, loader: *library.get(*loader).ok()?, library })
+            Some(Self {
+                current: *library.get(*current).ok()?,
+                loader: *library.get(*loader).ok()?,
+                library,
+            })
         }
     }
 
@@ -35,18 +40,28 @@ impl WindowSystem {
         // SAFETY: the name ends in NUL, and the symbol is only read as an address.
         unsafe {
             let address = (self.loader)(c_name.as_ptr());
-            if address.is_null() { self.library.get(name).map_or(address, |symbol| *symbol) } else { address }
+            if address.is_null() {
+                self.library.get(name).map_or(address, |symbol| *symbol)
+            } else {
+                address
+            }
         }
     }
 }
 
 /// The current context's handle. Once there is one, the `gl` functions are loaded.
 pub fn current() -> Option<usize> {
-    static SYSTEMS: LazyLock<Vec<WindowSystem>> =
-        LazyLock::new(|| WINDOW_SYSTEMS.iter().filter_map(WindowSystem::open).collect());
+    static SYSTEMS: LazyLock<Vec<WindowSystem>> = LazyLock::new(|| {
+        WINDOW_SYSTEMS
+            .iter()
+            .filter_map(WindowSystem::open)
+            .collect()
+    });
     static LOADED: Once = Once::new();
     // SAFETY: the function takes no arguments, and may be called at any time.
-    let mut contexts = SYSTEMS.iter().map(|system| (system, unsafe { (system.current)() }));
+    let mut contexts = SYSTEMS
+        .iter()
+        .map(|system| (system, unsafe { (system.current)() }));
     let (system, context) = contexts.find(|(_, context)| *context != 0)?;
     // With glvnd, one table serves every context of EGL and GLX.
     LOADED.call_once(|| gl::load_with(|name| system.address(name)));

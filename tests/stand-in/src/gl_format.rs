@@ -20,13 +20,28 @@ const INTEGER: [u32; 4] = [RED_INTEGER, RG_INTEGER, RGBA_INTEGER, RGBA_INTEGER];
 const FAMILIES: &[([u32; 4], [u32; 4], u32, u32)] = &[
     ([RED, RG, RGB, RGBA], PLAIN, UNSIGNED_BYTE, 0x01),
     ([R8, RG8, RGB8, RGBA8], PLAIN, UNSIGNED_BYTE, 0x01),
-    ([NONE, NONE, SRGB8, SRGB8_ALPHA8], PLAIN, UNSIGNED_BYTE, 0x01),
+    (
+        [NONE, NONE, SRGB8, SRGB8_ALPHA8],
+        PLAIN,
+        UNSIGNED_BYTE,
+        0x01,
+    ),
     ([R16, RG16, RGB16, RGBA16], PLAIN, UNSIGNED_SHORT, 0x02),
     ([R16F, RG16F, NONE, RGBA16F], PLAIN, HALF_FLOAT, 0x10),
     ([R32F, RG32F, RGB32F, RGBA32F], PLAIN, FLOAT, 0x20),
     ([R8UI, RG8UI, RGB8UI, RGBA8UI], INTEGER, UNSIGNED_BYTE, 0x01),
-    ([R16UI, RG16UI, RGB16UI, RGBA16UI], INTEGER, UNSIGNED_SHORT, 0x02),
-    ([R32UI, RG32UI, RGB32UI, RGBA32UI], INTEGER, UNSIGNED_INT, 0x03),
+    (
+        [R16UI, RG16UI, RGB16UI, RGBA16UI],
+        INTEGER,
+        UNSIGNED_SHORT,
+        0x02,
+    ),
+    (
+        [R32UI, RG32UI, RGB32UI, RGBA32UI],
+        INTEGER,
+        UNSIGNED_INT,
+        0x03,
+    ),
     ([R8I, RG8I, RGB8I, RGBA8I], INTEGER, BYTE, 0x08),
     ([R16I, RG16I, RGB16I, RGBA16I], INTEGER, SHORT, 0x09),
     ([R32I, RG32I, RGB32I, RGBA32I], INTEGER, INT, 0x0A),
@@ -34,9 +49,19 @@ const FAMILIES: &[([u32; 4], [u32; 4], u32, u32)] = &[
 
 impl Format {
     pub fn of(internal: u32) -> Option<Self> {
-        FAMILIES.iter().find_map(|&(members, layouts, scalar, cuda)| {
-            let index = members.iter().position(|member| *member == internal && internal != NONE)?;
-            Some(Self { internal, cuda, channels: [1, 2, 4, 4][index], layout: layouts[index], scalar })
-        })
+        FAMILIES
+            .iter()
+            .find_map(|&(members, layouts, scalar, cuda)| {
+                let index = members
+                    .iter()
+                    .position(|member| *member == internal && internal != NONE)?;
+                Some(Self {
+                    internal,
+                    cuda,
+                    channels: [1, 2, 4, 4][index],
+                    layout: layouts[index],
+                    scalar,
+                })
+            })
     }
 }

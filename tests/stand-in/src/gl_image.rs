@@ -1,6 +1,8 @@
-//! Reads and writes a real GL texture or renderbuffer. It leaves GL's state as it was, and takes no error.
+//! Reads and writes a real GL texture or renderbuffer. It leaves GL's state as it was, and takes no
+//! error.
 //!
-//! A renderbuffer's pixels pass through a scratch texture. GLES can read only RGBA8, and other formats stay unread.
+//! A renderbuffer's pixels pass through a scratch texture. GLES can read only RGBA8, and other
+//! formats stay unread.
 
 use crate::gl_format::Format;
 use gl::*;
@@ -54,7 +56,8 @@ pub struct Level {
     pub internal: u32,
 }
 
-/// An image that is bound, with the pixel store set for packed rows in host memory, until this drops.
+/// An image that is bound, with the pixel store set for packed rows in host memory, until this
+/// drops.
 pub struct Bound {
     target: u32,
     name: u32,
@@ -68,18 +71,39 @@ impl Bound {
     pub fn new(target: u32, name: u32) -> Option<Self> {
         crate::gl_context::current()?;
         let query = binding_query(target)?;
-        // SAFETY: a context is current, whose version is a static C string. No call is given a pointer.
+        // SAFETY: a context is current, whose version is a static C string. No call is given a
+        // pointer.
         unsafe {
-            if (if target == RENDERBUFFER { IsRenderbuffer(name) } else { IsTexture(name) }) == FALSE {
+            if (if target == RENDERBUFFER {
+                IsRenderbuffer(name)
+            } else {
+                IsTexture(name)
+            }) == FALSE
+            {
                 return None;
             }
-            let is_gles = std::ffi::CStr::from_ptr(GetString(VERSION).cast()).to_bytes().starts_with(b"OpenGL ES");
+            let is_gles = std::ffi::CStr::from_ptr(GetString(VERSION).cast())
+                .to_bytes()
+                .starts_with(b"OpenGL ES");
             let store = &PIXEL_STORE[..if is_gles { 10 } else { PIXEL_STORE.len() }];
-            let saved_bindings = [query, PIXEL_PACK_BUFFER_BINDING, PIXEL_UNPACK_BUFFER_BINDING].map(integer);
+            let saved_bindings = [
+                query,
+                PIXEL_PACK_BUFFER_BINDING,
+                PIXEL_UNPACK_BUFFER_BINDING,
+            ]
+            .map(integer);
             let saved_store = store.iter().map(|(setting, _)| integer(*setting)).collect();
-            let bound = Self { target, name, is_gles, saved_bindings, saved_store };
+            let bound = Self {
+                target,
+                name,
+                is_gles,
+                saved_bindings,
+                saved_store,
+            };
             bound.bind([name, 0, 0]);
-            store.iter().for_each(|(setting, value)| PixelStorei(*setting, *value));
+            store
+                .iter()
+                .for_each(|(setting, value)| PixelStorei(*setting, *value));
             (integer(query) == name).then_some(bound)
         }
     }
@@ -87,7 +111,11 @@ impl Bound {
     fn bind(&self, [image, pack, unpack]: [u32; 3]) {
         // SAFETY: the context of `new` is still current, as a `Bound` lives within one driver call.
         unsafe {
-            (if self.target == RENDERBUFFER { BindRenderbuffer } else { BindTexture })(self.target, image);
+            (if self.target == RENDERBUFFER {
+                BindRenderbuffer
+            } else {
+                BindTexture
+            })(self.target, image);
             BindBuffer(PIXEL_PACK_BUFFER, pack);
             BindBuffer(PIXEL_UNPACK_BUFFER, unpack);
         }
@@ -96,7 +124,11 @@ impl Bound {
     pub fn base_level(&self) -> u32 {
         // SAFETY: the texture is bound, and the query writes one integer.
         let query = |value| unsafe { GetTexParameteriv(self.target, TEXTURE_BASE_LEVEL, value) };
-        if self.target == RENDERBUFFER { 0 } else { ask(query) }
+        if self.target == RENDERBUFFER {
+            0
+        } else {
+            ask(query)
+        }
     }
 
     /// `None` if it has no storage there, or is multisampled. A cube map's depth is 6.
@@ -108,11 +140,25 @@ impl Bound {
             } else if self.target == RENDERBUFFER {
                 let get = |name| ask(|value| GetRenderbufferParameteriv(RENDERBUFFER, name, value));
                 let depth = u32::from(get(RENDERBUFFER_SAMPLES) == 0);
-                [get(RENDERBUFFER_WIDTH), get(RENDERBUFFER_HEIGHT), depth, get(RENDERBUFFER_INTERNAL_FORMAT)]
+                [
+                    get(RENDERBUFFER_WIDTH),
+                    get(RENDERBUFFER_HEIGHT),
+                    depth,
+                    get(RENDERBUFFER_INTERNAL_FORMAT),
+                ]
             } else {
-                let get = |name| ask(|value| GetTexLevelParameteriv(self.parts().start, level as i32, name, value));
+                let get = |name| {
+                    ask(|value| {
+                        GetTexLevelParameteriv(self.parts().start, level as i32, name, value)
+                    })
+                };
                 let depth = get(TEXTURE_DEPTH) * self.parts().len() as u32;
-                [get(TEXTURE_WIDTH), get(TEXTURE_HEIGHT), depth, get(TEXTURE_INTERNAL_FORMAT)]
+                [
+                    get(TEXTURE_WIDTH),
+                    get(TEXTURE_HEIGHT),
+                    depth,
+                    get(TEXTURE_INTERNAL_FORMAT),
+                ]
             }
         };
         let size = [width, height, depth].map(|length| length as usize);
@@ -128,13 +174,38 @@ impl Bound {
     }
 
     /// Runs `transfer` on a scratch copy of this renderbuffer, and copies that back if it `writes`.
-    fn through_texture(&self, format: Format, size: [usize; 3], writes: bool, transfer: impl FnOnce(&Self)) {
-        let ([width, height, _], saved) = (size.map(|length| length as i32), integer(TEXTURE_BINDING_2D));
+    fn through_texture(
+        &self,
+        format: Format,
+        size: [usize; 3],
+        writes: bool,
+        transfer: impl FnOnce(&Self),
+    ) {
+        let ([width, height, _], saved) = (
+            size.map(|length| length as i32),
+            integer(TEXTURE_BINDING_2D),
+        );
         // SAFETY: the context is current, and each pointer is to one name.
         unsafe {
             let scratch = ask(|name| GenTextures(1, name.cast()));
             let copy = |(from, from_target), (to, to_target)| {
-                CopyImageSubData(from, from_target, 0, 0, 0, 0, to, to_target, 0, 0, 0, 0, width, height, 1);
+                CopyImageSubData(
+                    from,
+                    from_target,
+                    0,
+                    0,
+                    0,
+                    0,
+                    to,
+                    to_target,
+                    0,
+                    0,
+                    0,
+                    0,
+                    width,
+                    height,
+                    1,
+                );
             };
             BindTexture(TEXTURE_2D, scratch);
             TexStorage2D(TEXTURE_2D, 1, format.internal, width, height);
@@ -152,27 +223,52 @@ impl Bound {
     ///
     /// # Safety
     /// The level has this size, and `bytes` is as long as its texels in this format.
-    pub unsafe fn transfer(&self, level: u32, format: Format, size: [usize; 3], bytes: &mut [u8], writes: bool) {
+    pub unsafe fn transfer(
+        &self,
+        level: u32,
+        format: Format,
+        size: [usize; 3],
+        bytes: &mut [u8],
+        writes: bool,
+    ) {
         if self.target == RENDERBUFFER {
             // SAFETY: the scratch texture has the size that the caller vouches for.
-            let transfer = |scratch: &Self| unsafe { scratch.transfer(0, format, size, bytes, writes) };
+            let transfer =
+                |scratch: &Self| unsafe { scratch.transfer(0, format, size, bytes, writes) };
             return self.through_texture(format, size, writes, transfer);
         }
-        let ([width, height, depth], Format { layout, scalar, .. }) = (size.map(|length| length as i32), format);
-        let (level, is_volume) = (level as i32, [TEXTURE_3D, TEXTURE_2D_ARRAY].contains(&self.target));
-        for (part, bytes) in self.parts().zip(bytes.chunks_mut(bytes.len() / self.parts().len())) {
+        let ([width, height, depth], Format { layout, scalar, .. }) =
+            (size.map(|length| length as i32), format);
+        let (level, is_volume) = (
+            level as i32,
+            [TEXTURE_3D, TEXTURE_2D_ARRAY].contains(&self.target),
+        );
+        for (part, bytes) in self
+            .parts()
+            .zip(bytes.chunks_mut(bytes.len() / self.parts().len()))
+        {
             let pixels = bytes.as_mut_ptr().cast();
             // SAFETY: rows are packed, and the caller vouches that `bytes` holds all of this part.
             unsafe {
                 match (writes, is_volume) {
-                    (true, true) => TexSubImage3D(part, level, 0, 0, 0, width, height, depth, layout, scalar, pixels),
-                    (true, false) => TexSubImage2D(part, level, 0, 0, width, height, layout, scalar, pixels),
+                    (true, true) => TexSubImage3D(
+                        part, level, 0, 0, 0, width, height, depth, layout, scalar, pixels,
+                    ),
+                    (true, false) => {
+                        TexSubImage2D(part, level, 0, 0, width, height, layout, scalar, pixels)
+                    }
                     _ if !self.is_gles => GetTexImage(part, level, layout, scalar, pixels),
                     (_, false) if format.internal == RGBA8 => {
                         let saved = integer(READ_FRAMEBUFFER_BINDING);
                         let framebuffer = ask(|name| GenFramebuffers(1, name.cast()));
                         BindFramebuffer(READ_FRAMEBUFFER, framebuffer);
-                        FramebufferTexture2D(READ_FRAMEBUFFER, COLOR_ATTACHMENT0, part, self.name, level);
+                        FramebufferTexture2D(
+                            READ_FRAMEBUFFER,
+                            COLOR_ATTACHMENT0,
+                            part,
+                            self.name,
+                            level,
+                        );
                         ReadPixels(0, 0, width, height, layout, scalar, pixels);
                         BindFramebuffer(READ_FRAMEBUFFER, saved);
                         DeleteFramebuffers(1, &framebuffer);
@@ -188,7 +284,8 @@ impl Drop for Bound {
     fn drop(&mut self) {
         self.bind(self.saved_bindings);
         for ((setting, _), value) in PIXEL_STORE.iter().zip(&self.saved_store) {
-            // SAFETY: the context of `new` is still current, as a `Bound` lives within one driver call.
+            // SAFETY: the context of `new` is still current, as a `Bound` lives within one driver
+            // call.
             unsafe { PixelStorei(*setting, *value as i32) };
         }
     }

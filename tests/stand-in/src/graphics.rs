@@ -51,11 +51,20 @@ pub struct Mapping {
 
 impl Resource {
     pub fn new(origin: Origin, object: Object, flags: u32) -> Self {
-        Self { origin, object, flags, status: Status::Unmapped }
+        Self {
+            origin,
+            object,
+            flags,
+            status: Status::Unmapped,
+        }
     }
 
     pub fn mapping(&self) -> Outcome<&Mapping> {
-        if let Status::Mapped(mapping) = &self.status { Ok(mapping) } else { Err(NOT_MAPPED) }
+        if let Status::Mapped(mapping) = &self.status {
+            Ok(mapping)
+        } else {
+            Err(NOT_MAPPED)
+        }
     }
 
     fn require_unmapped(&self) -> Outcome {
@@ -78,7 +87,9 @@ impl Resource {
         if let Origin::D3d(resource) = &self.origin {
             return resource.transfer(level, bytes, writes);
         }
-        let Some(name) = self.origin.reachable_gl_name() else { return };
+        let Some(name) = self.origin.reachable_gl_name() else {
+            return;
+        };
         match self.object {
             Object::Image(image) => image.transfer(name, level, bytes, writes),
             Object::Buffer(_) => match Bound::new(name) {
@@ -115,7 +126,9 @@ impl Origin {
 
 impl State {
     fn require_access(&mut self, handles: &[usize]) -> Outcome {
-        handles.iter().try_for_each(|handle| self.resources.get(*handle)?.origin.require_access())
+        handles
+            .iter()
+            .try_for_each(|handle| self.resources.get(*handle)?.origin.require_access())
     }
 
     fn map(&mut self, handle: usize) -> Outcome {
@@ -126,7 +139,8 @@ impl State {
             self.blocks.get(address)?.read_only = resource.flags == READ_ONLY;
             if resource.flags != WRITE_DISCARD {
                 // SAFETY: the block was just allocated with this size.
-                let bytes = unsafe { from_raw_parts_mut(with_exposed_provenance_mut(address), size) };
+                let bytes =
+                    unsafe { from_raw_parts_mut(with_exposed_provenance_mut(address), size) };
                 resource.transfer(level, bytes, false);
             }
             addresses.push(address);
@@ -135,13 +149,21 @@ impl State {
             Object::Buffer(_) => None,
             Object::Image(image) => Some(self.lend_arrays(image, &addresses)),
         };
-        self.resources.get(handle).map(|resource| resource.status = Status::Mapped(Mapping { addresses, arrays }))
+        self.resources
+            .get(handle)
+            .map(|resource| resource.status = Status::Mapped(Mapping { addresses, arrays }))
     }
 
     fn unmap(&mut self, handle: usize, lane: Lane, has_access: bool) -> Outcome {
         let resource = self.resources.get(handle)?;
-        let next = if has_access { Status::Unmapped } else { Status::Stuck };
-        let Status::Mapped(mapping) = std::mem::replace(&mut resource.status, next) else { return Err(NOT_MAPPED) };
+        let next = if has_access {
+            Status::Unmapped
+        } else {
+            Status::Stuck
+        };
+        let Status::Mapped(mapping) = std::mem::replace(&mut resource.status, next) else {
+            return Err(NOT_MAPPED);
+        };
         let mut ordered = self.timeline.before(lane).clone();
         ordered.join(&self.timeline.finished);
         for (level, address) in (0..).zip(mapping.addresses) {
@@ -151,11 +173,14 @@ impl State {
             }
             if !block.read_only {
                 // SAFETY: `block` keeps these bytes alive.
-                let bytes = unsafe { from_raw_parts_mut(with_exposed_provenance_mut(address), block.size) };
+                let bytes =
+                    unsafe { from_raw_parts_mut(with_exposed_provenance_mut(address), block.size) };
                 resource.transfer(level, bytes, true);
             }
         }
-        mapping.arrays.map_or(Ok(()), |arrays| self.take_back_arrays(arrays))
+        mapping
+            .arrays
+            .map_or(Ok(()), |arrays| self.take_back_arrays(arrays))
     }
 }
 

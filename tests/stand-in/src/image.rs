@@ -37,14 +37,22 @@ pub fn array_flags(register_flags: u32) -> u32 {
 impl Image {
     #[cfg(windows)]
     pub fn of_d3d(descriptor: Descriptor, levels: u32) -> Self {
-        Self { gl: None, base_level: 0, levels, descriptor }
+        Self {
+            gl: None,
+            base_level: 0,
+            levels,
+            descriptor,
+        }
     }
 
     fn inspect(target: u32, name: u32, register_flags: u32) -> Outcome<Self> {
         binding_query(target).ok_or(INVALID_VALUE)?;
         let bound = Bound::new(target, name).ok_or(INVALID_HANDLE)?;
         let base_level = bound.base_level();
-        let Level { size: [width, height, depth], internal } = bound.level(base_level).ok_or(INVALID_VALUE)?;
+        let Level {
+            size: [width, height, depth],
+            internal,
+        } = bound.level(base_level).ok_or(INVALID_VALUE)?;
         let format = Format::of(internal).ok_or(INVALID_VALUE)?;
         let (depth, mut flags) = match target {
             gl::TEXTURE_3D => (depth, 0),
@@ -52,25 +60,51 @@ impl Image {
             gl::TEXTURE_CUBE_MAP => (depth, array::CUBE),
             _ => (0, 0),
         };
-        require(register_flags & REGISTER_GATHER == 0 || target != gl::TEXTURE_3D, INVALID_VALUE)?;
+        require(
+            register_flags & REGISTER_GATHER == 0 || target != gl::TEXTURE_3D,
+            INVALID_VALUE,
+        )?;
         flags |= array_flags(register_flags);
-        let descriptor =
-            Descriptor { size: [width, height, depth], format: format.cuda, channels: format.channels, flags };
+        let descriptor = Descriptor {
+            size: [width, height, depth],
+            format: format.cuda,
+            channels: format.channels,
+            flags,
+        };
         // The driver offers a whole chain, even if GL has only a part of it.
-        let levels = if bound.level(base_level + 1).is_some() { descriptor.most_levels() } else { 1 };
-        Ok(Self { gl: Some((target, format)), base_level, levels, descriptor })
+        let levels = if bound.level(base_level + 1).is_some() {
+            descriptor.most_levels()
+        } else {
+            1
+        };
+        Ok(Self {
+            gl: Some((target, format)),
+            base_level,
+            levels,
+            descriptor,
+        })
     }
 
     pub fn level_bytes(&self) -> Vec<usize> {
-        (0..self.levels).map(|level| self.descriptor.level(level).bytes()).collect()
+        (0..self.levels)
+            .map(|level| self.descriptor.level(level).bytes())
+            .collect()
     }
 
-    /// Reads a level into `bytes` or, if it `writes`, the other way round. Does nothing if GL's level has changed.
+    /// Reads a level into `bytes` or, if it `writes`, the other way round. Does nothing if GL's
+    /// level has changed.
     pub fn transfer(&self, name: u32, level: u32, bytes: &mut [u8], writes: bool) {
-        let Some((target, format)) = self.gl else { return };
+        let Some((target, format)) = self.gl else {
+            return;
+        };
         let (descriptor, gl_level) = (self.descriptor.level(level), self.base_level + level);
-        let registered = Level { size: descriptor.size.map(|length| length.max(1)), internal: format.internal };
-        if let Some(bound) = Bound::new(target, name).filter(|bound| bound.level(gl_level) == Some(registered)) {
+        let registered = Level {
+            size: descriptor.size.map(|length| length.max(1)),
+            internal: format.internal,
+        };
+        if let Some(bound) =
+            Bound::new(target, name).filter(|bound| bound.level(gl_level) == Some(registered))
+        {
             assert_eq!(bytes.len(), descriptor.bytes());
             // SAFETY: the level's size and the slice's length were just checked.
             unsafe { bound.transfer(gl_level, format, registered.size, bytes, writes) };
@@ -83,25 +117,41 @@ impl State {
     pub fn lend_arrays(&mut self, image: Image, addresses: &[usize]) -> Lent {
         let (mut levels, mut layers) = (Vec::new(), Vec::new());
         for (level, &address) in (0..).zip(addresses) {
-            let mut add = |descriptor, address| self.arrays.add(Array { descriptor, address, lent: true });
+            let mut add = |descriptor, address| {
+                self.arrays.add(Array {
+                    descriptor,
+                    address,
+                    lent: true,
+                })
+            };
             let mut whole = image.descriptor.level(level);
             let (mut layer, mut count) = (whole, 1);
             if whole.has_layers() {
                 count = std::mem::take(&mut layer.size[2]);
                 layer.flags &= !(array::LAYERED | array::CUBE);
             }
-            layers.push((0..count).map(|index| add(layer, address + index * layer.bytes())).collect());
+            layers.push(
+                (0..count)
+                    .map(|index| add(layer, address + index * layer.bytes()))
+                    .collect(),
+            );
             if whole.flags & array::CUBE != 0 {
                 whole.size[2] = 0;
             }
             levels.push(add(whole, address));
         }
-        Lent { mipmapped: self.mipmapped.add(Mipmapped { levels, lent: true }), layers }
+        Lent {
+            mipmapped: self.mipmapped.add(Mipmapped { levels, lent: true }),
+            layers,
+        }
     }
 
     pub fn take_back_arrays(&mut self, lent: Lent) -> Outcome {
         let levels = self.mipmapped.remove(lent.mipmapped)?.levels;
-        levels.into_iter().chain(lent.layers.concat()).try_for_each(|array| self.arrays.remove(array).map(drop))
+        levels
+            .into_iter()
+            .chain(lent.layers.concat())
+            .try_for_each(|array| self.arrays.remove(array).map(drop))
     }
 
     fn mapped_image(&mut self, resource: usize) -> Outcome<(Image, &Lent)> {

@@ -1,12 +1,12 @@
 //! A stand-in for the CUDA driver library, for tests on machines without a GPU.
 //!
-//! It gives the answers measured on a real driver, the lenient ones included. Device memory is host memory, and no
-//! kernel runs. Work takes effect at once but counts as running until it is waited for, so a missing wait is caught
-//! every time. Misuse is recorded as a violation; see `control`.
+//! It gives the answers measured on a real driver, the lenient ones included. Device memory is host
+//! memory, and no kernel runs. Work takes effect at once but counts as running until it is waited
+//! for, so a missing wait is caught every time. Misuse is recorded as a violation; see `control`.
 #![allow(non_snake_case)]
 
-/// Exports driver functions. A body gets the locked state, under the name given first, and returns an `Outcome`.
-/// Each function says what it [`Needs`](state::Needs).
+/// Exports driver functions. A body gets the locked state, under the name given first, and returns
+/// an `Outcome`. Each function says what it [`Needs`](state::Needs).
 macro_rules! exports {
     ($state:ident; $($needs:ident fn $name:ident($($argument:ident: $type:ty),*) $body:block)*) => {$(
         /// # Safety

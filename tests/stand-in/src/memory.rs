@@ -34,7 +34,9 @@ struct Use {
 impl Block {
     /// Whether some use is not among `finished`.
     pub fn is_in_use(&self, finished: &Clock) -> bool {
-        self.uses.iter().any(|earlier| !finished.includes(earlier.work))
+        self.uses
+            .iter()
+            .any(|earlier| !finished.includes(earlier.work))
     }
 }
 
@@ -46,8 +48,20 @@ impl State {
     pub fn allocate(&mut self, kind: Kind, size: usize) -> Outcome<usize> {
         require(size <= self.free_memory(), OUT_OF_MEMORY)?;
         let mut storage = vec![GARBAGE; size + ALIGNMENT];
-        let address = storage.as_mut_ptr().expose_provenance().next_multiple_of(ALIGNMENT);
-        self.blocks.0.insert(address, Block { kind, size, read_only: false, uses: Vec::new(), _storage: storage });
+        let address = storage
+            .as_mut_ptr()
+            .expose_provenance()
+            .next_multiple_of(ALIGNMENT);
+        self.blocks.0.insert(
+            address,
+            Block {
+                kind,
+                size,
+                read_only: false,
+                uses: Vec::new(),
+                _storage: storage,
+            },
+        );
         Ok(address)
     }
 
@@ -71,27 +85,48 @@ impl State {
     /// The start of the block that holds all these bytes, which must exist.
     pub fn block_holding(&self, address: usize, length: usize) -> Outcome<usize> {
         let bytes = address..address.saturating_add(length);
-        self.block_at(address).filter(|start| bytes.end <= start + self.blocks.0[start].size).ok_or_else(|| {
-            violation(format_args!("{bytes:#x?} is out of bounds, or no longer allocated"));
-            INVALID_VALUE
-        })
+        self.block_at(address)
+            .filter(|start| bytes.end <= start + self.blocks.0[start].size)
+            .ok_or_else(|| {
+                violation(format_args!(
+                    "{bytes:#x?} is out of bounds, or no longer allocated"
+                ));
+                INVALID_VALUE
+            })
     }
 
-    /// Checks that `work` may use these bytes, and remembers that it does. A length of 0 stands for an unknown part.
+    /// Checks that `work` may use these bytes, and remembers that it does. A length of 0 stands for
+    /// an unknown part.
     pub fn touch(&mut self, work: Work, address: usize, length: usize, writes: bool) -> Outcome {
-        let (start, bytes) = (self.block_holding(address, length)?, address..address + length);
+        let (start, bytes) = (
+            self.block_holding(address, length)?,
+            address..address + length,
+        );
         let block = self.blocks.get(start)?;
         if writes && block.read_only {
             violation("a write to a read-only mapping");
         }
-        block.uses.retain(|earlier| !self.timeline.finished.includes(earlier.work));
+        block
+            .uses
+            .retain(|earlier| !self.timeline.finished.includes(earlier.work));
         let before = self.timeline.before(work.0);
-        let overlaps = |other: &Range<usize>| other.start.max(bytes.start) < other.end.min(bytes.end);
-        if block.uses.iter().any(|u| (writes || u.writes) && overlaps(&u.bytes) && !before.includes(u.work)) {
+        let overlaps =
+            |other: &Range<usize>| other.start.max(bytes.start) < other.end.min(bytes.end);
+        if block
+            .uses
+            .iter()
+            .any(|u| (writes || u.writes) && overlaps(&u.bytes) && !before.includes(u.work))
+        {
             violation("it races with work on another stream");
         }
-        block.uses.retain(|u| (u.work.0, &u.bytes, u.writes) != (work.0, &bytes, writes));
-        block.uses.push(Use { work, bytes, writes });
+        block
+            .uses
+            .retain(|u| (u.work.0, &u.bytes, u.writes) != (work.0, &bytes, writes));
+        block.uses.push(Use {
+            work,
+            bytes,
+            writes,
+        });
         Ok(())
     }
 }

@@ -25,12 +25,20 @@ pub struct Function {
 
 /// The code and the log with which the compiler would refuse this.
 fn complaint(ptx: &str) -> Option<(u32, &'static str)> {
-    let version = ptx.split(".version").nth(1).and_then(|rest| rest.split_whitespace().next()?.parse::<f32>().ok());
+    let version = ptx
+        .split(".version")
+        .nth(1)
+        .and_then(|rest| rest.split_whitespace().next()?.parse::<f32>().ok());
     match version {
         None => Some((INVALID_IMAGE, "")),
         // Not measured: it plays a driver that gives the cause only in the log.
-        Some(version) if version >= 99.0 => Some((INVALID_PTX, "ptxas fatal   : Unsupported .version")),
-        Some(version) if version > 9.0 => Some((UNSUPPORTED_PTX_VERSION, "ptxas fatal   : Unsupported .version")),
+        Some(version) if version >= 99.0 => {
+            Some((INVALID_PTX, "ptxas fatal   : Unsupported .version"))
+        }
+        Some(version) if version > 9.0 => Some((
+            UNSUPPORTED_PTX_VERSION,
+            "ptxas fatal   : Unsupported .version",
+        )),
         _ if ptx.matches('{').count() != ptx.matches('}').count() => {
             Some((INVALID_PTX, "ptxas fatal   : syntax error"))
         }
@@ -44,14 +52,26 @@ fn parse_entry(module: usize, text: &str) -> Option<Function> {
     let (mut parameters, mut end) = (Vec::new(), 0usize);
     for parameter in list.split(".param").skip(1) {
         let words = || parameter.split_whitespace();
-        let bits: usize = words().find_map(|word| word.strip_prefix('.')?.get(1..)?.parse().ok())?;
-        let count = parameter.split(['[', ']']).nth(1).map_or(Some(1), |count| count.parse().ok())?;
-        let alignment = words().skip_while(|word| *word != ".align").nth(1).and_then(|word| word.parse().ok());
+        let bits: usize =
+            words().find_map(|word| word.strip_prefix('.')?.get(1..)?.parse().ok())?;
+        let count = parameter
+            .split(['[', ']'])
+            .nth(1)
+            .map_or(Some(1), |count| count.parse().ok())?;
+        let alignment = words()
+            .skip_while(|word| *word != ".align")
+            .nth(1)
+            .and_then(|word| word.parse().ok());
         let offset = end.next_multiple_of(alignment.unwrap_or(bits / 8));
         parameters.push((offset, bits / 8 * count));
         end = offset + bits / 8 * count;
     }
-    Some(Function { module, name: name.trim().into(), parameters, shared_bytes: 48 << 10 })
+    Some(Function {
+        module,
+        name: name.trim().into(),
+        parameters,
+        shared_bytes: 48 << 10,
+    })
 }
 
 exports! { state;

@@ -36,25 +36,50 @@ const PITCHED: u32 = 3;
 
 impl State {
     fn addresses(&mut self, resource: &ResourceDesc) -> Outcome<Vec<usize>> {
-        let &ResourceDesc { kind, handle, format, channels, width, height, pitch } = resource;
+        let &ResourceDesc {
+            kind,
+            handle,
+            format,
+            channels,
+            width,
+            height,
+            pitch,
+        } = resource;
         let arrays = match kind {
             ARRAY => vec![handle],
             MIPMAPPED_ARRAY => self.mipmapped.get(handle)?.levels.clone(),
             LINEAR | PITCHED => {
                 let row = width.saturating_mul(texel_size(format, channels)?);
                 require(width > 0 && handle % TEXTURE_ALIGNMENT == 0, INVALID_VALUE)?;
-                require(kind == LINEAR || (height > 0 && row <= pitch && pitch % PITCH_ALIGNMENT == 0), INVALID_VALUE)?;
-                let bytes = if kind == LINEAR { width } else { (height - 1) * pitch + row };
+                require(
+                    kind == LINEAR || (height > 0 && row <= pitch && pitch % PITCH_ALIGNMENT == 0),
+                    INVALID_VALUE,
+                )?;
+                let bytes = if kind == LINEAR {
+                    width
+                } else {
+                    (height - 1) * pitch + row
+                };
                 return self.block_holding(handle, bytes).map(|_| vec![handle]);
             }
             _ => return Err(INVALID_VALUE),
         };
-        arrays.into_iter().map(|array| Ok(self.arrays.get(array)?.address)).collect()
+        arrays
+            .into_iter()
+            .map(|array| Ok(self.arrays.get(array)?.address))
+            .collect()
     }
 
     fn create_object(&mut self, resource: &ResourceDesc, is_surface: bool) -> Outcome<usize> {
         let (addresses, handle) = (self.addresses(resource)?, TAG | new_handle());
-        self.objects.0.insert(handle, Object { is_surface, addresses, launches: Vec::new() });
+        self.objects.0.insert(
+            handle,
+            Object {
+                is_surface,
+                addresses,
+                launches: Vec::new(),
+            },
+        );
         Ok(handle)
     }
 
@@ -63,7 +88,11 @@ impl State {
         if object.is_surface != is_surface {
             violation("the object is of the other kind");
         }
-        if !object.launches.iter().all(|work| self.timeline.finished.includes(*work)) {
+        if !object
+            .launches
+            .iter()
+            .all(|work| self.timeline.finished.includes(*work))
+        {
             violation("a queued kernel still uses the object");
         }
         Ok(())
@@ -77,7 +106,11 @@ impl State {
         let object = self.objects.get(argument)?;
         object.launches.retain(|earlier| earlier.0 != work.0);
         object.launches.push(work);
-        object.addresses.clone().into_iter().try_for_each(|address| self.touch(work, address, 0, false))
+        object
+            .addresses
+            .clone()
+            .into_iter()
+            .try_for_each(|address| self.touch(work, address, 0, false))
     }
 }
 

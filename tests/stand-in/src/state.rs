@@ -65,7 +65,10 @@ pub fn call(name: &'static str, needs: Needs, body: impl FnOnce(&mut State) -> O
 
 /// Records misuse, which a real driver may punish with anything from nothing to a crash.
 pub fn violation(what: impl std::fmt::Display) {
-    VIOLATIONS.lock().unwrap().push(format!("{}: {what}", CALL.get()));
+    VIOLATIONS
+        .lock()
+        .unwrap()
+        .push(format!("{}: {what}", CALL.get()));
 }
 
 /// Never repeats, so that a dead handle stays dead.
@@ -92,15 +95,22 @@ impl<T> Table<T> {
     }
 
     pub fn get(&mut self, handle: usize) -> Outcome<&mut T> {
-        self.0.get_mut(&handle).ok_or_else(|| Self::dead("use", handle))
+        self.0
+            .get_mut(&handle)
+            .ok_or_else(|| Self::dead("use", handle))
     }
 
     pub fn remove(&mut self, handle: usize) -> Outcome<T> {
-        self.0.remove(&handle).ok_or_else(|| Self::dead("release", handle))
+        self.0
+            .remove(&handle)
+            .ok_or_else(|| Self::dead("release", handle))
     }
 
     fn dead(action: &str, handle: usize) -> u32 {
-        violation(format_args!("{action} of the dead or unknown {} {handle:#x}", std::any::type_name::<T>()));
+        violation(format_args!(
+            "{action} of the dead or unknown {} {handle:#x}",
+            std::any::type_name::<T>()
+        ));
         INVALID_HANDLE
     }
 }

@@ -31,21 +31,34 @@ impl State {
     /// What a stream handle means on this thread.
     pub fn lane(&mut self, handle: usize) -> Outcome<Lane> {
         Ok(match handle {
-            0 | 1 => Lane { context: self.current_context()?, stream: Which::Legacy },
-            2 => Lane { context: self.current_context()?, stream: Which::PerThread(std::thread::current().id()) },
-            _ => Lane { context: self.streams.get(handle)?.context, stream: Which::Created(handle) },
+            0 | 1 => Lane {
+                context: self.current_context()?,
+                stream: Which::Legacy,
+            },
+            2 => Lane {
+                context: self.current_context()?,
+                stream: Which::PerThread(std::thread::current().id()),
+            },
+            _ => Lane {
+                context: self.streams.get(handle)?.context,
+                stream: Which::Created(handle),
+            },
         })
     }
 
     /// As `lane`, for a call that a capture cannot hold.
     pub fn uncaptured_lane(&mut self, handle: usize) -> Outcome<Lane> {
-        self.streams.0.get_mut(&handle).map_or(Ok(()), Stream::refuse_capture)?;
+        self.streams
+            .0
+            .get_mut(&handle)
+            .map_or(Ok(()), Stream::refuse_capture)?;
         self.lane(handle)
     }
 }
 
 pub fn check_context(lane: Lane, context: usize) -> Outcome {
-    require(lane.context == context, INVALID_HANDLE).inspect_err(|_| violation("the stream is of another context"))
+    require(lane.context == context, INVALID_HANDLE)
+        .inspect_err(|_| violation("the stream is of another context"))
 }
 
 exports! { state;

@@ -30,7 +30,10 @@ impl Clock {
     }
 
     pub fn covers(&self, other: &Self) -> bool {
-        other.0.iter().all(|(lane, number)| self.includes((*lane, *number)))
+        other
+            .0
+            .iter()
+            .all(|(lane, number)| self.includes((*lane, *number)))
     }
 
     pub fn join(&mut self, other: &Self) {
@@ -52,7 +55,11 @@ impl Timeline {
     /// The work that comes before whatever is queued on `lane` next.
     pub fn before(&mut self, lane: Lane) -> &mut Clock {
         let mut implied = Clock::default();
-        for (other, clock) in self.lanes.iter().filter(|(other, _)| other.context == lane.context) {
+        for (other, clock) in self
+            .lanes
+            .iter()
+            .filter(|(other, _)| other.context == lane.context)
+        {
             if let (Which::Legacy, Which::PerThread(_)) | (Which::PerThread(_), Which::Legacy) =
                 (lane.stream, other.stream)
             {
@@ -71,6 +78,9 @@ impl Timeline {
     }
 
     pub fn finish_context(&mut self, context: usize) {
-        self.lanes.iter().filter(|(lane, _)| lane.context == context).for_each(|(_, clock)| self.finished.join(clock));
+        self.lanes
+            .iter()
+            .filter(|(lane, _)| lane.context == context)
+            .for_each(|(_, clock)| self.finished.join(clock));
     }
 }

@@ -127,11 +127,20 @@ macro_rules! common_methods {
 }
 
 impl Api for ID3D10Resource {
-    common_methods!(ID3D10Buffer, ID3D10Texture1D, ID3D10Texture2D, ID3D10Texture3D, (D3D10_USAGE_STAGING, CPU_ACCESS));
+    common_methods!(
+        ID3D10Buffer,
+        ID3D10Texture1D,
+        ID3D10Texture2D,
+        ID3D10Texture3D,
+        (D3D10_USAGE_STAGING, CPU_ACCESS)
+    );
 
     fn copy_to(&self, target: &Self) -> Result<()> {
         // SAFETY: both resources are alive, and Direct3D checks the rest.
-        unsafe { self.GetDevice().map(|device| device.CopyResource(target, self)) }
+        unsafe {
+            self.GetDevice()
+                .map(|device| device.CopyResource(target, self))
+        }
     }
 
     fn with_mapped(&self, subresource: u32, visit: impl FnOnce(Mapped)) -> Result<()> {
@@ -172,18 +181,28 @@ impl Api for ID3D11Resource {
     );
 
     fn copy_to(&self, target: &Self) -> Result<()> {
-        // SAFETY: both resources are alive, and Direct3D checks the rest. The driver's caller keeps other threads off
-        // the immediate context.
-        unsafe { self.GetDevice()?.GetImmediateContext().map(|context| context.CopyResource(target, self)) }
+        // SAFETY: both resources are alive, and Direct3D checks the rest. The driver's caller keeps
+        // other threads off the immediate context.
+        unsafe {
+            self.GetDevice()?
+                .GetImmediateContext()
+                .map(|context| context.CopyResource(target, self))
+        }
     }
 
     fn with_mapped(&self, subresource: u32, visit: impl FnOnce(Mapped)) -> Result<()> {
         let mut mapped = D3D11_MAPPED_SUBRESOURCE::default();
-        // SAFETY: the pointer is to a local, and only what was mapped is unmapped. The driver's caller keeps other threads off
-        // the immediate context.
+        // SAFETY: the pointer is to a local, and only what was mapped is unmapped. The driver's
+        // caller keeps other threads off the immediate context.
         unsafe {
             let context = self.GetDevice()?.GetImmediateContext()?;
-            context.Map(self, subresource, D3D11_MAP_READ_WRITE, 0, Some(&mut mapped))?;
+            context.Map(
+                self,
+                subresource,
+                D3D11_MAP_READ_WRITE,
+                0,
+                Some(&mut mapped),
+            )?;
             visit((mapped.pData.cast(), [mapped.RowPitch, mapped.DepthPitch]));
             context.Unmap(self, subresource);
         }

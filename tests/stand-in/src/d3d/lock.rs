@@ -1,7 +1,8 @@
-//! Finds out whether the caller holds a device's lock, which is what keeps it from racing with the application.
+//! Finds out whether the caller holds a device's lock, which is what keeps it from racing with the
+//! application.
 //!
-//! The lock does not tell who holds it, so another thread tries to take it. A slow machine can make that miss a
-//! violation, but never report a false one.
+//! The lock does not tell who holds it, so another thread tries to take it. A slow machine can make
+//! that miss a violation, but never report a false one.
 
 use crate::state::violation;
 use std::sync::{Condvar, Mutex, mpsc};
@@ -43,8 +44,12 @@ fn is_free(lock: ID3D10Multithread) -> bool {
     progress.recv_timeout(PATIENCE).is_ok()
 }
 
-/// A probe keeps a reference to the device until just after the caller has left the lock. This waits for that, but not
-/// for ever, as the caller may still be inside.
+/// A probe keeps a reference to the device until just after the caller has left the lock. This
+/// waits for that, but not for ever, as the caller may still be inside.
 pub fn wait_for_probes() {
-    drop(PROBE_ENDED.wait_timeout_while(PROBES.lock().unwrap(), Duration::from_secs(1), |probes| *probes > 0));
+    drop(PROBE_ENDED.wait_timeout_while(
+        PROBES.lock().unwrap(),
+        Duration::from_secs(1),
+        |probes| *probes > 0,
+    ));
 }

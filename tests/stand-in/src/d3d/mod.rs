@@ -1,4 +1,5 @@
-//! Direct3D 10 and 11. These answers follow NVIDIA's headers: they were not measured on a real driver.
+//! Direct3D 10 and 11. These answers follow NVIDIA's headers: they were not measured on a real
+//! driver.
 
 mod api;
 mod format;
@@ -37,7 +38,9 @@ fn cuda_device(adapter: &IDXGIAdapter) -> Outcome<i32> {
 
 fn cuda_device_under(device: &impl Interface) -> Outcome<i32> {
     // SAFETY: the call has no preconditions.
-    let adapter = device.cast().and_then(|device: IDXGIDevice| unsafe { device.GetAdapter() });
+    let adapter = device
+        .cast()
+        .and_then(|device: IDXGIDevice| unsafe { device.GetAdapter() });
     cuda_device(&adapter.map_err(|_| INVALID_VALUE)?)
 }
 
@@ -45,34 +48,54 @@ fn given<'a, I: Interface>(argument: &'a Ref<I>) -> Outcome<&'a I> {
     argument.as_ref().ok_or(INVALID_VALUE)
 }
 
-fn list_devices(count: Out<u32>, devices: Out<i32>, capacity: u32, device: &impl Interface, list: u32) -> Outcome {
+fn list_devices(
+    count: Out<u32>,
+    devices: Out<i32>,
+    capacity: u32,
+    device: &impl Interface,
+    list: u32,
+) -> Outcome {
     require((1..=3).contains(&list), INVALID_VALUE)?;
     let found = cuda_device_under(device)?;
     count.set(1)?;
-    if capacity > 0 { devices.set(found) } else { Ok(()) }
+    if capacity > 0 {
+        devices.set(found)
+    } else {
+        Ok(())
+    }
 }
 
 impl State {
     fn register_d3d<R: Api>(&mut self, resource: &R, flags: u32) -> Outcome<usize> {
-        require(flags & !(REGISTER_SURFACE | REGISTER_GATHER) == 0, INVALID_VALUE)?;
+        require(
+            flags & !(REGISTER_SURFACE | REGISTER_GATHER) == 0,
+            INVALID_VALUE,
+        )?;
         let (registered, object) = Registered::new(resource, flags)?;
         let is_same = |other: &Resource| matches!(&other.origin, Origin::D3d(other) if other.is_same(&registered));
         require(!self.resources.0.values().any(is_same), INVALID_HANDLE)?;
-        Ok(self.resources.add(Resource::new(Origin::D3d(registered), object, 0)))
+        Ok(self
+            .resources
+            .add(Resource::new(Origin::D3d(registered), object, 0)))
     }
 
     fn create_d3d_context<D: Interface>(&mut self, d3d: &D, device: i32) -> Outcome<usize> {
         device::check(device)?;
         require(cuda_device_under(d3d)? == device, INVALID_VALUE)?;
         let d3d_device = Some(Device(d3d.cast().map_err(|_| INVALID_VALUE)?, D::IID));
-        Ok(self.create_context(Context { d3d_device, ..Context::default() }))
+        Ok(self.create_context(Context {
+            d3d_device,
+            ..Context::default()
+        }))
     }
 
     /// The pointer is borrowed from the context: the headers promise the caller no reference.
     fn d3d_device<D: Interface>(&mut self) -> Outcome<*mut c_void> {
         let context = self.current_context()?;
         match &self.contexts.get(context)?.d3d_device {
-            Some(Device(device, api)) if *api == D::IID => Ok(device.cast::<D>().map_err(|_| UNKNOWN)?.as_raw()),
+            Some(Device(device, api)) if *api == D::IID => {
+                Ok(device.cast::<D>().map_err(|_| UNKNOWN)?.as_raw())
+            }
             _ => Err(INVALID_CONTEXT),
         }
     }
@@ -80,7 +103,11 @@ impl State {
 
 /// The same object gives the same address, whatever the interface.
 fn identity(object: &impl Interface) -> usize {
-    object.cast::<IUnknown>().expect("every COM object is an IUnknown").as_raw().addr()
+    object
+        .cast::<IUnknown>()
+        .expect("every COM object is an IUnknown")
+        .as_raw()
+        .addr()
 }
 
 macro_rules! d3d_exports {

@@ -1,4 +1,5 @@
-//! A registered buffer or texture. Its bytes pass through a staging copy, which any kind of resource allows.
+//! A registered buffer or texture. Its bytes pass through a staging copy, which any kind of
+//! resource allows.
 
 use super::api::{Api, Description};
 use super::{UNKNOWN, cuda_device_under, format, identity, lock};
@@ -26,22 +27,49 @@ impl Registered {
         let lock = resource.lock().map_err(|_| UNKNOWN)?;
         lock::check(&lock);
         require(
-            cuda_device_under(&lock).is_ok() && !description.is_multisampled && !is_back_buffer(resource),
+            cuda_device_under(&lock).is_ok()
+                && !description.is_multisampled
+                && !is_back_buffer(resource),
             UNKNOWN,
         )?;
         let (object, layout) = if description.levels == 0 {
             let size = description.size.map(|length| length as usize);
-            (Object::Buffer(size[0]), Descriptor { size, format: 0x01, channels: 1, flags: 0 })
+            (
+                Object::Buffer(size[0]),
+                Descriptor {
+                    size,
+                    format: 0x01,
+                    channels: 1,
+                    flags: 0,
+                },
+            )
         } else {
             let layout = array_descriptor(&description, array_flags(flags))?;
-            (Object::Image(Image::of_d3d(layout, description.levels)), layout)
+            (
+                Object::Image(Image::of_d3d(layout, description.levels)),
+                layout,
+            )
         };
         let (identity, resource) = (identity(resource), resource.clone());
         let transfer = move |level, bytes: &mut [u8], writes| {
-            let subresources = (0..description.layers).map(|layer| layer * description.levels + level);
-            transfer(&resource, subresources, layout.level(level).extent(), bytes, writes)
+            let subresources =
+                (0..description.layers).map(|layer| layer * description.levels + level);
+            transfer(
+                &resource,
+                subresources,
+                layout.level(level).extent(),
+                bytes,
+                writes,
+            )
         };
-        Ok((Self { identity, lock, transfer: Box::new(transfer) }, object))
+        Ok((
+            Self {
+                identity,
+                lock,
+                transfer: Box::new(transfer),
+            },
+            object,
+        ))
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
@@ -62,14 +90,19 @@ impl Registered {
 
 fn is_back_buffer(resource: &impl Interface) -> bool {
     // SAFETY: the call has no preconditions.
-    let usage = resource.cast().and_then(|resource: IDXGIResource| unsafe { resource.GetUsage() });
+    let usage = resource
+        .cast()
+        .and_then(|resource: IDXGIResource| unsafe { resource.GetUsage() });
     usage.is_ok_and(|usage| usage.contains(DXGI_USAGE_BACK_BUFFER))
 }
 
 fn array_descriptor(texture: &Description, mut flags: u32) -> Outcome<Descriptor> {
     let (format, channels) = format::of(texture.format).ok_or(UNKNOWN)?;
     let mut size = texture.size.map(|length| length as usize);
-    require(flags & array::GATHER == 0 || (size[1] > 0 && size[2] == 0), INVALID_VALUE)?;
+    require(
+        flags & array::GATHER == 0 || (size[1] > 0 && size[2] == 0),
+        INVALID_VALUE,
+    )?;
     if texture.layers > 1 {
         size[2] = texture.layers as usize;
         flags |= match (texture.is_cube, texture.layers) {
@@ -78,7 +111,12 @@ fn array_descriptor(texture: &Description, mut flags: u32) -> Outcome<Descriptor
             (false, _) => array::LAYERED,
         };
     }
-    Ok(Descriptor { size, format, channels, flags })
+    Ok(Descriptor {
+        size,
+        format,
+        channels,
+        flags,
+    })
 }
 
 /// `bytes` holds the subresources one after another, with packed rows.
@@ -92,15 +130,29 @@ fn transfer(
     let staging = resource.staging()?;
     // Before a write too, so that the other levels keep their texels.
     resource.copy_to(&staging)?;
-    for (bytes, subresource) in bytes.chunks_mut(bytes.len() / subresources.len()).zip(subresources) {
+    for (bytes, subresource) in bytes
+        .chunks_mut(bytes.len() / subresources.len())
+        .zip(subresources)
+    {
         staging.with_mapped(subresource, |(start, [row_pitch, slice_pitch])| {
             for (index, row) in bytes.chunks_mut(row_bytes).enumerate() {
-                let offset = index / height * slice_pitch as usize + index % height * row_pitch as usize;
-                // SAFETY: `bytes` was sized from the resource's own description, so the mapping has this row.
-                let mapped = unsafe { std::slice::from_raw_parts_mut(start.add(offset), row.len()) };
-                if writes { mapped.copy_from_slice(row) } else { row.copy_from_slice(mapped) }
+                let offset =
+                    index / height * slice_pitch as usize + index % height * row_pitch as usize;
+                // SAFETY: `bytes` was sized from the resource's own description, so the mapping has
+                // this row.
+                let mapped =
+                    unsafe { std::slice::from_raw_parts_mut(start.add(offset), row.len()) };
+                if writes {
+                    mapped.copy_from_slice(row)
+                } else {
+                    row.copy_from_slice(mapped)
+                }
             }
         })?;
     }
-    if writes { staging.copy_to(resource) } else { Ok(()) }
+    if writes {
+        staging.copy_to(resource)
+    } else {
+        Ok(())
+    }
 }

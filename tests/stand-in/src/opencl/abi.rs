@@ -21,15 +21,20 @@ impl List {
             return Err(INVALID_VALUE);
         }
         // SAFETY: by the type's invariant each index is within the list.
-        Ok((0..count as usize).map(|index| unsafe { self.0.add(index).read() }).collect())
+        Ok((0..count as usize)
+            .map(|index| unsafe { self.0.add(index).read() })
+            .collect())
     }
 
     /// The value of a key, in a list of pairs that ends in 0.
     pub fn property(&self, key: usize) -> Option<usize> {
         // SAFETY: reading stops at the 0.
         let item = |index| unsafe { self.0.add(index).read() };
-        let mut keys = (0..).step_by(2).take_while(|&index| !self.0.is_null() && item(index) != 0);
-        keys.find(|&index| item(index) == key).map(|index| item(index + 1))
+        let mut keys = (0..)
+            .step_by(2)
+            .take_while(|&index| !self.0.is_null() && item(index) != 0);
+        keys.find(|&index| item(index) == key)
+            .map(|index| item(index + 1))
     }
 }
 

@@ -22,7 +22,14 @@ impl State {
         Ok(())
     }
 
-    fn hand_over(&mut self, acquires: bool, queue: usize, objects: &[usize], waits: u32, list: &List) -> Outcome {
+    fn hand_over(
+        &mut self,
+        acquires: bool,
+        queue: usize,
+        objects: &[usize],
+        waits: u32,
+        list: &List,
+    ) -> Outcome {
         *self.calls.last_mut().unwrap() += &format!(" {} {waits}", objects.len());
         self.check_wait_list(queue, waits, list)?;
         crate::gl_context::current().ok_or_else(|| self.violation("no GL context is current"))?;
@@ -41,7 +48,8 @@ impl State {
     }
 
     fn complete(&mut self, event: usize) -> Outcome {
-        self.get(event).map(|event| event.kind = Kind::Event { is_complete: true })
+        self.get(event)
+            .map(|event| event.kind = Kind::Event { is_complete: true })
     }
 }
 

@@ -33,7 +33,13 @@ extern "C" fn stand_in_cl_cancel_failure() -> bool {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn stand_in_cl_take_calls(text: *mut u8, capacity: usize) {
     // SAFETY: the caller vouches for the room.
-    unsafe { write_text(&std::mem::take(&mut lock().calls).join("\n"), text, capacity) };
+    unsafe {
+        write_text(
+            &std::mem::take(&mut lock().calls).join("\n"),
+            text,
+            capacity,
+        )
+    };
 }
 
 /// Lists the violations and the live handles.
@@ -43,7 +49,10 @@ unsafe extern "C" fn stand_in_cl_take_calls(text: *mut u8, capacity: usize) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn stand_in_cl_problems(text: *mut u8, capacity: usize) {
     let state = lock();
-    let live = state.objects.values().map(|object| format!("alive: {:?}", object.kind));
+    let live = state
+        .objects
+        .values()
+        .map(|object| format!("alive: {:?}", object.kind));
     let lines = Vec::from_iter(state.violations.iter().cloned().chain(live));
     // SAFETY: the caller vouches for the room.
     unsafe { write_text(&lines.join("\n"), text, capacity) };

@@ -1,4 +1,5 @@
-//! Memory objects of GL objects. Their sizes come from GL, through the direct state access of version 4.5.
+//! Memory objects of GL objects. Their sizes come from GL, through the direct state access of
+//! version 4.5.
 
 use super::abi::*;
 use super::state::{Kind, State};
@@ -21,14 +22,20 @@ struct GlObject {
 
 impl GlObject {
     fn storage(self) -> [i32; 4] {
-        let Self { target, level, name } = self;
+        let Self {
+            target,
+            level,
+            name,
+        } = self;
         let ask = |parameter| {
             let mut value = 0;
             // SAFETY: callers have found a current context, and each parameter is one value.
             unsafe {
                 match target {
                     gl::ARRAY_BUFFER => gl::GetNamedBufferParameteriv(name, parameter, &mut value),
-                    gl::RENDERBUFFER => gl::GetNamedRenderbufferParameteriv(name, parameter, &mut value),
+                    gl::RENDERBUFFER => {
+                        gl::GetNamedRenderbufferParameteriv(name, parameter, &mut value)
+                    }
                     _ => gl::GetTextureLevelParameteriv(name, level, parameter, &mut value),
                 }
             }
@@ -36,10 +43,19 @@ impl GlObject {
         };
         match target {
             gl::ARRAY_BUFFER => [ask(gl::BUFFER_SIZE), 0, 0, 0],
-            gl::RENDERBUFFER => {
-                [ask(gl::RENDERBUFFER_WIDTH), ask(gl::RENDERBUFFER_HEIGHT), 0, ask(gl::RENDERBUFFER_INTERNAL_FORMAT)]
-            }
-            _ => [gl::TEXTURE_WIDTH, gl::TEXTURE_HEIGHT, gl::TEXTURE_DEPTH, gl::TEXTURE_INTERNAL_FORMAT].map(ask),
+            gl::RENDERBUFFER => [
+                ask(gl::RENDERBUFFER_WIDTH),
+                ask(gl::RENDERBUFFER_HEIGHT),
+                0,
+                ask(gl::RENDERBUFFER_INTERNAL_FORMAT),
+            ],
+            _ => [
+                gl::TEXTURE_WIDTH,
+                gl::TEXTURE_HEIGHT,
+                gl::TEXTURE_DEPTH,
+                gl::TEXTURE_INTERNAL_FORMAT,
+            ]
+            .map(ask),
         }
     }
 }
@@ -63,17 +79,35 @@ impl Memory {
 
 impl State {
     pub fn memory(&mut self, handle: usize) -> Outcome<&mut Memory> {
-        let Kind::Memory(memory) = &mut self.get(handle)?.kind else { return Err(INVALID_VALUE) };
+        let Kind::Memory(memory) = &mut self.get(handle)?.kind else {
+            return Err(INVALID_VALUE);
+        };
         Ok(memory)
     }
 
-    fn share(&mut self, context: usize, flags: u64, target: u32, level: i32, name: u32) -> Outcome<usize> {
+    fn share(
+        &mut self,
+        context: usize,
+        flags: u64,
+        target: u32,
+        level: i32,
+        name: u32,
+    ) -> Outcome<usize> {
         if !self.platform_of(context)?.shares() {
             return Err(INVALID_CONTEXT);
         }
         crate::gl_context::current().ok_or_else(|| self.violation("no GL context is current"))?;
-        let object = GlObject { target, level, name };
-        let memory = Memory { is_acquired: false, flags, object, storage: object.storage() };
+        let object = GlObject {
+            target,
+            level,
+            name,
+        };
+        let memory = Memory {
+            is_acquired: false,
+            flags,
+            object,
+            storage: object.storage(),
+        };
         if memory.storage[0] == 0 {
             return Err(INVALID_GL_OBJECT);
         }

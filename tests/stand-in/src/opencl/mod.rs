@@ -1,4 +1,5 @@
-//! A stand-in for the OpenCL library, with the calls that sharing with GL needs. It holds no data and runs no kernel.
+//! A stand-in for the OpenCL library, with the calls that sharing with GL needs. It holds no data
+//! and runs no kernel.
 //!
 //! Tests say which platforms there are. A command counts as running until it is waited for.
 

@@ -1,4 +1,5 @@
-//! Platforms, their devices, and contexts. Platform `n`, from 1, has the devices `2n` and `2n + 1`; GL runs on the second.
+//! Platforms, their devices, and contexts. Platform `n`, from 1, has the devices `2n` and `2n + 1`;
+//! GL runs on the second.
 
 use super::abi::*;
 use super::state::{Kind, State};
@@ -13,15 +14,22 @@ pub struct Platform {
     name: String,
     version: String,
     extensions: String,
-    /// `shares`; `ignores`, which accepts a sharing context and then no GL object; or the code of its refusal.
+    /// `shares`; `ignores`, which accepts a sharing context and then no GL object; or the code of
+    /// its refusal.
     behaviour: String,
 }
 
 impl Platform {
     pub fn parse(line: &str) -> Self {
         let mut fields = line.split('|').map(String::from);
-        let [name, version, extensions, behaviour] = std::array::from_fn(|_| fields.next().unwrap());
-        Self { name, version, extensions, behaviour }
+        let [name, version, extensions, behaviour] =
+            std::array::from_fn(|_| fields.next().unwrap());
+        Self {
+            name,
+            version,
+            extensions,
+            behaviour,
+        }
     }
 
     pub fn shares(&self) -> bool {
@@ -37,26 +45,42 @@ impl State {
     /// The device of any object's context.
     pub fn device_of(&mut self, object: usize) -> Outcome<usize> {
         let context = self.get(object)?.context;
-        let Kind::Context(device) = self.get(context)?.kind else { return Err(INVALID_CONTEXT) };
+        let Kind::Context(device) = self.get(context)?.kind else {
+            return Err(INVALID_CONTEXT);
+        };
         Ok(device)
     }
 
     pub fn platform_of(&mut self, object: usize) -> Outcome<Platform> {
-        self.device_of(object).map(|device| self.platforms[device / 2 - 1].clone())
+        self.device_of(object)
+            .map(|device| self.platforms[device / 2 - 1].clone())
     }
 
     pub fn needs_1_2(&mut self, object: usize) -> Outcome {
-        if self.platform_of(object)?.version == "1.1" { Err(self.violation("OpenCL 1.1 lacks it")) } else { Ok(()) }
+        if self.platform_of(object)?.version == "1.1" {
+            Err(self.violation("OpenCL 1.1 lacks it"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Gives the platform, and adds the window system to the record of the call.
     fn check_sharing(&mut self, properties: &List) -> Outcome<usize> {
         let platform = properties.property(CONTEXT_PLATFORM).ok_or(INVALID_VALUE)?;
-        let display = DISPLAYS.iter().find(|(key, _)| properties.property(*key).is_some_and(|display| display != 0));
+        let display = DISPLAYS.iter().find(|(key, _)| {
+            properties
+                .property(*key)
+                .is_some_and(|display| display != 0)
+        });
         let is_current = properties.property(GL_CONTEXT) == crate::gl_context::current();
-        let (_, system) = display.filter(|_| is_current).ok_or(INVALID_GL_SHAREGROUP_REFERENCE)?;
+        let (_, system) = display
+            .filter(|_| is_current)
+            .ok_or(INVALID_GL_SHAREGROUP_REFERENCE)?;
         *self.calls.last_mut().unwrap() += &format!(" {system}");
-        self.platforms[platform - 1].behaviour.parse().map_or(Ok(platform), Err)
+        self.platforms[platform - 1]
+            .behaviour
+            .parse()
+            .map_or(Ok(platform), Err)
     }
 }
 
@@ -115,10 +139,15 @@ cl_exports! { state;
 }
 
 #[unsafe(no_mangle)]
-extern "system" fn clGetExtensionFunctionAddressForPlatform(platform: usize, name: Text) -> *const () {
+extern "system" fn clGetExtensionFunctionAddressForPlatform(
+    platform: usize,
+    name: Text,
+) -> *const () {
     let mut state = super::state::lock();
     if state.platforms[platform - 1].version == "1.1" {
-        state.violations.push("OpenCL 1.1 lacks clGetExtensionFunctionAddressForPlatform".into());
+        state
+            .violations
+            .push("OpenCL 1.1 lacks clGetExtensionFunctionAddressForPlatform".into());
     }
     match &*name.read() {
         "clGetGLContextInfoKHR" => clGetGLContextInfoKHR as *const (),

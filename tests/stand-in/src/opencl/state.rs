@@ -45,7 +45,11 @@ pub fn lock() -> MutexGuard<'static, State> {
 pub fn call<T>(name: &'static str, body: impl FnOnce(&mut State) -> Outcome<T>) -> Outcome<T> {
     let mut state = lock();
     state.call = name;
-    if !["clGet", "clRetain", "clRelease"].iter().any(|prefix| name.starts_with(prefix)) || name.contains("GLContext") {
+    if !["clGet", "clRetain", "clRelease"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+        || name.contains("GLContext")
+    {
         state.calls.push(name.into());
     }
     if let Some(passes) = state.fault.filter(|_| !name.starts_with("clRelease")) {
@@ -68,7 +72,14 @@ impl State {
     pub fn add(&mut self, kind: Kind, context: Option<usize>) -> usize {
         self.handles += 1;
         let handle = 0x1000 + self.handles;
-        self.objects.insert(handle, Object { kind, context: context.unwrap_or(handle), references: 1 });
+        self.objects.insert(
+            handle,
+            Object {
+                kind,
+                context: context.unwrap_or(handle),
+                references: 1,
+            },
+        );
         handle
     }
 
@@ -84,7 +95,9 @@ impl State {
         object.references -= 1;
         if object.references == 0 {
             match self.objects.remove(&handle).unwrap().kind {
-                Kind::Memory(memory) if memory.is_acquired => return Err(self.violation("it is still acquired")),
+                Kind::Memory(memory) if memory.is_acquired => {
+                    return Err(self.violation("it is still acquired"));
+                }
                 Kind::Memory(_) | Kind::Context(_) if crate::gl_context::current().is_none() => {
                     return Err(self.violation("no GL context is current"));
                 }
