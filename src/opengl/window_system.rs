@@ -145,13 +145,8 @@ impl GlStrings {
 #[cfg(unix)]
 fn already_loaded(name: &str) -> Option<Library> {
     use libloading::os::unix::{Library, RTLD_LAZY};
-    const RTLD_NOLOAD: std::ffi::c_int = if cfg!(any(target_os = "linux", target_os = "android")) {
-        4
-    } else {
-        0x2000
-    };
     // SAFETY: nothing new is loaded, so no initialiser runs.
-    unsafe { Library::open(Some(name), RTLD_LAZY | RTLD_NOLOAD) }
+    unsafe { Library::open(Some(name), RTLD_LAZY | libc::RTLD_NOLOAD) }
         .ok()
         .map(Into::into)
 }

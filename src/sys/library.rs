@@ -91,15 +91,11 @@ pub(crate) fn error_name(code: c_uint) -> Option<&'static str> {
 
 #[cfg(unix)]
 fn watch_for_fork() {
-    type Handler = Option<extern "C" fn()>;
-    unsafe extern "C" {
-        fn pthread_atfork(prepare: Handler, parent: Handler, child: Handler) -> std::ffi::c_int;
-    }
     extern "C" fn in_child() {
         FORKED.store(true, Ordering::Relaxed);
     }
     // SAFETY: the handler only stores to an atomic, which is async-signal-safe.
-    if unsafe { pthread_atfork(None, None, Some(in_child)) } != 0 {
+    if unsafe { libc::pthread_atfork(None, None, Some(in_child)) } != 0 {
         report!(
             warn,
             "cannot watch for fork(): a forked child must not use CUDA"
