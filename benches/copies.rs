@@ -1,18 +1,15 @@
 //! Measures what a vertical flip adds to the GPU time of copying a 4K RGBA8 image. Every kind of
 //! copy is verified.
 
-#[path = "../examples/common/mod.rs"]
-mod common;
-
 use std::fmt::Write;
 
-use common::context::{Api, HiddenContext};
-use common::csv::CsvTarget;
-use common::{Fallible, gl_util};
 use cuda_interop::{
     Access, ArrayViewMut, CopySource, CudaArray2D, DeviceBuffer, DeviceViewMut, Flipped, GlTarget,
     ImageUse, PitchedBuffer, Result, Stream,
 };
+use support::context::{Api, HiddenContext};
+use support::csv::CsvTarget;
+use support::{Fallible, gl_util};
 
 type Pixel = [u8; 4];
 
@@ -128,8 +125,8 @@ fn median(mut times: Vec<f64>) -> f64 {
 }
 
 fn main() -> std::process::ExitCode {
-    common::logger::init();
-    common::exit_code(run())
+    support::logger::init();
+    support::exit_code(run())
 }
 
 fn run() -> Fallible {

@@ -1,16 +1,13 @@
 //! Measures how a frame's time per resource grows with the size of its batch. Every frame is
 //! verified.
 
-#[path = "../examples/common/mod.rs"]
-mod common;
-
 use std::fmt::Write;
 use std::time::Instant;
 
-use common::context::{Api, HiddenContext};
-use common::csv::CsvTarget;
-use common::{Fallible, gl_util};
 use cuda_interop::{Access, GraphicsResource, Stream, kind, map_all};
+use support::context::{Api, HiddenContext};
+use support::csv::CsvTarget;
+use support::{Fallible, gl_util};
 
 const BATCHES: [usize; 2] = [100, 1000];
 const WORDS_PER_BUFFER: usize = 1024;
@@ -70,8 +67,8 @@ impl Bench {
 }
 
 fn main() -> std::process::ExitCode {
-    common::logger::init();
-    common::exit_code(run())
+    support::logger::init();
+    support::exit_code(run())
 }
 
 fn run() -> Fallible {

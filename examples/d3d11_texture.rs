@@ -1,15 +1,13 @@
 //! A kernel writes a Direct3D 11 texture, which is then copied to the window.
 
-mod common;
-
-use common::{Fallible, exit_code, logger};
+use support::{Fallible, exit_code, logger};
 
 #[cfg(windows)]
 fn run() -> Fallible {
-    use common::args::{Args, DEFAULT_FRAMES};
-    use common::d3d::{self, Direct3d, Spec};
-    use common::{app, picture::Picture};
     use cuda_interop::{Access, ImageUse, LaunchConfig};
+    use support::args::{Args, DEFAULT_FRAMES};
+    use support::d3d::{self, Direct3d, Spec};
+    use support::{app, picture::Picture};
     use windows::Win32::Foundation::HWND;
     use windows::Win32::Graphics::Direct3D11::ID3D11Device;
 

@@ -2,14 +2,12 @@
 //! buffer and a texture from GL through a kernel and back. It exits with 0 only if a transport
 //! works.
 
-mod common;
-
-use common::context::{Api, HiddenContext};
-use common::{Fallible, gl_util};
 use cuda_interop::{
     Access, GlInterop, GlOptions, GlTarget, ImageUse, LaunchConfig, Module, Staging, Stream,
     diagnose,
 };
+use support::context::{Api, HiddenContext};
+use support::{Fallible, gl_util};
 
 /// Odd and unequal, so that a wrong pitch or swapped sides show.
 const WIDTH: u32 = 61;
@@ -17,8 +15,8 @@ const HEIGHT: u32 = 37;
 const LEN: u32 = WIDTH * HEIGHT;
 
 fn main() -> std::process::ExitCode {
-    common::logger::init();
-    common::exit_code(run())
+    support::logger::init();
+    support::exit_code(run())
 }
 
 fn run() -> Fallible {

@@ -1,10 +1,8 @@
 //! The whole job in the fewest lines: a kernel writes a vertex buffer, and OpenGL draws it.
 
-mod common;
-
-use common::context::{Api, HiddenContext};
-use common::{Fallible, Size, gl_util};
 use cuda_interop::{Access, GlOptions, LaunchConfig, Staging};
+use support::context::{Api, HiddenContext};
+use support::{Fallible, Size, gl_util};
 
 const POINTS: u32 = 1024;
 const VERTEX: &str = "#version 330 core
@@ -15,8 +13,8 @@ const FRAGMENT: &str = "#version 330 core
     void main() { colour = vec4(1.0); }";
 
 fn main() -> std::process::ExitCode {
-    common::logger::init();
-    common::exit_code(run())
+    support::logger::init();
+    support::exit_code(run())
 }
 
 fn run() -> Fallible {

@@ -1,17 +1,15 @@
 //! A kernel writes an image in a ring, and Vulkan copies it out. It opens no window.
 //!
-//! `common/vulkan.rs` shows how to open the device.
-
-mod common;
+//! `support/src/vulkan.rs` shows how to open the device.
 
 use std::process::ExitCode;
 
 use ash::vk;
-use common::args::{Args, DEFAULT_FRAMES};
-use common::picture::Picture;
-use common::vulkan::{Vulkan, whole_image};
-use common::{Fallible, exit_code, logger};
 use cuda_interop::{ImageSpec, LaunchConfig};
+use support::args::{Args, DEFAULT_FRAMES};
+use support::picture::Picture;
+use support::vulkan::{Vulkan, whole_image};
+use support::{Fallible, exit_code, logger};
 
 fn run() -> Fallible {
     let Some(args) = Args::from_env("cuda-interop vulkan_image (always headless)", &[])? else {

@@ -3,9 +3,6 @@
 //!
 //! To extend it, add a line to `case::CASES`, `ways::WAYS` or `targets::RATIOS`.
 
-#[path = "../../examples/common/mod.rs"]
-mod common;
-
 mod case;
 mod counters;
 mod measure;
@@ -15,13 +12,13 @@ mod report;
 mod targets;
 mod ways;
 
-use common::Fallible;
-use common::context::{Api, HiddenContext};
 use options::Options;
+use support::Fallible;
+use support::context::{Api, HiddenContext};
 
 fn main() -> std::process::ExitCode {
     counters::install_logger();
-    common::exit_code(run())
+    support::exit_code(run())
 }
 
 fn run() -> Fallible {
@@ -38,6 +35,6 @@ fn run() -> Fallible {
         measured.iter().for_each(report::print_row);
         rows.extend(measured);
     }
-    common::csv::CsvTarget(options.csv).write(&report::csv(&rows))?;
+    support::csv::CsvTarget(options.csv).write(&report::csv(&rows))?;
     targets::judge(&rows)
 }

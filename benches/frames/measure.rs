@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use crate::case::Case;
-use crate::common::Fallible;
 use crate::counters::{self, DriverCalls};
 use crate::probe::Probe;
 use crate::ways::{Frames, Gpu, Way};
+use support::Fallible;
 
 pub const RUNS: usize = 11;
 pub const TRACED_FRAMES: usize = 50;

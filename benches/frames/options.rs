@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::case::{CASES, Case};
-use crate::common::Fallible;
 use crate::ways::{WAYS, Way};
+use support::Fallible;
 
 const USAGE: &str = "usage: frames [--case NAME]... [--way NAME]... [--csv FILE]";
 

@@ -3,8 +3,8 @@
 use std::borrow::Borrow;
 
 use crate::case::{Case, Kind};
-use crate::common::gl_util::{self, Framebuffer};
-use crate::common::{Fallible, Size};
+use support::gl_util::{self, Framebuffer};
+use support::{Fallible, Size};
 
 /// The first, middle and last element.
 pub const POINTS: usize = 3;

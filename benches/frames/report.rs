@@ -1,8 +1,8 @@
 //! Writes the results: a table for people on stderr, and CSV.
 
-use crate::common::{Fallible, gl_util};
 use crate::measure::{RUNS, Row, TRACED_FRAMES};
 use crate::ways::Gpu;
+use support::{Fallible, gl_util};
 
 pub fn print_heading(gpu: &Gpu) -> Fallible {
     let (major, minor) = cuda_interop::driver_version()?;

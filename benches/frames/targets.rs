@@ -1,8 +1,8 @@
 //! What the results are held to.
 
-use crate::common::Fallible;
 use crate::measure::Row;
 use Bound::{AtLeast, AtMost};
+use support::Fallible;
 
 enum Bound {
     AtMost(f64),

@@ -6,8 +6,8 @@ use cuda_interop::{
     Region, Stream, kind, map_all,
 };
 
-use crate::common::gl_util::{self, Framebuffer};
-use crate::common::{Fallible, Size};
+use support::gl_util::{self, Framebuffer};
+use support::{Fallible, Size};
 
 pub struct Camera {
     /// Packed RGBA, top row first.

@@ -2,20 +2,18 @@
 //! would want them. The picture is made from that memory alone.
 
 mod camera;
-#[path = "../common/mod.rs"]
-mod common;
 
 use std::process::ExitCode;
 
 use camera::Camera;
-use common::app::{self, Frame, Scene};
-use common::args::Args;
-use common::gl_util::Framebuffer;
-use common::pillars::Pillars;
-use common::{Fallible, Size};
 use cuda_interop::{
     Access, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind,
 };
+use support::app::{self, Frame, Scene};
+use support::args::Args;
+use support::gl_util::Framebuffer;
+use support::pillars::Pillars;
+use support::{Fallible, Size};
 
 /// Everything that depends on the size.
 struct Images {

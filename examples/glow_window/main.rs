@@ -4,8 +4,6 @@
 //! Start by copying this folder. `common` only reads the command line, prints the log and saves the
 //! picture.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod renderer;
 
 use std::error::Error;
@@ -13,8 +11,6 @@ use std::num::NonZeroU32;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use common::args::{Args, DEFAULT_FRAMES};
-use common::picture::Picture;
 use glutin::config::ConfigTemplateBuilder;
 use glutin::context::{ContextAttributesBuilder, PossiblyCurrentContext};
 use glutin::display::GetGlDisplay;
@@ -22,6 +18,8 @@ use glutin::prelude::*;
 use glutin::surface::{Surface, SwapInterval, WindowSurface};
 use glutin_winit::{DisplayBuilder, GlWindow};
 use renderer::Renderer;
+use support::args::{Args, DEFAULT_FRAMES};
+use support::picture::Picture;
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
 use winit::event::WindowEvent;
@@ -122,7 +120,7 @@ impl App {
             events.exit();
             let size = view.renderer.size();
             Picture::from_bottom_up(
-                common::Size::new(size.width, size.height),
+                support::Size::new(size.width, size.height),
                 &view.renderer.read_pixels(),
             )
             .save_and_check(&self.args)?;
@@ -193,6 +191,6 @@ fn run() -> Result {
 
 fn main() -> ExitCode {
     // The crate logs a fall back to staging, and a failure in a drop.
-    common::logger::init();
-    common::exit_code(run())
+    support::logger::init();
+    support::exit_code(run())
 }

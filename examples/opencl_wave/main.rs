@@ -1,19 +1,16 @@
 //! A sea at sunset. Each frame, an OpenCL kernel moves the vertices of a mesh that OpenGL draws. It
 //! needs no CUDA.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::process::ExitCode;
 
-use common::app::{self, Frame, Scene};
-use common::args::Args;
-use common::gl_util::{self, FullScreenTriangle, uniform};
-use common::{Fallible, Size};
 use cuda_interop::opencl::opencl3::command_queue::CommandQueue;
 use cuda_interop::opencl::opencl3::kernel::{ExecuteKernel, Kernel};
 use cuda_interop::opencl::{ClInterop, ClResource};
 use cuda_interop::{Access, kind};
+use support::app::{self, Frame, Scene};
+use support::args::Args;
+use support::gl_util::{self, FullScreenTriangle, uniform};
+use support::{Fallible, Size};
 
 /// Vertices along each side of the mesh.
 const SIDE: u32 = 1024;
@@ -56,7 +53,7 @@ impl Scene<ClInterop> for Sea {
         unsafe { gl::BindBuffer(gl::ELEMENT_ARRAY_BUFFER, gl_util::buffer_with(&indices)) };
         Ok(Self {
             queue: cl.new_queue()?,
-            wave: common::opencl::kernel(cl, include_str!("wave.cl"), "wave")?,
+            wave: support::opencl::kernel(cl, include_str!("wave.cl"), "wave")?,
             vertices: cl.register_buffer(buffer, Access::WriteDiscard)?,
             mesh,
             index_count: indices.len(),

@@ -1,19 +1,17 @@
 //! A galaxy of a million particles. A kernel moves them and writes a vertex buffer that OpenGL
 //! draws, so no particle ever crosses to the host.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod renderer;
 
 use std::process::ExitCode;
 
-use common::app::{self, Frame, Scene};
-use common::args::{Args, CountFlag};
-use common::{Fallible, Size};
 use cuda_interop::{
     Access, DeviceBuffer, Function, GlInterop, GraphicsResource, LaunchConfig, Stream, kind,
 };
 use renderer::{Renderer, Vertex};
+use support::app::{self, Frame, Scene};
+use support::args::{Args, CountFlag};
+use support::{Fallible, Size};
 
 const PARTICLES: CountFlag = CountFlag {
     name: "--particles",

@@ -1,7 +1,7 @@
 //! The OpenGL half, which knows nothing of CUDA: adds up the particles' light, then develops it.
 
-use crate::common::gl_util::{self, Framebuffer, FullScreenTriangle, uniform};
-use crate::common::{Fallible, Size};
+use support::gl_util::{self, Framebuffer, FullScreenTriangle, uniform};
+use support::{Fallible, Size};
 
 /// `Vertex` in particles.cu: position and radius, then light.
 pub type Vertex = [[f32; 4]; 2];

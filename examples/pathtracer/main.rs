@@ -3,18 +3,16 @@
 //! The window shows the newest frame. With `--frames` it takes every frame in order, so each run
 //! ends on the same one.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod worker;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-use common::app::{self, Frame, Scene};
-use common::args::{Args, CountFlag};
-use common::gl_util::FullScreenTriangle;
-use common::{Fallible, Size};
 use cuda_interop::{FrameConsumer, GlInterop, GlObject, ImageSpec, Module};
+use support::app::{self, Frame, Scene};
+use support::args::{Args, CountFlag};
+use support::gl_util::FullScreenTriangle;
+use support::{Fallible, Size};
 use worker::Worker;
 
 const SLOTS: CountFlag = CountFlag {

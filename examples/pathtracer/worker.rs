@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cuda_interop::{DeviceBuffer, Error, FrameProducer, LaunchConfig, Module, kind};
 
-use crate::common::{Fallible, Size};
+use support::{Fallible, Size};
 
 const SPHERES: usize = 72;
 /// The size of the kernels' `Sphere`.

@@ -1,20 +1,17 @@
 //! Depth of field as a CUDA pass. OpenGL renders a scene to a texture, a kernel samples that and
 //! writes a second one through a surface, and OpenGL shows the second.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::process::ExitCode;
 
-use common::app::{self, Frame, Scene};
-use common::args::Args;
-use common::gl_util::Framebuffer;
-use common::pillars::Pillars;
-use common::{Fallible, Size};
 use cuda_interop::{
     Access, Filter, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig,
     Sampler, Stream, kind, map_all,
 };
+use support::app::{self, Frame, Scene};
+use support::args::Args;
+use support::gl_util::Framebuffer;
+use support::pillars::Pillars;
+use support::{Fallible, Size};
 
 /// A texture that both sides use.
 struct Image {

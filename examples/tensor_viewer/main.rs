@@ -1,19 +1,16 @@
 //! Shows a CHW float tensor that lives in cudarc's memory, as candle's tensors do, in a GL texture.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::process::ExitCode;
 
-use common::app::{self, Frame, Scene};
-use common::args::Args;
-use common::gl_util::Framebuffer;
-use common::{Fallible, Size};
 use cuda_interop::{
     Access, DeviceView, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig,
     Stream, kind,
 };
 use cudarc::driver::{CudaFunction, CudaSlice, PushKernelArg};
+use support::app::{self, Frame, Scene};
+use support::args::Args;
+use support::gl_util::Framebuffer;
+use support::{Fallible, Size};
 
 const PTX: &str = include_str!("tensor.ptx");
 const SIZE: Size = Size::new(1280, 720);

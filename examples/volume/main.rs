@@ -1,18 +1,15 @@
 //! A ring of cloud around a star. Each frame, a kernel shapes and lights it in a 3D texture that
 //! OpenGL ray-marches.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::process::ExitCode;
 
-use common::app::{self, Frame, Scene};
-use common::args::{Args, CountFlag};
-use common::gl_util::{self, FullScreenTriangle, uniform};
-use common::{Fallible, Size};
 use cuda_interop::{
     Access, Function, GlInterop, GlTarget, GraphicsResource, ImageUse, LaunchConfig, Stream, kind,
 };
+use support::app::{self, Frame, Scene};
+use support::args::{Args, CountFlag};
+use support::gl_util::{self, FullScreenTriangle, uniform};
+use support::{Fallible, Size};
 
 const VOXELS: CountFlag = CountFlag {
     name: "--voxels",

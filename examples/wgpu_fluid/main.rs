@@ -1,22 +1,20 @@
 //! A fluid simulated by CUDA and drawn by wgpu, through a ring of textures.
 //!
-//! `common/wgpu.rs` shows how to open the device.
+//! `support/src/wgpu.rs` shows how to open the device.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod painter;
 mod simulation;
 mod window;
 
 use std::process::ExitCode;
 
-use common::args::{Args, DEFAULT_FRAMES};
-use common::picture::Picture;
-use common::wgpu::Wgpu;
-use common::{Fallible, Size, app, exit_code, logger};
 use cuda_interop::{FrameConsumer, ImageSpec, WgpuObject};
 use painter::Painter;
 use simulation::{DYE_SIZE, Simulation};
+use support::args::{Args, DEFAULT_FRAMES};
+use support::picture::Picture;
+use support::wgpu::Wgpu;
+use support::{Fallible, Size, app, exit_code, logger};
 
 const TITLE: &str = "cuda-interop wgpu_fluid";
 const SLOTS: usize = 3;

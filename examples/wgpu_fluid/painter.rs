@@ -2,8 +2,8 @@
 
 use cuda_interop::{FrameConsumer, WgpuObject};
 
-use crate::common::Fallible;
-use crate::common::wgpu::Wgpu;
+use support::Fallible;
+use support::wgpu::Wgpu;
 
 pub struct Painter {
     pipeline: wgpu::RenderPipeline,

@@ -7,8 +7,8 @@ use winit::dpi::PhysicalSize;
 use winit::window::Window;
 
 use crate::Fluid;
-use crate::common::Fallible;
 use crate::painter::Painter;
+use support::Fallible;
 
 pub struct Screen {
     surface: wgpu::Surface<'static>,

@@ -2,10 +2,10 @@
 //! its contents.
 
 use crate::chaos_object::{GlObject, Mapped, Resource, connect};
-use crate::common::gl_util::check_error;
 use crate::harness::prelude::*;
 use fastrand::Rng;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use support::gl_util::check_error;
 
 tests! {
     [Gl] shared_objects_survive_random_use, staged_objects_survive_random_use;

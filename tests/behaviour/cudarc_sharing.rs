@@ -238,8 +238,7 @@ fn a_slice_is_copied_into_a_texture() -> Fallible {
     let gl = GlFixture::new()?;
     let kernels = Kernels::new(gl.interop.cuda())?;
     on_each_stream(|theirs, shared| {
-        let picture =
-            crate::common::gl_util::Framebuffer::new(crate::common::Size::new(4, 2), gl::RGBA8)?;
+        let picture = support::gl_util::Framebuffer::new(support::Size::new(4, 2), gl::RGBA8)?;
         let (target, uses) = (GlTarget::Texture2D, ImageUse::empty());
         let mut image = gl.interop.register_image::<[u8; 4]>(
             target,

@@ -1,12 +1,12 @@
 //! Direct3D devices: finding their GPU, contexts of their own, lifetimes and threads.
 #![allow(deprecated, reason = "the deprecated calls are tested too")]
 
-use crate::common::d3d::{Direct3d, connect, cuda_adapter};
 use crate::d3d_fixture::*;
 use crate::d3d_wine::replace_under_wine;
 use crate::harness::prelude::*;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+use support::d3d::{Direct3d, connect, cuda_adapter};
 use windows::Win32::Graphics::Direct3D10::ID3D10Multithread;
 
 d3d_tests! {

@@ -1,7 +1,7 @@
 //! A real Direct3D device, connected to CUDA.
 
-use crate::common::d3d::{Direct3d, Spec, connect, cuda_adapter};
 use crate::harness::prelude::*;
+use support::d3d::{Direct3d, Spec, connect, cuda_adapter};
 use windows::core::{IUnknown, Interface};
 
 /// Like `tests!`, for functions that are generic over the version. Each runs once for each.

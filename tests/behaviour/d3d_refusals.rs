@@ -1,11 +1,11 @@
 //! Each restriction on a Direct3D resource has an error that names it.
 
-use crate::common::Size;
-use crate::common::d3d::{Direct3d, Spec, connect, cuda_adapter, swap_chain};
 use crate::d3d_fixture::*;
 use crate::d3d_wine::replace_under_wine;
 use crate::harness::prelude::*;
 use std::ffi::c_void;
+use support::Size;
+use support::d3d::{Direct3d, Spec, connect, cuda_adapter, swap_chain};
 use windows::Win32::Graphics::Direct3D10::ID3D10Device;
 use windows::Win32::Graphics::Direct3D11::*;
 use windows::Win32::Graphics::Dxgi::Common::*;

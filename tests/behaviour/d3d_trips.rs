@@ -1,8 +1,8 @@
 //! Values pass between Direct3D and CUDA, in both directions.
 
-use crate::common::d3d::{Direct3d, Spec, connect};
 use crate::d3d_fixture::*;
 use crate::harness::prelude::*;
+use support::d3d::{Direct3d, Spec, connect};
 use windows::Win32::Graphics::Dxgi::Common::*;
 
 d3d_tests! {

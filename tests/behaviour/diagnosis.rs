@@ -1,7 +1,7 @@
 //! Failures name their cause and cure, and `diagnose` finds the same.
 
-use crate::common::gl_util::gl_string;
 use crate::harness::prelude::*;
+use support::gl_util::gl_string;
 
 const NOT_A_DRIVER: &str = if cfg!(windows) {
     "kernel32.dll"

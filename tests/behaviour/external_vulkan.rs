@@ -1,9 +1,9 @@
 //! Imports of what a Vulkan application exports by itself.
 
-use crate::common::vulkan::{Vulkan, whole_image};
 use crate::harness::prelude::*;
 use ash::{khr, vk};
 use std::os::fd::{FromRawFd, OwnedFd};
+use support::vulkan::{Vulkan, whole_image};
 
 tests! {
     [Gpu] memory_is_shared_at_an_offset, an_image_is_shared_with_its_levels_and_layers, a_timeline_semaphore_works_both_ways;

@@ -1,7 +1,7 @@
 //! Reads of a framebuffer's attachments into a registered buffer.
 
-use crate::common::gl_util::check_error;
 use crate::harness::prelude::*;
+use support::gl_util::check_error;
 
 tests! {
     [Gl] colours_and_depths_are_read, depth_24_is_read_as_floats, any_colour_attachment_is_read,

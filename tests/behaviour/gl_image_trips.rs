@@ -1,7 +1,7 @@
 //! GL images go to CUDA and back, bit for bit, in every format and of every shape.
 
-use crate::common::gl_util::check_error;
 use crate::harness::prelude::*;
+use support::gl_util::check_error;
 
 tests! {
     [Gl] every_format_makes_the_trip, every_shape_makes_the_trip;

@@ -1,7 +1,7 @@
 //! One registered GL image: what it tells, what it refuses, and its life.
 
-use crate::common::gl_util::{Framebuffer, check_error};
 use crate::harness::prelude::*;
+use support::gl_util::{Framebuffer, check_error};
 
 tests! {
     [Gl] an_image_tells_what_it_is, levels_count_from_the_base_level, levels_stop_at_the_maximum_level,
@@ -471,7 +471,7 @@ fn gles_state_is_left_alone() -> Fallible {
 
 fn images_work(api: Api) -> Fallible {
     let gl = GlFixture::on(HiddenContext::new(api)?)?;
-    let framebuffer = Framebuffer::new(crate::common::Size::new(5, 3), gl::RGBA8)?;
+    let framebuffer = Framebuffer::new(support::Size::new(5, 3), gl::RGBA8)?;
     let (name, target) = (framebuffer.texture(), GlTarget::Texture2D);
     let image = GlImage {
         name,

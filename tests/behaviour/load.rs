@@ -1,11 +1,11 @@
 //! Long runs, in which every frame is right and nothing grows. The stand-in gets fewer rounds.
 
 use crate::chaos_object::{GlObject, Resource, connect};
-use crate::common::gl_util::check_error;
 use crate::harness::prelude::*;
 use crate::load_footprint::stays_flat;
 use std::sync::Mutex;
 use std::thread;
+use support::gl_util::check_error;
 
 tests! {
     // In a process of its own, a leak cannot hide in memory that earlier tests have freed.

@@ -4,8 +4,6 @@
 //! `CUDA_INTEROP_REQUIRE_GPU=1` fails every test that cannot run, and `CUDA_INTEROP_REQUIRE_GL=1`
 //! those that lack GL or a display.
 
-#[path = "../../examples/common/mod.rs"]
-mod common;
 #[macro_use]
 mod harness;
 

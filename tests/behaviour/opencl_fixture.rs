@@ -1,6 +1,5 @@
 //! A GL context that is connected to OpenCL, and the controls of the OpenCL stand-in.
 
-use crate::common::app::Link;
 use crate::harness::Need;
 use crate::harness::prelude::*;
 use cuda_interop::opencl::opencl3::command_queue::CommandQueue;
@@ -8,6 +7,7 @@ use cuda_interop::opencl::{ClInterop, ClResource};
 use libloading::Library;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::{LazyLock, OnceLock};
+use support::app::Link;
 
 pub type ClWords = ClResource<kind::Buffer<u32>>;
 

@@ -1,7 +1,5 @@
 //! OpenCL kernels and GL exchange data, on a real driver.
 
-use crate::common::app::Link;
-use crate::common::opencl::kernel;
 use crate::harness::prelude::*;
 use crate::opencl_fixture::*;
 use cuda_interop::opencl::opencl3::command_queue::{
@@ -13,6 +11,8 @@ use cuda_interop::opencl::opencl3::event::{
 use cuda_interop::opencl::opencl3::kernel::{ExecuteKernel, Kernel};
 use cuda_interop::opencl::opencl3::types::CL_BLOCKING;
 use cuda_interop::opencl::{ClInterop, ClResource, CubeFace, GlObjectInfo, acquire_all};
+use support::app::Link;
+use support::opencl::kernel;
 
 tests! {
     [OpenCl, NO_CUDA] a_kernel_writes_a_buffer_without_cuda;
@@ -400,7 +400,7 @@ fn a_mutable_texture_takes_new_storage() -> Fallible {
                 pixels,
             )
         };
-        crate::common::gl_util::check_error().map(|()| texels)
+        support::gl_util::check_error().map(|()| texels)
     };
     let register = || {
         f.cl.register_image::<[u8; 4]>(GlTarget::Texture2D, name, 0, Access::ReadOnly)

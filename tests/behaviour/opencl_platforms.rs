@@ -1,10 +1,10 @@
 //! Finding an OpenCL device that shares with GL, on the stand-in.
 
-use crate::common::gl_util::gl_string;
 use crate::harness::prelude::*;
 use crate::opencl_fixture::*;
 use cuda_interop::opencl::ClInterop;
 use cuda_interop::opencl::opencl3::device::{CL_DEVICE_TYPE_ALL, get_all_devices};
+use support::gl_util::gl_string;
 
 tests! {
     [Gl, OpenClStandIn, NO_CUDA] the_first_platform_that_shares_is_taken, devices_come_from_all_platforms,

@@ -468,7 +468,7 @@ fn bad_specs_are_refused() -> Fallible {
                 )
                 .is_err()
         );
-        crate::common::gl_util::check_error()
+        support::gl_util::check_error()
     })
 }
 

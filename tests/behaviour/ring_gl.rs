@@ -1,8 +1,8 @@
 //! The OpenGL side of the ring tests.
 
-use crate::common::gl_util::{Framebuffer, check_error, program, vec4_vertex_array};
 use crate::harness::prelude::*;
 use crate::ring_renderer::*;
+use support::gl_util::{Framebuffer, check_error, program, vec4_vertex_array};
 
 pub fn gl_with(options: GlOptions) -> Fallible<GlFixture> {
     let context = HiddenContext::new(Api::Gl)?;
@@ -133,7 +133,7 @@ impl Renderer for GlFixture {
             }}"
         );
         let program = program(&vertex, "#version 330 core\nvoid main() {}")?;
-        let target = Framebuffer::new(crate::common::Size::new(1, 1), gl::RGBA8)?;
+        let target = Framebuffer::new(support::Size::new(1, 1), gl::RGBA8)?;
         target.bind();
         gl_empty_image(gl::TEXTURE_BUFFER);
         // SAFETY: the only pointer is to one C string, and the draw reads no vertex memory.

@@ -56,12 +56,12 @@ fn gl_rings_leak_nothing() -> Fallible {
 
 #[cfg(feature = "vulkan")]
 fn vulkan_rings_leak_nothing() -> Fallible {
-    rings_leak_nothing(&crate::common::vulkan::Vulkan::new()?, || Ok(()))
+    rings_leak_nothing(&support::vulkan::Vulkan::new()?, || Ok(()))
 }
 
 #[cfg(feature = "wgpu-31")]
 fn wgpu_rings_leak_nothing() -> Fallible {
-    let wgpu = crate::common::wgpu::Wgpu::new()?;
+    let wgpu = support::wgpu::Wgpu::new()?;
     rings_leak_nothing(&wgpu, || {
         Ok(wgpu
             .device

@@ -1,14 +1,14 @@
 //! Slow work on one side of a ring holds the other side back. Without the semaphore waits, these
 //! read a wrong frame.
 
-#[cfg(feature = "vulkan")]
-use crate::common::vulkan::Vulkan;
-#[cfg(feature = "wgpu-31")]
-use crate::common::wgpu::Wgpu;
 use crate::harness::prelude::*;
 use crate::ring::publish;
 use crate::ring_gl::gl_with;
 use crate::ring_renderer::Renderer;
+#[cfg(feature = "vulkan")]
+use support::vulkan::Vulkan;
+#[cfg(feature = "wgpu-31")]
+use support::wgpu::Wgpu;
 
 tests! {
     [Gl, Gpu] a_slow_kernel_holds_the_draw_back, a_slow_draw_holds_the_kernel_back;

@@ -1,14 +1,14 @@
 //! Buffers and images arrive whole in each API, in both directions.
 
-#[cfg(feature = "vulkan")]
-use crate::common::vulkan::Vulkan;
-#[cfg(feature = "wgpu-31")]
-use crate::common::wgpu::Wgpu;
 use crate::harness::prelude::*;
 use crate::ring_gl::gl_with;
 use crate::ring_renderer::{Renderer, Shape};
 use bytemuck::cast_slice;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+#[cfg(feature = "vulkan")]
+use support::vulkan::Vulkan;
+#[cfg(feature = "wgpu-31")]
+use support::wgpu::Wgpu;
 
 tests! {
     [Gl] gl_by_default;

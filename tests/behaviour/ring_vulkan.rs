@@ -1,9 +1,9 @@
 //! The Vulkan side of the ring tests.
 
-use crate::common::vulkan::{Vulkan, whole_image};
 use crate::harness::prelude::*;
 use crate::ring_renderer::*;
 use ash::vk;
+use support::vulkan::{Vulkan, whole_image};
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 

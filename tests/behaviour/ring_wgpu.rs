@@ -1,8 +1,8 @@
 //! The wgpu side of the ring tests.
 
-use crate::common::wgpu::Wgpu;
 use crate::harness::prelude::*;
 use crate::ring_renderer::*;
+use support::wgpu::Wgpu;
 
 impl Renderer for Wgpu {
     type Object = WgpuObject;

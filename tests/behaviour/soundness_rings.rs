@@ -1,10 +1,10 @@
 //! Vulkan and wgpu rings when their renderer fails, panics, or is left behind by a fork.
 
-#[cfg(feature = "wgpu-31")]
-use crate::common::wgpu::Wgpu;
 use crate::harness::prelude::*;
 use crate::ring::publish;
 use crate::ring_renderer::Renderer;
+#[cfg(feature = "wgpu-31")]
+use support::wgpu::Wgpu;
 
 tests! {
     [Gpu, Process(&[])] #[cfg(unix)] a_forked_child_leaves_a_vulkan_ring_alone;
@@ -15,7 +15,7 @@ tests! {
 
 #[cfg(unix)]
 fn a_forked_child_leaves_a_vulkan_ring_alone() -> Fallible {
-    let vulkan = crate::common::vulkan::Vulkan::new()?;
+    let vulkan = support::vulkan::Vulkan::new()?;
     let (stream, (mut producer, consumer)) =
         (vulkan.cuda().new_stream()?, vulkan.buffer_ring(4, 2)?);
     publish(&mut producer, &stream, 7)?;

@@ -1,8 +1,8 @@
 //! The staged transport: when it is chosen, what it copies, and buffers.
 
-use crate::common::gl_util::check_error;
 use crate::harness::prelude::*;
 use log::Level;
+use support::gl_util::check_error;
 
 tests! {
     [Gl] always_stages_and_says_so_once, a_fallback_shares_where_it_can, needless_copies_are_skipped,

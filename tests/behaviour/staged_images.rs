@@ -1,7 +1,7 @@
 //! Staged images: under any GL state, on OpenGL ES, and by layer.
 
-use crate::common::gl_util::check_error;
 use crate::harness::prelude::*;
+use support::gl_util::check_error;
 
 tests! {
     [Gl] hostile_state_is_harmless_on_gl, hostile_state_is_harmless_on_gl_33,

@@ -1,8 +1,8 @@
 //! Mistakes that the driver accepts in silence or refuses obscurely end in the right result, or in
 //! a clear error.
 
-use crate::common::gl_util::check_error;
 use crate::harness::prelude::*;
+use support::gl_util::check_error;
 
 tests! {
     [Gl] a_buffer_shrinks_from_64_mib_to_16_bytes, a_persistently_mapped_buffer_works, no_storage_is_not_out_of_memory,

@@ -21,9 +21,9 @@ use std::rc::Rc;
 use cuda_interop::{Function, GlInterop, GlOptions, Staging, Stream};
 
 use crate::case::{Case, Kind, UHD};
-use crate::common::context::HiddenContext;
-use crate::common::{Fallible, gl_util};
 use crate::probe::Probe;
+use support::context::HiddenContext;
+use support::{Fallible, gl_util};
 
 pub struct Way {
     pub name: &'static str,

@@ -3,9 +3,9 @@
 use wgpu::BufferUsages;
 
 use super::{Case, Fallible};
-use crate::common::wgpu::Wgpu;
 use crate::measure::LOGGED_FRAMES;
 use crate::probe::{self, POINTS};
+use support::wgpu::Wgpu;
 
 // The dispatches run in order, so appending gives the layout of the probe's log. A lost one spoils
 // all that follow.

@@ -7,7 +7,7 @@ use cuda_interop::{BufferSpec, FrameConsumer, WgpuObject};
 use super::producer::{Producer, Slots};
 use super::wgpu_log::WgpuLog;
 use super::{Case, Fallible, Frames, Gpu, Probe};
-use crate::common::wgpu::Wgpu;
+use support::wgpu::Wgpu;
 
 struct WgpuRing {
     /// For each slot, one for each of its buffers.

@@ -2,11 +2,11 @@
 //!
 //! The functions here need a GL context to be current, and leave it with other bindings.
 
-use crate::common::Fallible;
-use crate::common::context::{Api, HiddenContext};
-use crate::common::gl_util::{buffer_for, buffer_with, check_error, gl_string, read_buffer};
 use cuda_interop::{Access, GlInterop, GlOptions, GraphicsResource, Result, Staging, Stream, kind};
 use std::cell::Cell;
+use support::Fallible;
+use support::context::{Api, HiddenContext};
+use support::gl_util::{buffer_for, buffer_with, check_error, gl_string, read_buffer};
 
 pub type Words = GraphicsResource<kind::Buffer<u32>>;
 
@@ -133,12 +133,11 @@ pub fn gl_draw(name: u32, count: usize) -> Fallible<Vec<u32>> {
     let [vertex, fragment] =
         [vertex, "void main() {}"].map(|source| format!("#version {version}\n{source}"));
     let (program, seen) = (
-        crate::common::gl_util::program(&vertex, &fragment)?,
+        support::gl_util::program(&vertex, &fragment)?,
         buffer_for::<u32>(count),
     );
     // A draw needs a complete framebuffer, and a hidden context has none.
-    let _target =
-        crate::common::gl_util::Framebuffer::new(crate::common::Size::new(1, 1), gl::RGBA8)?;
+    let _target = support::gl_util::Framebuffer::new(support::Size::new(1, 1), gl::RGBA8)?;
     let mut vertex_array = 0;
     // SAFETY: each pointer is to the one item that its call takes, and the attribute is read from a
     // bound buffer.

@@ -1,9 +1,9 @@
 //! What this machine can run.
 
 use super::{Need, driver, foreign};
-use crate::common::context::{Api, HiddenContext};
-use crate::common::gl_util::gl_string;
 use std::fmt;
+use support::context::{Api, HiddenContext};
+use support::gl_util::gl_string;
 
 /// Each field holds a name, or the reason that there is none.
 pub struct Machine {

@@ -44,18 +44,18 @@ pub mod prelude {
     pub use super::gl_image::*;
     pub use super::recorder::{record, with_a_panicking_logger};
     pub use super::table::*;
-    pub use crate::common::Fallible;
-    pub use crate::common::context::{Api, HiddenContext};
-    pub use crate::common::gl_util::{buffer_with, read_buffer};
     pub use cuda_interop::*;
+    pub use support::Fallible;
+    pub use support::context::{Api, HiddenContext};
+    pub use support::gl_util::{buffer_with, read_buffer};
 }
 
-use crate::common::Fallible;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use machine::Machine;
 use std::env;
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
+use support::Fallible;
 
 const DRIVER_VARIABLE: &str = "CUDA_INTEROP_DRIVER";
 /// Names the one test that a child process runs.
@@ -108,7 +108,7 @@ pub fn main(modules: &[&'static [Test]]) -> ExitCode {
     recorder::install();
     let mut tests = modules.iter().copied().flatten();
     if let Ok(path) = env::var(CHILD_VARIABLE) {
-        return crate::common::exit_code(
+        return support::exit_code(
             tests
                 .find(|test| test.path == path)
                 .expect("no such test")

@@ -1,8 +1,8 @@
 //! Runs every case of a table, so that one run shows all that fail.
 
-use crate::common::Fallible;
 use bytemuck::{Pod, bytes_of};
 use std::fmt::Display;
+use support::Fallible;
 
 #[derive(Default)]
 #[must_use]

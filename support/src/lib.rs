@@ -1,15 +1,10 @@
 //! Set-up that the examples, tests and benchmarks share.
 
-#![allow(
-    dead_code,
-    reason = "each program uses a different part of this module"
-)]
-
 pub mod app;
 pub mod args;
 pub mod context;
 pub mod csv;
-#[cfg(d3d)]
+#[cfg(all(windows, any(feature = "d3d10", feature = "d3d11")))]
 pub mod d3d;
 pub mod gl_util;
 pub mod logger;

@@ -15,7 +15,6 @@ use super::args::{Args, CountFlag, DEFAULT_FRAMES};
 use super::context::{Api, HiddenContext};
 use super::gl_util::Framebuffer;
 use super::{Fallible, Size, exit_code, logger};
-#[allow(unused_imports, reason = "only the examples without OpenGL use it")]
 pub use bare_window::play_in_window;
 pub use event_loop::open as open_display;
 use player::Player;

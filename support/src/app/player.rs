@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 use std::time::Instant;
 
-use super::super::gl_util::{Framebuffer, check_error, gl_string};
 use super::{Args, Fallible, Frame, Link, Scene, Size};
+use crate::gl_util::{Framebuffer, check_error, gl_string};
 
 /// Seconds a frame, in a run of a set length.
 const FIXED_STEP: f64 = 1.0 / 60.0;

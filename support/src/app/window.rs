@@ -13,8 +13,8 @@ use winit::event_loop::ActiveEventLoop;
 use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use winit::window::{Window, WindowAttributes};
 
-use super::super::context::{any_config, create_context, load_gl};
 use super::{Api, Fallible, Framebuffer, Size};
+use crate::context::{any_config, create_context, load_gl};
 
 pub struct GlWindow {
     // Dropped in this order, so that nothing outlives the window that it refers to.
