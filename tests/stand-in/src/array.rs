@@ -1,4 +1,4 @@
-//! Arrays and mipmapped arrays. Their texels lie packed in a block of memory, which has the checks
+//! Arrays and mipmapped arrays. Their texels lie in a block of memory, which has the checks
 //! on each use.
 
 use crate::abi::*;
@@ -9,6 +9,8 @@ pub const LAYERED: u32 = 1;
 pub const SURFACE: u32 = 2;
 pub const CUBE: u32 = 4;
 pub const GATHER: u32 = 8;
+#[cfg(target_os = "linux")]
+pub const COLOR_ATTACHMENT: u32 = 0x20;
 
 /// `CUDA_ARRAY3D_DESCRIPTOR`.
 #[repr(C)]
@@ -71,7 +73,7 @@ impl Descriptor {
         self
     }
 
-    fn check(&self) -> Outcome {
+    pub fn check(&self) -> Outcome {
         texel_size(self.format, self.channels)?;
         let [width, height, depth] = self.size;
         let shape_fits = match self.flags & (LAYERED | CUBE | GATHER) {
@@ -88,11 +90,27 @@ impl Descriptor {
 pub struct Array {
     pub descriptor: Descriptor,
     pub address: usize,
+    /// The bytes from one row to the next.
+    pub row_pitch: usize,
+    /// The bytes from one slice or layer to the next.
+    pub slice_pitch: usize,
     /// Whether it is part of a mipmapped array or of a mapping, and ends with that.
     pub lent: bool,
 }
 
 impl Array {
+    /// Describes texels at `address` that have no padding between their rows.
+    pub fn packed(descriptor: Descriptor, address: usize, lent: bool) -> Self {
+        let [row_bytes, rows, _] = descriptor.extent();
+        Self {
+            descriptor,
+            address,
+            row_pitch: row_bytes,
+            slice_pitch: row_bytes * rows,
+            lent,
+        }
+    }
+
     /// The address of the byte at `origin`, if `width` bytes follow it in its row.
     pub fn row(&self, [x, y, z]: [usize; 3], width: usize) -> Outcome<usize> {
         let Descriptor {
@@ -101,15 +119,18 @@ impl Array {
             channels,
             flags,
         } = self.descriptor;
-        let ([pitch, height, depth], texel) =
-            (self.descriptor.extent(), texel_size(format, channels)?);
+        let [row_bytes, height, depth] = self.descriptor.extent();
+        let texel = texel_size(format, channels)?;
         let is_mapped_cube = flags & CUBE != 0 && size[2] == 0;
         require(
             !is_mapped_cube && x.is_multiple_of(texel) && width.is_multiple_of(texel),
             INVALID_VALUE,
         )?;
-        require(x + width <= pitch && y < height && z < depth, INVALID_VALUE)?;
-        Ok(self.address + (z * height + y) * pitch + x)
+        require(
+            x + width <= row_bytes && y < height && z < depth,
+            INVALID_VALUE,
+        )?;
+        Ok(self.address + z * self.slice_pitch + y * self.row_pitch + x)
     }
 }
 
@@ -122,11 +143,7 @@ pub struct Mipmapped {
 impl State {
     fn create_array(&mut self, descriptor: Descriptor, lent: bool) -> Outcome<usize> {
         let address = self.allocate(Kind::Array, descriptor.bytes())?;
-        Ok(self.arrays.add(Array {
-            descriptor,
-            address,
-            lent,
-        }))
+        Ok(self.arrays.add(Array::packed(descriptor, address, lent)))
     }
 
     fn destroy_array(&mut self, handle: usize) -> Outcome {

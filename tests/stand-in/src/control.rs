@@ -12,6 +12,13 @@ pub struct Fault {
     is_lasting: bool,
 }
 
+/// Whether a failure is planned for calls of just this name.
+#[cfg(target_os = "linux")]
+pub fn is_failure_planned_for(state: &State, call: &str) -> bool {
+    state.fault.as_ref().is_some_and(|fault| fault.call == call)
+}
+
+/// Counts a call against the planned failure, and returns the code if this call is the one to fail.
 pub fn injected_failure(state: &mut State, call: &str) -> Option<u32> {
     let fault = state
         .fault
@@ -113,10 +120,14 @@ unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
         ("surface", objects(true)),
         ("mapping", blocks(Kind::Mapped)),
         ("resource", state.resources.0.len()),
-        #[cfg(unix)]
+        #[cfg(target_os = "linux")]
         ("external-memory", state.external_memory.0.len()),
-        #[cfg(unix)]
+        #[cfg(target_os = "linux")]
         ("semaphore", state.semaphores.0.len()),
+        #[cfg(target_os = "linux")]
+        ("vulkan-memory", state.vulkan.memory.len()),
+        #[cfg(target_os = "linux")]
+        ("vulkan-semaphore", state.vulkan.semaphores.len()),
     ];
     let lines = counts
         .iter()

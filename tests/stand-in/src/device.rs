@@ -2,6 +2,7 @@
 
 use crate::abi::*;
 
+pub const UUID: [u8; 16] = *b"stand-in device0";
 pub const TOTAL_MEMORY: usize = 1 << 30;
 pub const TEXTURE_ALIGNMENT: usize = 512;
 pub const PITCH_ALIGNMENT: usize = 32;
@@ -50,7 +51,7 @@ exports! { state;
         check(device).map(|()| unsafe { write_text("Stand-in GPU", name, capacity.max(0) as usize) })
     }
     Init fn cuDeviceGetUuid_v2(uuid: Out<[u8; 16]>, device: i32) {
-        check(device).and_then(|()| uuid.set(*b"stand-in device0"))
+        check(device).and_then(|()| uuid.set(UUID))
     }
     Init fn cuDeviceTotalMem_v2(bytes: Out<usize>, device: i32) { check(device).and_then(|()| bytes.set(TOTAL_MEMORY)) }
     Init fn cuDeviceGetAttribute(value: Out<i32>, attribute: u32, device: i32) {

@@ -117,13 +117,8 @@ impl State {
     pub fn lend_arrays(&mut self, image: Image, addresses: &[usize]) -> Lent {
         let (mut levels, mut layers) = (Vec::new(), Vec::new());
         for (level, &address) in (0..).zip(addresses) {
-            let mut add = |descriptor, address| {
-                self.arrays.add(Array {
-                    descriptor,
-                    address,
-                    lent: true,
-                })
-            };
+            let mut add =
+                |descriptor, address| self.arrays.add(Array::packed(descriptor, address, true));
             let mut whole = image.descriptor.level(level);
             let (mut layer, mut count) = (whole, 1);
             if whole.has_layers() {

@@ -3,6 +3,9 @@
 //! It gives the answers measured on a real driver, the lenient ones included. Device memory is host
 //! memory, and no kernel runs. Work takes effect at once but counts as running until it is waited
 //! for, so a missing wait is caught every time. Misuse is recorded as a violation; see `control`.
+//!
+//! The same library is also a Vulkan driver that shares with it (`vulkan`), and an OpenCL library
+//! (`opencl`).
 #![allow(non_snake_case)]
 
 /// Exports driver functions. A body gets the locked state, under the name given first, and returns
@@ -27,7 +30,7 @@ mod copy;
 mod d3d;
 mod device;
 mod event;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod external;
 mod gl_buffer;
 mod gl_context;
@@ -42,3 +45,5 @@ mod opencl;
 mod state;
 mod stream;
 mod timeline;
+#[cfg(target_os = "linux")]
+mod vulkan;

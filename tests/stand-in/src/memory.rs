@@ -6,7 +6,8 @@ use crate::state::{State, violation};
 use crate::timeline::{Clock, Work};
 use std::ops::Range;
 
-const GARBAGE: u8 = 0xCD;
+/// What new memory is filled with, so that a failure to clear it shows.
+pub const GARBAGE: u8 = 0xCD;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -21,8 +22,11 @@ pub struct Block {
     pub size: usize,
     pub read_only: bool,
     uses: Vec<Use>,
-    /// Reached only by address.
-    _storage: Vec<u8>,
+    /// The import that it was mapped from, if any.
+    #[cfg(target_os = "linux")]
+    pub source: Option<crate::external::memory::Source>,
+    /// Keeps the bytes alive. They are reached only by their address.
+    _storage: Box<dyn Send>,
 }
 
 struct Use {
@@ -32,6 +36,18 @@ struct Use {
 }
 
 impl Block {
+    pub fn new(kind: Kind, size: usize, storage: impl Send + 'static) -> Self {
+        Self {
+            kind,
+            size,
+            read_only: false,
+            uses: Vec::new(),
+            #[cfg(target_os = "linux")]
+            source: None,
+            _storage: Box::new(storage),
+        }
+    }
+
     /// Whether some use is not among `finished`.
     pub fn is_in_use(&self, finished: &Clock) -> bool {
         self.uses
@@ -52,16 +68,9 @@ impl State {
             .as_mut_ptr()
             .expose_provenance()
             .next_multiple_of(ALIGNMENT);
-        self.blocks.0.insert(
-            address,
-            Block {
-                kind,
-                size,
-                read_only: false,
-                uses: Vec::new(),
-                _storage: storage,
-            },
-        );
+        self.blocks
+            .0
+            .insert(address, Block::new(kind, size, storage));
         Ok(address)
     }
 
@@ -98,10 +107,13 @@ impl State {
     /// Checks that `work` may use these bytes, and remembers that it does. A length of 0 stands for
     /// an unknown part.
     pub fn touch(&mut self, work: Work, address: usize, length: usize, writes: bool) -> Outcome {
-        let (start, bytes) = (
-            self.block_holding(address, length)?,
-            address..address + length,
-        );
+        let start = self.block_holding(address, length)?;
+        let bytes = address..address + length;
+        #[cfg(target_os = "linux")]
+        if let Some(source) = self.blocks.get(start)?.source {
+            let before = self.timeline.before(work.lane).clone();
+            self.check_cuda_holds(source.file, &before);
+        }
         let block = self.blocks.get(start)?;
         if writes && block.read_only {
             violation("a write to a read-only mapping");
@@ -109,19 +121,18 @@ impl State {
         block
             .uses
             .retain(|earlier| !self.timeline.finished.includes(earlier.work));
-        let before = self.timeline.before(work.0);
-        let overlaps =
-            |other: &Range<usize>| other.start.max(bytes.start) < other.end.min(bytes.end);
-        if block
-            .uses
-            .iter()
-            .any(|u| (writes || u.writes) && overlaps(&u.bytes) && !before.includes(u.work))
-        {
+        let before = self.timeline.before(work.lane);
+        let races = |earlier: &Use| {
+            let overlaps = earlier.bytes.start.max(bytes.start) < earlier.bytes.end.min(bytes.end);
+            overlaps && (writes || earlier.writes) && !before.includes(earlier.work)
+        };
+        if block.uses.iter().any(races) {
             violation("it races with work on another stream");
         }
-        block
-            .uses
-            .retain(|u| (u.work.0, &u.bytes, u.writes) != (work.0, &bytes, writes));
+        // The same use on the same lane replaces the earlier one, which keeps the list short.
+        block.uses.retain(|earlier| {
+            earlier.work.lane != work.lane || earlier.bytes != bytes || earlier.writes != writes
+        });
         block.uses.push(Use {
             work,
             bytes,

@@ -135,8 +135,8 @@ exports! { state;
         let addresses: Vec<_> = wide.map(|(i, _)| unsafe { (*arguments.add(i)).read_unaligned() } as usize).collect();
         let (module, work) = (function.module, state.queue(stream)?);
         let module = state.modules.get(module)?;
-        check_context(work.0, module.context)?;
-        module.launches.retain(|earlier| earlier.0 != work.0);
+        check_context(work.lane, module.context)?;
+        module.launches.retain(|earlier| earlier.lane != work.lane);
         module.launches.push(work);
         for address in addresses {
             state.touch_if_object(work, address)?;

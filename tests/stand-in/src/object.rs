@@ -104,7 +104,7 @@ impl State {
             return Ok(());
         }
         let object = self.objects.get(argument)?;
-        object.launches.retain(|earlier| earlier.0 != work.0);
+        object.launches.retain(|earlier| earlier.lane != work.lane);
         object.launches.push(work);
         object
             .addresses

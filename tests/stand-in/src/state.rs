@@ -18,10 +18,12 @@ pub struct State {
     pub arrays: Table<array::Array>,
     pub mipmapped: Table<array::Mipmapped>,
     pub objects: Table<object::Object>,
-    #[cfg(unix)]
-    pub external_memory: Table<crate::external::Memory>,
-    #[cfg(unix)]
-    pub semaphores: Table<crate::external::Semaphore>,
+    #[cfg(target_os = "linux")]
+    pub external_memory: Table<crate::external::memory::Memory>,
+    #[cfg(target_os = "linux")]
+    pub semaphores: Table<crate::external::semaphore::Semaphore>,
+    #[cfg(target_os = "linux")]
+    pub vulkan: crate::vulkan::Vulkan,
     /// By address.
     pub blocks: Table<memory::Block>,
     pub timeline: timeline::Timeline,
@@ -46,9 +48,15 @@ pub fn lock() -> MutexGuard<'static, State> {
     STATE.lock().unwrap()
 }
 
-pub fn call(name: &'static str, needs: Needs, body: impl FnOnce(&mut State) -> Outcome) -> u32 {
+/// Locks the state for the call of this name, which any violation on this thread is then blamed on.
+pub fn lock_for(name: &'static str) -> MutexGuard<'static, State> {
     CALL.set(name);
-    let state = &mut *lock();
+    lock()
+}
+
+/// Runs the body of a CUDA call, unless it is not ready to run or a test has planned its failure.
+pub fn call(name: &'static str, needs: Needs, body: impl FnOnce(&mut State) -> Outcome) -> u32 {
+    let state = &mut *lock_for(name);
     if let Some(code) = control::injected_failure(state, name) {
         if needs == Needs::Release {
             _ = body(state);

@@ -18,14 +18,18 @@ pub enum Which {
 }
 
 /// One operation: its lane, and its number there.
-pub type Work = (Lane, u64);
+#[derive(Clone, Copy)]
+pub struct Work {
+    pub lane: Lane,
+    number: u64,
+}
 
 /// A set of work: all up to some number on each lane.
 #[derive(Clone, Default)]
 pub struct Clock(HashMap<Lane, u64>);
 
 impl Clock {
-    pub fn includes(&self, (lane, number): Work) -> bool {
+    pub fn includes(&self, Work { lane, number }: Work) -> bool {
         self.0.get(&lane).is_some_and(|reached| *reached >= number)
     }
 
@@ -33,7 +37,7 @@ impl Clock {
         other
             .0
             .iter()
-            .all(|(lane, number)| self.includes((*lane, *number)))
+            .all(|(&lane, &number)| self.includes(Work { lane, number }))
     }
 
     pub fn join(&mut self, other: &Self) {
@@ -74,7 +78,10 @@ impl Timeline {
     pub fn queue(&mut self, lane: Lane) -> Work {
         let number = self.before(lane).0.entry(lane).or_default();
         *number += 1;
-        (lane, *number)
+        Work {
+            lane,
+            number: *number,
+        }
     }
 
     pub fn finish_context(&mut self, context: usize) {

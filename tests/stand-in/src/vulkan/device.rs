@@ -1,0 +1,131 @@
+//! Presents lavapipe's device as the stand-in's GPU, with semaphores that can be exported.
+
+use super::{call, find_in_chain, slice};
+use ash::{ext, khr, vk};
+use std::ffi::{CStr, c_char};
+
+/// Programs pick NVIDIA's adapter by this number.
+const NVIDIA_VENDOR_ID: u32 = 0x10de;
+
+/// # Safety
+/// As Vulkan requires for this call.
+pub unsafe extern "system" fn vkGetPhysicalDeviceProperties(
+    physical: vk::PhysicalDevice,
+    properties: *mut vk::PhysicalDeviceProperties,
+) {
+    // SAFETY: the arguments are the caller's.
+    unsafe {
+        lavapipe!(PFN_vkGetPhysicalDeviceProperties)(physical, properties);
+        (*properties).vendor_id = NVIDIA_VENDOR_ID;
+    }
+}
+
+/// # Safety
+/// As Vulkan requires for this call.
+pub unsafe extern "system" fn vkGetPhysicalDeviceProperties2(
+    physical: vk::PhysicalDevice,
+    properties: *mut vk::PhysicalDeviceProperties2<'_>,
+) {
+    // SAFETY: the arguments are the caller's, and the chain is there to be written.
+    unsafe {
+        lavapipe!(PFN_vkGetPhysicalDeviceProperties2)(physical, properties);
+        (*properties).properties.vendor_id = NVIDIA_VENDOR_ID;
+        let chain = (*properties).p_next;
+        if let Some(id) = find_in_chain::<vk::PhysicalDeviceIDProperties<'_>>(chain) {
+            (*id).device_uuid = crate::device::UUID;
+        }
+        if let Some(core) = find_in_chain::<vk::PhysicalDeviceVulkan11Properties<'_>>(chain) {
+            (*core).device_uuid = crate::device::UUID;
+        }
+    }
+}
+
+/// # Safety
+/// As Vulkan requires for this call.
+pub unsafe extern "system" fn vkGetPhysicalDeviceExternalSemaphoreProperties(
+    _physical: vk::PhysicalDevice,
+    info: *const vk::PhysicalDeviceExternalSemaphoreInfo<'_>,
+    properties: *mut vk::ExternalSemaphoreProperties<'_>,
+) {
+    // SAFETY: the caller vouches for both pointers.
+    let (info, properties) = unsafe { (&*info, &mut *properties) };
+    let supported = info.handle_type & vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
+    properties.compatible_handle_types = supported;
+    properties.export_from_imported_handle_types = Default::default();
+    properties.external_semaphore_features = if supported.is_empty() {
+        vk::ExternalSemaphoreFeatureFlags::empty()
+    } else {
+        vk::ExternalSemaphoreFeatureFlags::EXPORTABLE
+    };
+}
+
+/// # Safety
+/// As Vulkan requires for this call.
+pub unsafe extern "system" fn vkEnumerateDeviceExtensionProperties(
+    physical: vk::PhysicalDevice,
+    layer: *const c_char,
+    count: *mut u32,
+    properties: *mut vk::ExtensionProperties,
+) -> vk::Result {
+    let mut extensions = Vec::new();
+    // SAFETY: the second call has room for as many extensions as the first one counted.
+    unsafe {
+        let list = lavapipe!(PFN_vkEnumerateDeviceExtensionProperties);
+        let mut listed = 0;
+        _ = list(physical, layer, &mut listed, std::ptr::null_mut());
+        extensions.resize(listed as usize, vk::ExtensionProperties::default());
+        _ = list(physical, layer, &mut listed, extensions.as_mut_ptr());
+    }
+    let semaphores = khr::external_semaphore_fd::NAME;
+    extensions.retain(|extension| extension.extension_name_as_c_str() != Ok(semaphores));
+    let added = vk::ExtensionProperties::default().spec_version(1);
+    extensions.push(added.extension_name(semaphores).unwrap());
+
+    // SAFETY: unless `properties` is null, it has room for `count` extensions.
+    unsafe {
+        if properties.is_null() {
+            *count = extensions.len() as u32;
+            return vk::Result::SUCCESS;
+        }
+        let written = extensions.len().min(*count as usize);
+        properties.copy_from(extensions.as_ptr(), written);
+        *count = written as u32;
+        if written < extensions.len() {
+            return vk::Result::INCOMPLETE;
+        }
+    }
+    vk::Result::SUCCESS
+}
+
+/// # Safety
+/// As Vulkan requires for this call.
+pub unsafe extern "system" fn vkCreateDevice(
+    physical: vk::PhysicalDevice,
+    info: *const vk::DeviceCreateInfo<'_>,
+    allocator: *const vk::AllocationCallbacks<'_>,
+    device: *mut vk::Device,
+) -> vk::Result {
+    // SAFETY: the arguments are the caller's, but for a list of C strings that outlives the call.
+    call("vkCreateDevice", |state| unsafe {
+        let info = *info;
+        let requested = slice(
+            info.pp_enabled_extension_names,
+            info.enabled_extension_count,
+        );
+        let mut names = requested.to_vec();
+        names.retain(|&name| CStr::from_ptr(name) != khr::external_semaphore_fd::NAME);
+        let has_semaphores = names.len() < requested.len();
+        // Exportable memory is our own, which lavapipe imports by its address.
+        names.push(ext::external_memory_host::NAME.as_ptr());
+
+        let info = info.enabled_extension_names(&names);
+        lavapipe!(PFN_vkCreateDevice)(physical, &info, allocator, device).result()?;
+        if has_semaphores {
+            state.vulkan.devices_with_semaphores.insert(*device);
+        } else {
+            // The handle may be that of an earlier device.
+            state.vulkan.devices_with_semaphores.remove(&*device);
+        }
+        Ok(())
+    })
+}
