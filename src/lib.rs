@@ -55,6 +55,7 @@ mod diagnosis;
 mod driver;
 mod error;
 mod external;
+mod format;
 mod graphics;
 #[cfg(doctest)]
 mod manual;
@@ -62,6 +63,7 @@ mod memory;
 #[cfg(feature = "opencl")]
 pub mod opencl;
 mod opengl;
+mod ring;
 mod sys;
 mod texture;
 mod util;
@@ -84,14 +86,11 @@ pub use driver::{
     driver_version,
 };
 pub use error::{Error, ErrorCode, Result};
-pub use external::ring::{
-    BufferSpec, Encoding, Frame, FrameConsumer, FrameProducer, FrameReceiver, FrameSender,
-    ImageSpec, SlotKind, SlotSpec,
-};
 pub use external::{
     ExternalImageDesc, ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle,
     SemaphoreHandle,
 };
+pub use format::{ChannelType, Texel, TexelFormat};
 pub use graphics::{
     Access, BatchMember, DeviceList, GraphicsResource, ImageInfo, MappedBatch, MappedResource,
     MappedSlice, ResourceSet, Transport, kind, map_all,
@@ -101,11 +100,15 @@ pub use memory::{
     HostViewMut, PinnedBuffer, PitchLayout, PitchedBuffer, Region,
 };
 pub use opengl::{Attachment, GlInterop, GlObject, GlOptions, GlTarget, Staging};
+pub use ring::{
+    BufferSpec, Encoding, Frame, FrameConsumer, FrameProducer, FrameReceiver, FrameSender,
+    ImageSpec, SlotKind, SlotSpec,
+};
 pub use sys::handles as raw;
 pub use texture::{
-    AddressMode, ArrayKind, ArrayView, ArrayViewMut, ChannelType, CudaArray, CudaArray1D,
-    CudaArray2D, CudaArray3D, Filter, ImageUse, MipmappedArray, MipmappedView, ResourceDesc,
-    ResourceKind, Sampler, Surface, Texel, TexelFormat, Texture,
+    AddressMode, ArrayKind, ArrayView, ArrayViewMut, CudaArray, CudaArray1D, CudaArray2D,
+    CudaArray3D, Filter, ImageUse, MipmappedArray, MipmappedView, ResourceDesc, ResourceKind,
+    Sampler, Surface, Texture,
 };
 #[cfg(feature = "vulkan")]
 pub use vulkan::{VulkanInterop, VulkanObject};

@@ -1,7 +1,8 @@
 //! The facts that a diagnosis rests on.
 
 use super::system::System;
-use crate::opengl::{GlStrings, gl_devices};
+use crate::opengl::gl_devices;
+use crate::sys::window_system::GlStrings;
 use crate::{Device, DeviceList, Error, ErrorCode, Result, sys};
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};

@@ -3,7 +3,7 @@
 use super::observations::Observations;
 use super::system::System;
 use super::{Cause, Finding};
-use crate::opengl::GlStrings;
+use crate::sys::window_system::GlStrings;
 use crate::{Error, ErrorCode};
 
 const OLDEST_DRIVER: (u32, u32) = (11, 4);

@@ -1,5 +1,5 @@
-use super::lane::Queue;
-use super::release::Backlog;
+use super::track::lane::Queue;
+use super::track::release::Backlog;
 use crate::error::log_failure;
 use crate::sys::{self, CUcontext, CUctx_st, Handle, output};
 use crate::util::{Registry, lock};

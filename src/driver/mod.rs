@@ -4,14 +4,12 @@ mod arguments;
 mod context;
 mod device;
 mod event;
-mod lane;
 mod launch;
 mod module;
 #[cfg(feature = "nvrtc")]
 mod nvrtc;
-mod release;
 mod stream;
-mod usage;
+mod track;
 
 pub use arguments::{KernelArg, KernelArgs};
 pub use context::Context;
@@ -23,8 +21,8 @@ pub use stream::Stream;
 
 pub(crate) use arguments::{Argument, sealed::Arg};
 pub(crate) use device::raw_driver_version;
-pub(crate) use release::{Allocation, Object};
-pub(crate) use usage::{Touch, Usage};
+pub(crate) use track::release::{Allocation, Object};
+pub(crate) use track::usage::{Touch, Usage};
 
 /// Reads the answer of a query call, where "not ready" is no failure.
 fn is_ready(query: crate::Result<()>) -> crate::Result<bool> {

@@ -1,6 +1,6 @@
 use super::context::Current;
 use super::is_ready;
-use super::lane::{Lender, Queue};
+use super::track::lane::{Lender, Queue};
 use crate::error::log_failure;
 use crate::sys::{self, CUstream, output};
 use crate::util::lock;

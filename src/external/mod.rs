@@ -3,7 +3,6 @@
 mod desc;
 pub(crate) mod handle;
 mod memory;
-pub(crate) mod ring;
 mod semaphore;
 
 pub use desc::{ExternalImageDesc, ExternalMemoryDesc};

@@ -4,7 +4,7 @@ use super::call::{call, check, create, failed, failure, library};
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl::{self, Gl};
 use crate::opengl::state::{Bound, Temporary};
-use crate::opengl::window_system::NativeContext;
+use crate::sys::window_system::NativeContext;
 use crate::{Error, Result};
 use cl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR};
 use cl3::gl::*;

@@ -1,8 +1,8 @@
 //! One GL context: its functions, and how to tell that it is current.
 
 use super::gl::{self, Gl};
-use super::window_system::ContextHandle;
 use crate::graphics::{Api, Claims, Gate};
+use crate::sys::window_system::ContextHandle;
 use crate::util::lock;
 use crate::{Error, Result};
 use once_cell::sync::OnceCell;

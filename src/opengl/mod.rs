@@ -13,7 +13,6 @@ mod ring;
 mod staging;
 pub(crate) mod state;
 pub(crate) mod storage;
-pub(crate) mod window_system;
 
 pub use framebuffer::Attachment;
 pub use image::GlTarget;
@@ -22,7 +21,6 @@ pub use options::{GlOptions, Staging};
 pub use ring::GlObject;
 
 pub(crate) use interop::gl_devices;
-pub(crate) use window_system::GlStrings;
 
 #[allow(
     warnings,

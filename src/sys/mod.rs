@@ -18,6 +18,7 @@ mod library;
 #[cfg(feature = "nvrtc")]
 pub(crate) mod nvrtc;
 mod structs;
+pub(crate) mod window_system;
 
 pub(crate) use constants::*;
 pub(crate) use functions::*;

@@ -6,15 +6,14 @@ mod mipmapped;
 mod resource_desc;
 mod sampler;
 mod shape;
-mod texel;
 mod view;
 
+use crate::format::{ChannelType, Texel, TexelFormat};
 pub use array::{CudaArray, CudaArray1D, CudaArray2D, CudaArray3D};
 pub use mipmapped::{MipmappedArray, MipmappedView};
 pub use resource_desc::{ResourceDesc, ResourceKind, Surface, Texture};
 pub use sampler::{AddressMode, Filter, Sampler};
 pub use shape::{ArrayKind, ImageUse};
-pub use texel::{ChannelType, Texel, TexelFormat};
 pub use view::{ArrayView, ArrayViewMut};
 
 #[cfg(feature = "vulkan")]

@@ -3,7 +3,7 @@
 use super::commands::{Commands, Queue};
 use super::device::{VulkanDevice, uuid};
 use super::{SharedSlot, VulkanInterop, failed};
-use crate::external::ring::Item;
+use crate::ring::Item;
 use crate::util::lock;
 use crate::{Context, Device, Error, Result};
 use ash::vk;

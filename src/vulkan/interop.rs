@@ -1,7 +1,7 @@
 use super::commands::{Commands, Direction, Queue};
 use super::device::{self, MEMORY_EXTENSION, SEMAPHORE_EXTENSION, VulkanDevice};
 use super::{SharedSlot, VulkanObject};
-use crate::external::ring::{Item, Parts, Renderer, ring_methods};
+use crate::ring::{Item, Parts, Renderer, ring_methods};
 use crate::{Context, Device, Result, Transport};
 use ash::vk;
 use std::ffi::CStr;

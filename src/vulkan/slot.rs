@@ -4,7 +4,7 @@ use super::device::{MEMORY_HANDLE, SEMAPHORE_HANDLE, VulkanDevice};
 use super::object::{Raw, format};
 use super::{VulkanObject, failed};
 use crate::external::handle::OsHandle;
-use crate::external::ring::{CudaSlot, Item, ItemKind, Memory, Pacing};
+use crate::ring::{CudaSlot, Item, ItemKind, Memory, Pacing};
 use crate::sys::refuse_forked_child;
 use crate::texture::check_array;
 use crate::{

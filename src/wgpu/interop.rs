@@ -1,5 +1,5 @@
 use super::WgpuObject;
-use crate::external::ring::ring_methods;
+use crate::ring::ring_methods;
 use crate::util::report;
 use crate::vulkan::{SEMAPHORE_EXTENSION, VulkanDevice};
 use crate::{Context, Error, Result};

@@ -1,6 +1,6 @@
 //! Wraps shared Vulkan objects as wgpu's own.
 
-use crate::external::ring::ItemKind;
+use crate::ring::ItemKind;
 use crate::vulkan::SharedObject;
 use crate::{ChannelType, Encoding, Error, Result, TexelFormat};
 use ash::vk;

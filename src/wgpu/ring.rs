@@ -4,7 +4,7 @@ use super::interop::not_vulkan;
 use super::object::RESTING_STATE;
 use super::{WgpuInterop, WgpuObject};
 use crate::error::log_failure;
-use crate::external::ring::{Item, Parts, Renderer};
+use crate::ring::{Item, Parts, Renderer};
 use crate::sys::refuse_forked_child;
 use crate::vulkan::{Direction, SharedSlot, VulkanObject, record_transfer};
 use crate::{Error, Result, Transport};

@@ -2,7 +2,6 @@
 //! a mapping.
 
 use super::{GlObject, Names, Storage};
-use crate::external::ring::{CudaSlot, Item, ItemKind, Memory, Pacing, Parts, Renderer};
 use crate::graphics::kind::Image;
 use crate::memory::Owner;
 use crate::memory::copy::copy;
@@ -11,6 +10,7 @@ use crate::opengl::format::transfer_format;
 use crate::opengl::gl;
 use crate::opengl::image::GlImage;
 use crate::opengl::state::Bound;
+use crate::ring::{CudaSlot, Item, ItemKind, Memory, Pacing, Parts, Renderer};
 use crate::{
     Access, GlInterop, GlTarget, GraphicsResource, ImageUse, Result, Stream, Transport, map_all,
 };

@@ -2,11 +2,11 @@
 
 use super::{GlObject, Names, Storage, check};
 use crate::external::handle::{self, OsHandle};
-use crate::external::ring::{Item, ItemKind, Parts, Renderer};
 use crate::opengl::buffer::mark_busy;
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl::{self, Gl};
 use crate::opengl::state::ErrorScope;
+use crate::ring::{Item, ItemKind, Parts, Renderer};
 use crate::vulkan::{Exporter, SharedObject, SharedSlot};
 use crate::{Error, GlInterop, Result, Transport};
 

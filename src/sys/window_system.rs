@@ -2,9 +2,12 @@
 //!
 //! The application's loader cannot be used for this: GLX's returns a stub for any name at all.
 
-use super::gl;
 use libloading::Library;
 use std::ffi::{CStr, c_char, c_void};
+
+const GL_VENDOR: u32 = 0x1F00;
+const GL_RENDERER: u32 = 0x1F01;
+const GL_VERSION: u32 = 0x1F02;
 
 type GetCurrentContext = unsafe extern "system" fn() -> *mut c_void;
 
@@ -24,7 +27,7 @@ const CANDIDATES: &[(&str, &str)] = if cfg!(windows) {
 };
 
 /// The handle of one context, and the means to compare it with the current one.
-pub(super) struct ContextHandle {
+pub(crate) struct ContextHandle {
     handle: usize,
     get_current: GetCurrentContext,
     is_egl: bool,
@@ -128,7 +131,7 @@ impl GlStrings {
                 Ok(find) => find(c"glGetString".as_ptr())?,
                 Err(_) => *library.get::<GetString>("glGetString").ok()?,
             };
-            [gl::VENDOR, gl::RENDERER, gl::VERSION].map(|name| match get_string(name) {
+            [GL_VENDOR, GL_RENDERER, GL_VERSION].map(|name| match get_string(name) {
                 text if text.is_null() => String::new(),
                 text => CStr::from_ptr(text).to_string_lossy().into_owned(),
             })

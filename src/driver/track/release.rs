@@ -7,8 +7,8 @@
 //! Texture and surface objects are made anew for each mapping, and destroying them stalls nothing.
 //! They go in batches, each behind a fence, so that a render loop never has to wait for them.
 
-use super::context::Shared;
 use super::lane::Queue;
+use crate::driver::context::Shared;
 use crate::error::log_failure;
 use crate::sys::{
     self, CUarray_st, CUdeviceptr, CUmipmappedArray_st, CUmod_st, CUsurfObject, CUtexObject, Handle,
@@ -154,7 +154,7 @@ impl Drop for Allocation {
 
 /// Objects that were dropped, and that queued work may still use.
 #[derive(Default)]
-pub(super) struct Backlog {
+pub(in crate::driver) struct Backlog {
     objects: Vec<Object>,
     bytes: usize,
     open: Descriptors,

@@ -1,7 +1,7 @@
 //! Orders the uses of one piece of memory across streams.
 
-use super::Object;
 use super::lane::Lane;
+use super::release::Object;
 use crate::util::lock;
 use crate::{Context, Error, Result, Stream};
 use std::sync::Mutex;

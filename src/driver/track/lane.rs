@@ -2,7 +2,7 @@
 //!
 //! Every function here expects the stream's context to be current.
 
-use super::is_ready;
+use crate::driver::is_ready;
 use crate::error::log_failure;
 use crate::sys::{self, CUevent, CUevent_st, CUstream, CUstream_st, Handle, output};
 use crate::{Error, ErrorCode, Result};
@@ -16,7 +16,7 @@ const LEGACY: CUstream = std::ptr::without_provenance_mut(sys::CU_STREAM_LEGACY)
 
 /// A stream handle and the events that stand for its work. Whoever holds one also keeps its context
 /// alive.
-pub(super) struct Queue {
+pub(in crate::driver) struct Queue {
     raw: Handle<CUstream_st>,
     /// False once the handle is invalid; `marker` then follows all of its work. Locked while the
     /// handle is in use.
@@ -33,7 +33,7 @@ pub(super) struct Queue {
 }
 
 /// What keeps a borrowed stream alive.
-pub(super) type Lender = Box<dyn Any + Send + Sync>;
+pub(in crate::driver) type Lender = Box<dyn Any + Send + Sync>;
 
 impl Queue {
     pub fn new(raw: CUstream) -> Self {
@@ -157,7 +157,7 @@ impl Queue {
 
 /// One sequence of GPU work. The per-thread handle stands for a different one on each thread.
 #[derive(Clone)]
-pub(super) struct Lane {
+pub(in crate::driver) struct Lane {
     pub queue: Arc<Queue>,
     thread: Option<ThreadId>,
     /// The queue's count at the last use, or the largest value while that is not known.

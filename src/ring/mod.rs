@@ -151,9 +151,7 @@ macro_rules! ring_methods {
             $crate::FrameProducer<S::Kind>,
             $crate::FrameConsumer<$object>,
         )> {
-            $crate::external::ring::forward(&spec, slots, |items, slots| {
-                self.ring_parts(items, slots)
-            })
+            $crate::ring::forward(&spec, slots, |items, slots| self.ring_parts(items, slots))
         }
 
         /// Makes a ring whose frames flow from the renderer to CUDA.
@@ -162,9 +160,7 @@ macro_rules! ring_methods {
             spec: S,
             slots: usize,
         ) -> $crate::Result<($crate::FrameSender<$object>, $crate::FrameReceiver<S::Kind>)> {
-            $crate::external::ring::reverse(&spec, slots, |items, slots| {
-                self.ring_parts(items, slots)
-            })
+            $crate::ring::reverse(&spec, slots, |items, slots| self.ring_parts(items, slots))
         }
     };
 }
