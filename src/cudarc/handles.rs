@@ -1,5 +1,6 @@
+use crate::driver::{Context, Device, Stream};
+use crate::error::{Error, Result};
 use crate::util::Registry;
-use crate::{Context, Device, Error, Result, Stream};
 use cudarc::driver::{CudaContext, CudaStream};
 use std::sync::Arc;
 

@@ -1,8 +1,8 @@
 //! Lends memory in either direction, for the length of a closure.
 
-use crate::driver::Touch;
-use crate::error::log_failure;
-use crate::{DeviceView, DeviceViewMut, Result, Stream};
+use crate::driver::{Stream, Touch};
+use crate::error::{Result, log_failure};
+use crate::memory::{DeviceView, DeviceViewMut};
 use bytemuck::Pod;
 use cudarc::driver::{
     CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice,

@@ -6,7 +6,7 @@
 mod handles;
 mod memory;
 
-use crate::{Error, ErrorCode};
+use crate::error::{Error, ErrorCode};
 use cudarc::driver::DriverError;
 
 impl From<DriverError> for Error {

@@ -1,6 +1,7 @@
 //! DXGI's formats, and what each is in CUDA.
 
-use crate::{ChannelType, Error, Result, TexelFormat};
+use crate::error::{Error, Result};
+use crate::format::{ChannelType, TexelFormat};
 use windows::Win32::Graphics::Dxgi::Common::*;
 
 macro_rules! usable {

@@ -1,13 +1,13 @@
 use super::object::{D3dObject, Wanted};
 use super::{D3dDevice, lock};
+use crate::driver::{Context, Device};
+use crate::error::{Error, ErrorCode, Result};
+use crate::format::Texel;
 use crate::graphics::kind::Requirements;
-use crate::graphics::{Gate, Registered};
+use crate::graphics::{Access, DeviceList, Gate, GraphicsResource, Registered, kind};
 use crate::sys::{self, output};
+use crate::texture::ImageUse;
 use crate::util::PRIVATE;
-use crate::{
-    Access, Context, Device, DeviceList, Error, ErrorCode, GraphicsResource, ImageUse, Result,
-    Texel, kind,
-};
 use bytemuck::Pod;
 use std::sync::Arc;
 use windows::Win32::Graphics::Dxgi::{IDXGIAdapter, IDXGIDevice};

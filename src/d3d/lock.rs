@@ -5,9 +5,9 @@
 //! holds the same lock around the driver's.
 
 use super::{D3dDevice, failed, identity};
+use crate::error::{Error, Result};
 use crate::graphics::{Api, Gate};
 use crate::util::{PRIVATE, Registry};
-use crate::{Error, Result};
 use std::sync::Arc;
 use windows::Win32::Graphics::Direct3D10::ID3D10Multithread;
 

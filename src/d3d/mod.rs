@@ -9,7 +9,7 @@ mod version;
 pub use interop::D3dInterop;
 pub use version::D3dDevice;
 
-use crate::Error;
+use crate::error::Error;
 use windows::core::{IUnknown, Interface};
 
 /// The link between a Direct3D 10 device and CUDA.

@@ -1,11 +1,12 @@
 //! A Direct3D buffer or texture as the source of a resource, and the driver's restrictions on it.
 
 use super::{D3dDevice, format, identity};
-use crate::graphics::{Claim, Claims, Shape, Source};
+use crate::error::{Error, ErrorCode, Result};
+use crate::format::TexelFormat;
+use crate::graphics::{Access, Claim, Claims, ImageInfo, Shape, Source};
 use crate::sys::{CUgraphicsResource, output};
-use crate::texture::ArrayShape;
+use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use crate::util::PRIVATE;
-use crate::{Access, ArrayKind, Error, ErrorCode, ImageInfo, ImageUse, Result, TexelFormat};
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 use windows::Win32::Graphics::Dxgi::Common::DXGI_FORMAT;

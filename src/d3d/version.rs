@@ -2,7 +2,7 @@
 
 use super::object::{Description, Storage, TextureDescription};
 use super::{failed, identity};
-use crate::Result;
+use crate::error::Result;
 use crate::sys::{CUcontext, CUdevice, CUgraphicsResource, d3d};
 use crate::util::Private;
 use std::ffi::c_void;

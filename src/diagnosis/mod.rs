@@ -4,7 +4,7 @@ mod observations;
 mod rules;
 mod system;
 
-use crate::Error;
+use crate::error::Error;
 use observations::Observations;
 use std::fmt;
 
@@ -134,7 +134,7 @@ pub(crate) fn without_staging_cure(error: &Error) -> String {
 /// Explains a failure to register a GL object, if its code says that the context is at fault, and
 /// no more.
 pub(crate) fn explain_refusal(error: Error) -> Error {
-    use crate::ErrorCode as Code;
+    use crate::error::ErrorCode as Code;
     match error.code() {
         Some(
             Code::UNKNOWN

@@ -1,11 +1,15 @@
 //! The facts that a diagnosis rests on.
 
 use super::system::System;
+use crate::driver::Device;
+use crate::error::{Error, ErrorCode, Result};
+use crate::graphics::DeviceList;
 use crate::opengl::gl_devices;
+use crate::sys;
 use crate::sys::window_system::GlStrings;
-use crate::{Device, DeviceList, Error, ErrorCode, Result, sys};
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 static KERNEL_FAULT: AtomicU32 = AtomicU32::new(0);
 static PTX_TOO_NEW: AtomicBool = AtomicBool::new(false);

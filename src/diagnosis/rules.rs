@@ -3,8 +3,8 @@
 use super::observations::Observations;
 use super::system::System;
 use super::{Cause, Finding};
+use crate::error::{Error, ErrorCode};
 use crate::sys::window_system::GlStrings;
-use crate::{Error, ErrorCode};
 
 const OLDEST_DRIVER: (u32, u32) = (11, 4);
 pub(super) const OR_STAGE: &str =

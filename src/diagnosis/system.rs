@@ -1,8 +1,7 @@
 //! What the environment and the file system tell.
 
-use std::env;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 const VARIABLES: [&str; 10] = [
     "CUDA_INTEROP_DRIVER",

@@ -1,9 +1,9 @@
+use super::Device;
 use super::track::lane::Queue;
 use super::track::release::Backlog;
-use crate::error::log_failure;
+use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUcontext, CUctx_st, Handle, output};
 use crate::util::{Registry, lock};
-use crate::{Device, Error, Result};
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};

@@ -1,5 +1,6 @@
+use super::Context;
+use crate::error::{Error, Result};
 use crate::sys::{self, CUdevice, output};
-use crate::{Context, Error, Result};
 
 /// The newest CUDA version that the installed driver supports, as major and minor.
 #[doc(alias = "cuDriverGetVersion")]

@@ -1,7 +1,6 @@
-use super::is_ready;
-use crate::error::log_failure;
+use super::{Context, Stream, is_ready};
+use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUevent, CUevent_st, Handle, output};
-use crate::{Context, Error, Result, Stream};
 use std::time::Duration;
 
 /// A point in a stream, to wait for or to time.

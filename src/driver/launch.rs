@@ -1,9 +1,9 @@
-use super::Argument;
 use super::arguments::MOST_ARGUMENTS;
 use super::module::c_string;
+use super::{Argument, KernelArgs, Module, Stream};
+use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{self, CUfunc_st, CUfunction, Handle, output};
 use crate::util::{PRIVATE, lock};
-use crate::{Error, ErrorCode, KernelArgs, Module, Result, Stream};
 use std::ptr::null_mut;
 use std::sync::Mutex;
 

@@ -19,15 +19,16 @@ pub use launch::{Function, LaunchConfig};
 pub use module::Module;
 pub use stream::Stream;
 
-pub(crate) use arguments::{Argument, sealed::Arg};
+pub(crate) use arguments::Argument;
+pub(crate) use arguments::sealed::Arg;
 pub(crate) use device::raw_driver_version;
 pub(crate) use track::release::{Allocation, Object};
 pub(crate) use track::usage::{Touch, Usage};
 
 /// Reads the answer of a query call, where "not ready" is no failure.
-fn is_ready(query: crate::Result<()>) -> crate::Result<bool> {
+fn is_ready(query: crate::error::Result<()>) -> crate::error::Result<bool> {
     match query {
-        Err(error) if error.code() == Some(crate::ErrorCode::NOT_READY) => Ok(false),
+        Err(error) if error.code() == Some(crate::error::ErrorCode::NOT_READY) => Ok(false),
         other => other.map(|()| true),
     }
 }

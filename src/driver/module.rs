@@ -1,6 +1,6 @@
-use super::{Allocation, Object};
+use super::{Allocation, Context, Object};
+use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{self, CUmod_st, CUmodule, Handle, output};
-use crate::{Context, Error, ErrorCode, Result};
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
 

@@ -1,9 +1,10 @@
 //! Compiles CUDA C at run time.
 
 use super::module::{c_string, text_before_nul};
+use super::{Context, Module, driver_version};
+use crate::error::{Error, Result};
 use crate::sys::nvrtc::{self, Nvrtc, nvrtcProgram};
 use crate::util::report;
-use crate::{Context, Error, Module, Result, driver_version};
 use std::ffi::c_char;
 use std::ptr::{null, null_mut};
 

@@ -1,10 +1,9 @@
 use super::context::Current;
-use super::is_ready;
 use super::track::lane::{Lender, Queue};
-use crate::error::log_failure;
+use super::{Context, Event, is_ready};
+use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUstream, output};
 use crate::util::lock;
-use crate::{Context, Error, Event, Result};
 use once_cell::sync::OnceCell;
 use std::any::Any;
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 mod code;
 
-use crate::TexelFormat;
+use crate::format::TexelFormat;
 use crate::util::report;
 pub use code::ErrorCode;
 use std::fmt;

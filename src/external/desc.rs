@@ -1,7 +1,7 @@
 //! What an exporter must tell about its memory.
 
 use super::MemoryHandle;
-use crate::{ArrayKind, ImageUse};
+use crate::texture::{ArrayKind, ImageUse};
 
 /// An exported allocation, with what its exporter must tell about it.
 #[derive(Debug)]

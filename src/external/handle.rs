@@ -1,6 +1,6 @@
 //! The operating system's handles to exported objects, and who closes them.
 
-use crate::Result;
+use crate::error::Result;
 use crate::sys::{self, Blank, ExternalHandle};
 #[cfg(unix)]
 use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};

@@ -1,9 +1,10 @@
 use super::{ExternalImageDesc, ExternalMemoryDesc, handle};
-use crate::driver::{Allocation, Object};
-use crate::memory::{byte_count, check_alignment};
+use crate::driver::{Allocation, Context, Object};
+use crate::error::{Error, Result};
+use crate::format::Texel;
+use crate::memory::{DeviceBuffer, byte_count, check_alignment};
 use crate::sys::{self, Blank, CUextMemory_st, CUexternalMemory, Handle, output};
-use crate::texture::{ArrayShape, MipChain};
-use crate::{Context, DeviceBuffer, Error, MipmappedArray, Result, Texel};
+use crate::texture::{ArrayShape, MipChain, MipmappedArray};
 use bytemuck::Pod;
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 use super::handle::{self, SemaphoreHandle};
-use crate::driver::{Allocation, Object};
+use crate::driver::{Allocation, Context, Object, Stream};
+use crate::error::Result;
 use crate::sys::{self, Blank, CUextSemaphore_st, CUexternalSemaphore, Handle, output};
-use crate::{Context, Result, Stream};
 
 /// A semaphore of Vulkan or a fence of Direct3D 12, imported into CUDA.
 #[derive(Debug)]

@@ -2,10 +2,11 @@
 
 use super::registered::Registration;
 use super::{Access, Shape};
+use crate::driver::Stream;
+use crate::error::Result;
 use crate::memory::Owner;
 use crate::memory::copy::ArrayHandle;
 use crate::sys::{CUdeviceptr, CUgraphicsResource, CUmipmappedArray};
-use crate::{Result, Stream};
 
 /// How a resource's memory reaches CUDA. Kernel-side code is the same for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,8 +3,9 @@
 use super::mapping::{self, Core, Cores, log_drop};
 use super::sets::nested_sets;
 use super::{BatchMember, GraphicsResource};
+use crate::driver::Stream;
+use crate::error::Result;
 use crate::util::{PRIVATE, Private};
-use crate::{Result, Stream};
 use std::marker::PhantomData;
 
 /// Maps several resources of one graphics context with one hand-over. On an error none is mapped.

@@ -4,12 +4,12 @@
 //! is copied to a 2D array when it is asked for, and copied back before the whole is used again.
 
 use super::Part;
-use crate::driver::Allocation;
+use crate::driver::{Allocation, Context, Stream};
+use crate::error::Result;
 use crate::memory::Owner;
 use crate::memory::copy::{ArrayHandle, Side, copy};
 use crate::sys::CUmipmappedArray;
 use crate::texture::MipChain;
-use crate::{Context, Result, Stream};
 use std::collections::hash_map::{Entry, HashMap};
 
 pub(crate) struct ChainImage {

@@ -4,13 +4,14 @@
 //! write nothing. Its faces work, so a level is assembled from them when it is asked for, and taken
 //! apart again after a write.
 
+use super::ImageInfo;
 use super::chain::State;
-use crate::driver::Allocation;
+use crate::driver::{Allocation, Context, Stream};
+use crate::error::Result;
 use crate::memory::Owner;
 use crate::memory::copy::{ArrayHandle, copy};
 use crate::sys::{CUarray, CUmipmappedArray, Handle};
 use crate::texture::MipChain;
-use crate::{Context, ImageInfo, Result, Stream};
 
 /// Finds a mapped face of a level.
 pub(super) type Faces<'a> = &'a dyn Fn(usize, usize) -> Result<CUarray>;

@@ -1,5 +1,6 @@
+use crate::driver::Device;
+use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{self, CUdevice, output};
-use crate::{Device, Error, ErrorCode, Result};
 
 /// Which of a renderer's GPUs to list. They differ only when several GPUs render alternate frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,9 +1,8 @@
 //! Admits calls only where the graphics API may be used, and holds the clean-ups that had to wait
 //! for that.
 
-use crate::error::log_failure;
+use crate::error::{Error, Result, log_failure};
 use crate::util::lock;
-use crate::{Error, Result};
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 

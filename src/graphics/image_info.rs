@@ -1,6 +1,6 @@
 use super::Part;
-use crate::texture::ArrayShape;
-use crate::{ArrayKind, ImageUse, TexelFormat};
+use crate::format::TexelFormat;
+use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 
 /// The size and format of a graphics API's image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 //! arguments.
 
 use super::Shape;
-use crate::Result;
+use crate::error::Result;
 use crate::memory::element_count;
 use bytemuck::Pod;
 use std::marker::PhantomData;

@@ -1,7 +1,7 @@
 use super::Access;
 use super::mapping::{self, Core, log_drop};
+use crate::error::{Error, Result};
 use crate::sys::CUgraphicsResource;
-use crate::{Error, Result};
 use std::marker::PhantomData;
 
 /// A resource while CUDA holds it, and the only way to its memory. Dropping it unmaps.

@@ -2,9 +2,9 @@
 
 use super::backing::Contents;
 use super::{BatchMember, MappedResource, kind};
-use crate::memory::Window;
+use crate::error::Result;
+use crate::memory::{DeviceView, DeviceViewMut, Window};
 use crate::sys::CUdeviceptr;
-use crate::{DeviceView, DeviceViewMut, Result};
 use bytemuck::Pod;
 
 macro_rules! buffer_methods {

@@ -2,15 +2,16 @@
 
 use super::mapping::Core;
 use super::{BatchMember, Contents, ImageInfo, MappedResource, Part, kind};
+use crate::error::{Error, Result};
+use crate::format::Texel;
 use crate::memory::Window;
 use crate::memory::copy::{ArrayHandle, Side, Space};
 use crate::sys::Handle;
-use crate::texture::{Levels, MipChain, check_index};
-use crate::util::lock;
-use crate::{
-    ArrayKind, ArrayView, ArrayViewMut, Error, MipmappedView, Result, Sampler, Surface, Texel,
-    Texture,
+use crate::texture::{
+    ArrayKind, ArrayView, ArrayViewMut, Levels, MipChain, MipmappedView, Sampler, Surface, Texture,
+    check_index,
 };
+use crate::util::lock;
 
 /// These are for a mapped image whose texels are `T`.
 impl Core {

@@ -3,11 +3,11 @@
 
 use super::backing::{Backing, Contents};
 use super::{Access, Gate, Label, Shape};
-use crate::error::log_failure;
+use crate::driver::{Context, Stream};
+use crate::error::{Error, Result, log_failure};
 use crate::memory::Owner;
 use crate::sys::{self, CUgraphicsResource, CUgraphicsResource_st, Handle};
 use crate::util::{lock, report};
-use crate::{Context, Error, Result, Stream};
 use std::sync::{Arc, Mutex};
 
 pub struct Core {

@@ -4,11 +4,13 @@ use super::backing::{Backing, Contents, Part};
 use super::cube::AssembledCube;
 use super::kind::Requirements;
 use super::{Access, Shape, Source};
+use crate::driver::{Context, Stream};
+use crate::error::{Error, ErrorCode, Result};
 use crate::memory::copy::ArrayHandle;
 use crate::memory::{Owner, check_alignment};
 use crate::sys::{self, CUarray, CUgraphicsResource_st, CUmipmappedArray, Handle, output};
+use crate::texture::ArrayKind;
 use crate::util::report;
-use crate::{ArrayKind, Context, Error, ErrorCode, Result, Stream};
 
 pub(crate) struct Registered {
     source: Box<dyn Source>,

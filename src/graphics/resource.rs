@@ -1,8 +1,9 @@
 use super::backing::Backing;
 use super::mapping::{self, Core};
-use super::{Access, Gate, MappedResource, Transport, kind};
+use super::{Access, Gate, ImageInfo, MappedResource, Transport, kind};
+use crate::driver::{Context, Stream};
+use crate::error::Result;
 use crate::sys::CUgraphicsResource;
-use crate::{Context, ImageInfo, Result, Stream};
 use bytemuck::Pod;
 use std::any::Any;
 use std::marker::PhantomData;

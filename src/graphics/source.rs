@@ -1,8 +1,9 @@
 //! What each graphics API tells about one of its objects.
 
+use super::{Access, ImageInfo};
+use crate::error::{Error, Result};
 use crate::sys::CUgraphicsResource;
 use crate::util::lock;
-use crate::{Access, Error, ImageInfo, Result};
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 

@@ -4,12 +4,12 @@ use super::backing::{Backing, Contents, Part};
 use super::chain::ChainImage;
 use super::kind::Requirements;
 use super::{Access, Shape, Source, Transport};
-use crate::driver::Allocation;
+use crate::driver::{Allocation, Context, Stream};
+use crate::error::Result;
 use crate::memory::copy::{ArrayHandle, Side, Space, copy};
-use crate::memory::{Owner, Window, check_alignment};
+use crate::memory::{DeviceBuffer, Owner, PinnedBuffer, PitchLayout, Window, check_alignment};
 use crate::sys::CUmipmappedArray;
 use crate::texture::MipChain;
-use crate::{Context, DeviceBuffer, PinnedBuffer, PitchLayout, Result, Stream};
 
 /// An object whose contents can pass through host memory. An image's levels follow each other, each
 /// packed.

@@ -1,10 +1,10 @@
 use super::copy::{Side, Space, readable, writable};
 use super::window::Window;
 use super::{DeviceView, DeviceViewMut, Owner, byte_count, check_alignment};
-use crate::driver::{Allocation, Arg, Argument, Object};
+use crate::driver::{Allocation, Arg, Argument, Context, Object, Stream};
+use crate::error::Result;
 use crate::sys::{self, CUdeviceptr, output};
 use crate::util::Private;
-use crate::{Context, Result, Stream};
 use bytemuck::Pod;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;

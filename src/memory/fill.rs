@@ -1,7 +1,9 @@
 //! Fills device memory with an element of any size.
 
 use super::copy::{Side, Workspace, copy, enqueue};
-use crate::{Result, Stream, sys};
+use crate::driver::Stream;
+use crate::error::Result;
+use crate::sys;
 
 /// How much linear memory is filled at a time, to be copied over an array.
 const PATTERN_BYTES: usize = 4 << 20;

@@ -1,10 +1,9 @@
 //! Another library's memory, lent for the length of a closure.
 
-use super::{Owner, PitchLayout, Window};
-use crate::driver::Usage;
-use crate::error::log_failure;
+use super::{DeviceView, DeviceViewMut, Owner, PitchLayout, Window};
+use crate::driver::{Stream, Usage};
+use crate::error::{Error, Result, log_failure};
 use crate::sys::CUdeviceptr;
-use crate::{DeviceView, DeviceViewMut, Error, Result, Stream};
 use bytemuck::Pod;
 
 macro_rules! foreign_view {

@@ -1,6 +1,6 @@
 //! Where elements lie in memory, and the checked arithmetic behind it.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 const MOST_BYTES: usize = isize::MAX as usize;
 

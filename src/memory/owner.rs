@@ -1,9 +1,9 @@
-use crate::driver::{Object, Usage};
+use crate::driver::{Context, Object, Usage};
+use crate::error::{Error, Result};
 use crate::sys::{
     self, Blank, CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC, CUarray, ResourceArray, output,
 };
 use crate::util::lock;
-use crate::{Context, Error, Result};
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 

@@ -1,9 +1,9 @@
 use super::copy::{Side, Space, readable, writable};
 use super::window::Window;
 use super::{HostView, HostViewMut, Owner, byte_count, check_alignment};
-use crate::driver::{Allocation, Object};
+use crate::driver::{Allocation, Context, Object, Stream};
+use crate::error::Result;
 use crate::sys::{self, Handle, output};
-use crate::{Context, Result, Stream};
 use bytemuck::Pod;
 use std::marker::PhantomData;
 use std::ptr::{NonNull, with_exposed_provenance_mut};

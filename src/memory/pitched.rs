@@ -1,9 +1,9 @@
 use super::copy::{Side, Space, readable, writable};
 use super::{DeviceBuffer, DeviceView, DeviceViewMut, PitchLayout, Window, byte_count};
-use crate::driver::{Arg, Argument};
+use crate::driver::{Arg, Argument, Context, Stream};
+use crate::error::Result;
 use crate::sys::{self, CUdeviceptr};
 use crate::util::Private;
-use crate::{Context, Result, Stream};
 use bytemuck::Pod;
 use std::marker::PhantomData;
 

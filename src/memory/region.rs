@@ -1,4 +1,4 @@
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 use std::array::from_fn;
 
 /// A box of elements in 1 to 3 dimensions, with the axes in the order x, y, z.

@@ -3,10 +3,10 @@
 use super::copy::{Side, Space, readable, writable};
 use super::window::Window;
 use super::{Owner, PitchLayout, Region};
-use crate::driver::{Arg, Argument};
+use crate::driver::{Arg, Argument, Stream};
+use crate::error::Result;
 use crate::sys::CUdeviceptr;
 use crate::util::Private;
-use crate::{Result, Stream};
 use bytemuck::Pod;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;

@@ -1,7 +1,7 @@
 //! The address arithmetic that all views share, free of element types and of mutability.
 
 use super::{Owner, PitchLayout, Region, element_count};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 use std::ops::{Bound, RangeBounds};
 
 /// A box of elements. Every method returns a window inside this one.

@@ -2,8 +2,9 @@
 
 use super::registration::Registration;
 use super::{AcquiredBatch, ClResource};
+use crate::error::{Error, Result};
+use crate::graphics::{Access, kind};
 use crate::util::{PRIVATE, Private};
-use crate::{Access, Error, Result, kind};
 use bytemuck::Pod;
 use opencl3::event::Event;
 use opencl3::memory::{Buffer, ClMem, Image};

@@ -1,6 +1,6 @@
 //! Calls into OpenCL, and turns its codes into errors.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 use cl3::error_codes::*;
 use std::ffi::c_void;
 
@@ -51,7 +51,9 @@ macro_rules! query {
         .map(|()| value)
     }};
 }
-pub(super) use {call, create, query};
+pub(super) use call;
+pub(super) use create;
+pub(super) use query;
 
 /// `None` stands for a function that the library lacks.
 pub(super) fn check(call: &'static str, code: Option<i32>) -> Result<()> {

@@ -1,11 +1,12 @@
 //! An OpenCL context that shares with a GL context.
 
 use super::platforms::Platform;
+use crate::error::{Error, Result};
 use crate::graphics::{Claim, Claims, Gate, log_drop};
+use crate::opengl::GlTarget;
 use crate::opengl::context::{CurrentGl, GlContext};
 use crate::opengl::storage::ImageName;
 use crate::util::Registry;
-use crate::{Error, GlTarget, Result};
 use opencl3::context::Context;
 use opencl3::device::Device;
 use std::mem::ManuallyDrop;

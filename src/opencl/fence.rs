@@ -2,9 +2,10 @@
 
 use super::ClInterop;
 use super::call::{call, check, create};
+use crate::error::{Error, Result};
 use crate::opengl::context::CurrentGl;
-use crate::opengl::gl::{self, types::GLsync};
-use crate::{Error, Result};
+use crate::opengl::gl::types::GLsync;
+use crate::opengl::gl::{self};
 use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::types::{cl_context, cl_event};
 use std::ffi::c_void;

@@ -8,7 +8,7 @@ use super::call::Handle;
 use super::connection::Connection;
 use super::queue::{Queue, retain, wait};
 use super::registration::Registration;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 use opencl3::command_queue::CommandQueue;
 use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::types::{cl_event, cl_mem};

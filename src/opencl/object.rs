@@ -2,14 +2,15 @@
 
 use super::call::{call, create, query};
 use super::connection::{Connection, WholeImage};
+use crate::error::{Error, Result};
+use crate::format::{ChannelType, TexelFormat};
 use crate::graphics::kind::Requirements;
 use crate::graphics::{Claim, Source};
 use crate::opengl::buffer::GlBuffer;
 use crate::opengl::context::CurrentGl;
 use crate::opengl::format::format_name;
-use crate::opengl::gl;
 use crate::opengl::storage::ImageName;
-use crate::{ChannelType, Error, GlTarget, Result, TexelFormat};
+use crate::opengl::{GlTarget, gl};
 use cl3::gl::{
     CL_GL_MIPMAP_LEVEL, CL_GL_OBJECT_BUFFER, CL_GL_OBJECT_RENDERBUFFER, CL_GL_TEXTURE_TARGET,
 };

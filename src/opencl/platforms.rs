@@ -1,11 +1,11 @@
 //! Finds the platforms and devices that can share with a GL context.
 
 use super::call::{call, check, create, failed, failure, library};
+use crate::error::{Error, Result};
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl::{self, Gl};
 use crate::opengl::state::{Bound, Temporary};
 use crate::sys::window_system::NativeContext;
-use crate::{Error, Result};
 use cl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR};
 use cl3::gl::*;
 use opencl3::context::context::CL_CONTEXT_PLATFORM;

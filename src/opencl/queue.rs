@@ -2,8 +2,7 @@
 
 use super::call::{Handle, call, query};
 use super::platforms::Platform;
-use crate::Result;
-use crate::error::log_failure;
+use crate::error::{Result, log_failure};
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
     CommandQueue,

@@ -1,6 +1,7 @@
 use super::registration::Registration;
 use super::{AcquiredResource, ClKind, GlObjectInfo, acquire_all};
-use crate::{Access, Result, kind};
+use crate::error::Result;
+use crate::graphics::{Access, kind};
 use bytemuck::Pod;
 use opencl3::command_queue::CommandQueue;
 use opencl3::event::Event;

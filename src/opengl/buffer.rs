@@ -3,9 +3,9 @@
 use super::context::GlContext;
 use super::gl;
 use super::state::Bound;
+use crate::error::{Error, Result};
 use crate::graphics::{Claim, Shape, Source};
 use crate::sys::{self, CUgraphicsResource, output};
-use crate::{Error, Result};
 use std::fmt;
 use std::sync::Arc;
 
@@ -65,7 +65,7 @@ impl Source for GlBuffer {
         }
     }
 
-    fn register(&self, access: crate::Access) -> Result<CUgraphicsResource> {
+    fn register(&self, access: crate::graphics::Access) -> Result<CUgraphicsResource> {
         // SAFETY: the pointer is to a live handle, and the driver checks the name.
         output(|raw| unsafe {
             sys::cuGraphicsGLRegisterBuffer(raw, self.name, access.register_flags())

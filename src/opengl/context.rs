@@ -1,10 +1,10 @@
 //! One GL context: its functions, and how to tell that it is current.
 
 use super::gl::{self, Gl};
+use crate::error::{Error, Result};
 use crate::graphics::{Api, Claims, Gate};
 use crate::sys::window_system::ContextHandle;
 use crate::util::lock;
-use crate::{Error, Result};
 use once_cell::sync::OnceCell;
 use std::ffi::{CStr, CString, c_void};
 use std::hash::{BuildHasher, RandomState};

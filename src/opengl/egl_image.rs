@@ -1,17 +1,19 @@
 //! EGL images. The driver does not map them, and leaves all synchronisation to us.
 
+use super::GlInterop;
 use super::context::GlContext;
-use crate::graphics::{Backing, Claim, Contents, Part, Shape};
+use crate::driver::Stream;
+use crate::error::{Error, ErrorCode, Result};
+use crate::format::{Texel, TexelFormat};
+use crate::graphics::{
+    Access, Backing, Claim, Contents, GraphicsResource, ImageInfo, Part, Shape, kind,
+};
 use crate::memory::Owner;
 use crate::memory::copy::ArrayHandle;
 use crate::sys::{
     self, CUgraphicsResource, CUgraphicsResource_st, CUmipmappedArray, Handle, egl, output,
 };
-use crate::texture::ArrayShape;
-use crate::{
-    Access, ArrayKind, Error, ErrorCode, GlInterop, GraphicsResource, ImageInfo, ImageUse, Result,
-    Stream, Texel, TexelFormat, kind,
-};
+use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use std::ffi::c_void;
 use std::sync::Arc;
 
@@ -38,7 +40,7 @@ impl GlInterop {
         access: Access,
     ) -> Result<GraphicsResource<kind::Image<T>>> {
         self.gate.enter()?;
-        if self.transport() == crate::Transport::Staged {
+        if self.transport() == crate::graphics::Transport::Staged {
             return Err(Error::unsupported(
                 "an EGL image cannot be staged. Bind it to a texture, and register that",
             ));

@@ -1,7 +1,9 @@
 //! GL's internal formats, and what each is in CUDA.
 
 use super::gl;
-use crate::{ChannelType, Encoding, Error, Result, TexelFormat};
+use crate::error::{Error, Result};
+use crate::format::{ChannelType, TexelFormat};
+use crate::ring::Encoding;
 
 /// An internal format that CUDA can use.
 #[derive(Clone, Copy, Debug)]

@@ -2,10 +2,13 @@
 
 use super::context::CurrentGl;
 use super::format::transfer_format;
-use super::gl;
 use super::image::TextureTarget;
 use super::state::{Bound, ErrorScope, TightPixels, count};
-use crate::{Error, GlInterop, GraphicsResource, PitchLayout, Region, Result, Texel, kind};
+use super::{GlInterop, gl};
+use crate::error::{Error, Result};
+use crate::format::Texel;
+use crate::graphics::{GraphicsResource, kind};
+use crate::memory::{PitchLayout, Region};
 
 /// An image of a framebuffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

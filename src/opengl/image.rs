@@ -5,10 +5,11 @@ use super::format::{GlFormat, format_name};
 use super::gl;
 use super::state::{Bound, ErrorScope};
 use super::storage::{ImageName, Storage};
-use crate::graphics::{Claim, Shape, Source};
+use crate::error::{Error, Result};
+use crate::format::TexelFormat;
+use crate::graphics::{Claim, ImageInfo, Shape, Source};
 use crate::sys::{self, CUgraphicsResource, output};
-use crate::texture::ArrayShape;
-use crate::{ArrayKind, Error, ImageInfo, ImageUse, Result, TexelFormat};
+use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use once_cell::sync::OnceCell;
 use std::fmt;
 use std::sync::Arc;
@@ -223,7 +224,7 @@ impl Source for GlImage {
         self.info(storage).map(Shape::Image)
     }
 
-    fn register(&self, access: crate::Access) -> Result<CUgraphicsResource> {
+    fn register(&self, access: crate::graphics::Access) -> Result<CUgraphicsResource> {
         let flags = access.register_flags() | self.uses.register_flags();
         // SAFETY: the pointer is to a live handle, and the driver checks the rest.
         output(|raw| unsafe {

@@ -3,13 +3,16 @@ use super::context::GlContext;
 use super::image::{GlImage, GlTarget};
 use super::{GlOptions, Staging};
 use crate::diagnosis::{explain, without_staging_cure};
+use crate::driver::{Context, Device};
+use crate::error::{ErrorCode, Result};
+use crate::format::Texel;
 use crate::graphics::kind::Requirements;
-use crate::graphics::{Gate, Registered, Stageable, Staged, Transport};
-use crate::sys;
-use crate::util::report;
-use crate::{
-    Access, Context, Device, DeviceList, ErrorCode, GraphicsResource, ImageUse, Result, Texel, kind,
+use crate::graphics::{
+    Access, DeviceList, Gate, GraphicsResource, Registered, Stageable, Staged, Transport, kind,
 };
+use crate::sys;
+use crate::texture::ImageUse;
+use crate::util::report;
 use bytemuck::Pod;
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;

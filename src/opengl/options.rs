@@ -1,4 +1,4 @@
-use crate::Device;
+use crate::driver::Device;
 
 /// When to copy through host memory in place of sharing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -7,8 +7,9 @@ use super::format::{GlFormat, transfer_format};
 use super::gl::{self, Gl};
 use super::image::{GlImage, GlTarget, TextureTarget};
 use super::state::{Bound, Disabled, ErrorScope, Temporary, TightPixels};
+use crate::error::{Error, Result};
+use crate::format::{ChannelType, TexelFormat};
 use crate::graphics::{Shape, Stageable};
-use crate::{ChannelType, Error, Result, TexelFormat};
 use std::borrow::Cow;
 use std::fmt::Display;
 

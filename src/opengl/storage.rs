@@ -4,8 +4,8 @@ use super::context::{CurrentGl, GlContext};
 use super::gl;
 use super::image::{GlTarget, TextureTarget};
 use super::state::{Bound, ErrorScope};
+use crate::error::{Error, Result};
 use crate::graphics::Claim;
-use crate::{Error, Result};
 use std::fmt;
 
 #[derive(Clone, Copy)]

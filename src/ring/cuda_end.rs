@@ -3,9 +3,10 @@
 use super::exchange::Port;
 use super::slot::{HandOver, Holding, SlotBacking};
 use super::{CudaSlot, SlotKind, SlotSpec, end_methods};
-use crate::graphics::{Api, Core, Gate};
+use crate::driver::{Context, Stream};
+use crate::error::{Error, Result};
+use crate::graphics::{Access, Api, Core, Gate, ResourceSet, map_all};
 use crate::util::{PRIVATE, lock};
-use crate::{Access, Context, Error, ResourceSet, Result, Stream, map_all};
 use std::sync::{Arc, Mutex};
 
 /// CUDA's end of a ring whose frames flow to a renderer. It may live on any thread, and needs no GL

@@ -1,7 +1,8 @@
 //! Passes tickets between the two ends of a ring, on the host.
 
+use crate::error::{Error, Result};
+use crate::graphics::Transport;
 use crate::util::lock;
-use crate::{Error, Result, Transport};
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;

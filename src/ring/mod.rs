@@ -18,8 +18,10 @@ pub(crate) use renderer_end::Renderer;
 pub(crate) use slot::{CudaSlot, Memory, Pacing};
 pub(crate) use spec::{Item, ItemKind};
 
+use crate::driver::Context;
+use crate::error::{Error, Result};
+use crate::graphics::Transport;
 use crate::util::PRIVATE;
-use crate::{Context, Error, Result, Transport};
 use cuda_end::CudaEnd;
 use exchange::Port;
 use renderer_end::RendererEnd;
@@ -104,7 +106,7 @@ macro_rules! end_methods {
             ///
             /// Fails with [`RingClosed`](crate::Error::RingClosed) once the other end is dropped
             /// and nothing is left.
-            pub fn wait(&mut self, timeout: std::time::Duration) -> $crate::Result<bool> {
+            pub fn wait(&mut self, timeout: std::time::Duration) -> $crate::error::Result<bool> {
                 if self.0.settle()? { Ok(true) } else { self.0.port.wait(timeout) }
             }
 
@@ -119,7 +121,7 @@ macro_rules! end_methods {
             }
 
             /// How frames pass between CUDA and the renderer.
-            pub fn transport(&self) -> $crate::Transport {
+            pub fn transport(&self) -> $crate::graphics::Transport {
                 self.0.port.transport
             }
 
@@ -143,23 +145,26 @@ macro_rules! ring_methods {
     ($object:ty) => {
         /// Makes a ring of `slots` zeroed slots, each holding `spec`, whose frames flow from CUDA
         /// to the renderer.
-        pub fn ring<S: $crate::SlotSpec>(
+        pub fn ring<S: $crate::ring::SlotSpec>(
             &self,
             spec: S,
             slots: usize,
-        ) -> $crate::Result<(
-            $crate::FrameProducer<S::Kind>,
-            $crate::FrameConsumer<$object>,
+        ) -> $crate::error::Result<(
+            $crate::ring::FrameProducer<S::Kind>,
+            $crate::ring::FrameConsumer<$object>,
         )> {
             $crate::ring::forward(&spec, slots, |items, slots| self.ring_parts(items, slots))
         }
 
         /// Makes a ring whose frames flow from the renderer to CUDA.
-        pub fn reverse_ring<S: $crate::SlotSpec>(
+        pub fn reverse_ring<S: $crate::ring::SlotSpec>(
             &self,
             spec: S,
             slots: usize,
-        ) -> $crate::Result<($crate::FrameSender<$object>, $crate::FrameReceiver<S::Kind>)> {
+        ) -> $crate::error::Result<(
+            $crate::ring::FrameSender<$object>,
+            $crate::ring::FrameReceiver<S::Kind>,
+        )> {
             $crate::ring::reverse(&spec, slots, |items, slots| self.ring_parts(items, slots))
         }
     };

@@ -2,14 +2,14 @@
 
 use super::exchange::{Port, Ticket};
 use super::{Item, ItemKind};
-use crate::driver::Allocation;
-use crate::graphics::{Backing, Contents, Part, Shape};
+use crate::driver::{Allocation, Stream};
+use crate::error::Result;
+use crate::graphics::{Access, Backing, Contents, ImageInfo, Part, Shape, Transport};
 use crate::memory::copy::{ArrayHandle, Side, Space};
-use crate::memory::{Owner, fill};
+use crate::memory::{DeviceBuffer, Owner, fill};
 use crate::sys::CUmipmappedArray;
 use crate::texture::MipChain;
 use crate::util::lock;
-use crate::{Access, DeviceBuffer, ImageInfo, Result, Stream, Transport};
 use std::sync::{Arc, Mutex};
 
 pub(crate) struct CudaSlot {
@@ -69,8 +69,8 @@ impl Memory {
 pub(crate) enum Pacing {
     #[cfg(feature = "vulkan")]
     Semaphores {
-        from_renderer: crate::ExternalSemaphore,
-        to_renderer: crate::ExternalSemaphore,
+        from_renderer: crate::external::ExternalSemaphore,
+        to_renderer: crate::external::ExternalSemaphore,
     },
     /// Each end waits on the host for its own work.
     #[cfg(feature = "vulkan")]

@@ -1,13 +1,14 @@
 //! What a ring's slots hold.
 
-use crate::graphics::Core;
-use crate::memory::byte_count;
-use crate::texture::ArrayShape;
-use crate::util::{Private, for_tuples};
-use crate::{
-    ArrayKind, ChannelType, Error, GraphicsResource, ImageUse, MappedBatch, MappedResource,
-    ResourceSet, Result, Stream, Texel, kind, map_all,
+use crate::driver::Stream;
+use crate::error::{Error, Result};
+use crate::format::{ChannelType, Texel};
+use crate::graphics::{
+    Core, GraphicsResource, MappedBatch, MappedResource, ResourceSet, kind, map_all,
 };
+use crate::memory::byte_count;
+use crate::texture::{ArrayKind, ArrayShape, ImageUse};
+use crate::util::{Private, for_tuples};
 use bytemuck::Pod;
 use std::marker::PhantomData;
 
@@ -168,7 +169,8 @@ impl<T: Texel> SlotSpec for ImageSpec<T> {
     type Kind = kind::Image<T>;
 
     fn list(&self, _: Private, items: &mut Vec<Item>) -> Result<()> {
-        use {ChannelType::*, Encoding::*};
+        use ChannelType::*;
+        use Encoding::*;
         refuse_empty(self.size.contains(&0))?;
         let encoding = match (T::FORMAT.channel(), self.encoding) {
             (F16 | F32, None) => None,

@@ -3,7 +3,7 @@
 #![allow(dead_code, reason = "each feature calls its own half")]
 
 use super::*;
-use crate::DeviceList;
+use crate::graphics::DeviceList;
 use std::ffi::c_void;
 
 type IDXGIAdapter = c_void;

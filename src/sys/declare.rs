@@ -48,7 +48,7 @@ macro_rules! c_functions {
             $($name: Option<unsafe extern "system" fn($($type),*) -> std::ffi::c_uint>,)*
         }
 
-        fn table() -> $crate::Result<&'static Table> {
+        fn table() -> $crate::error::Result<&'static Table> {
             static TABLE: once_cell::sync::OnceCell<Table> = once_cell::sync::OnceCell::new();
             let driver = $crate::sys::library::driver()?;
             // SAFETY: each signature is the header's, and the driver is never unloaded.
@@ -59,10 +59,10 @@ macro_rules! c_functions {
             /// # Safety
             /// The arguments meet the requirements of the C function of this name.
             #[allow(clippy::too_many_arguments)]
-            pub(crate) unsafe fn $name($($argument: $type),*) -> $crate::Result<()> {
+            pub(crate) unsafe fn $name($($argument: $type),*) -> $crate::error::Result<()> {
                 let call = stringify!($name);
                 let Some(function) = table()?.$name else {
-                    return Err($crate::Error::MissingSymbol { symbol: call, since: [$($since,)? "11.4"][0] });
+                    return Err($crate::error::Error::MissingSymbol { symbol: call, since: [$($since,)? "11.4"][0] });
                 };
                 // SAFETY: the caller vouches for the arguments.
                 $crate::sys::library::check(call, unsafe { function($($argument),*) })

@@ -107,7 +107,7 @@ fn checks(constants: &[(&str, i64)], structs: &[Struct], functions: &[(&str, &[&
 fn all_checks() -> String {
     use super::{constants, d3d, functions, structs};
     let codes = Vec::from_iter(
-        crate::ErrorCode::NAMED
+        crate::error::ErrorCode::NAMED
             .iter()
             .map(|(code, name)| (*name, i64::from(code.as_raw()))),
     );

@@ -1,7 +1,7 @@
 //! Finds and loads the driver library, once and for good.
 
+use crate::error::{Error, ErrorCode, Result};
 use crate::util::report;
-use crate::{Error, ErrorCode, Result};
 use libloading::Library;
 use once_cell::sync::OnceCell;
 use std::ffi::{CStr, OsString, c_char, c_uint};

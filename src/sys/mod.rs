@@ -45,7 +45,9 @@ impl<T> Clone for Handle<T> {
 impl<T> Copy for Handle<T> {}
 
 /// Runs a C function that returns its result through a pointer.
-pub(crate) fn output<T: Blank>(call: impl FnOnce(*mut T) -> crate::Result<()>) -> crate::Result<T> {
+pub(crate) fn output<T: Blank>(
+    call: impl FnOnce(*mut T) -> crate::error::Result<()>,
+) -> crate::error::Result<T> {
     let mut value = T::blank();
     call(&mut value)?;
     Ok(value)

@@ -1,7 +1,7 @@
 //! The run-time compiler's functions, from a library of their own.
 
 use super::library::load_failure;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 use libloading::Library;
 use once_cell::sync::OnceCell;
 use std::ffi::{OsString, c_char, c_int, c_void};

@@ -1,12 +1,12 @@
 use super::{
-    ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, Sampler, Surface, Texel, Texture,
-    limits,
+    ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, Sampler, Surface, Texture, limits,
 };
-use crate::driver::{Allocation, Object};
+use crate::driver::{Allocation, Context, Object, Stream};
+use crate::error::Result;
+use crate::format::Texel;
 use crate::memory::Owner;
 use crate::memory::copy::{ArrayHandle, Side, readable, writable};
 use crate::sys::{self, CUarray, Handle, output};
-use crate::{Context, Result, Stream};
 use std::marker::PhantomData;
 
 /// An owned array: device memory in the opaque layout that textures and surfaces read fastest.

@@ -1,8 +1,9 @@
 //! The device's size limits, checked here because the driver only says "invalid value".
 
 use super::{ArrayKind, ArrayShape, ImageUse};
+use crate::driver::Device;
+use crate::error::{Error, Result};
 use crate::sys::*;
-use crate::{Device, Error, Result};
 
 /// Checks each length against the attribute beside it.
 pub(super) fn check_each(

@@ -1,12 +1,13 @@
 use super::{
-    ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, ResourceDesc, Sampler, Texel,
-    Texture, limits,
+    ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, ResourceDesc, Sampler, Texture,
+    limits,
 };
-use crate::driver::{Allocation, Object};
+use crate::driver::{Allocation, Context, Object, Stream};
+use crate::error::{Error, Result};
+use crate::format::Texel;
 use crate::memory::Owner;
 use crate::memory::copy::ArrayHandle;
 use crate::sys::{self, CUmipmappedArray, CUmipmappedArray_st, Handle, output};
-use crate::{Context, Error, Result, Stream};
 use std::marker::PhantomData;
 
 /// An owned array with mip levels. Each level is half the one before, rounded down, on every axis

@@ -8,7 +8,6 @@ mod sampler;
 mod shape;
 mod view;
 
-use crate::format::{ChannelType, Texel, TexelFormat};
 pub use array::{CudaArray, CudaArray1D, CudaArray2D, CudaArray3D};
 pub use mipmapped::{MipmappedArray, MipmappedView};
 pub use resource_desc::{ResourceDesc, ResourceKind, Surface, Texture};

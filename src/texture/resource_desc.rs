@@ -1,14 +1,15 @@
 //! What a texture object reads, and the handles that kernels receive.
 
-use super::{ArrayView, MipmappedView, Sampler, Texel, TexelFormat, limits};
+use super::{ArrayView, MipmappedView, Sampler, limits};
 use crate::driver::{Arg, Argument};
-use crate::memory::{Owner, check_alignment};
+use crate::error::{Error, Result};
+use crate::format::{Texel, TexelFormat};
+use crate::memory::{DeviceView, Owner, check_alignment};
 use crate::sys::{
     self, Blank, CUDA_RESOURCE_DESC, CUarray_st, CUmipmappedArray_st, CUsurfObject, CUtexObject,
     Handle,
 };
 use crate::util::Private;
-use crate::{DeviceView, Error, Result};
 
 /// The kind of memory behind a [`ResourceDesc`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,7 @@
-use super::{ChannelType, ResourceKind, TexelFormat};
+use super::ResourceKind;
+use crate::error::{Error, Result};
+use crate::format::{ChannelType, TexelFormat};
 use crate::sys::{self, CUDA_TEXTURE_DESC};
-use crate::{Error, Result};
 
 /// What a texture gives outside its bounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

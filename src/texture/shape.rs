@@ -1,7 +1,8 @@
+use crate::error::{Error, Result};
+use crate::format::TexelFormat;
 use crate::memory::copy::{ArrayHandle, ArrayPlace, Side, Space};
 use crate::memory::{Owner, pad};
 use crate::sys::{self, CUDA_ARRAY3D_DESCRIPTOR};
-use crate::{Error, Result, TexelFormat};
 
 /// What an array's last axis means.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,10 +1,12 @@
 //! Borrowed arrays: owned ones, mip levels, or parts of a mapped image.
 
-use super::{ArrayKind, ArrayShape, ImageUse, ResourceDesc, Sampler, Surface, Texel, Texture};
+use super::{ArrayKind, ArrayShape, ImageUse, ResourceDesc, Sampler, Surface, Texture};
+use crate::driver::Stream;
+use crate::error::{Error, Result};
+use crate::format::Texel;
 use crate::memory::copy::{ArrayHandle, Side, readable, writable};
-use crate::memory::{Owner, fill, pad};
+use crate::memory::{Owner, Region, fill, pad};
 use crate::sys::CUarray;
-use crate::{Error, Region, Result, Stream};
 use std::marker::PhantomData;
 
 macro_rules! array_view {

@@ -3,7 +3,7 @@
 use super::device::VulkanDevice;
 use super::object::Raw;
 use super::{SharedSlot, VulkanObject, failed};
-use crate::Result;
+use crate::error::Result;
 use crate::util::lock;
 use ash::vk::{self, AccessFlags, ImageLayout};
 use std::sync::{Arc, Mutex};

@@ -1,8 +1,9 @@
 //! A Vulkan device that can export memory and semaphores.
 
 use super::failed;
+use crate::driver::{Context, Device};
+use crate::error::{Error, Result};
 use crate::external::handle::OsHandle;
-use crate::{Context, Device, Error, Result};
 use ash::{khr, vk};
 use std::ffi::CStr;
 

@@ -3,9 +3,10 @@
 use super::commands::{Commands, Queue};
 use super::device::{VulkanDevice, uuid};
 use super::{SharedSlot, VulkanInterop, failed};
+use crate::driver::{Context, Device};
+use crate::error::{Error, Result};
 use crate::ring::Item;
 use crate::util::lock;
-use crate::{Context, Device, Error, Result};
 use ash::vk;
 use std::sync::{Arc, Mutex};
 

@@ -1,8 +1,10 @@
 use super::commands::{Commands, Direction, Queue};
 use super::device::{self, MEMORY_EXTENSION, SEMAPHORE_EXTENSION, VulkanDevice};
 use super::{SharedSlot, VulkanObject};
+use crate::driver::{Context, Device};
+use crate::error::Result;
+use crate::graphics::Transport;
 use crate::ring::{Item, Parts, Renderer, ring_methods};
-use crate::{Context, Device, Result, Transport};
 use ash::vk;
 use std::ffi::CStr;
 use std::sync::{Arc, Mutex};

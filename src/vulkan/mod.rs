@@ -17,7 +17,7 @@ pub(crate) use device::{SEMAPHORE_EXTENSION, VulkanDevice};
 pub(crate) use exporter::Exporter;
 pub(crate) use slot::{SharedObject, SharedSlot};
 
-use crate::Error;
+use crate::error::Error;
 
 fn failed(call: &'static str) -> impl Fn(ash::vk::Result) -> Error {
     move |result| Error::Graphics {

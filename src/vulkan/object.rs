@@ -1,4 +1,5 @@
-use crate::{ChannelType, Encoding, TexelFormat};
+use crate::format::{ChannelType, TexelFormat};
+use crate::ring::Encoding;
 use ash::vk;
 
 /// A buffer or an image in a slot of a Vulkan ring. It lives as long as the ring's end.
@@ -45,7 +46,9 @@ impl VulkanObject {
 
 /// The encoding is one that an `ImageSpec` allows.
 pub(super) fn format(texel: TexelFormat, encoding: Option<Encoding>) -> vk::Format {
-    use {ChannelType::*, Encoding::*, vk::Format as F};
+    use ChannelType::*;
+    use Encoding::*;
+    use vk::Format as F;
     let by_channels = match (texel.channel(), encoding) {
         (U8, Some(Normalized)) => [F::R8_UNORM, F::R8G8_UNORM, F::R8G8B8A8_UNORM],
         (U8, Some(Integer)) => [F::R8_UINT, F::R8G8_UINT, F::R8G8B8A8_UINT],

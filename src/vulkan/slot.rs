@@ -3,14 +3,15 @@
 use super::device::{MEMORY_HANDLE, SEMAPHORE_HANDLE, VulkanDevice};
 use super::object::{Raw, format};
 use super::{VulkanObject, failed};
+use crate::driver::Context;
+use crate::error::{Error, Result};
 use crate::external::handle::OsHandle;
+use crate::external::{
+    ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle, SemaphoreHandle,
+};
 use crate::ring::{CudaSlot, Item, ItemKind, Memory, Pacing};
 use crate::sys::refuse_forked_child;
 use crate::texture::check_array;
-use crate::{
-    Context, Error, ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle, Result,
-    SemaphoreHandle,
-};
 use ash::vk;
 use std::sync::Arc;
 

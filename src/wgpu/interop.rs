@@ -1,8 +1,9 @@
 use super::WgpuObject;
+use crate::driver::Context;
+use crate::error::{Error, Result};
 use crate::ring::ring_methods;
 use crate::util::report;
 use crate::vulkan::{SEMAPHORE_EXTENSION, VulkanDevice};
-use crate::{Context, Error, Result};
 use std::sync::Arc;
 use wgpu::hal::api::Vulkan;
 

@@ -1,10 +1,12 @@
 //! Wraps shared Vulkan objects as wgpu's own.
 
-use crate::ring::ItemKind;
+use crate::error::{Error, Result};
+use crate::format::{ChannelType, TexelFormat};
+use crate::ring::{Encoding, ItemKind};
 use crate::vulkan::SharedObject;
-use crate::{ChannelType, Encoding, Error, Result, TexelFormat};
 use ash::vk;
-use wgpu::hal::{self, api::Vulkan};
+use wgpu::hal::api::Vulkan;
+use wgpu::hal::{self};
 use wgpu::{BufferUsages, TextureUsages, TextureUses};
 
 /// The state that textures rest in between frames. Its Vulkan layout is `SHADER_READ_ONLY_OPTIMAL`.
@@ -184,7 +186,9 @@ impl WgpuObject {
 
 /// The encoding is one that an `ImageSpec` allows.
 fn format(texel: TexelFormat, encoding: Option<Encoding>) -> wgpu::TextureFormat {
-    use {ChannelType::*, Encoding::*, wgpu::TextureFormat as F};
+    use ChannelType::*;
+    use Encoding::*;
+    use wgpu::TextureFormat as F;
     let by_channels = match (texel.channel(), encoding) {
         (U8, Some(Normalized)) => [F::R8Unorm, F::Rg8Unorm, F::Rgba8Unorm],
         (U8, Some(Integer)) => [F::R8Uint, F::Rg8Uint, F::Rgba8Uint],

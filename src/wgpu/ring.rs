@@ -3,11 +3,11 @@
 use super::interop::not_vulkan;
 use super::object::RESTING_STATE;
 use super::{WgpuInterop, WgpuObject};
-use crate::error::log_failure;
+use crate::error::{Error, Result, log_failure};
+use crate::graphics::Transport;
 use crate::ring::{Item, Parts, Renderer};
 use crate::sys::refuse_forked_child;
 use crate::vulkan::{Direction, SharedSlot, VulkanObject, record_transfer};
-use crate::{Error, Result, Transport};
 use ash::vk;
 use wgpu::hal::api::Vulkan;
 

@@ -3,12 +3,12 @@
 //! Every function here expects the stream's context to be current.
 
 use crate::driver::is_ready;
-use crate::error::log_failure;
+use crate::error::{Error, ErrorCode, Result, log_failure};
 use crate::sys::{self, CUevent, CUevent_st, CUstream, CUstream_st, Handle, output};
-use crate::{Error, ErrorCode, Result};
 use once_cell::sync::OnceCell;
 use std::any::Any;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use std::thread::ThreadId;
 

@@ -8,13 +8,13 @@
 //! They go in batches, each behind a fence, so that a render loop never has to wait for them.
 
 use super::lane::Queue;
+use crate::driver::Context;
 use crate::driver::context::Shared;
-use crate::error::log_failure;
+use crate::error::{ErrorCode, Result, log_failure};
 use crate::sys::{
     self, CUarray_st, CUdeviceptr, CUmipmappedArray_st, CUmod_st, CUsurfObject, CUtexObject, Handle,
 };
 use crate::util::lock;
-use crate::{Context, ErrorCode, Result};
 use std::ffi::c_void;
 use std::sync::Arc;
 

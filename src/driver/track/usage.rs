@@ -2,8 +2,9 @@
 
 use super::lane::Lane;
 use super::release::Object;
+use crate::driver::{Context, Stream};
+use crate::error::{Error, Result};
 use crate::util::lock;
-use crate::{Context, Error, Result, Stream};
 use std::sync::Mutex;
 
 /// Beyond this many readers, the next one waits for them all and takes their place.

@@ -2,9 +2,9 @@
 
 use super::sealed::Source;
 use super::{Side, Space, Workspace, copy};
-use crate::driver::{Arg, Argument, Touch};
+use crate::driver::{Arg, Argument, Function, LaunchConfig, Stream, Touch};
+use crate::error::Result;
 use crate::util::Private;
-use crate::{Function, LaunchConfig, Result, Stream};
 
 const BLOCK: [usize; 3] = [64, 4, 1];
 /// As in flip.cu.

@@ -11,8 +11,8 @@ pub(crate) use transfer::{copy, enqueue};
 pub(crate) use workspace::Workspace;
 
 use super::{HostView, HostViewMut};
+use crate::error::{Error, Result};
 use crate::util::Private;
-use crate::{Error, Result};
 use bytemuck::Pod;
 
 /// Memory that a copy can read: a host slice, a buffer or a view, or a reference to one.
@@ -34,7 +34,8 @@ impl<T, S: sealed::Source<T> + ?Sized> CopySource<T> for S {}
 impl<T, S: sealed::Target<T> + ?Sized> CopyTarget<T> for S {}
 
 pub(crate) mod sealed {
-    use super::{Private, side::Side};
+    use super::Private;
+    use super::side::Side;
 
     pub trait Source<T> {
         fn source(&self, _: Private) -> Side<'_>;
@@ -80,12 +81,12 @@ macro_rules! readable {
         impl<$($generics)*> $type {
             /// Copies to `target`, by the rules of [`CopySource`](crate::CopySource).
             #[doc(alias = "cuMemcpyDtoH", alias = "cuMemcpyDtoHAsync")]
-            pub fn copy_to(&self, stream: &$crate::Stream, target: &mut (impl $crate::CopyTarget<T> + ?Sized)) -> $crate::Result<()> {
+            pub fn copy_to(&self, stream: &$crate::driver::Stream, target: &mut (impl $crate::memory::CopyTarget<T> + ?Sized)) -> $crate::error::Result<()> {
                 $crate::memory::copy::copy(stream, target.target($crate::util::PRIVATE), self.side())
             }
 
             /// Waits for the elements and returns them, row 0 first.
-            pub fn to_vec(&self, stream: &$crate::Stream) -> $crate::Result<Vec<T>> {
+            pub fn to_vec(&self, stream: &$crate::driver::Stream) -> $crate::error::Result<Vec<T>> {
                 let mut elements = $crate::memory::copy::zeroed_vec(self.side().len())?;
                 self.copy_to(stream, &mut elements)?;
                 Ok(elements)
@@ -107,14 +108,15 @@ macro_rules! writable {
             /// Copies from `source`, by the rules of [`CopySource`](crate::CopySource).
             #[doc(alias = "cuMemcpyHtoD", alias = "cuMemcpyDtoD", alias = "cuMemcpy2D", alias = "cuMemcpy3D")]
             #[doc(alias = "cuMemcpyHtoDAsync", alias = "cuMemcpyDtoDAsync", alias = "cuMemcpy3DAsync")]
-            pub fn copy_from(&mut self, stream: &$crate::Stream, source: impl $crate::CopySource<T>) -> $crate::Result<()> {
+            pub fn copy_from(&mut self, stream: &$crate::driver::Stream, source: impl $crate::memory::CopySource<T>) -> $crate::error::Result<()> {
                 $crate::memory::copy::copy(stream, self.side(), source.source($crate::util::PRIVATE))
             }
         }
     };
 }
 
-pub(crate) use {readable, writable};
+pub(crate) use readable;
+pub(crate) use writable;
 
 /// Device memory can be larger than the host's, which must not abort the process.
 pub(crate) fn zeroed_vec<T: Pod>(len: usize) -> Result<Vec<T>> {

@@ -1,9 +1,9 @@
 use crate::driver::Touch;
+use crate::error::{Error, Result};
 use crate::memory::region::pad;
 use crate::memory::window::Window;
 use crate::memory::{Owner, PitchLayout};
 use crate::sys::{CUarray_st, Handle};
-use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Space {

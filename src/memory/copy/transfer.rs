@@ -1,8 +1,9 @@
 //! Turns a copy into driver calls.
 
 use super::{ArrayPlace, Side, Space};
+use crate::driver::Stream;
+use crate::error::Result;
 use crate::sys::{self, Blank, CUDA_MEMCPY3D, CUarray};
-use crate::{Result, Stream};
 use std::ptr::with_exposed_provenance_mut;
 
 /// The driver's copies take no larger pitch.

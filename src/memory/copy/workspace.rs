@@ -2,9 +2,10 @@
 //! use.
 
 use super::{Side, Space};
-use crate::memory::Window;
+use crate::driver::{Function, Stream};
+use crate::error::Result;
+use crate::memory::{DeviceBuffer, PitchLayout, Window};
 use crate::util::lock;
-use crate::{DeviceBuffer, Function, PitchLayout, Result, Stream};
 use std::sync::{Mutex, MutexGuard};
 
 #[derive(Default)]

@@ -2,18 +2,19 @@
 //! a mapping.
 
 use super::{GlObject, Names, Storage};
+use crate::driver::Stream;
+use crate::error::Result;
 use crate::graphics::kind::Image;
+use crate::graphics::{Access, GraphicsResource, Transport, map_all};
 use crate::memory::Owner;
 use crate::memory::copy::copy;
 use crate::opengl::buffer::GlBuffer;
 use crate::opengl::format::transfer_format;
-use crate::opengl::gl;
 use crate::opengl::image::GlImage;
 use crate::opengl::state::Bound;
+use crate::opengl::{GlInterop, GlTarget, gl};
 use crate::ring::{CudaSlot, Item, ItemKind, Memory, Pacing, Parts, Renderer};
-use crate::{
-    Access, GlInterop, GlTarget, GraphicsResource, ImageUse, Result, Stream, Transport, map_all,
-};
+use crate::texture::ImageUse;
 use std::ptr::null;
 use std::sync::Arc;
 

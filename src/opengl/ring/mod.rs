@@ -8,10 +8,11 @@ use super::context::{CurrentGl, GlContext};
 use super::format::GlFormat;
 use super::gl;
 use super::state::{Bound, ErrorScope};
+use crate::error::{Error, Result};
 use crate::graphics::{Gate, log_drop};
+use crate::opengl::GlInterop;
 use crate::ring::{Item, ItemKind, Parts, ring_methods};
 use crate::util::report;
-use crate::{Error, GlInterop, Result};
 use std::sync::Arc;
 
 /// A buffer or a `GL_TEXTURE_2D` in a slot of an OpenGL ring. The ring deletes it.

@@ -1,14 +1,16 @@
 //! Slots that a Vulkan device exports, and that both GL and CUDA import.
 
 use super::{GlObject, Names, Storage, check};
+use crate::error::{Error, Result};
 use crate::external::handle::{self, OsHandle};
+use crate::graphics::Transport;
+use crate::opengl::GlInterop;
 use crate::opengl::buffer::mark_busy;
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl::{self, Gl};
 use crate::opengl::state::ErrorScope;
 use crate::ring::{Item, ItemKind, Parts, Renderer};
 use crate::vulkan::{Exporter, SharedObject, SharedSlot};
-use crate::{Error, GlInterop, Result, Transport};
 
 const EXTENSIONS: [&str; 2] = if cfg!(unix) {
     ["GL_EXT_memory_object_fd", "GL_EXT_semaphore_fd"]
