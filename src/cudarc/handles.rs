@@ -52,7 +52,7 @@ impl Context {
                  `Context::from_cudarc`",
             ));
         };
-        let _current = self.enter()?;
+        let _current = self.make_current()?;
         MADE.find_or_make(device, || Ok(CudaContext::new(ordinal)?))
     }
 }

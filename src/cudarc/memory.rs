@@ -1,6 +1,6 @@
 //! Lends memory in either direction, for the length of a closure.
 
-use crate::driver::{Stream, Touch};
+use crate::driver::{MemoryUse, Stream};
 use crate::error::{Result, log_failure};
 use crate::memory::{DeviceView, DeviceViewMut};
 use bytemuck::Pod;
@@ -30,7 +30,7 @@ impl<T: Pod> DeviceView<'_, T> {
     ) -> Result<R> {
         let theirs = memory.stream();
         let (stream, len) = (ordering_stream(theirs)?, memory.len());
-        let _current = stream.context().enter()?;
+        let _current = stream.context().make_current()?;
         let (address, _notes_the_use) = memory.device_ptr(theirs);
         theirs.context().check_err()?;
         // SAFETY: the memory is borrowed, cudarc has ordered its uses with this stream, and frees
@@ -47,10 +47,10 @@ impl<T: Pod> DeviceView<'_, T> {
         stream: &Arc<CudaStream>,
         body: impl FnOnce(CudaView<'_, T>) -> Result<R>,
     ) -> Result<R> {
-        let touch = self.owner().usage.touch(false);
+        let memory_use = self.tracked().uses.use_for(false);
         // SAFETY: the view's memory stays borrowed, and `body` can only read it.
         unsafe {
-            lend(stream, self.as_ptr(), self.len(), touch, |slice| {
+            lend(stream, self.as_ptr(), self.len(), memory_use, |slice| {
                 body(slice.as_view())
             })
         }
@@ -65,7 +65,7 @@ impl<T: Pod> DeviceViewMut<'_, T> {
     ) -> Result<R> {
         let theirs = memory.stream().clone();
         let (stream, len) = (ordering_stream(&theirs)?, memory.len());
-        let _current = stream.context().enter()?;
+        let _current = stream.context().make_current()?;
         let (address, _notes_the_use) = memory.device_ptr_mut(&theirs);
         theirs.context().check_err()?;
         // SAFETY: the memory is borrowed exclusively, cudarc has ordered its uses with this stream,
@@ -88,10 +88,10 @@ impl<T: Pod> DeviceViewMut<'_, T> {
         stream: &Arc<CudaStream>,
         body: impl FnOnce(CudaViewMut<'_, T>) -> Result<R>,
     ) -> Result<R> {
-        let touch = self.owner().usage.touch(true);
+        let memory_use = self.tracked().uses.use_for(true);
         // SAFETY: the view's memory stays borrowed, exclusively.
         unsafe {
-            lend(stream, self.as_ptr(), self.len(), touch, |slice| {
+            lend(stream, self.as_ptr(), self.len(), memory_use, |slice| {
                 body(slice.as_view_mut())
             })
         }
@@ -108,24 +108,24 @@ fn ordering_stream(theirs: &Arc<CudaStream>) -> Result<Stream> {
 }
 
 /// # Safety
-/// `len` elements at `address` are the memory of `touch`. `body` uses them as that says, and leaves
-/// the slice in place.
+/// `len` elements at `address` are the memory of `memory_use`. `body` uses them as that says, and
+/// leaves the slice in place.
 unsafe fn lend<T, R>(
     theirs: &Arc<CudaStream>,
     address: u64,
     len: usize,
-    touch: Touch<'_>,
+    memory_use: MemoryUse<'_>,
     body: impl FnOnce(&mut CudaSlice<T>) -> Result<R>,
 ) -> Result<R> {
     let stream = ordering_stream(theirs)?;
-    let _current = stream.context().enter()?;
-    stream.submit([touch], || Ok(()))?;
+    let _current = stream.context().make_current()?;
+    stream.submit([memory_use], || Ok(()))?;
     // `upgrade_device_ptr` panics where this fails.
     theirs.context().new_event(None)?;
     let mut loan = Loan {
         slice: None,
         stream: &stream,
-        touch,
+        memory_use,
     };
     // SAFETY: the caller vouches for the memory, and the loan keeps cudarc from freeing it.
     let slice = loan
@@ -142,7 +142,7 @@ unsafe fn lend<T, R>(
 struct Loan<'a, T> {
     slice: Option<CudaSlice<T>>,
     stream: &'a Stream,
-    touch: Touch<'a>,
+    memory_use: MemoryUse<'a>,
 }
 
 impl<T> Loan<'_, T> {
@@ -156,7 +156,7 @@ impl<T> Loan<'_, T> {
         let gathered = context
             .check_err()
             .or_else(|error| self.stream.context().synchronize().and(Err(error.into())));
-        gathered.and(self.stream.submit([self.touch], || Ok(())))
+        gathered.and(self.stream.submit([self.memory_use], || Ok(())))
     }
 }
 

@@ -87,8 +87,8 @@ impl<D: D3dDevice> D3dInterop<D> {
         Gate::adopt_orphans();
         let gate = lock::gate_of(device)?;
         let cuda = gate
-            .enter()
-            .and_then(|_inside| context(&cuda_devices(device, DeviceList::All)?))?;
+            .admit()
+            .and_then(|_admitted| context(&cuda_devices(device, DeviceList::All)?))?;
         Ok(Self {
             device: device.clone(),
             gate,
@@ -114,7 +114,7 @@ impl<D: D3dDevice> D3dInterop<D> {
                     `device`"]
     #[doc(alias = "cuD3D10GetDirect3DDevice", alias = "cuD3D11GetDirect3DDevice")]
     pub fn device_of_context(context: &Context) -> Result<D> {
-        let _current = context.enter()?;
+        let _current = context.make_current()?;
         let none = || {
             Error::invalid(
                 "the context was not made for such a Direct3D device. Keep the device yourself",
@@ -149,7 +149,7 @@ impl<D: D3dDevice> D3dInterop<D> {
     /// The CUDA devices that run the Direct3D device.
     #[doc(alias = "cuD3D10GetDevices", alias = "cuD3D11GetDevices")]
     pub fn devices(&self, list: DeviceList) -> Result<Vec<Device>> {
-        let _inside = self.gate.enter()?;
+        let _admitted = self.gate.admit()?;
         cuda_devices(&self.device, list)
     }
 
@@ -203,7 +203,7 @@ impl<D: D3dDevice> D3dInterop<D> {
         requirements: Requirements,
         access: Access,
     ) -> Result<GraphicsResource<K>> {
-        let _inside = self.gate.enter()?;
+        let _admitted = self.gate.admit()?;
         let backing = Registered::new(
             &self.cuda,
             D3dObject::claim(&self.device, object, wanted)?,

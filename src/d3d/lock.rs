@@ -6,7 +6,7 @@
 
 use super::{D3dDevice, failed, identity};
 use crate::error::{Error, Result};
-use crate::graphics::{Api, Gate};
+use crate::graphics::{Gate, GraphicsApi};
 use crate::util::{PRIVATE, Registry};
 use std::sync::Arc;
 use windows::Win32::Graphics::Direct3D10::ID3D10Multithread;
@@ -35,9 +35,9 @@ pub(super) fn gate_of(device: &impl D3dDevice) -> Result<Arc<Gate>> {
     })
 }
 
-impl Api for DeviceLock {
-    fn enter(&self) -> Result<()> {
-        // SAFETY: neither call takes a pointer, and the gate calls `leave` on this thread.
+impl GraphicsApi for DeviceLock {
+    fn check_and_lock(&self) -> Result<()> {
+        // SAFETY: neither call takes a pointer, and the gate calls `unlock` on this thread.
         unsafe {
             if !self.0.GetMultithreadProtected().as_bool() {
                 return Err(Error::unsupported(
@@ -51,7 +51,7 @@ impl Api for DeviceLock {
         Ok(())
     }
 
-    fn leave(&self) {
+    fn unlock(&self) {
         // SAFETY: this thread has entered.
         unsafe { self.0.Leave() };
     }

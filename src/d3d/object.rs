@@ -3,7 +3,7 @@
 use super::{D3dDevice, format, identity};
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::TexelFormat;
-use crate::graphics::{Access, Claim, Claims, ImageInfo, Shape, Source};
+use crate::graphics::{Access, Claim, Claims, GraphicsObject, ImageInfo, ObjectShape};
 use crate::sys::{CUgraphicsResource, output};
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use crate::util::PRIVATE;
@@ -54,7 +54,7 @@ pub(super) struct D3dObject<D: D3dDevice> {
     device: D,
     object: D::Resource,
     name: String,
-    shape: Shape,
+    shape: ObjectShape,
     uses: ImageUse,
     is_immutable: bool,
 }
@@ -90,10 +90,10 @@ impl<D: D3dDevice> D3dObject<D> {
         }
         let (shape, uses) = match (&description.storage, wanted) {
             (&Storage::Buffer { bytes }, Wanted::Buffer) => {
-                (Shape::Buffer { bytes }, ImageUse::empty())
+                (ObjectShape::Buffer { bytes }, ImageUse::empty())
             }
             (Storage::Texture(texture), Wanted::Image(texel, uses)) => {
-                (Shape::Image(texture.info(&name, texel, uses)?), uses)
+                (ObjectShape::Image(texture.info(&name, texel, uses)?), uses)
             }
             _ => {
                 return Err(Error::invalid(format!(
@@ -181,8 +181,8 @@ impl<D: D3dDevice> fmt::Display for D3dObject<D> {
     }
 }
 
-impl<D: D3dDevice> Source for D3dObject<D> {
-    fn shape(&self) -> Result<Shape> {
+impl<D: D3dDevice> GraphicsObject for D3dObject<D> {
+    fn shape(&self) -> Result<ObjectShape> {
         self.device
             .removed_reason(PRIVATE)
             .map(|()| self.shape)

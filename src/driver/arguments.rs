@@ -1,11 +1,11 @@
 //! What can be passed to a kernel.
 
-use super::Touch;
+use super::MemoryUse;
 use crate::util::{Private, for_tuples};
 use bytemuck::Pod;
 
 /// The longest argument tuple.
-pub(super) const MOST_ARGUMENTS: usize = 16;
+pub(super) const MAX_ARGUMENTS: usize = 16;
 
 /// One argument of a kernel.
 ///
@@ -37,16 +37,16 @@ pub trait KernelArgs: sealed::Args {}
 pub struct Argument<'a> {
     pub(super) bytes: &'a [u8],
     pub(super) type_name: &'static str,
-    pub(super) touch: Option<Touch<'a>>,
+    pub(super) memory_use: Option<MemoryUse<'a>>,
 }
 
 impl<'a> Argument<'a> {
     /// An address or handle that stands for tracked memory.
-    pub(crate) fn memory(handle: &'a impl Pod, touch: Touch<'a>) -> Self {
+    pub(crate) fn memory(handle: &'a impl Pod, memory_use: MemoryUse<'a>) -> Self {
         Self {
             bytes: bytemuck::bytes_of(handle),
             type_name: "a device pointer or handle",
-            touch: Some(touch),
+            memory_use: Some(memory_use),
         }
     }
 }
@@ -68,7 +68,7 @@ impl<T: Pod> sealed::Arg for T {
         Argument {
             bytes: bytemuck::bytes_of(self),
             type_name: std::any::type_name::<T>(),
-            touch: None,
+            memory_use: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 use super::Device;
-use super::track::lane::Queue;
-use super::track::release::Backlog;
+use super::track::backlog::Backlog;
+use super::track::stream_state::StreamState;
 use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUcontext, CUctx_st, Handle, output};
 use crate::util::{Registry, lock};
@@ -8,8 +8,9 @@ use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-/// One `Shared` per driver context, so that all of its streams are known when memory is released.
-static CONTEXTS: Registry<usize, Shared> = Registry::new();
+/// One `ContextInner` per driver context, so that all of its streams are known when memory is
+/// released.
+static CONTEXTS: Registry<usize, ContextInner> = Registry::new();
 
 /// A CUDA context: the home of streams, modules and memory.
 ///
@@ -29,18 +30,18 @@ static CONTEXTS: Registry<usize, Shared> = Registry::new();
 /// ```
 #[derive(Clone)]
 #[doc(alias = "CUcontext")]
-pub struct Context(pub(super) Arc<Shared>);
+pub struct Context(pub(super) Arc<ContextInner>);
 
 type OnClose = Box<dyn FnOnce(CUcontext) -> Result<()> + Send>;
 
-pub(super) struct Shared {
+pub(super) struct ContextInner {
     raw: Handle<CUctx_st>,
     device: Device,
     /// Whether we hold a reference to the primary context, as opposed to borrowing.
     retained: AtomicBool,
     /// Ends a context that is not primary, or lets go of the library that owns it.
     on_close: Mutex<Option<OnClose>>,
-    pub queues: Mutex<Vec<Weak<Queue>>>,
+    pub queues: Mutex<Vec<Weak<StreamState>>>,
     pub backlog: Mutex<Backlog>,
 }
 
@@ -69,7 +70,7 @@ impl Context {
         }
         sys::initialise()?;
         // SAFETY: the caller vouches for `raw`.
-        let _current = unsafe { Current::push(raw)? };
+        let _current = unsafe { CurrentContext::push(raw)? };
         // SAFETY: the pointer is to a live integer.
         let device = output(|device| unsafe { sys::cuCtxGetDevice(device) })?;
         Ok(Self::find_or_insert(raw, Device(device)))
@@ -85,7 +86,7 @@ impl Context {
         device: Device,
         made_for: impl Send + 'static,
     ) -> Self {
-        drop(Current(raw));
+        drop(CurrentContext(raw));
         let context = Self::find_or_insert(raw, device);
         context.keep_until_closed(move |raw| {
             let _outlives_it = made_for;
@@ -105,7 +106,7 @@ impl Context {
     }
 
     fn find_or_insert(raw: CUcontext, device: Device) -> Self {
-        let make = || Shared {
+        let make = || ContextInner {
             raw: Handle(raw),
             device,
             retained: AtomicBool::new(false),
@@ -127,14 +128,14 @@ impl Context {
     /// Waits for all work in the context, and releases whatever was dropped while that work ran.
     #[doc(alias = "cuCtxSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        let _current = self.enter()?;
+        let _current = self.make_current()?;
         self.0.release_all()
     }
 
     /// The bytes of device memory that are free now.
     #[doc(alias = "cuMemGetInfo")]
     pub fn free_memory(&self) -> Result<usize> {
-        let _current = self.enter()?;
+        let _current = self.make_current()?;
         let mut total = 0;
         // SAFETY: both pointers are to live integers.
         output(|free| unsafe { sys::cuMemGetInfo_v2(free, &mut total) })
@@ -153,9 +154,9 @@ impl Context {
     }
 
     /// Makes the context current until the guard drops.
-    pub(crate) fn enter(&self) -> Result<Current> {
+    pub(crate) fn make_current(&self) -> Result<CurrentContext> {
         // SAFETY: `self` keeps the context alive.
-        unsafe { Current::push(self.as_raw()) }
+        unsafe { CurrentContext::push(self.as_raw()) }
     }
 }
 
@@ -176,13 +177,14 @@ impl std::fmt::Debug for Context {
     }
 }
 
-impl Shared {
+impl ContextInner {
     fn close(&mut self) -> Result<()> {
         let mut result = Ok(());
         if !lock(&self.backlog).is_empty() {
             // SAFETY: the context is released only below.
-            let release =
-                || unsafe { Current::push(self.raw.0) }.and_then(|_current| self.release_all());
+            let release = || {
+                unsafe { CurrentContext::push(self.raw.0) }.and_then(|_current| self.release_all())
+            };
             // What a failure kept back has no later chance.
             result = release().or_else(|error| release().and(Err(error)));
             *lock(&self.backlog) = Backlog::default();
@@ -199,7 +201,7 @@ impl Shared {
     }
 }
 
-impl Drop for Shared {
+impl Drop for ContextInner {
     fn drop(&mut self) {
         log_failure("release a context", self.close());
     }
@@ -207,9 +209,9 @@ impl Drop for Shared {
 
 /// Keeps a context on top of this thread's stack.
 #[must_use]
-pub(crate) struct Current(CUcontext);
+pub(crate) struct CurrentContext(CUcontext);
 
-impl Current {
+impl CurrentContext {
     /// # Safety
     /// `raw` is a live context.
     unsafe fn push(raw: CUcontext) -> Result<Self> {
@@ -218,7 +220,7 @@ impl Current {
     }
 }
 
-impl Drop for Current {
+impl Drop for CurrentContext {
     fn drop(&mut self) {
         // SAFETY: this pops what `push` pushed on this thread.
         log_failure("restore the current context", unsafe {

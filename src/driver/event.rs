@@ -16,7 +16,7 @@ impl Stream {
     /// Creates an event that follows the work queued so far.
     #[doc(alias = "cuEventCreate")]
     pub fn record_event(&self) -> Result<Event> {
-        let _current = self.context().enter()?;
+        let _current = self.context().make_current()?;
         // SAFETY: the pointer is to a live handle.
         let raw = output(|raw| unsafe { sys::cuEventCreate(raw, sys::CU_EVENT_DEFAULT) })?;
         let event = Event {
@@ -45,7 +45,7 @@ impl Event {
     /// Moves the event to follow the work queued on `stream` so far.
     #[doc(alias = "cuEventRecord")]
     pub fn record(&self, stream: &Stream) -> Result<()> {
-        let _current = stream.enter_with(&self.context, "event")?;
+        let _current = stream.make_current_for(&self.context, "event")?;
         // SAFETY: both handles are alive, and of one context.
         unsafe { sys::cuEventRecord(self.as_raw(), stream.as_raw()) }
     }
@@ -53,7 +53,7 @@ impl Event {
     /// Whether the work before it has finished.
     #[doc(alias = "cuEventQuery")]
     pub fn is_complete(&self) -> Result<bool> {
-        let _current = self.context.enter()?;
+        let _current = self.context.make_current()?;
         // SAFETY: `self` keeps the event alive.
         is_ready(unsafe { sys::cuEventQuery(self.as_raw()) })
     }
@@ -61,7 +61,7 @@ impl Event {
     /// Waits until the work before it has finished.
     #[doc(alias = "cuEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        let _current = self.context.enter()?;
+        let _current = self.context.make_current()?;
         // SAFETY: `self` keeps the event alive.
         unsafe { sys::cuEventSynchronize(self.as_raw()) }
     }
@@ -77,7 +77,7 @@ impl Event {
         }
         earlier.synchronize()?;
         self.synchronize()?;
-        let _current = self.context.enter()?;
+        let _current = self.context.make_current()?;
         // SAFETY: both events are alive, and the pointer is to a live float.
         let milliseconds = output(|time| unsafe {
             sys::cuEventElapsedTime(time, earlier.as_raw(), self.as_raw())
@@ -100,7 +100,7 @@ impl Event {
         if !std::mem::take(&mut self.owned) {
             return Ok(());
         }
-        let _current = self.context.enter();
+        let _current = self.context.make_current();
         // SAFETY: we created the event, and this is its last use. The driver lets pending waits on
         // it finish.
         unsafe { sys::cuEventDestroy_v2(self.as_raw()) }

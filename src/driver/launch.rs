@@ -1,4 +1,4 @@
-use super::arguments::MOST_ARGUMENTS;
+use super::arguments::MAX_ARGUMENTS;
 use super::module::c_string;
 use super::{Argument, KernelArgs, Module, Stream};
 use crate::error::{Error, ErrorCode, Result};
@@ -8,8 +8,8 @@ use std::ptr::null_mut;
 use std::sync::Mutex;
 
 // The same on every GPU since compute capability 3.0.
-const MOST_BLOCKS: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
-const MOST_THREADS: [usize; 3] = [1024, 1024, 64];
+const MAX_BLOCKS: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
+const MAX_THREADS: [usize; 3] = [1024, 1024, 64];
 
 /// How many threads a launch runs, and how they are grouped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +72,7 @@ pub struct Function {
     name: String,
     /// The size of each parameter, where the driver can tell.
     parameters: Option<Vec<usize>>,
-    most_threads: usize,
+    max_threads: usize,
     module: Module,
 }
 
@@ -81,7 +81,7 @@ impl Module {
     #[doc(alias = "cuModuleGetFunction")]
     pub fn function(&self, name: &str) -> Result<Function> {
         let c_name = c_string(name, "the kernel's name")?;
-        let _current = self.context().enter()?;
+        let _current = self.context().make_current()?;
         // SAFETY: the module is alive, and the name ends in NUL.
         let raw = match output(|raw| unsafe {
             sys::cuModuleGetFunction(raw, self.as_raw(), c_name.as_ptr())
@@ -97,7 +97,7 @@ impl Module {
         Ok(Function {
             raw,
             name: name.into(),
-            most_threads: attribute(sys::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
+            max_threads: attribute(sys::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as usize,
             parameters: parameter_sizes(raw)?,
             module: self.clone(),
         })
@@ -164,12 +164,12 @@ impl Function {
     ) -> Result<()> {
         self.check_arguments(arguments)?;
         self.check_shape(config)?;
-        let _current = stream.enter_with(self.module.context(), "kernel")?;
+        let _current = stream.make_current_for(self.module.context(), "kernel")?;
         if config.grid.contains(&0) {
             return Ok(());
         }
         self.allow_shared_memory(config.shared_bytes)?;
-        let mut pointers = [null_mut(); MOST_ARGUMENTS];
+        let mut pointers = [null_mut(); MAX_ARGUMENTS];
         for (pointer, argument) in pointers.iter_mut().zip(arguments) {
             *pointer = argument.bytes.as_ptr().cast_mut().cast();
         }
@@ -181,7 +181,7 @@ impl Function {
         // SAFETY: the handles are alive, and the driver only copies from the pointers. The caller
         // vouches for the kernel.
         stream.submit(
-            arguments.iter().filter_map(|argument| argument.touch),
+            arguments.iter().filter_map(|argument| argument.memory_use),
             || unsafe {
                 sys::cuLaunchKernel(
                     function,
@@ -232,7 +232,7 @@ impl Function {
                 "the block {block:?} has no threads. Use 1 for the dimensions that you do not need"
             )));
         }
-        for (name, size, limits) in [("grid", grid, MOST_BLOCKS), ("block", block, MOST_THREADS)] {
+        for (name, size, limits) in [("grid", grid, MAX_BLOCKS), ("block", block, MAX_THREADS)] {
             if let Some(axis) = (0..3).find(|&axis| size[axis] > limits[axis]) {
                 return Err(Error::TooLarge {
                     what: format!("axis {axis} of the {name} {size:?}"),
@@ -240,14 +240,14 @@ impl Function {
                 });
             }
         }
-        if block.iter().product::<usize>() > self.most_threads {
+        if block.iter().product::<usize>() > self.max_threads {
             let what = format!(
                 "the number of threads in the block {block:?} of kernel `{}`",
                 self.name
             );
             return Err(Error::TooLarge {
                 what,
-                limit: self.most_threads,
+                limit: self.max_threads,
             });
         }
         Ok(())

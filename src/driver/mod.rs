@@ -22,8 +22,8 @@ pub use stream::Stream;
 pub(crate) use arguments::Argument;
 pub(crate) use arguments::sealed::Arg;
 pub(crate) use device::raw_driver_version;
-pub(crate) use track::release::{Allocation, Object};
-pub(crate) use track::usage::{Touch, Usage};
+pub(crate) use track::backlog::{Allocation, DriverObject};
+pub(crate) use track::uses::{MemoryUse, UseTracker};
 
 /// Reads the answer of a query call, where "not ready" is no failure.
 fn is_ready(query: crate::error::Result<()>) -> crate::error::Result<bool> {

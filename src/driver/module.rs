@@ -1,4 +1,4 @@
-use super::{Allocation, Context, Object};
+use super::{Allocation, Context, DriverObject};
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{self, CUmod_st, CUmodule, Handle, output};
 use std::ffi::{CString, c_void};
@@ -67,7 +67,7 @@ impl Context {
             let raw = output(|raw| unsafe {
                 sys::cuModuleLoadDataEx(raw, image, 2, options.as_mut_ptr(), values.as_mut_ptr())
             })?;
-            Ok((Object::Module(Handle(raw)), Handle(raw)))
+            Ok((DriverObject::Module(Handle(raw)), Handle(raw)))
         };
         // SAFETY: `load` returns a new module.
         match unsafe { Allocation::new(self, 0, load) } {

@@ -1,5 +1,5 @@
-use super::context::Current;
-use super::track::lane::{Lender, Queue};
+use super::context::CurrentContext;
+use super::track::stream_state::{Lender, StreamState};
 use super::{Context, Event, is_ready};
 use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUstream, output};
@@ -24,10 +24,10 @@ use std::sync::Arc;
 /// ```
 #[derive(Clone)]
 #[doc(alias = "CUstream")]
-pub struct Stream(Arc<Shared>);
+pub struct Stream(Arc<StreamInner>);
 
-struct Shared {
-    queue: Arc<Queue>,
+struct StreamInner {
+    queue: Arc<StreamState>,
     owned: bool,
     lender: Option<Lender>,
     workspace: OnceCell<Box<dyn Any + Send + Sync>>,
@@ -38,7 +38,7 @@ impl Context {
     /// Creates a stream that does not wait for the default stream.
     #[doc(alias = "cuStreamCreate")]
     pub fn new_stream(&self) -> Result<Stream> {
-        let _current = self.enter()?;
+        let _current = self.make_current()?;
         // SAFETY: the pointer is to a live handle.
         let raw = output(|raw| unsafe { sys::cuStreamCreate(raw, sys::CU_STREAM_NON_BLOCKING) })?;
         Ok(Stream::wrap(self, raw, true, None))
@@ -64,11 +64,11 @@ impl Context {
 
 impl Stream {
     fn wrap(context: &Context, raw: CUstream, owned: bool, lender: Option<Lender>) -> Self {
-        let queue = Arc::new(Queue::new(raw));
+        let queue = Arc::new(StreamState::new(raw));
         let mut queues = lock(&context.0.queues);
         queues.retain(|queue| queue.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));
-        Self(Arc::new(Shared {
+        Self(Arc::new(StreamInner {
             queue,
             owned,
             lender,
@@ -95,7 +95,7 @@ impl Stream {
         raw: CUstream,
         lender: Option<Lender>,
     ) -> Result<Self> {
-        let _current = context.enter()?;
+        let _current = context.make_current()?;
         // SAFETY: the caller vouches for `raw`, and the pointer is to a live handle.
         if output(|home| unsafe { sys::cuStreamGetCtx(raw, home) })? != context.as_raw() {
             return Err(Error::WrongContext { what: "context" });
@@ -111,7 +111,7 @@ impl Stream {
     /// Waits until its work has finished.
     #[doc(alias = "cuStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
-        let _current = self.context().enter()?;
+        let _current = self.context().make_current()?;
         self.refuse_capture("wait for a stream")?;
         // SAFETY: `self` keeps the stream alive.
         unsafe { sys::cuStreamSynchronize(self.as_raw())? };
@@ -122,7 +122,7 @@ impl Stream {
     /// Whether its work has finished.
     #[doc(alias = "cuStreamQuery")]
     pub fn is_idle(&self) -> Result<bool> {
-        let _current = self.context().enter()?;
+        let _current = self.context().make_current()?;
         self.refuse_capture("query a stream")?;
         // SAFETY: `self` keeps the stream alive.
         is_ready(unsafe { sys::cuStreamQuery(self.as_raw()) })
@@ -131,7 +131,7 @@ impl Stream {
     /// Makes its later work wait, on the GPU, for the work that `event` was last recorded after.
     #[doc(alias = "cuStreamWaitEvent")]
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        let _current = self.context().enter()?;
+        let _current = self.context().make_current()?;
         // SAFETY: both handles are kept alive by their borrows. The event may be of another
         // context.
         unsafe { sys::cuStreamWaitEvent(self.as_raw(), event.as_raw(), 0) }
@@ -149,7 +149,7 @@ impl Stream {
         Arc::into_inner(self.0).map_or(Ok(()), |mut shared| shared.close())
     }
 
-    pub(super) fn queue(&self) -> &Arc<Queue> {
+    pub(super) fn queue(&self) -> &Arc<StreamState> {
         &self.0.queue
     }
 
@@ -173,14 +173,18 @@ impl Stream {
     }
 
     /// Makes the context current, after checking that it is also that of the `what`.
-    pub(crate) fn enter_with(&self, context: &Context, what: &'static str) -> Result<Current> {
+    pub(crate) fn make_current_for(
+        &self,
+        context: &Context,
+        what: &'static str,
+    ) -> Result<CurrentContext> {
         self.check_context(context, what)?;
-        context.enter()
+        context.make_current()
     }
 
     /// Waits for the stream's work, by way of the whole context if need be. The context must be
     /// current.
-    pub(crate) fn finish(&self) -> Result<()> {
+    pub(crate) fn wait_on_host(&self) -> Result<()> {
         // SAFETY: `self` keeps the stream alive.
         unsafe {
             sys::cuStreamSynchronize(self.as_raw())
@@ -205,12 +209,12 @@ impl std::fmt::Debug for Stream {
     }
 }
 
-impl Shared {
+impl StreamInner {
     fn close(&mut self) -> Result<()> {
         if self.queue.is_built_in() && self.lender.is_none() {
             return Ok(());
         }
-        let current = self.context.enter();
+        let current = self.context.make_current();
         // An event recorded now would join the graph, and not follow the work from before the
         // capture.
         if let Some(lender) = self
@@ -235,7 +239,7 @@ impl Shared {
     }
 }
 
-impl Drop for Shared {
+impl Drop for StreamInner {
     fn drop(&mut self) {
         log_failure("destroy a stream", self.close());
     }

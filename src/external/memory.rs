@@ -1,5 +1,5 @@
 use super::{ExternalImageDesc, ExternalMemoryDesc, handle};
-use crate::driver::{Allocation, Context, Object};
+use crate::driver::{Allocation, Context, DriverObject};
 use crate::error::{Error, Result};
 use crate::format::Texel;
 use crate::memory::{DeviceBuffer, byte_count, check_alignment};
@@ -56,7 +56,7 @@ impl ExternalMemory {
                 let raw = Handle(output(|raw| unsafe {
                     sys::cuImportExternalMemory(raw, &desc)
                 })?);
-                Ok((Object::ExternalMemory(raw), raw))
+                Ok((DriverObject::ExternalMemory(raw), raw))
             };
             // SAFETY: `import` returns a new object.
             unsafe { Allocation::new(context, size, import) }
@@ -117,7 +117,7 @@ impl ExternalMemory {
             let address = output(|address| unsafe {
                 sys::cuExternalMemoryGetMappedBuffer(address, self.raw.0, &desc)
             })?;
-            Ok((Object::Memory(address), address))
+            Ok((DriverObject::Memory(address), address))
         };
         // SAFETY: `map` returns a new mapping, which holds the elements and is freed like any
         // memory.
@@ -148,11 +148,11 @@ impl ExternalMemory {
         let shape = ArrayShape::new(size, kind, T::FORMAT, uses);
         // NVIDIA's Vulkan leaves room for a whole chain in each layer, and CUDA only for the levels
         // that it is told of.
-        if shape.layers() > 1 && (2..shape.most_levels()).contains(&levels) {
+        if shape.layers() > 1 && (2..shape.max_levels()).contains(&levels) {
             return Err(Error::unsupported(format!(
                 "CUDA would find the layers of an image with {levels} of {all} mip levels in the \
                  wrong places. Create it with one level, or with all {all}",
-                all = shape.most_levels()
+                all = shape.max_levels()
             )));
         }
         // SAFETY: the caller's promises are the same, and the shape is made of `T` and `D`.

@@ -1,5 +1,5 @@
 use super::handle::{self, SemaphoreHandle};
-use crate::driver::{Allocation, Context, Object, Stream};
+use crate::driver::{Allocation, Context, DriverObject, Stream};
 use crate::error::Result;
 use crate::sys::{self, Blank, CUextSemaphore_st, CUexternalSemaphore, Handle, output};
 
@@ -30,7 +30,7 @@ impl ExternalSemaphore {
                 let raw = Handle(output(|raw| unsafe {
                     sys::cuImportExternalSemaphore(raw, &desc)
                 })?);
-                Ok((Object::Semaphore(raw), raw))
+                Ok((DriverObject::Semaphore(raw), raw))
             };
             // SAFETY: `import` returns a new object.
             unsafe { Allocation::new(context, 0, import) }
@@ -46,7 +46,7 @@ impl ExternalSemaphore {
     /// hangs. A binary semaphore is waited for once for each signal.
     #[doc(alias = "cuWaitExternalSemaphoresAsync")]
     pub unsafe fn wait(&self, stream: &Stream, value: u64) -> Result<()> {
-        let _current = stream.enter_with(self.allocation.context(), "semaphore")?;
+        let _current = stream.make_current_for(self.allocation.context(), "semaphore")?;
         let mut parameters = sys::CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS::blank();
         parameters.params[0] = value;
         // SAFETY: the handles are alive, and each pointer is to one item. The caller vouches for
@@ -60,7 +60,7 @@ impl ExternalSemaphore {
     /// A binary semaphore's last signal has been waited for. A counting one's values only grow.
     #[doc(alias = "cuSignalExternalSemaphoresAsync")]
     pub unsafe fn signal(&self, stream: &Stream, value: u64) -> Result<()> {
-        let _current = stream.enter_with(self.allocation.context(), "semaphore")?;
+        let _current = stream.make_current_for(self.allocation.context(), "semaphore")?;
         let mut parameters = sys::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS::blank();
         parameters.params[0] = value;
         // SAFETY: the handles are alive, and each pointer is to one item. The caller vouches for

@@ -1,10 +1,10 @@
 //! The two jobs of a transport: to hand memory to CUDA, and to hand it back.
 
 use super::registered::Registration;
-use super::{Access, Shape};
+use super::{Access, ObjectShape};
 use crate::driver::Stream;
 use crate::error::Result;
-use crate::memory::Owner;
+use crate::memory::Tracked;
 use crate::memory::copy::ArrayHandle;
 use crate::sys::{CUdeviceptr, CUgraphicsResource, CUmipmappedArray};
 
@@ -31,7 +31,7 @@ pub(crate) enum Contents {
 
 /// One array of an image. The indices are in range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Part {
+pub(crate) enum ImagePart {
     /// A mip level with all of its layers.
     Level(usize),
     /// One layer or face of a layered or cube image.
@@ -46,7 +46,7 @@ pub(crate) trait Backing: Send {
     }
 
     /// Catches up with the graphics object and with `access`, before a map.
-    fn prepare(&mut self, access: Access) -> Result<Shape>;
+    fn prepare(&mut self, access: Access) -> Result<ObjectShape>;
 
     /// What a batch maps and unmaps on this resource's behalf, in its one driver call.
     fn registration(&mut self) -> Option<&mut Registration> {
@@ -59,13 +59,13 @@ pub(crate) trait Backing: Send {
     }
 
     /// Makes the contents ready for later work on `stream`.
-    fn acquire(&mut self, stream: &Stream, owner: &Owner) -> Result<Contents>;
+    fn hand_to_cuda(&mut self, stream: &Stream, tracked: &Tracked) -> Result<Contents>;
 
     /// An array of an acquired image, to read or also to write.
-    fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandle>;
+    fn array(&mut self, part: ImagePart, writes: bool, tracked: &Tracked) -> Result<ArrayHandle>;
 
     /// All levels of an acquired image, to read.
-    fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray>;
+    fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray>;
 
     /// Whether every mapping brings the same addresses and arrays, so that texture objects can be
     /// kept.
@@ -79,16 +79,16 @@ pub(crate) trait Backing: Send {
         true
     }
 
-    /// Notes that the mapping was never lent out, so that `release` has nothing to publish.
+    /// Notes that the mapping was never lent out, so that `hand_back` has nothing to publish.
     fn abandon(&mut self) {}
 
-    /// Queues what `release` will wait for, so that a batch waits only once.
-    fn begin_release(&mut self, _stream: &Stream) -> Result<()> {
+    /// Queues what `hand_back` will wait for, so that a batch waits only once.
+    fn begin_hand_back(&mut self, _stream: &Stream) -> Result<()> {
         Ok(())
     }
 
     /// Hands the contents back after the work on `stream`. Does nothing if they are not held.
-    fn release(&mut self, stream: &Stream) -> Result<()>;
+    fn hand_back(&mut self, stream: &Stream) -> Result<()>;
 
     /// Lets go of the graphics object, until the next `prepare`.
     fn close(&mut self) -> Result<()>;

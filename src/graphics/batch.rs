@@ -1,6 +1,6 @@
 //! Mapping several resources with one hand-over.
 
-use super::mapping::{self, Core, Cores, log_drop};
+use super::mapping::{self, ErasedResource, Members, log_drop};
 use super::sets::nested_sets;
 use super::{BatchMember, GraphicsResource};
 use crate::driver::Stream;
@@ -74,7 +74,7 @@ pub trait ResourceSet {
         Self: 'a;
 
     #[doc(hidden)]
-    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut Core));
+    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut ErasedResource));
 
     /// Called only while the resources are mapped.
     #[doc(hidden)]
@@ -83,8 +83,8 @@ pub trait ResourceSet {
 
 struct Erased<S>(S);
 
-impl<S: ResourceSet> Cores for Erased<S> {
-    fn for_each(&mut self, visit: &mut dyn FnMut(&mut Core)) {
+impl<S: ResourceSet> Members for Erased<S> {
+    fn for_each(&mut self, visit: &mut dyn FnMut(&mut ErasedResource)) {
         self.0.visit(PRIVATE, visit);
     }
 }
@@ -95,17 +95,17 @@ impl<K> ResourceSet for GraphicsResource<K> {
     where
         K: 'a;
 
-    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut Core)) {
-        visit(&mut self.core);
+    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut ErasedResource)) {
+        visit(&mut self.erased);
     }
 
     fn lend(&mut self, _: Private) -> Self::Mapped<'_> {
-        BatchMember::new(&mut self.core)
+        BatchMember::new(&mut self.erased)
     }
 }
 
 nested_sets! {
-    ResourceSet, Mapped, Core,
+    ResourceSet, Mapped, ErasedResource,
     /// An iterator over the mapped members of a slice of resources.
     MappedSlice
 }

@@ -3,11 +3,11 @@
 //! Only a registered image lends a layer as a 2D array of its own. To lend the same here, a layer
 //! is copied to a 2D array when it is asked for, and copied back before the whole is used again.
 
-use super::Part;
+use super::ImagePart;
 use crate::driver::{Allocation, Context, Stream};
 use crate::error::Result;
-use crate::memory::Owner;
-use crate::memory::copy::{ArrayHandle, Side, copy};
+use crate::memory::Tracked;
+use crate::memory::copy::{ArrayHandle, CopyRegion, copy};
 use crate::sys::CUmipmappedArray;
 use crate::texture::MipChain;
 use std::collections::hash_map::{Entry, HashMap};
@@ -18,7 +18,7 @@ pub(crate) struct ChainImage {
     layers: HashMap<(usize, usize), Layer>,
     /// Tracks the transport's own copies, which the mapping's stream orders against the user's
     /// work.
-    owner: Owner,
+    tracked: Tracked,
     /// For copies in the middle of a mapping, where no stream is at hand.
     side_stream: Stream,
 }
@@ -44,13 +44,13 @@ impl ChainImage {
         Self {
             chain,
             layers: HashMap::new(),
-            owner: Owner::new(context),
+            tracked: Tracked::new(context),
             side_stream: context.default_stream(),
         }
     }
 
-    pub fn level_side(&self, level: usize) -> Result<Side<'_>> {
-        level_side(&self.chain, level, &self.owner)
+    pub fn level_region(&self, level: usize) -> Result<CopyRegion<'_>> {
+        level_region(&self.chain, level, &self.tracked)
     }
 
     /// For when the chain has new contents.
@@ -62,19 +62,24 @@ impl ChainImage {
 
     /// Queues the copy of every written layer into the chain.
     pub fn merge_layers(&mut self, stream: &Stream) -> Result<()> {
-        merge(&self.chain, &mut self.layers, stream, &self.owner)
+        merge(&self.chain, &mut self.layers, stream, &self.tracked)
     }
 
-    pub fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandle> {
+    pub fn array(
+        &mut self,
+        part: ImagePart,
+        writes: bool,
+        tracked: &Tracked,
+    ) -> Result<ArrayHandle> {
         let (index, level) = match part {
-            Part::Layer { layer, level } => (layer, level),
-            Part::Level(level) => {
-                self.mipmapped(owner)?;
+            ImagePart::Layer { layer, level } => (layer, level),
+            ImagePart::Level(level) => {
+                self.mipmapped(tracked)?;
                 if writes {
                     self.forget_layers();
                 }
                 // SAFETY: `new` was promised a live chain.
-                return unsafe { self.chain.level(owner.context(), level) };
+                return unsafe { self.chain.level(tracked.context(), level) };
             }
         };
         let layer = match self.layers.entry((index, level)) {
@@ -85,7 +90,7 @@ impl ChainImage {
                     .shape
                     .level(level)
                     .layer()
-                    .allocate(owner.context())?;
+                    .allocate(tracked.context())?;
                 unknown.insert(Layer {
                     handle,
                     state: State::Outdated,
@@ -94,7 +99,7 @@ impl ChainImage {
             }
         };
         if layer.state == State::Outdated {
-            let (alone, in_chain) = layer.sides(&self.chain, index, level, owner)?;
+            let (alone, in_chain) = layer.sides(&self.chain, index, level, tracked)?;
             copy(&self.side_stream, alone, in_chain)?;
             layer.state = State::Current;
         }
@@ -104,8 +109,8 @@ impl ChainImage {
         Ok(layer.handle)
     }
 
-    pub fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray> {
-        merge(&self.chain, &mut self.layers, &self.side_stream, owner)?;
+    pub fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray> {
+        merge(&self.chain, &mut self.layers, &self.side_stream, tracked)?;
         Ok(self.chain.raw.0)
     }
 }
@@ -116,35 +121,43 @@ impl Layer {
         chain: &MipChain,
         index: usize,
         level: usize,
-        owner: &'a Owner,
-    ) -> Result<(Side<'a>, Side<'a>)> {
-        let alone = chain.shape.level(level).layer().side(self.handle, owner);
+        tracked: &'a Tracked,
+    ) -> Result<(CopyRegion<'a>, CopyRegion<'a>)> {
+        let alone = chain
+            .shape
+            .level(level)
+            .layer()
+            .copy_region(self.handle, tracked);
         Ok((
             alone,
-            level_side(chain, level, owner)?.part([0, 0, index], alone.size),
+            level_region(chain, level, tracked)?.part([0, 0, index], alone.size),
         ))
     }
 }
 
-fn level_side<'a>(chain: &MipChain, level: usize, owner: &'a Owner) -> Result<Side<'a>> {
+fn level_region<'a>(
+    chain: &MipChain,
+    level: usize,
+    tracked: &'a Tracked,
+) -> Result<CopyRegion<'a>> {
     // SAFETY: the chain is that of a `ChainImage`, so it is alive.
     Ok(chain
         .shape
         .level(level)
-        .side(unsafe { chain.level(owner.context(), level)? }, owner))
+        .copy_region(unsafe { chain.level(tracked.context(), level)? }, tracked))
 }
 
 fn merge(
     chain: &MipChain,
     layers: &mut HashMap<(usize, usize), Layer>,
     stream: &Stream,
-    owner: &Owner,
+    tracked: &Tracked,
 ) -> Result<()> {
     for (&(index, level), layer) in layers
         .iter_mut()
         .filter(|(_, layer)| layer.state == State::Written)
     {
-        let (alone, in_chain) = layer.sides(chain, index, level, owner)?;
+        let (alone, in_chain) = layer.sides(chain, index, level, tracked)?;
         copy(stream, in_chain, alone)?;
         layer.state = State::Current;
     }

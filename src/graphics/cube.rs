@@ -8,7 +8,7 @@ use super::ImageInfo;
 use super::chain::State;
 use crate::driver::{Allocation, Context, Stream};
 use crate::error::Result;
-use crate::memory::Owner;
+use crate::memory::Tracked;
 use crate::memory::copy::{ArrayHandle, copy};
 use crate::sys::{CUarray, CUmipmappedArray, Handle};
 use crate::texture::MipChain;
@@ -46,21 +46,21 @@ impl AssembledCube {
         level: usize,
         writes: bool,
         faces: Faces<'_>,
-        owner: &Owner,
+        tracked: &Tracked,
     ) -> Result<ArrayHandle> {
         if self.levels[level] == State::Outdated {
-            self.exchange(level, faces, &self.side_stream.clone(), owner)?;
+            self.exchange(level, faces, &self.side_stream.clone(), tracked)?;
         }
         if writes {
             self.levels[level] = State::Written;
         }
         // SAFETY: `self` keeps the chain alive.
-        unsafe { self.chain.level(owner.context(), level) }
+        unsafe { self.chain.level(tracked.context(), level) }
     }
 
-    pub fn mipmapped(&mut self, faces: Faces<'_>, owner: &Owner) -> Result<CUmipmappedArray> {
+    pub fn mipmapped(&mut self, faces: Faces<'_>, tracked: &Tracked) -> Result<CUmipmappedArray> {
         (0..self.levels.len())
-            .try_for_each(|level| self.level(level, false, faces, owner).map(drop))?;
+            .try_for_each(|level| self.level(level, false, faces, tracked).map(drop))?;
         Ok(self.chain.raw.0)
     }
 
@@ -69,10 +69,10 @@ impl AssembledCube {
         level: usize,
         writes: bool,
         faces: Faces<'_>,
-        owner: &Owner,
+        tracked: &Tracked,
     ) -> Result<()> {
         if self.levels[level] == State::Written {
-            self.exchange(level, faces, &self.side_stream.clone(), owner)?;
+            self.exchange(level, faces, &self.side_stream.clone(), tracked)?;
         }
         if writes {
             self.levels[level] = State::Outdated;
@@ -81,13 +81,18 @@ impl AssembledCube {
     }
 
     /// Queues the copy of every written level to its faces.
-    pub fn take_apart(&mut self, faces: Faces<'_>, stream: &Stream, owner: &Owner) -> Result<()> {
+    pub fn take_apart(
+        &mut self,
+        faces: Faces<'_>,
+        stream: &Stream,
+        tracked: &Tracked,
+    ) -> Result<()> {
         while let Some(level) = self
             .levels
             .iter()
             .position(|state| *state == State::Written)
         {
-            self.exchange(level, faces, stream, owner)?;
+            self.exchange(level, faces, stream, tracked)?;
         }
         Ok(())
     }
@@ -98,13 +103,18 @@ impl AssembledCube {
         level: usize,
         faces: Faces<'_>,
         stream: &Stream,
-        owner: &Owner,
+        tracked: &Tracked,
     ) -> Result<()> {
         let shape = self.chain.shape.level(level);
         // SAFETY: `self` keeps the chain alive.
-        let whole = shape.side(unsafe { self.chain.level(owner.context(), level)? }, owner);
+        let whole = shape.copy_region(
+            unsafe { self.chain.level(tracked.context(), level)? },
+            tracked,
+        );
         for index in 0..shape.layers() {
-            let face = shape.layer().side(Handle(faces(index, level)?), owner);
+            let face = shape
+                .layer()
+                .copy_region(Handle(faces(index, level)?), tracked);
             let part = whole.part([0, 0, index], face.size);
             if self.levels[level] == State::Written {
                 copy(stream, face, part)

@@ -7,46 +7,47 @@ use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
 /// One context or device of a graphics API.
-pub(crate) trait Api: Send + Sync {
+pub(crate) trait GraphicsApi: Send + Sync {
     /// Fails unless this thread may use the API now.
-    fn enter(&self) -> Result<()>;
+    fn check_and_lock(&self) -> Result<()>;
 
-    /// Follows each `enter` that succeeded, on its thread. For an API whose `enter` takes a lock.
-    fn leave(&self) {}
+    /// Follows each `check_and_lock` that succeeded, on its thread. For an API whose
+    /// `check_and_lock` takes a lock.
+    fn unlock(&self) {}
 
-    /// Whether `enter` can never succeed again.
+    /// Whether `check_and_lock` can never succeed again.
     fn is_gone(&self) -> bool;
 }
 
 /// A job that fails with `Error::Capturing` is run again later.
 type Job = Box<dyn FnMut() -> Result<()> + Send>;
-type Orphan = (Arc<dyn Api>, Vec<Job>);
+type Orphan = (Arc<dyn GraphicsApi>, Vec<Job>);
 
 /// The jobs of gates that were dropped on the wrong thread, or during a graph capture.
 static ORPHANS: Mutex<Vec<Orphan>> = Mutex::new(Vec::new());
 
-/// The time between `enter` and `leave`.
-pub(crate) struct Inside<'a>(&'a dyn Api, PhantomData<*const ()>);
+/// The time between `check_and_lock` and `unlock`.
+pub(crate) struct Admission<'a>(&'a dyn GraphicsApi, PhantomData<*const ()>);
 
-impl<'a> Inside<'a> {
-    fn new(api: &'a dyn Api) -> Result<Self> {
-        api.enter().map(|()| Self(api, PhantomData))
+impl<'a> Admission<'a> {
+    fn new(api: &'a dyn GraphicsApi) -> Result<Self> {
+        api.check_and_lock().map(|()| Self(api, PhantomData))
     }
 }
 
-impl Drop for Inside<'_> {
+impl Drop for Admission<'_> {
     fn drop(&mut self) {
-        self.0.leave();
+        self.0.unlock();
     }
 }
 
 pub(crate) struct Gate {
-    api: Arc<dyn Api>,
+    api: Arc<dyn GraphicsApi>,
     waiting: Mutex<Vec<Job>>,
 }
 
 impl Gate {
-    pub fn new(api: Arc<dyn Api>) -> Arc<Self> {
+    pub fn new(api: Arc<dyn GraphicsApi>) -> Arc<Self> {
         Arc::new(Self {
             api,
             waiting: Mutex::default(),
@@ -55,8 +56,8 @@ impl Gate {
 
     /// Checks that the API may be used, and first finishes what waited for that. Direct3D stays
     /// locked while the result lives; GL has no lock, so its own calls need not keep it.
-    pub fn enter(&self) -> Result<Inside<'_>> {
-        let inside = Inside::new(&*self.api)?;
+    pub fn admit(&self) -> Result<Admission<'_>> {
+        let inside = Admission::new(&*self.api)?;
         let jobs = std::mem::take(&mut *lock(&self.waiting));
         let unfinished = finish(jobs);
         if !unfinished.is_empty() {
@@ -66,18 +67,18 @@ impl Gate {
     }
 
     /// Runs `job` now; or, if the API may not be used here, returns that error and leaves the job
-    /// to the next `enter`.
+    /// to the next `check_and_lock`.
     pub fn run_or_defer(&self, job: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
         self.run_until_done(once(job))
     }
 
-    /// Like `run_or_defer`, but each later `enter` also repeats a job for as long as a graph
-    /// capture holds it up.
+    /// Like `run_or_defer`, but each later `check_and_lock` also repeats a job for as long as a
+    /// graph capture holds it up.
     pub fn run_until_done(
         &self,
         mut job: impl FnMut() -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let error = match self.enter().map(|_inside| job()) {
+        let error = match self.admit().map(|_admitted| job()) {
             Err(error) | Ok(Err(error @ Error::Capturing { .. })) => error,
             Ok(done) => return done,
         };
@@ -116,9 +117,9 @@ fn finish(mut jobs: Vec<Job>) -> Vec<Job> {
     jobs
 }
 
-fn settle(api: Arc<dyn Api>, jobs: Vec<Job>) {
-    let unfinished = match Inside::new(&*api) {
-        Ok(_inside) => finish(jobs),
+fn settle(api: Arc<dyn GraphicsApi>, jobs: Vec<Job>) {
+    let unfinished = match Admission::new(&*api) {
+        Ok(_admitted) => finish(jobs),
         Err(_) if api.is_gone() => return,
         Err(_) => jobs,
     };

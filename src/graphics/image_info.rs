@@ -1,4 +1,4 @@
-use super::Part;
+use super::ImagePart;
 use crate::format::TexelFormat;
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 
@@ -69,10 +69,10 @@ impl ImageInfo {
         })
     }
 
-    pub(crate) fn shape_of(&self, part: Part) -> ArrayShape {
+    pub(crate) fn shape_of(&self, part: ImagePart) -> ArrayShape {
         match part {
-            Part::Level(level) => self.shape.level(level),
-            Part::Layer { level, .. } => self.shape.level(level).layer(),
+            ImagePart::Level(level) => self.shape.level(level),
+            ImagePart::Layer { level, .. } => self.shape.level(level).layer(),
         }
     }
 }

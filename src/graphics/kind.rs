@@ -1,7 +1,7 @@
 //! What a [`GraphicsResource`](crate::GraphicsResource) holds. These types only appear as type
 //! arguments.
 
-use super::Shape;
+use super::ObjectShape;
 use crate::error::Result;
 use crate::memory::element_count;
 use bytemuck::Pod;
@@ -18,7 +18,7 @@ pub struct Image<T>(PhantomData<T>);
 /// What a kind asks of an object.
 #[derive(Clone, Copy)]
 pub(crate) struct Requirements {
-    pub check_shape: fn(&Shape) -> Result<()>,
+    pub check_shape: fn(&ObjectShape) -> Result<()>,
     pub alignment: usize,
 }
 

@@ -1,5 +1,5 @@
 use super::Access;
-use super::mapping::{self, Core, log_drop};
+use super::mapping::{self, ErasedResource, log_drop};
 use crate::error::{Error, Result};
 use crate::sys::CUgraphicsResource;
 use std::marker::PhantomData;
@@ -20,15 +20,15 @@ use std::marker::PhantomData;
 /// ```
 #[must_use = "dropping the guard unmaps the resource"]
 pub struct MappedResource<'a, K> {
-    pub(super) core: &'a mut Core,
+    pub(super) erased: &'a mut ErasedResource,
     kind_on_this_thread: PhantomData<*const K>,
 }
 
 impl<'a, K> MappedResource<'a, K> {
-    /// `core` has just been mapped.
-    pub(super) fn new(core: &'a mut Core) -> Self {
+    /// `erased` has just been mapped.
+    pub(super) fn new(erased: &'a mut ErasedResource) -> Self {
         Self {
-            core,
+            erased,
             kind_on_this_thread: PhantomData,
         }
     }
@@ -39,28 +39,28 @@ impl<'a, K> MappedResource<'a, K> {
     /// Without its GL context this is an error, and the next call that has the context unmaps.
     #[doc(alias = "cuGraphicsUnmapResources")]
     pub fn unmap(self) -> Result<()> {
-        mapping::unmap(self.core)
+        mapping::unmap(self.erased)
     }
 }
 
 impl<K> Drop for MappedResource<'_, K> {
     fn drop(&mut self) {
-        log_drop("unmap a resource", mapping::unmap(self.core));
+        log_drop("unmap a resource", mapping::unmap(self.erased));
     }
 }
 
 /// One resource of a [`MappedBatch`](crate::MappedBatch). It lends what a [`MappedResource`] does;
 /// the batch unmaps it.
 pub struct BatchMember<'a, K> {
-    pub(super) core: &'a mut Core,
+    pub(super) erased: &'a mut ErasedResource,
     kind_on_this_thread: PhantomData<*const K>,
 }
 
 impl<'a, K> BatchMember<'a, K> {
-    /// `core` stays mapped for `'a`.
-    pub(super) fn new(core: &'a mut Core) -> Self {
+    /// `erased` stays mapped for `'a`.
+    pub(super) fn new(erased: &'a mut ErasedResource) -> Self {
         Self {
-            core,
+            erased,
             kind_on_this_thread: PhantomData,
         }
     }
@@ -71,16 +71,16 @@ macro_rules! common_methods {
         impl<K> $guard<'_, K> {
             /// What CUDA may do with it.
             pub fn access(&self) -> Access {
-                self.core.access
+                self.erased.access
             }
 
             /// The driver's handle, if the resource is registered with the driver.
             pub fn as_raw(&self) -> Option<CUgraphicsResource> {
-                self.core.raw()
+                self.erased.raw()
             }
 
             pub(super) fn check_writable(&self) -> Result<()> {
-                if self.core.access == Access::ReadOnly {
+                if self.erased.access == Access::ReadOnly {
                     Err(Error::ReadOnly)
                 } else {
                     Ok(())
@@ -90,7 +90,7 @@ macro_rules! common_methods {
 
         impl<K> std::fmt::Debug for $guard<'_, K> {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                let Core { shape, access, .. } = &self.core;
+                let ErasedResource { shape, access, .. } = &self.erased;
                 f.debug_struct(stringify!($guard))
                     .field("shape", shape)
                     .field("access", access)

@@ -3,7 +3,7 @@
 use super::backing::Contents;
 use super::{BatchMember, MappedResource, kind};
 use crate::error::Result;
-use crate::memory::{DeviceView, DeviceViewMut, Window};
+use crate::memory::{DeviceView, DeviceViewMut, RawView};
 use crate::sys::CUdeviceptr;
 use bytemuck::Pod;
 
@@ -21,14 +21,14 @@ macro_rules! buffer_methods {
 
             /// The size of the buffer.
             pub fn size_in_bytes(&self) -> usize {
-                self.core.shape.bytes()
+                self.erased.shape.bytes()
             }
 
             /// The address of the first element, valid until the unmap. Only uses on the mapping's
             /// stream are ordered.
             #[doc(alias = "cuGraphicsResourceGetMappedPointer")]
             pub fn as_ptr(&self) -> CUdeviceptr {
-                match self.core.contents {
+                match self.erased.contents {
                     Some(Contents::Linear(address)) => address,
                     _ => unreachable!("a mapped buffer has an address"),
                 }
@@ -38,18 +38,18 @@ macro_rules! buffer_methods {
             pub fn view(&self) -> DeviceView<'_, T> {
                 // SAFETY: the window is the mapping, which lasts while `self` is borrowed. `map`
                 // checked its alignment.
-                unsafe { DeviceView::wrap(self.window()) }
+                unsafe { DeviceView::wrap(self.raw_view()) }
             }
 
             /// Lends the elements for writing, unless the access is read-only.
             pub fn view_mut(&mut self) -> Result<DeviceViewMut<'_, T>> {
                 self.check_writable()?;
                 // SAFETY: as in `view`; the borrow is exclusive, and the access allows writes.
-                Ok(unsafe { DeviceViewMut::wrap(self.window()) })
+                Ok(unsafe { DeviceViewMut::wrap(self.raw_view()) })
             }
 
-            fn window(&self) -> Window<'_, 1> {
-                Window::line::<T>(self.as_ptr(), self.len(), Some(&self.core.owner))
+            fn raw_view(&self) -> RawView<'_, 1> {
+                RawView::line::<T>(self.as_ptr(), self.len(), Some(&self.erased.tracked))
             }
         }
     };

@@ -1,11 +1,11 @@
 //! What a mapped image lends.
 
-use super::mapping::Core;
-use super::{BatchMember, Contents, ImageInfo, MappedResource, Part, kind};
+use super::mapping::ErasedResource;
+use super::{BatchMember, Contents, ImageInfo, ImagePart, MappedResource, kind};
 use crate::error::{Error, Result};
 use crate::format::Texel;
-use crate::memory::Window;
-use crate::memory::copy::{ArrayHandle, Side, Space};
+use crate::memory::RawView;
+use crate::memory::copy::{ArrayHandle, CopyRegion, Space};
 use crate::sys::Handle;
 use crate::texture::{
     ArrayKind, ArrayView, ArrayViewMut, Levels, MipChain, MipmappedView, Sampler, Surface, Texture,
@@ -14,7 +14,7 @@ use crate::texture::{
 use crate::util::lock;
 
 /// These are for a mapped image whose texels are `T`.
-impl Core {
+impl ErasedResource {
     fn check_dimensions(&self, asked: usize) -> Result<()> {
         let actual = self.shape.image().dimensions();
         if actual == asked {
@@ -24,13 +24,13 @@ impl Core {
         }
     }
 
-    fn level_part(&self, dimensions: usize, level: usize) -> Result<Part> {
+    fn level_part(&self, dimensions: usize, level: usize) -> Result<ImagePart> {
         self.check_dimensions(dimensions)?;
         check_index("mip level", level, self.shape.image().levels)?;
-        Ok(Part::Level(level))
+        Ok(ImagePart::Level(level))
     }
 
-    fn layer_part(&self, dimensions: usize, layer: usize, level: usize) -> Result<Part> {
+    fn layer_part(&self, dimensions: usize, layer: usize, level: usize) -> Result<ImagePart> {
         let info = self.shape.image();
         let actual = info.shape.spatial_axes();
         if actual != dimensions {
@@ -44,23 +44,23 @@ impl Core {
         Ok(if info.kind() == ArrayKind::Plain {
             whole
         } else {
-            Part::Layer { layer, level }
+            ImagePart::Layer { layer, level }
         })
     }
 
-    fn handle(&self, part: Part, writes: bool) -> Result<ArrayHandle> {
-        let _current = self.owner.context().enter()?;
-        lock(&self.backing).array(part, writes, &self.owner)
+    fn handle(&self, part: ImagePart, writes: bool) -> Result<ArrayHandle> {
+        let _current = self.tracked.context().make_current()?;
+        lock(&self.backing).array(part, writes, &self.tracked)
     }
 
     /// `part` has `D` dimensions.
-    fn array<T: Texel, const D: usize>(&self, part: Part) -> Result<ArrayView<'_, T, D>> {
+    fn array<T: Texel, const D: usize>(&self, part: ImagePart) -> Result<ArrayView<'_, T, D>> {
         // SAFETY: the array has this shape, and stays mapped while the guard is borrowed.
         Ok(unsafe {
             ArrayView::wrap(
                 self.handle(part, false)?,
                 self.shape.image().shape_of(part),
-                &self.owner,
+                &self.tracked,
             )
         })
     }
@@ -68,20 +68,20 @@ impl Core {
     /// `part` has `D` dimensions, and the access allows writes.
     fn array_mut<T: Texel, const D: usize>(
         &mut self,
-        part: Part,
+        part: ImagePart,
     ) -> Result<ArrayViewMut<'_, T, D>> {
         // SAFETY: as in `array`, and the borrow is exclusive.
         Ok(unsafe {
             ArrayViewMut::wrap(
                 self.handle(part, true)?,
                 self.shape.image().shape_of(part),
-                &self.owner,
+                &self.tracked,
             )
         })
     }
 }
 
-impl Levels for Core {
+impl Levels for ErasedResource {
     fn level(&self, level: usize) -> Result<ArrayHandle> {
         self.handle(
             self.level_part(self.shape.image().dimensions(), level)?,
@@ -96,7 +96,7 @@ macro_rules! image_methods {
             /// The image's size and format.
             #[doc(alias = "cuArray3DGetDescriptor")]
             pub fn info(&self) -> ImageInfo {
-                *self.core.shape.image()
+                *self.erased.shape.image()
             }
 
             /// Lends level 0 for reading. `D` is [`ImageInfo::dimensions`]: layers and cube faces
@@ -112,7 +112,7 @@ macro_rules! image_methods {
 
             /// Lends a mip level, with all of its layers, for reading.
             pub fn level<const D: usize>(&self, level: usize) -> Result<ArrayView<'_, T, D>> {
-                self.core.array(self.core.level_part(D, level)?)
+                self.erased.array(self.erased.level_part(D, level)?)
             }
 
             /// Lends a mip level, with all of its layers, for writing.
@@ -121,13 +121,13 @@ macro_rules! image_methods {
                 level: usize,
             ) -> Result<ArrayViewMut<'_, T, D>> {
                 self.check_writable()?;
-                self.core.array_mut(self.core.level_part(D, level)?)
+                self.erased.array_mut(self.erased.level_part(D, level)?)
             }
 
             /// Lends one layer or cube face of a mip level for reading.
             #[doc(alias = "cuGraphicsSubResourceGetMappedArray")]
             pub fn layer(&self, layer: usize, level: usize) -> Result<ArrayView<'_, T, 2>> {
-                self.core.array(self.core.layer_part(2, layer, level)?)
+                self.erased.array(self.erased.layer_part(2, layer, level)?)
             }
 
             /// Lends one layer or cube face of a mip level for writing.
@@ -137,12 +137,13 @@ macro_rules! image_methods {
                 level: usize,
             ) -> Result<ArrayViewMut<'_, T, 2>> {
                 self.check_writable()?;
-                self.core.array_mut(self.core.layer_part(2, layer, level)?)
+                self.erased
+                    .array_mut(self.erased.layer_part(2, layer, level)?)
             }
 
             /// Like [`layer`](Self::layer), for a 1D texture or an array of them.
             pub fn line(&self, layer: usize, level: usize) -> Result<ArrayView<'_, T, 1>> {
-                self.core.array(self.core.layer_part(1, layer, level)?)
+                self.erased.array(self.erased.layer_part(1, layer, level)?)
             }
 
             /// Like [`layer_mut`](Self::layer_mut), for a 1D texture or an array of them.
@@ -152,16 +153,17 @@ macro_rules! image_methods {
                 level: usize,
             ) -> Result<ArrayViewMut<'_, T, 1>> {
                 self.check_writable()?;
-                self.core.array_mut(self.core.layer_part(1, layer, level)?)
+                self.erased
+                    .array_mut(self.erased.layer_part(1, layer, level)?)
             }
 
             /// Lends all mip levels for sampling.
             #[doc(alias = "cuGraphicsResourceGetMappedMipmappedArray")]
             pub fn mipmapped<const D: usize>(&self) -> Result<MipmappedView<'_, T, D>> {
-                let (core, info) = (&*self.core, self.info());
-                core.check_dimensions(D)?;
-                let _current = core.owner.context().enter()?;
-                let raw = Handle(lock(&core.backing).mipmapped(&core.owner)?);
+                let (erased, info) = (&*self.erased, self.info());
+                erased.check_dimensions(D)?;
+                let _current = erased.tracked.context().make_current()?;
+                let raw = Handle(lock(&erased.backing).mipmapped(&erased.tracked)?);
                 let chain = MipChain {
                     raw,
                     shape: info.shape,
@@ -169,7 +171,7 @@ macro_rules! image_methods {
                 };
                 // SAFETY: the chain has this shape, and stays mapped and unwritten while `self` is
                 // borrowed.
-                Ok(unsafe { MipmappedView::wrap(chain, &core.owner, Some(core)) })
+                Ok(unsafe { MipmappedView::wrap(chain, &erased.tracked, Some(erased)) })
             }
 
             /// Lends a texture object that samples level 0, or all levels if the sampler has mip
@@ -202,18 +204,18 @@ image_methods!(BatchMember);
 
 impl<K> BatchMember<'_, K> {
     /// The whole of a buffer, or level 0 of an image, for a copy that knows no element type.
-    pub(crate) fn side(&self, writes: bool) -> Result<Side<'_>> {
-        let core = &*self.core;
-        Ok(match core.contents {
-            Some(Contents::Linear(address)) => Side::linear(
-                Window::line::<u8>(address, core.shape.bytes(), Some(&core.owner)),
+    pub(crate) fn copy_region(&self, writes: bool) -> Result<CopyRegion<'_>> {
+        let erased = &*self.erased;
+        Ok(match erased.contents {
+            Some(Contents::Linear(address)) => CopyRegion::linear(
+                RawView::line::<u8>(address, erased.shape.bytes(), Some(&erased.tracked)),
                 Space::Device,
             ),
-            _ => core
+            _ => erased
                 .shape
                 .image()
                 .shape
-                .side(core.handle(Part::Level(0), writes)?, &core.owner),
+                .copy_region(erased.handle(ImagePart::Level(0), writes)?, &erased.tracked),
         })
     }
 }

@@ -2,18 +2,18 @@
 //! batch.
 
 use super::backing::{Backing, Contents};
-use super::{Access, Gate, Label, Shape};
+use super::{Access, Gate, Label, ObjectShape};
 use crate::driver::{Context, Stream};
 use crate::error::{Error, Result, log_failure};
-use crate::memory::Owner;
+use crate::memory::Tracked;
 use crate::sys::{self, CUgraphicsResource, CUgraphicsResource_st, Handle};
 use crate::util::{lock, report};
 use std::sync::{Arc, Mutex};
 
-pub struct Core {
-    pub(super) owner: Owner,
+pub struct ErasedResource {
+    pub(super) tracked: Tracked,
     pub(super) access: Access,
-    pub(super) shape: Shape,
+    pub(super) shape: ObjectShape,
     /// Set by each map; only a guard may use it.
     pub(super) contents: Option<Contents>,
     /// Whether an unmap may still be owed, because a guard lives, was forgotten, or failed to
@@ -32,7 +32,7 @@ pub struct Core {
     handles: Vec<Handle<CUgraphicsResource_st>>,
 }
 
-impl Core {
+impl ErasedResource {
     /// The caller has entered `gate`.
     pub(crate) fn new(
         context: &Context,
@@ -40,12 +40,12 @@ impl Core {
         mut backing: impl Backing + 'static,
         access: Access,
     ) -> Result<Self> {
-        let _current = context.enter()?;
+        let _current = context.make_current()?;
         let shape = backing
             .prepare(access)
             .inspect_err(|_| log_failure("unregister a resource", backing.close()))?;
         Ok(Self {
-            owner: Owner::new(context),
+            tracked: Tracked::new(context),
             access,
             shape,
             contents: None,
@@ -69,16 +69,16 @@ impl Core {
 
     pub(super) fn detach(&mut self) -> Result<()> {
         let gate = self.gate.clone();
-        let _inside = gate.enter()?;
-        let _current = self.owner.context().enter()?;
+        let _admitted = gate.admit()?;
+        let _current = self.tracked.context().make_current()?;
         self.finish_overdue()?;
         lock(&self.backing).close()
     }
 
     pub(super) fn refresh(&mut self, access: Access) -> Result<()> {
         let gate = self.gate.clone();
-        let _inside = gate.enter()?;
-        let _current = self.owner.context().enter()?;
+        let _admitted = gate.admit()?;
+        let _current = self.tracked.context().make_current()?;
         self.prepare(access)
     }
 
@@ -100,22 +100,22 @@ impl Core {
     /// A job that unmaps without the guard's stream, which may be gone by then.
     pub(crate) fn overdue_release(&mut self) -> impl FnOnce() -> Result<()> + Send + use<> {
         self.stream = None;
-        late_release(&mut self.owner, self.backing.clone())
+        late_release(&mut self.tracked, self.backing.clone())
     }
 
     pub(super) fn close(&mut self) -> Result<()> {
         if std::mem::replace(&mut self.closed, true) {
             return Ok(());
         }
-        let (context, backing) = (self.owner.context().clone(), self.backing.clone());
+        let (context, backing) = (self.tracked.context().clone(), self.backing.clone());
         let mut held = self
             .held
-            .then(|| std::mem::replace(&mut self.owner, Owner::new(&context)));
+            .then(|| std::mem::replace(&mut self.tracked, Tracked::new(&context)));
         self.gate.run_until_done(move || {
-            let _current = context.enter();
+            let _current = context.make_current();
             let released = held
                 .as_mut()
-                .map_or(Ok(()), |owner| late_release(owner, backing.clone())());
+                .map_or(Ok(()), |tracked| late_release(tracked, backing.clone())());
             let mut backing = lock(&backing);
             match released {
                 // Work from before the capture may still use the mapping, or have writes to hand
@@ -128,27 +128,27 @@ impl Core {
     }
 }
 
-/// Orders the default stream after the uses of `owner` now, and gives a job that unmaps on it.
+/// Orders the default stream after the uses of `tracked` now, and gives a job that unmaps on it.
 fn late_release(
-    owner: &mut Owner,
+    tracked: &mut Tracked,
     backing: Arc<Mutex<dyn Backing>>,
 ) -> impl FnOnce() -> Result<()> + Send + use<> {
-    let stream = owner.context().default_stream();
+    let stream = tracked.context().default_stream();
     let gathered = stream
         .context()
-        .enter()
-        .and_then(|_current| owner.usage.gather(&stream));
-    owner.retire_descriptors();
+        .make_current()
+        .and_then(|_current| tracked.uses.order_after_all_uses(&stream));
+    tracked.retire_descriptors();
     move || {
-        let _current = stream.context().enter();
+        let _current = stream.context().make_current();
         match gathered {
             Err(Error::Capturing { .. }) => gathered,
-            _ => gathered.and(lock(&backing).release(&stream)),
+            _ => gathered.and(lock(&backing).hand_back(&stream)),
         }
     }
 }
 
-impl Drop for Core {
+impl Drop for ErasedResource {
     fn drop(&mut self) {
         match self.close() {
             Err(Error::Capturing { .. }) => report!(
@@ -171,115 +171,117 @@ pub(crate) fn log_drop(action: &str, result: Result<()>) {
 }
 
 /// Resources that are mapped together.
-pub(super) trait Cores {
-    fn for_each(&mut self, visit: &mut dyn FnMut(&mut Core));
+pub(super) trait Members {
+    fn for_each(&mut self, visit: &mut dyn FnMut(&mut ErasedResource));
 
     /// Stops at the first error.
-    fn try_each(&mut self, visit: &mut dyn FnMut(&mut Core) -> Result<()>) -> Result<()> {
+    fn try_each(&mut self, visit: &mut dyn FnMut(&mut ErasedResource) -> Result<()>) -> Result<()> {
         let mut result = Ok(());
-        self.for_each(&mut |core| {
+        self.for_each(&mut |erased| {
             if result.is_ok() {
-                result = visit(core);
+                result = visit(erased);
             }
         });
         result
     }
 
     /// Visits all, and returns the first error.
-    fn try_all(&mut self, visit: &mut dyn FnMut(&mut Core) -> Result<()>) -> Result<()> {
+    fn try_all(&mut self, visit: &mut dyn FnMut(&mut ErasedResource) -> Result<()>) -> Result<()> {
         let mut result = Ok(());
-        self.for_each(&mut |core| result = std::mem::replace(&mut result, Ok(())).and(visit(core)));
+        self.for_each(&mut |erased| {
+            result = std::mem::replace(&mut result, Ok(())).and(visit(erased))
+        });
         result
     }
 
-    fn with_first(&mut self, visit: &mut dyn FnMut(&mut Core)) {
+    fn with_first(&mut self, visit: &mut dyn FnMut(&mut ErasedResource)) {
         let mut is_first = true;
-        self.for_each(&mut |core| {
+        self.for_each(&mut |erased| {
             if std::mem::take(&mut is_first) {
-                visit(core);
+                visit(erased);
             }
         });
     }
 
     fn gate(&mut self) -> Option<Arc<Gate>> {
         let mut gate = None;
-        self.with_first(&mut |core| gate = Some(core.gate.clone()));
+        self.with_first(&mut |erased| gate = Some(erased.gate.clone()));
         gate
     }
 }
 
-impl Cores for Core {
-    fn for_each(&mut self, visit: &mut dyn FnMut(&mut Core)) {
+impl Members for ErasedResource {
+    fn for_each(&mut self, visit: &mut dyn FnMut(&mut ErasedResource)) {
         visit(self);
     }
 }
 
-pub(super) fn map(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
-    let Some(gate) = cores.gate() else {
+pub(super) fn map(members: &mut dyn Members, stream: &Stream) -> Result<()> {
+    let Some(gate) = members.gate() else {
         return Ok(());
     };
-    cores.try_each(&mut |core| {
-        if !core.is_behind(&gate) {
+    members.try_each(&mut |erased| {
+        if !erased.is_behind(&gate) {
             return Err(Error::invalid(
                 "the batch holds resources of different graphics contexts. Map one batch for each",
             ));
         }
-        stream.check_context(core.owner.context(), "resource")
+        stream.check_context(erased.tracked.context(), "resource")
     })?;
-    let _current = stream.context().enter()?;
+    let _current = stream.context().make_current()?;
     stream.refuse_capture("map a resource")?;
-    let _inside = gate.enter()?;
-    cores.try_each(&mut |core| core.prepare(core.access))?;
-    switch_registrations(cores, stream, true)?;
-    cores.for_each(&mut |core| core.held = true);
-    let acquired = cores.try_each(&mut |core| {
-        core.owner.usage.gather(stream)?;
-        core.contents = Some(lock(&core.backing).acquire(stream, &core.owner)?);
+    let _admitted = gate.admit()?;
+    members.try_each(&mut |erased| erased.prepare(erased.access))?;
+    switch_registrations(members, stream, true)?;
+    members.for_each(&mut |erased| erased.held = true);
+    let acquired = members.try_each(&mut |erased| {
+        erased.tracked.uses.order_after_all_uses(stream)?;
+        erased.contents = Some(lock(&erased.backing).hand_to_cuda(stream, &erased.tracked)?);
         Ok(())
     });
     acquired.inspect_err(|_| {
-        cores.for_each(&mut |core| lock(&core.backing).abandon());
-        log_failure("undo a failed map", unmap_on(cores, stream));
+        members.for_each(&mut |erased| lock(&erased.backing).abandon());
+        log_failure("undo a failed map", unmap_on(members, stream));
     })?;
-    cores.with_first(&mut |core| core.stream = Some(stream.clone()));
+    members.with_first(&mut |erased| erased.stream = Some(stream.clone()));
     Ok(())
 }
 
 /// Undoes [`map`]. A second call does nothing.
-pub(super) fn unmap(cores: &mut dyn Cores) -> Result<()> {
+pub(super) fn unmap(members: &mut dyn Members) -> Result<()> {
     let mut stream = None;
-    cores.with_first(&mut |core| stream = core.stream.take());
-    stream.map_or(Ok(()), |stream| unmap_on(cores, &stream))
+    members.with_first(&mut |erased| stream = erased.stream.take());
+    stream.map_or(Ok(()), |stream| unmap_on(members, &stream))
 }
 
-fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
-    let Some(gate) = cores.gate() else {
+fn unmap_on(members: &mut dyn Members, stream: &Stream) -> Result<()> {
+    let Some(gate) = members.gate() else {
         return Ok(());
     };
-    let _current = stream.context().enter()?;
+    let _current = stream.context().make_current()?;
     // Ordering against a stream that is being captured would spoil the capture; the next map
     // finishes the unmap.
     stream.refuse_capture("unmap a resource")?;
     // Outside the gate, the driver would leave the resources stuck, neither mapped nor unmapped.
-    let _inside = gate
-        .enter()
-        .inspect_err(|_| cores.for_each(&mut |core| gate.defer(core.overdue_release())))?;
-    let gathered = cores.try_all(&mut |core| core.owner.usage.gather(stream));
+    let _admitted = gate
+        .admit()
+        .inspect_err(|_| members.for_each(&mut |erased| gate.defer(erased.overdue_release())))?;
+    let gathered = members.try_all(&mut |erased| erased.tracked.uses.order_after_all_uses(stream));
     if let Err(Error::Capturing { .. }) = gathered {
         return gathered;
     }
-    let begun = cores.try_all(&mut |core| lock(&core.backing).begin_release(stream));
-    let switched = switch_registrations(cores, stream, false);
-    let released = cores.try_all(&mut |core| {
-        lock(&core.backing)
-            .release(stream)
-            .map(|()| core.held = false)
+    let begun = members.try_all(&mut |erased| lock(&erased.backing).begin_hand_back(stream));
+    let switched = switch_registrations(members, stream, false);
+    let released = members.try_all(&mut |erased| {
+        lock(&erased.backing)
+            .hand_back(stream)
+            .map(|()| erased.held = false)
     });
-    cores.for_each(&mut |core| {
-        if lock(&core.backing).keeps_its_arrays() {
-            core.owner.trim_descriptors()
+    members.for_each(&mut |erased| {
+        if lock(&erased.backing).keeps_its_arrays() {
+            erased.tracked.trim_descriptors()
         } else {
-            core.owner.retire_descriptors()
+            erased.tracked.retire_descriptors()
         }
     });
     gathered.and(begun).and(switched).and(released)
@@ -287,13 +289,13 @@ fn unmap_on(cores: &mut dyn Cores, stream: &Stream) -> Result<()> {
 
 /// Maps or unmaps every registered resource in one driver call, which costs about as much as a call
 /// for one.
-fn switch_registrations(cores: &mut dyn Cores, stream: &Stream, mapped: bool) -> Result<()> {
+fn switch_registrations(members: &mut dyn Members, stream: &Stream, mapped: bool) -> Result<()> {
     let mut handles = Vec::new();
-    cores.with_first(&mut |core| handles = std::mem::take(&mut core.handles));
+    members.with_first(&mut |erased| handles = std::mem::take(&mut erased.handles));
     handles.clear();
-    cores.for_each(&mut |core| {
+    members.for_each(&mut |erased| {
         handles.extend(
-            lock(&core.backing)
+            lock(&erased.backing)
                 .registration()
                 .map(|registration| registration.raw),
         )
@@ -313,10 +315,10 @@ fn switch_registrations(cores: &mut dyn Cores, stream: &Stream, mapped: bool) ->
             limit: u32::MAX as usize,
         }),
     };
-    cores.with_first(&mut |core| core.handles = std::mem::take(&mut handles));
+    members.with_first(&mut |erased| erased.handles = std::mem::take(&mut handles));
     result?;
-    cores.for_each(&mut |core| {
-        lock(&core.backing)
+    members.for_each(&mut |erased| {
+        lock(&erased.backing)
             .registration()
             .into_iter()
             .for_each(|it| it.mapped = mapped)

@@ -14,10 +14,10 @@ mod mapped;
 mod mapped_buffer;
 mod mapped_image;
 mod mapping;
+mod object;
 mod registered;
 mod resource;
 pub(crate) mod sets;
-mod source;
 mod staged;
 
 pub use access::Access;
@@ -28,9 +28,9 @@ pub use image_info::ImageInfo;
 pub use mapped::{BatchMember, MappedResource};
 pub use resource::GraphicsResource;
 
-pub(crate) use backing::{Backing, Contents, Part};
-pub(crate) use gate::{Api, Gate};
-pub(crate) use mapping::{Core, log_drop};
+pub(crate) use backing::{Backing, Contents, ImagePart};
+pub(crate) use gate::{Gate, GraphicsApi};
+pub(crate) use mapping::{ErasedResource, log_drop};
+pub(crate) use object::{Claim, Claims, GraphicsObject, Label, ObjectShape};
 pub(crate) use registered::Registered;
-pub(crate) use source::{Claim, Claims, Label, Shape, Source};
 pub(crate) use staged::{Stageable, Staged};

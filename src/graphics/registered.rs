@@ -1,31 +1,31 @@
 //! The transport for objects that the renderer owns: the driver maps and unmaps them.
 
-use super::backing::{Backing, Contents, Part};
+use super::backing::{Backing, Contents, ImagePart};
 use super::cube::AssembledCube;
 use super::kind::Requirements;
-use super::{Access, Shape, Source};
+use super::{Access, GraphicsObject, ObjectShape};
 use crate::driver::{Context, Stream};
 use crate::error::{Error, ErrorCode, Result};
 use crate::memory::copy::ArrayHandle;
-use crate::memory::{Owner, check_alignment};
+use crate::memory::{Tracked, check_alignment};
 use crate::sys::{self, CUarray, CUgraphicsResource_st, CUmipmappedArray, Handle, output};
 use crate::texture::ArrayKind;
 use crate::util::report;
 
 pub(crate) struct Registered {
-    source: Box<dyn Source>,
+    source: Box<dyn GraphicsObject>,
     requirements: Requirements,
     registration: Option<Registration>,
     cube: Option<AssembledCube>,
     was_acquired: bool,
     /// Knows the stream of the last mapping.
-    owner: Owner,
+    tracked: Tracked,
 }
 
 pub(crate) struct Registration {
     pub raw: Handle<CUgraphicsResource_st>,
     pub mapped: bool,
-    shape: Shape,
+    shape: ObjectShape,
     register_access: Access,
     map_access: Access,
 }
@@ -33,7 +33,7 @@ pub(crate) struct Registration {
 impl Registered {
     pub fn new(
         context: &Context,
-        source: impl Source + 'static,
+        source: impl GraphicsObject + 'static,
         requirements: Requirements,
     ) -> Self {
         Self {
@@ -42,7 +42,7 @@ impl Registered {
             registration: None,
             cube: None,
             was_acquired: false,
-            owner: Owner::new(context),
+            tracked: Tracked::new(context),
         }
     }
 
@@ -60,17 +60,17 @@ impl Registered {
             .expect("`prepare` has registered it");
         let cube = match self.cube.take() {
             Some(cube) => cube,
-            None => AssembledCube::new(self.owner.context(), registration.shape.image())?,
+            None => AssembledCube::new(self.tracked.context(), registration.shape.image())?,
         };
         let source = &self.source;
         Ok((self.cube.insert(cube), move |layer, level| {
-            registration.array(Part::Layer { layer, level }, source)
+            registration.array(ImagePart::Layer { layer, level }, source)
         }))
     }
 }
 
 impl Backing for Registered {
-    fn prepare(&mut self, access: Access) -> Result<Shape> {
+    fn prepare(&mut self, access: Access) -> Result<ObjectShape> {
         let shape = self.source.shape()?;
         // The driver keeps the size that it saw at registration, and may rely on the access that it
         // was promised.
@@ -109,11 +109,11 @@ impl Backing for Registered {
         self.registration.as_mut()
     }
 
-    fn acquire(&mut self, _: &Stream, _: &Owner) -> Result<Contents> {
+    fn hand_to_cuda(&mut self, _: &Stream, _: &Tracked) -> Result<Contents> {
         self.was_acquired = true;
         self.cube.iter_mut().for_each(AssembledCube::forget);
         let Registration { raw, shape, .. } = self.current();
-        if let Shape::Image(_) = shape {
+        if let ObjectShape::Image(_) = shape {
             return Ok(Contents::Arrays);
         }
         let mut bytes = 0;
@@ -132,30 +132,30 @@ impl Backing for Registered {
         Ok(Contents::Linear(address))
     }
 
-    fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandle> {
+    fn array(&mut self, part: ImagePart, writes: bool, tracked: &Tracked) -> Result<ArrayHandle> {
         match part {
-            Part::Level(level) if self.current().is_cube() => {
+            ImagePart::Level(level) if self.current().is_cube() => {
                 let (cube, faces) = self.cube()?;
-                return cube.level(level, writes, &faces, owner);
+                return cube.level(level, writes, &faces, tracked);
             }
-            Part::Layer { level, .. } if self.cube.is_some() => {
+            ImagePart::Layer { level, .. } if self.cube.is_some() => {
                 let (cube, faces) = self.cube()?;
-                cube.before_use_of_face(level, writes, &faces, owner)?;
+                cube.before_use_of_face(level, writes, &faces, tracked)?;
             }
             _ => {}
         }
         self.current().array(part, &self.source).map(Handle)
     }
 
-    fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray> {
+    fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray> {
         if !self.current().is_cube() {
             return self.current().mipmapped();
         }
         let (cube, faces) = self.cube()?;
-        cube.mipmapped(&faces, owner)
+        cube.mipmapped(&faces, tracked)
     }
 
-    fn begin_release(&mut self, stream: &Stream) -> Result<()> {
+    fn begin_hand_back(&mut self, stream: &Stream) -> Result<()> {
         let Some(registration) = self
             .registration
             .as_ref()
@@ -163,15 +163,16 @@ impl Backing for Registered {
         else {
             return Ok(());
         };
-        self.owner.usage.gather(stream)?;
-        let faces = |layer, level| registration.array(Part::Layer { layer, level }, &self.source);
-        self.cube
-            .as_mut()
-            .map_or(Ok(()), |cube| cube.take_apart(&faces, stream, &self.owner))
+        self.tracked.uses.order_after_all_uses(stream)?;
+        let faces =
+            |layer, level| registration.array(ImagePart::Layer { layer, level }, &self.source);
+        self.cube.as_mut().map_or(Ok(()), |cube| {
+            cube.take_apart(&faces, stream, &self.tracked)
+        })
     }
 
-    fn release(&mut self, stream: &Stream) -> Result<()> {
-        let begun = self.begin_release(stream);
+    fn hand_back(&mut self, stream: &Stream) -> Result<()> {
+        let begun = self.begin_hand_back(stream);
         if let Some(registration) = self
             .registration
             .as_mut()
@@ -207,9 +208,9 @@ impl Backing for Registered {
             return Ok(());
         };
         // Unregistering takes CUDA's addresses away, and promises no wait for the work on them.
-        let waited = match self.owner.usage.wait_on_host(true) {
+        let waited = match self.tracked.uses.wait_on_host(true) {
             Err(error @ Error::Capturing { .. }) => return Err(error),
-            waited => waited.or_else(|error| self.owner.context().synchronize().and(Err(error))),
+            waited => waited.or_else(|error| self.tracked.context().synchronize().and(Err(error))),
         };
         (self.registration, self.cube) = (None, None);
         // SAFETY: the resource is registered, and its handle is forgotten here.
@@ -230,7 +231,7 @@ impl Registration {
         output(|chain| unsafe { sys::cuGraphicsResourceGetMappedMipmappedArray(chain, self.raw.0) })
     }
 
-    fn array(&self, part: Part, object: impl std::fmt::Display) -> Result<CUarray> {
+    fn array(&self, part: ImagePart, object: impl std::fmt::Display) -> Result<CUarray> {
         let info = self.shape.image();
         let subresource = |layer: usize, level: usize| {
             // SAFETY: the resource is registered, and the pointer is to a live handle.
@@ -244,16 +245,16 @@ impl Registration {
             })
         };
         let array = match part {
-            Part::Layer { layer, level } if info.base_level == 0 => subresource(layer, level),
+            ImagePart::Layer { layer, level } if info.base_level == 0 => subresource(layer, level),
             // The driver answers with an array of the right size, over the wrong memory.
-            Part::Layer { .. } => Err(Error::unsupported(format!(
+            ImagePart::Layer { .. } => Err(Error::unsupported(format!(
                 "the driver cannot map the layers or faces of {object}, whose base level is not \
                  0. Detach it, and set GL_TEXTURE_BASE_LEVEL to 0"
             ))),
-            Part::Level(level) if info.kind() == ArrayKind::Plain && info.base_level == 0 => {
+            ImagePart::Level(level) if info.kind() == ArrayKind::Plain && info.base_level == 0 => {
                 subresource(0, level)
             }
-            Part::Level(level) => {
+            ImagePart::Level(level) => {
                 let chain = self.mipmapped()?;
                 // SAFETY: the chain is mapped, and the pointer is to a live handle.
                 output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, chain, level as u32) })

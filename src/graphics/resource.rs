@@ -1,5 +1,5 @@
 use super::backing::Backing;
-use super::mapping::{self, Core};
+use super::mapping::{self, ErasedResource};
 use super::{Access, Gate, ImageInfo, MappedResource, Transport, kind};
 use crate::driver::{Context, Stream};
 use crate::error::Result;
@@ -27,7 +27,7 @@ use std::sync::Arc;
 /// ```
 #[doc(alias = "CUgraphicsResource")]
 pub struct GraphicsResource<K> {
-    pub(super) core: Core,
+    pub(super) erased: ErasedResource,
     kind: PhantomData<K>,
 }
 
@@ -39,34 +39,34 @@ impl<K> GraphicsResource<K> {
         backing: impl Backing + 'static,
         access: Access,
     ) -> Result<Self> {
-        Core::new(context, gate, backing, access).map(Self::from_core)
+        ErasedResource::new(context, gate, backing, access).map(Self::from_erased)
     }
 
-    /// The shape of `core` suits `K`.
-    pub(crate) fn from_core(core: Core) -> Self {
+    /// The shape of `erased` suits `K`.
+    pub(crate) fn from_erased(erased: ErasedResource) -> Self {
         Self {
-            core,
+            erased,
             kind: PhantomData,
         }
     }
 
     pub(crate) fn labelled(mut self, label: impl Any + Send + Sync) -> Self {
-        self.core.label = Some(Box::new(label));
+        self.erased.label = Some(Box::new(label));
         self
     }
 
     pub(crate) fn label<L: Any>(&self) -> Option<&L> {
-        self.core.label.as_ref()?.downcast_ref()
+        self.erased.label.as_ref()?.downcast_ref()
     }
 
     pub(crate) fn is_behind(&self, gate: &Arc<Gate>) -> bool {
-        self.core.is_behind(gate)
+        self.erased.is_behind(gate)
     }
 
     /// Finishes an unmap that is owed and reads the object's size again, for a use by the graphics
     /// API.
     pub(crate) fn refresh(&mut self) -> Result<()> {
-        self.core.refresh(self.core.access)
+        self.erased.refresh(self.erased.access)
     }
 
     /// Hands the object to CUDA. Later work on it runs after the graphics commands issued so far;
@@ -76,20 +76,20 @@ impl<K> GraphicsResource<K> {
     /// use [`map_all`](crate::map_all): a hand-over costs about the same for many as for one.
     #[doc(alias = "cuGraphicsMapResources")]
     pub fn map(&mut self, stream: &Stream) -> Result<MappedResource<'_, K>> {
-        mapping::map(&mut self.core, stream)?;
-        Ok(MappedResource::new(&mut self.core))
+        mapping::map(&mut self.erased, stream)?;
+        Ok(MappedResource::new(&mut self.erased))
     }
 
     /// What CUDA may do with it while it is mapped.
     pub fn access(&self) -> Access {
-        self.core.access
+        self.erased.access
     }
 
     /// Changes the access of later maps. Leaving the narrow access that it was registered with
     /// registers it again.
     #[doc(alias = "cuGraphicsResourceSetMapFlags")]
     pub fn set_access(&mut self, access: Access) -> Result<()> {
-        self.core.refresh(access)
+        self.erased.refresh(access)
     }
 
     /// Lets go of the graphics object until the next map, which registers it again at a cost of
@@ -99,30 +99,30 @@ impl<K> GraphicsResource<K> {
     /// `glTexImage2D` and a new base level with `GL_INVALID_OPERATION`, and keeps the old size and
     /// pixels. `glTexSubImage2D`, `glBufferData` and `glRenderbufferStorage` need no such step.
     pub fn detach(&mut self) -> Result<()> {
-        self.core.detach()
+        self.erased.detach()
     }
 
     /// How its memory reaches CUDA.
     pub fn transport(&self) -> Transport {
-        crate::util::lock(&self.core.backing).transport()
+        crate::util::lock(&self.erased.backing).transport()
     }
 
     /// The CUDA context that it belongs to.
     pub fn context(&self) -> &Context {
-        self.core.owner.context()
+        self.erased.tracked.context()
     }
 
     /// The driver's handle, if it is registered with the driver. It changes when the object is
     /// registered again.
     pub fn as_raw(&self) -> Option<CUgraphicsResource> {
-        self.core.raw()
+        self.erased.raw()
     }
 
     /// Like dropping it, but returns the error. Without its GL context, or while a stream that used
     /// it is being captured into a graph, that is an error, and the work is queued.
     #[doc(alias = "cuGraphicsUnregisterResource")]
     pub fn unregister(mut self) -> Result<()> {
-        self.core.close()
+        self.erased.close()
     }
 }
 
@@ -133,22 +133,22 @@ impl<T: Pod> GraphicsResource<kind::Buffer<T>> {
         reason = "a buffer without storage cannot be registered"
     )]
     pub fn len(&self) -> usize {
-        self.core.shape.bytes() / size_of::<T>()
+        self.erased.shape.bytes() / size_of::<T>()
     }
 }
 
 impl<T> GraphicsResource<kind::Image<T>> {
     /// The image's size and format when it was last registered or mapped.
     pub fn info(&self) -> ImageInfo {
-        *self.core.shape.image()
+        *self.erased.shape.image()
     }
 }
 
 impl<K> std::fmt::Debug for GraphicsResource<K> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("GraphicsResource")
-            .field("shape", &self.core.shape)
-            .field("access", &self.core.access)
+            .field("shape", &self.erased.shape)
+            .field("access", &self.erased.access)
             .finish()
     }
 }

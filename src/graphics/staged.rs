@@ -1,24 +1,24 @@
 //! The transport for a graphics API that CUDA cannot share with: copies through pinned memory.
 
-use super::backing::{Backing, Contents, Part};
+use super::backing::{Backing, Contents, ImagePart};
 use super::chain::ChainImage;
 use super::kind::Requirements;
-use super::{Access, Shape, Source, Transport};
+use super::{Access, GraphicsObject, ObjectShape, Transport};
 use crate::driver::{Allocation, Context, Stream};
 use crate::error::Result;
-use crate::memory::copy::{ArrayHandle, Side, Space, copy};
-use crate::memory::{DeviceBuffer, Owner, PinnedBuffer, PitchLayout, Window, check_alignment};
+use crate::memory::copy::{ArrayHandle, CopyRegion, Space, copy};
+use crate::memory::{DeviceBuffer, PinnedBuffer, PitchLayout, RawView, Tracked, check_alignment};
 use crate::sys::CUmipmappedArray;
 use crate::texture::MipChain;
 
 /// An object whose contents can pass through host memory. An image's levels follow each other, each
 /// packed.
-pub(crate) trait Stageable: Source {
+pub(crate) trait Stageable: GraphicsObject {
     /// `host` has exactly the size of `shape`, which is the object's own.
-    fn download(&self, shape: &Shape, host: &mut [u8]) -> Result<()>;
+    fn download(&self, shape: &ObjectShape, host: &mut [u8]) -> Result<()>;
 
     /// As for `download`.
-    fn upload(&self, shape: &Shape, host: &[u8]) -> Result<()>;
+    fn upload(&self, shape: &ObjectShape, host: &[u8]) -> Result<()>;
 }
 
 pub(crate) struct Staged {
@@ -26,7 +26,7 @@ pub(crate) struct Staged {
     requirements: Requirements,
     context: Context,
     access: Access,
-    storage: Option<Storage>,
+    storage: Option<StagingMemory>,
     owed: Owed,
 }
 
@@ -38,8 +38,8 @@ enum Owed {
     Upload,
 }
 
-struct Storage {
-    shape: Shape,
+struct StagingMemory {
+    shape: ObjectShape,
     host: PinnedBuffer<u8>,
     device: DeviceCopy,
     /// Whether the device memory holds anything of ours yet.
@@ -73,7 +73,7 @@ impl Staged {
 
     fn image(&mut self) -> &mut ChainImage {
         match &mut self.storage {
-            Some(Storage {
+            Some(StagingMemory {
                 device: DeviceCopy::Image { image, .. },
                 ..
             }) => image,
@@ -82,11 +82,13 @@ impl Staged {
     }
 }
 
-impl Storage {
-    fn new(context: &Context, shape: Shape) -> Result<Self> {
+impl StagingMemory {
+    fn new(context: &Context, shape: ObjectShape) -> Result<Self> {
         let device = match shape {
-            Shape::Buffer { bytes } => DeviceCopy::Buffer(DeviceBuffer::unwritten(context, bytes)?),
-            Shape::Image(info) => {
+            ObjectShape::Buffer { bytes } => {
+                DeviceCopy::Buffer(DeviceBuffer::unwritten(context, bytes)?)
+            }
+            ObjectShape::Image(info) => {
                 let (allocation, chain) = MipChain::allocate(context, info.shape, info.levels)?;
                 // SAFETY: the allocation beside it keeps the chain alive.
                 DeviceCopy::Image {
@@ -104,12 +106,15 @@ impl Storage {
     }
 
     /// Calls `copy` with each pair of a device side and its host side.
-    fn each_part(&mut self, mut copy: impl FnMut(Side<'_>, Side<'_>) -> Result<()>) -> Result<()> {
-        let host = self.host.view().window;
+    fn each_part(
+        &mut self,
+        mut copy: impl FnMut(CopyRegion<'_>, CopyRegion<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let host = self.host.view().raw_view;
         match &self.device {
             DeviceCopy::Buffer(buffer) => copy(
-                Side::linear(buffer.window(), Space::Device),
-                Side::linear(host, Space::Host),
+                CopyRegion::linear(buffer.raw_view(), Space::Device),
+                CopyRegion::linear(host, Space::Host),
             ),
             DeviceCopy::Image { image, .. } => {
                 let info = self.shape.image();
@@ -120,8 +125,12 @@ impl Storage {
                             info.shape.level(level).size,
                             info.format().size_in_bytes(),
                         )?;
-                        let window = Window::new(host.slice(range)?.address, layout, host.owner);
-                        copy(image.level_side(level)?, Side::linear(window, Space::Host))
+                        let raw_view =
+                            RawView::new(host.slice(range)?.address, layout, host.tracked);
+                        copy(
+                            image.level_region(level)?,
+                            CopyRegion::linear(raw_view, Space::Host),
+                        )
                     })
             }
         }
@@ -133,7 +142,7 @@ impl Backing for Staged {
         Transport::Staged
     }
 
-    fn prepare(&mut self, access: Access) -> Result<Shape> {
+    fn prepare(&mut self, access: Access) -> Result<ObjectShape> {
         let shape = self.source.shape()?;
         if self
             .storage
@@ -142,13 +151,13 @@ impl Backing for Staged {
         {
             (self.requirements.check_shape)(&shape)?;
             self.storage = None;
-            self.storage = Some(Storage::new(&self.context, shape)?);
+            self.storage = Some(StagingMemory::new(&self.context, shape)?);
         }
         self.access = access;
         Ok(shape)
     }
 
-    fn acquire(&mut self, stream: &Stream, _: &Owner) -> Result<Contents> {
+    fn hand_to_cuda(&mut self, stream: &Stream, _: &Tracked) -> Result<Contents> {
         let storage = self
             .storage
             .as_mut()
@@ -186,19 +195,19 @@ impl Backing for Staged {
         Ok(contents)
     }
 
-    fn array(&mut self, part: Part, writes: bool, owner: &Owner) -> Result<ArrayHandle> {
-        self.image().array(part, writes, owner)
+    fn array(&mut self, part: ImagePart, writes: bool, tracked: &Tracked) -> Result<ArrayHandle> {
+        self.image().array(part, writes, tracked)
     }
 
-    fn mipmapped(&mut self, owner: &Owner) -> Result<CUmipmappedArray> {
-        self.image().mipmapped(owner)
+    fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray> {
+        self.image().mipmapped(tracked)
     }
 
     fn abandon(&mut self) {
         self.owed = Owed::Nothing;
     }
 
-    fn begin_release(&mut self, stream: &Stream) -> Result<()> {
+    fn begin_hand_back(&mut self, stream: &Stream) -> Result<()> {
         let Some(storage) = self
             .storage
             .as_mut()
@@ -214,8 +223,8 @@ impl Backing for Staged {
         Ok(())
     }
 
-    fn release(&mut self, stream: &Stream) -> Result<()> {
-        self.begin_release(stream)?;
+    fn hand_back(&mut self, stream: &Stream) -> Result<()> {
+        self.begin_hand_back(stream)?;
         let Some(storage) = self.storage.as_ref().filter(|_| self.owed == Owed::Upload) else {
             return Ok(());
         };

@@ -1,7 +1,7 @@
-use super::copy::{Side, Space, readable, writable};
-use super::window::Window;
-use super::{DeviceView, DeviceViewMut, Owner, byte_count, check_alignment};
-use crate::driver::{Allocation, Arg, Argument, Context, Object, Stream};
+use super::copy::{CopyRegion, Space, readable, writable};
+use super::raw_view::RawView;
+use super::{DeviceView, DeviceViewMut, Tracked, byte_count, check_alignment};
+use crate::driver::{Allocation, Arg, Argument, Context, DriverObject, Stream};
 use crate::error::Result;
 use crate::sys::{self, CUdeviceptr, output};
 use crate::util::Private;
@@ -25,7 +25,7 @@ use std::ops::RangeBounds;
 #[doc(alias = "cuMemAlloc")]
 pub struct DeviceBuffer<T> {
     allocation: Allocation,
-    owner: Owner,
+    tracked: Tracked,
     address: CUdeviceptr,
     len: usize,
     element: PhantomData<T>,
@@ -52,7 +52,7 @@ impl<T: Pod> DeviceBuffer<T> {
         let allocate = || {
             // SAFETY: the pointer is to a live integer.
             let address = output(|address| unsafe { sys::cuMemAlloc_v2(address, bytes) })?;
-            Ok((Object::Memory(address), address))
+            Ok((DriverObject::Memory(address), address))
         };
         let (allocation, address) = match bytes {
             0 => (Allocation::empty(context), 0),
@@ -72,7 +72,7 @@ impl<T: Pod> DeviceBuffer<T> {
     ) -> Result<Self> {
         check_alignment("address", address, align_of::<T>())?;
         Ok(Self {
-            owner: Owner::new(allocation.context()),
+            tracked: Tracked::new(allocation.context()),
             allocation,
             address,
             len,
@@ -92,7 +92,7 @@ impl<T: Pod> DeviceBuffer<T> {
 
     /// The context that it belongs to.
     pub fn context(&self) -> &Context {
-        self.owner.context()
+        self.tracked.context()
     }
 
     /// The address of the first element, or 0 if there is none. Uses of it are not ordered for you.
@@ -103,14 +103,14 @@ impl<T: Pod> DeviceBuffer<T> {
     /// Lends it for reading.
     pub fn view(&self) -> DeviceView<'_, T> {
         // SAFETY: the window is the allocation, borrowed with `self`.
-        unsafe { DeviceView::wrap(self.window()) }
+        unsafe { DeviceView::wrap(self.raw_view()) }
     }
 
     /// Lends it for writing.
     pub fn view_mut(&mut self) -> DeviceViewMut<'_, T> {
-        self.owner.trim_descriptors();
+        self.tracked.trim_descriptors();
         // SAFETY: the window is the allocation, borrowed exclusively with `self`.
-        unsafe { DeviceViewMut::wrap(self.window()) }
+        unsafe { DeviceViewMut::wrap(self.raw_view()) }
     }
 
     /// Lends a range of it for reading.
@@ -134,12 +134,12 @@ impl<T: Pod> DeviceBuffer<T> {
         self.allocation.destroy()
     }
 
-    pub(crate) fn window(&self) -> Window<'_, 1> {
-        Window::line::<T>(self.address, self.len, Some(&self.owner))
+    pub(crate) fn raw_view(&self) -> RawView<'_, 1> {
+        RawView::line::<T>(self.address, self.len, Some(&self.tracked))
     }
 
-    fn side(&self) -> Side<'_> {
-        Side::linear(self.window(), Space::Device)
+    fn copy_region(&self) -> CopyRegion<'_> {
+        CopyRegion::linear(self.raw_view(), Space::Device)
     }
 }
 
@@ -148,13 +148,13 @@ writable!([T: Pod] DeviceBuffer<T>);
 
 impl<T> Arg for &DeviceBuffer<T> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.address, self.owner.usage.touch(false))
+        Argument::memory(&self.address, self.tracked.uses.use_for(false))
     }
 }
 
 impl<T> Arg for &mut DeviceBuffer<T> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.address, self.owner.usage.touch(true))
+        Argument::memory(&self.address, self.tracked.uses.use_for(true))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Fills device memory with an element of any size.
 
-use super::copy::{Side, Workspace, copy, enqueue};
+use super::copy::{CopyRegion, Workspace, copy, enqueue};
 use crate::driver::Stream;
 use crate::error::Result;
 use crate::sys;
@@ -8,15 +8,15 @@ use crate::sys;
 /// How much linear memory is filled at a time, to be copied over an array.
 const PATTERN_BYTES: usize = 4 << 20;
 
-pub(crate) fn fill(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result<()> {
+pub(crate) fn fill(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Result<()> {
     if target.len() == 0 {
         return Ok(());
     }
-    let _current = stream.context().enter()?;
+    let _current = stream.context().make_current()?;
     if target.array_place().is_some() {
         return fill_array(stream, target, element);
     }
-    stream.submit(target.touch(true), || {
+    stream.submit(target.use_for(true), || {
         let mut done = seed(stream, target, element)?;
         // The driver sets patterns of at most four bytes, so the filled part is doubled along each
         // axis in turn.
@@ -41,7 +41,7 @@ pub(crate) fn fill(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result
 }
 
 /// The driver has no memset for arrays.
-fn fill_array(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result<()> {
+fn fill_array(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Result<()> {
     let [width, height, depth] = target.size;
     let rows = (PATTERN_BYTES / target.row_bytes()).clamp(1, height);
     let slices = (PATTERN_BYTES / (target.row_bytes() * height)).clamp(1, depth);
@@ -64,7 +64,7 @@ fn fill_array(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result<()> 
 }
 
 /// Fills as much of the target's first corner as memset calls can, and returns the size of that.
-fn seed(stream: &Stream, target: &Side<'_>, element: &[u8]) -> Result<[usize; 3]> {
+fn seed(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Result<[usize; 3]> {
     let repeats_every = |period: usize| {
         element
             .chunks(period)

@@ -1,7 +1,7 @@
 //! Another library's memory, lent for the length of a closure.
 
-use super::{DeviceView, DeviceViewMut, Owner, PitchLayout, Window};
-use crate::driver::{Stream, Usage};
+use super::{DeviceView, DeviceViewMut, PitchLayout, RawView, Tracked};
+use crate::driver::{Stream, UseTracker};
 use crate::error::{Error, Result, log_failure};
 use crate::sys::CUdeviceptr;
 use bytemuck::Pod;
@@ -45,8 +45,8 @@ macro_rules! foreign_view {
             ) -> Result<R> {
                 layout.check_holds::<T>(address)?;
                 // SAFETY: the caller vouches for the memory, and the view cannot leave `body`.
-                lend(stream, address, layout, |window| {
-                    body(unsafe { $view::wrap(window) })
+                lend(stream, address, layout, |raw_view| {
+                    body(unsafe { $view::wrap(raw_view) })
                 })
             }
         }
@@ -59,7 +59,7 @@ fn lend<const D: usize, R>(
     stream: &Stream,
     address: CUdeviceptr,
     layout: PitchLayout<D>,
-    body: impl FnOnce(Window<'_, D>) -> Result<R>,
+    body: impl FnOnce(RawView<'_, D>) -> Result<R>,
 ) -> Result<R> {
     if (address == 0 && !layout.is_empty()) || address.checked_add(layout.span() as u64).is_none() {
         return Err(Error::invalid(format!(
@@ -68,34 +68,37 @@ fn lend<const D: usize, R>(
         )));
     }
     let mut loan = Loan {
-        owner: Owner::with_usage(Usage::lent_on(stream)),
+        tracked: Tracked::with_uses(UseTracker::lent_on(stream)),
         stream,
         returned: false,
     };
-    loan.gather()?;
-    let result = body(Window::new(address, layout, Some(&loan.owner)));
+    loan.order_after_all_uses()?;
+    let result = body(RawView::new(address, layout, Some(&loan.tracked)));
     loan.returned = true;
-    let gathered = loan.gather();
+    let gathered = loan.order_after_all_uses();
     result.and_then(|value| gathered.map(|()| value))
 }
 
 struct Loan<'a> {
-    owner: Owner,
+    tracked: Tracked,
     stream: &'a Stream,
     returned: bool,
 }
 
 impl Loan<'_> {
-    fn gather(&self) -> Result<()> {
-        let _current = self.stream.context().enter()?;
-        self.owner.usage.gather(self.stream)
+    fn order_after_all_uses(&self) -> Result<()> {
+        let _current = self.stream.context().make_current()?;
+        self.tracked.uses.order_after_all_uses(self.stream)
     }
 }
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
         if !self.returned {
-            log_failure("order another library's stream", self.gather());
+            log_failure(
+                "order another library's stream",
+                self.order_after_all_uses(),
+            );
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 
-const MOST_BYTES: usize = isize::MAX as usize;
+const MAX_BYTES: usize = isize::MAX as usize;
 
 /// The size of linear memory in 1 to 3 dimensions, and the distance between its rows and slices.
 ///
@@ -142,10 +142,10 @@ impl PitchLayout<1> {
 }
 
 pub(crate) fn byte_count(count: usize, each: usize) -> Result<usize> {
-    let bytes = count.checked_mul(each).filter(|bytes| *bytes <= MOST_BYTES);
+    let bytes = count.checked_mul(each).filter(|bytes| *bytes <= MAX_BYTES);
     bytes.ok_or_else(|| Error::TooLarge {
         what: format!("a size of {count} times {each} bytes"),
-        limit: MOST_BYTES,
+        limit: MAX_BYTES,
     })
 }
 

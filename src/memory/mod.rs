@@ -5,12 +5,12 @@ pub(crate) mod copy;
 mod fill;
 mod foreign;
 mod layout;
-mod owner;
 mod pinned;
 mod pitched;
+mod raw_view;
 mod region;
+mod tracked;
 mod view;
-mod window;
 
 pub use buffer::DeviceBuffer;
 pub use copy::{CopySource, CopyTarget, Flipped};
@@ -22,6 +22,6 @@ pub use view::{DeviceView, DeviceViewMut, HostView, HostViewMut};
 
 pub(crate) use fill::fill;
 pub(crate) use layout::{byte_count, check_alignment, element_count};
-pub(crate) use owner::Owner;
+pub(crate) use raw_view::RawView;
 pub(crate) use region::pad;
-pub(crate) use window::Window;
+pub(crate) use tracked::Tracked;

@@ -1,7 +1,7 @@
-use super::copy::{Side, Space, readable, writable};
-use super::window::Window;
-use super::{HostView, HostViewMut, Owner, byte_count, check_alignment};
-use crate::driver::{Allocation, Context, Object, Stream};
+use super::copy::{CopyRegion, Space, readable, writable};
+use super::raw_view::RawView;
+use super::{HostView, HostViewMut, Tracked, byte_count, check_alignment};
+use crate::driver::{Allocation, Context, DriverObject, Stream};
 use crate::error::Result;
 use crate::sys::{self, Handle, output};
 use bytemuck::Pod;
@@ -25,7 +25,7 @@ use std::ptr::{NonNull, with_exposed_provenance_mut};
 #[doc(alias = "cuMemHostAlloc", alias = "cuMemAllocHost")]
 pub struct PinnedBuffer<T> {
     allocation: Allocation,
-    owner: Owner,
+    tracked: Tracked,
     address: usize,
     len: usize,
     element: PhantomData<T>,
@@ -42,7 +42,7 @@ impl<T: Pod> PinnedBuffer<T> {
         let allocate = || {
             // SAFETY: the pointer is to a live pointer.
             let start = output(|start| unsafe { sys::cuMemHostAlloc(start, bytes, 0) })?;
-            Ok((Object::PinnedMemory(Handle(start)), start.cast::<T>()))
+            Ok((DriverObject::PinnedMemory(Handle(start)), start.cast::<T>()))
         };
         let (allocation, start) = match bytes {
             0 => (Allocation::empty(context), NonNull::dangling().as_ptr()),
@@ -55,7 +55,7 @@ impl<T: Pod> PinnedBuffer<T> {
         unsafe { start.write_bytes(0, len) };
         Ok(Self {
             allocation,
-            owner: Owner::new(context),
+            tracked: Tracked::new(context),
             address,
             len,
             element: PhantomData,
@@ -81,12 +81,12 @@ impl<T: Pod> PinnedBuffer<T> {
 
     /// The context that it belongs to.
     pub fn context(&self) -> &Context {
-        self.owner.context()
+        self.tracked.context()
     }
 
     /// Waits for the copies into it, and lends its elements.
     pub fn as_slice(&self) -> Result<&[T]> {
-        self.owner.usage.wait_on_host(false)?;
+        self.tracked.uses.wait_on_host(false)?;
         // SAFETY: the elements are initialised, earlier writes have ended, and a new one needs
         // `&mut self`.
         Ok(unsafe {
@@ -96,7 +96,7 @@ impl<T: Pod> PinnedBuffer<T> {
 
     /// Waits for the copies into and out of it, and lends its elements.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        self.owner.usage.wait_on_host(true)?;
+        self.tracked.uses.wait_on_host(true)?;
         // SAFETY: the elements are initialised, earlier copies have ended, and `self` is borrowed
         // exclusively.
         Ok(unsafe {
@@ -107,13 +107,13 @@ impl<T: Pod> PinnedBuffer<T> {
     /// Lends it, without waiting, for a queued copy from a part or a shape of it.
     pub fn view(&self) -> HostView<'_, T> {
         // SAFETY: the window is the allocation, borrowed with `self`.
-        unsafe { HostView::wrap(self.window()) }
+        unsafe { HostView::wrap(self.raw_view()) }
     }
 
     /// Lends it, without waiting, for a queued copy to a part or a shape of it.
     pub fn view_mut(&mut self) -> HostViewMut<'_, T> {
         // SAFETY: the window is the allocation, borrowed exclusively with `self`.
-        unsafe { HostViewMut::wrap(self.window()) }
+        unsafe { HostViewMut::wrap(self.raw_view()) }
     }
 
     /// Waits for the context and frees the memory now.
@@ -122,12 +122,12 @@ impl<T: Pod> PinnedBuffer<T> {
         self.allocation.destroy()
     }
 
-    fn window(&self) -> Window<'_, 1> {
-        Window::line::<T>(self.address as u64, self.len, Some(&self.owner))
+    fn raw_view(&self) -> RawView<'_, 1> {
+        RawView::line::<T>(self.address as u64, self.len, Some(&self.tracked))
     }
 
-    fn side(&self) -> Side<'_> {
-        Side::linear(self.window(), Space::Host)
+    fn copy_region(&self) -> CopyRegion<'_> {
+        CopyRegion::linear(self.raw_view(), Space::Host)
     }
 }
 

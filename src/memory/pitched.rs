@@ -1,5 +1,5 @@
-use super::copy::{Side, Space, readable, writable};
-use super::{DeviceBuffer, DeviceView, DeviceViewMut, PitchLayout, Window, byte_count};
+use super::copy::{CopyRegion, Space, readable, writable};
+use super::{DeviceBuffer, DeviceView, DeviceViewMut, PitchLayout, RawView, byte_count};
 use crate::driver::{Arg, Argument, Context, Stream};
 use crate::error::Result;
 use crate::sys::{self, CUdeviceptr};
@@ -86,14 +86,14 @@ impl<T: Pod, const D: usize> PitchedBuffer<T, D> {
     /// Lends it for reading.
     pub fn view(&self) -> DeviceView<'_, T, D> {
         // SAFETY: the layout lies in the allocation, which is borrowed with `self`.
-        unsafe { DeviceView::wrap(self.window()) }
+        unsafe { DeviceView::wrap(self.raw_view()) }
     }
 
     /// Lends it for writing.
     pub fn view_mut(&mut self) -> DeviceViewMut<'_, T, D> {
-        let owner = self.bytes.view_mut().window.owner;
+        let tracked = self.bytes.view_mut().raw_view.tracked;
         // SAFETY: the layout lies in the allocation, which is borrowed exclusively with `self`.
-        unsafe { DeviceViewMut::wrap(Window::new(self.address, self.layout, owner)) }
+        unsafe { DeviceViewMut::wrap(RawView::new(self.address, self.layout, tracked)) }
     }
 
     /// Queues the setting of every element to `value`.
@@ -106,12 +106,12 @@ impl<T: Pod, const D: usize> PitchedBuffer<T, D> {
         self.bytes.destroy()
     }
 
-    fn window(&self) -> Window<'_, D> {
-        Window::new(self.address, self.layout, self.bytes.window().owner)
+    fn raw_view(&self) -> RawView<'_, D> {
+        RawView::new(self.address, self.layout, self.bytes.raw_view().tracked)
     }
 
-    fn side(&self) -> Side<'_> {
-        Side::linear(self.window(), Space::Device)
+    fn copy_region(&self) -> CopyRegion<'_> {
+        CopyRegion::linear(self.raw_view(), Space::Device)
     }
 }
 
@@ -120,13 +120,19 @@ writable!([T: Pod, const D: usize] PitchedBuffer<T, D>);
 
 impl<T, const D: usize> Arg for &PitchedBuffer<T, D> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.address, self.bytes.view().owner().usage.touch(false))
+        Argument::memory(
+            &self.address,
+            self.bytes.view().tracked().uses.use_for(false),
+        )
     }
 }
 
 impl<T, const D: usize> Arg for &mut PitchedBuffer<T, D> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.address, self.bytes.view().owner().usage.touch(true))
+        Argument::memory(
+            &self.address,
+            self.bytes.view().tracked().uses.use_for(true),
+        )
     }
 }
 

@@ -59,8 +59,8 @@ impl Connection {
     }
 
     /// Checks that the GL context is current, and finishes what waited for it.
-    pub fn enter(&self) -> Result<CurrentGl<'_>> {
-        self.gate.enter()?;
+    pub fn current_gl(&self) -> Result<CurrentGl<'_>> {
+        self.gate.admit()?;
         // SAFETY: the gate has just checked it, and no call of this module changes the current
         // context.
         Ok(unsafe { self.gl.assume_current() })

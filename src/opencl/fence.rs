@@ -20,7 +20,7 @@ impl ClInterop {
     /// already.
     #[doc(alias = "clCreateEventFromGLsyncKHR", alias = "glFenceSync")]
     pub fn fence(&self) -> Result<Event> {
-        let gl = self.connection.enter()?;
+        let gl = self.connection.current_gl()?;
         // SAFETY: the context is current. The event has a reference of its own to the sync object.
         unsafe {
             let sync = gl.FenceSync(gl::SYNC_GPU_COMMANDS_COMPLETE, 0);
@@ -39,8 +39,11 @@ impl ClInterop {
     /// this call.
     #[doc(alias = "clCreateEventFromGLsyncKHR")]
     pub unsafe fn event_from_gl_sync(&self, sync: *const c_void) -> Result<Event> {
-        let (gl, sync, context): (_, GLsync, _) =
-            (self.connection.enter()?, sync.cast(), self.context().get());
+        let (gl, sync, context): (_, GLsync, _) = (
+            self.connection.current_gl()?,
+            sync.cast(),
+            self.context().get(),
+        );
         // SAFETY: the context is current, and GL takes any value here.
         if unsafe { gl.IsSync(sync) } == gl::FALSE {
             return Err(Error::invalid(format!(

@@ -40,7 +40,7 @@ impl Acquisition {
                 connection: None,
             });
         };
-        let gl = connection.enter()?;
+        let gl = connection.current_gl()?;
         let queue = Arc::new(Queue::retain(queue)?);
         let context = queue.context()?;
         if members
@@ -97,7 +97,7 @@ impl Acquisition {
             return self.queue.marker(&raw(wait_list));
         };
         let memory = Vec::from_iter(members.iter().filter_map(|member| member.shared.memory));
-        if let Err(error) = connection.enter() {
+        if let Err(error) = connection.current_gl() {
             self.defer_release(connection, memory, wait_list)?;
             members
                 .iter_mut()

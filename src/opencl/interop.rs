@@ -46,7 +46,7 @@ impl ClInterop {
     pub unsafe fn new(loader: impl FnMut(&CStr) -> *const c_void) -> Result<Self> {
         // SAFETY: the caller vouches for the loader.
         let (gl, gate) = unsafe { GlContext::connect(loader)? };
-        gate.enter()?;
+        gate.admit()?;
         let mut found = search(1, |platform| {
             let mut attempts = platform
                 .sharing_devices(gl.current()?)?
@@ -81,7 +81,7 @@ impl ClInterop {
     pub unsafe fn find_devices(loader: impl FnMut(&CStr) -> *const c_void) -> Result<Vec<Device>> {
         // SAFETY: the caller vouches for the loader.
         let (gl, gate) = unsafe { GlContext::connect(loader)? };
-        gate.enter()?;
+        gate.admit()?;
         Ok(search(usize::MAX, |platform| {
             platform.sharing_devices(gl.current()?)
         })?
@@ -98,7 +98,7 @@ impl ClInterop {
     ) -> Result<Self> {
         // SAFETY: the caller vouches for the loader.
         let (gl, gate) = unsafe { GlContext::connect(loader)? };
-        gate.enter()?;
+        gate.admit()?;
         Ok(Self {
             connection: Arc::new(Connection::new(&gl, &gate, device)?),
         })
@@ -148,7 +148,7 @@ impl ClInterop {
         access: Access,
     ) -> Result<ClResource<kind::Buffer<T>>> {
         let name = name.into();
-        let gl = self.connection.enter()?;
+        let gl = self.connection.current_gl()?;
         let buffer = Object::Buffer(
             GlBuffer::claim(&self.connection.gl, name)?,
             kind::Buffer::<T>::REQUIREMENTS,
@@ -226,7 +226,7 @@ impl ClInterop {
         level: usize,
         access: Access,
     ) -> Result<ClResource<kind::Image<T>>> {
-        let gl = self.connection.enter()?;
+        let gl = self.connection.current_gl()?;
         let part = ImagePart::claim(&self.connection, image, face, level, T::FORMAT)?;
         Registration::new(&self.connection, gl, Object::Image(part), access).map(ClResource::new)
     }

@@ -5,7 +5,7 @@ use super::connection::{Connection, WholeImage};
 use crate::error::{Error, Result};
 use crate::format::{ChannelType, TexelFormat};
 use crate::graphics::kind::Requirements;
-use crate::graphics::{Claim, Source};
+use crate::graphics::{Claim, GraphicsObject};
 use crate::opengl::buffer::GlBuffer;
 use crate::opengl::context::CurrentGl;
 use crate::opengl::format::format_name;

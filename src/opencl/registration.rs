@@ -121,7 +121,7 @@ impl Registration {
     }
 
     pub(super) fn detach(&mut self) -> Result<()> {
-        self.connection.enter()?;
+        self.connection.current_gl()?;
         self.shared.detach()
     }
 

@@ -79,7 +79,7 @@ impl<K: ClKind> ClResource<K> {
     #[doc(alias = "clGetGLObjectInfo", alias = "clGetGLTextureInfo")]
     pub fn gl_object(&mut self) -> Result<GlObjectInfo> {
         let connection = self.registration.connection.clone();
-        GlObjectInfo::of(self.registration.refresh(connection.enter()?)?)
+        GlObjectInfo::of(self.registration.refresh(connection.current_gl()?)?)
     }
 
     /// Like dropping it, but returns the error. Without its GL context that is an error, and the

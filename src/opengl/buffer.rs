@@ -4,7 +4,7 @@ use super::context::GlContext;
 use super::gl;
 use super::state::Bound;
 use crate::error::{Error, Result};
-use crate::graphics::{Claim, Shape, Source};
+use crate::graphics::{Claim, GraphicsObject, ObjectShape};
 use crate::sys::{self, CUgraphicsResource, output};
 use std::fmt;
 use std::sync::Arc;
@@ -35,8 +35,8 @@ impl fmt::Display for GlBuffer {
     }
 }
 
-impl Source for GlBuffer {
-    fn shape(&self) -> Result<Shape> {
+impl GraphicsObject for GlBuffer {
+    fn shape(&self) -> Result<ObjectShape> {
         // SAFETY: a source is used only inside its gate.
         let gl = unsafe { self.context.assume_current() };
         // SAFETY: the context is current.
@@ -51,7 +51,7 @@ impl Source for GlBuffer {
                 object: self.to_string(),
                 cure: "glBufferData",
             }),
-            bytes => Ok(Shape::Buffer {
+            bytes => Ok(ObjectShape::Buffer {
                 bytes: bytes as usize,
             }),
         }

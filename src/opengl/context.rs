@@ -2,7 +2,7 @@
 
 use super::gl::{self, Gl};
 use crate::error::{Error, Result};
-use crate::graphics::{Api, Claims, Gate};
+use crate::graphics::{Claims, Gate, GraphicsApi};
 use crate::sys::window_system::ContextHandle;
 use crate::util::lock;
 use once_cell::sync::OnceCell;
@@ -111,20 +111,20 @@ impl GlContext {
     }
 }
 
-impl Api for GlContext {
-    fn enter(&self) -> Result<()> {
+impl GraphicsApi for GlContext {
+    fn check_and_lock(&self) -> Result<()> {
         crate::sys::refuse_forked_child()?;
         self.current().map(drop)
     }
 
     fn is_gone(&self) -> bool {
-        self.handle.is_current() && self.enter().is_err()
+        self.handle.is_current() && self.check_and_lock().is_err()
     }
 }
 
 impl Drop for GlContext {
     fn drop(&mut self) {
-        if self.enter().is_ok() {
+        if self.check_and_lock().is_ok() {
             // SAFETY: the context is current, and both objects are ours. GL ignores the name 0.
             unsafe {
                 self.functions.DeleteShader(self.marker.shader);

@@ -6,9 +6,9 @@ use crate::driver::Stream;
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::{Texel, TexelFormat};
 use crate::graphics::{
-    Access, Backing, Claim, Contents, GraphicsResource, ImageInfo, Part, Shape, kind,
+    Access, Backing, Claim, Contents, GraphicsResource, ImageInfo, ImagePart, ObjectShape, kind,
 };
-use crate::memory::Owner;
+use crate::memory::Tracked;
 use crate::memory::copy::ArrayHandle;
 use crate::sys::{
     self, CUgraphicsResource, CUgraphicsResource_st, CUmipmappedArray, Handle, egl, output,
@@ -39,7 +39,7 @@ impl GlInterop {
         image: *mut c_void,
         access: Access,
     ) -> Result<GraphicsResource<kind::Image<T>>> {
-        self.gate.enter()?;
+        self.gate.admit()?;
         if self.transport() == crate::graphics::Transport::Staged {
             return Err(Error::unsupported(
                 "an EGL image cannot be staged. Bind it to a texture, and register that",
@@ -103,7 +103,7 @@ impl EglImage {
 }
 
 impl Backing for EglImage {
-    fn prepare(&mut self, access: Access) -> Result<Shape> {
+    fn prepare(&mut self, access: Access) -> Result<ObjectShape> {
         let raw = self.register(access)?;
         // SAFETY: the resource is registered, and the pointer is to a live struct.
         let frame =
@@ -152,7 +152,7 @@ impl Backing for EglImage {
             actual,
             uses,
         );
-        Ok(Shape::Image(ImageInfo {
+        Ok(ObjectShape::Image(ImageInfo {
             shape,
             levels: 1,
             base_level: 0,
@@ -164,30 +164,30 @@ impl Backing for EglImage {
         self.registered.map(|(raw, _)| raw.0)
     }
 
-    fn acquire(&mut self, _: &Stream, _: &Owner) -> Result<Contents> {
+    fn hand_to_cuda(&mut self, _: &Stream, _: &Tracked) -> Result<Contents> {
         // SAFETY: this runs inside the gate.
         unsafe { self.context.assume_current().Finish() };
         Ok(Contents::Arrays)
     }
 
-    fn array(&mut self, _: Part, _: bool, _: &Owner) -> Result<ArrayHandle> {
+    fn array(&mut self, _: ImagePart, _: bool, _: &Tracked) -> Result<ArrayHandle> {
         Ok(self.frame.expect("`prepare` has found the frame"))
     }
 
-    fn mipmapped(&mut self, _: &Owner) -> Result<CUmipmappedArray> {
+    fn mipmapped(&mut self, _: &Tracked) -> Result<CUmipmappedArray> {
         Err(Error::invalid(
             "an EGL image has no mip levels. Use `array`, and a sampler without mip settings",
         ))
     }
 
-    fn release(&mut self, stream: &Stream) -> Result<()> {
-        stream.finish()
+    fn hand_back(&mut self, stream: &Stream) -> Result<()> {
+        stream.wait_on_host()
     }
 
     fn close(&mut self) -> Result<()> {
         self.frame = None;
-        // SAFETY: the resource is registered, `release` has waited for its work, and its handle is
-        // forgotten here.
+        // SAFETY: the resource is registered, `hand_back` has waited for its work, and its handle
+        // is forgotten here.
         self.registered.take().map_or(Ok(()), |(raw, _)| unsafe {
             sys::cuGraphicsUnregisterResource(raw.0)
         })

@@ -7,7 +7,7 @@ use super::state::{Bound, ErrorScope};
 use super::storage::{ImageName, Storage};
 use crate::error::{Error, Result};
 use crate::format::TexelFormat;
-use crate::graphics::{Claim, ImageInfo, Shape, Source};
+use crate::graphics::{Claim, GraphicsObject, ImageInfo, ObjectShape};
 use crate::sys::{self, CUgraphicsResource, output};
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use once_cell::sync::OnceCell;
@@ -212,8 +212,8 @@ impl GlImage {
     }
 }
 
-impl Source for GlImage {
-    fn shape(&self) -> Result<Shape> {
+impl GraphicsObject for GlImage {
+    fn shape(&self) -> Result<ObjectShape> {
         // SAFETY: a source is used only inside its gate.
         let gl = unsafe { self.context.assume_current() };
         let storage = ImageName {
@@ -221,7 +221,7 @@ impl Source for GlImage {
             name: self.name,
         }
         .storage(gl, &self.context)?;
-        self.info(storage).map(Shape::Image)
+        self.info(storage).map(ObjectShape::Image)
     }
 
     fn register(&self, access: crate::graphics::Access) -> Result<CUgraphicsResource> {

@@ -72,7 +72,7 @@ impl GlInterop {
         sys::initialise()?;
         // SAFETY: the caller vouches for the loader.
         let (context, gate) = unsafe { GlContext::connect(loader)? };
-        gate.enter()?;
+        gate.admit()?;
         let shared_device = match options.staging {
             Staging::Always => {
                 report!(
@@ -128,7 +128,7 @@ impl GlInterop {
     /// The CUDA devices that run this GL context.
     #[doc(alias = "cuGLGetDevices")]
     pub fn devices(&self, list: DeviceList) -> Result<Vec<Device>> {
-        self.gate.enter()?;
+        self.gate.admit()?;
         gl_devices(list).map_err(explain)
     }
 
@@ -144,7 +144,7 @@ impl GlInterop {
         access: Access,
     ) -> Result<GraphicsResource<kind::Buffer<T>>> {
         let name = name.into();
-        self.gate.enter()?;
+        self.gate.admit()?;
         let buffer = GlBuffer::claim(&self.context, name)?;
         Ok(self
             .resource(buffer, kind::Buffer::<T>::REQUIREMENTS, access)?
@@ -172,7 +172,7 @@ impl GlInterop {
         uses: ImageUse,
     ) -> Result<GraphicsResource<kind::Image<T>>> {
         let name = name.into();
-        self.gate.enter()?;
+        self.gate.admit()?;
         let image = GlImage::claim(&self.context, target, name, T::FORMAT, uses)?;
         Ok(self
             .resource(image, kind::Image::<T>::REQUIREMENTS, access)?

@@ -9,7 +9,7 @@ use super::image::{GlImage, GlTarget, TextureTarget};
 use super::state::{Bound, Disabled, ErrorScope, Temporary, TightPixels};
 use crate::error::{Error, Result};
 use crate::format::{ChannelType, TexelFormat};
-use crate::graphics::{Shape, Stageable};
+use crate::graphics::{ObjectShape, Stageable};
 use std::borrow::Cow;
 use std::fmt::Display;
 
@@ -24,7 +24,7 @@ fn check(errors: &ErrorScope<'_>, object: impl Display, cure: &str) -> Result<()
 const UNMAP_IT: &str = "If it is mapped with `glMapBuffer`, unmap it first";
 
 impl Stageable for GlBuffer {
-    fn download(&self, _: &Shape, host: &mut [u8]) -> Result<()> {
+    fn download(&self, _: &ObjectShape, host: &mut [u8]) -> Result<()> {
         // SAFETY: a source is used only inside its gate.
         let gl = unsafe { self.context.assume_current() };
         let (errors, bytes) = (ErrorScope::new(gl, &self.context), host.len() as isize);
@@ -58,7 +58,7 @@ impl Stageable for GlBuffer {
         check(&errors, self, UNMAP_IT)
     }
 
-    fn upload(&self, _: &Shape, host: &[u8]) -> Result<()> {
+    fn upload(&self, _: &ObjectShape, host: &[u8]) -> Result<()> {
         // SAFETY: a source is used only inside its gate.
         let gl = unsafe { self.context.assume_current() };
         let (errors, bytes) = (ErrorScope::new(gl, &self.context), host.len() as isize);
@@ -108,7 +108,7 @@ struct Plane {
 }
 
 impl<'a> Transfer<'a> {
-    fn new(image: &'a GlImage, shape: &Shape) -> Result<Self> {
+    fn new(image: &'a GlImage, shape: &ObjectShape) -> Result<Self> {
         let (context, format) = (
             &*image.context,
             GlFormat::find(shape.image().native_format, image)?,
@@ -125,7 +125,7 @@ impl<'a> Transfer<'a> {
     }
 
     /// Each plane, with its bytes in host memory.
-    fn planes(&self, shape: &Shape) -> impl Iterator<Item = (Plane, std::ops::Range<usize>)> {
+    fn planes(&self, shape: &ObjectShape) -> impl Iterator<Item = (Plane, std::ops::Range<usize>)> {
         let info = *shape.image();
         let faces = match self.image.target {
             GlTarget::Renderbuffer => gl::RENDERBUFFER..=gl::RENDERBUFFER,
@@ -383,7 +383,7 @@ fn narrow(wide: &[u8], from: TexelFormat, narrow: &mut [u8], to: TexelFormat) {
 }
 
 impl Stageable for GlImage {
-    fn download(&self, shape: &Shape, host: &mut [u8]) -> Result<()> {
+    fn download(&self, shape: &ObjectShape, host: &mut [u8]) -> Result<()> {
         let transfer = Transfer::new(self, shape)?;
         let Transfer {
             gl,
@@ -418,7 +418,7 @@ impl Stageable for GlImage {
         transfer.check()
     }
 
-    fn upload(&self, shape: &Shape, host: &[u8]) -> Result<()> {
+    fn upload(&self, shape: &ObjectShape, host: &[u8]) -> Result<()> {
         let transfer = Transfer::new(self, shape)?;
         let Transfer { gl, context, .. } = transfer;
         let _state = (

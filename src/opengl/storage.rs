@@ -40,7 +40,7 @@ impl Storage {
         ]
     }
 
-    fn most_levels(&self) -> usize {
+    fn max_levels(&self) -> usize {
         let [width, height, depth] = self.size;
         width
             .max(height)
@@ -163,10 +163,10 @@ impl ImageName {
         let (size, format) = describe(*target.faces().start(), base);
         let storage = self.one_level(size, format, "glTexStorage2D")?;
         // The driver offers more levels than GL has, with nothing in them.
-        let most = if self.target == GlTarget::Rectangle {
+        let max = if self.target == GlTarget::Rectangle {
             1
         } else {
-            storage.most_levels().min(last.saturating_sub(base) + 1)
+            storage.max_levels().min(last.saturating_sub(base) + 1)
         };
         let is_complete = |&level: &usize| {
             target
@@ -175,7 +175,7 @@ impl ImageName {
         };
         let is_mipmapped_array = self.target == GlTarget::Texture2DArray
             && (base > 0 || bound.level_parameter(target.constant, 1, gl::TEXTURE_WIDTH) > 0);
-        match (0..most).take_while(is_complete).count() {
+        match (0..max).take_while(is_complete).count() {
             0 => Err(Error::invalid(format!(
                 "the faces of {self} differ in size or format. Give all six the same storage"
             ))),

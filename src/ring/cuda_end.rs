@@ -5,7 +5,7 @@ use super::slot::{HandOver, Holding, SlotBacking};
 use super::{CudaSlot, SlotKind, SlotSpec, end_methods};
 use crate::driver::{Context, Stream};
 use crate::error::{Error, Result};
-use crate::graphics::{Access, Api, Core, Gate, ResourceSet, map_all};
+use crate::graphics::{Access, ErasedResource, Gate, GraphicsApi, ResourceSet, map_all};
 use crate::util::{PRIVATE, lock};
 use std::sync::{Arc, Mutex};
 
@@ -83,8 +83,8 @@ pub(super) struct CudaEnd<K: SlotKind> {
 /// CUDA's end uses no graphics API.
 struct AnyThread;
 
-impl Api for AnyThread {
-    fn enter(&self) -> Result<()> {
+impl GraphicsApi for AnyThread {
+    fn check_and_lock(&self) -> Result<()> {
         Ok(())
     }
 
@@ -117,11 +117,11 @@ impl<K: SlotKind> CudaEnd<K> {
                 transport,
                 hand_over: hand_over.take(),
             });
-            let cores =
-                backings.map(|backing| Core::new(context, &gate, backing, Access::ReadWrite));
-            let mut cores = cores.collect::<Result<Vec<_>>>()?.into_iter();
+            let members = backings
+                .map(|backing| ErasedResource::new(context, &gate, backing, Access::ReadWrite));
+            let mut members = members.collect::<Result<Vec<_>>>()?.into_iter();
             this.resources.push(spec.assemble(PRIVATE, &mut || {
-                cores.next().expect("a slot has memory for each item")
+                members.next().expect("a slot has memory for each item")
             }));
         }
         Ok(this)
@@ -138,8 +138,9 @@ impl<K: SlotKind> CudaEnd<K> {
         // A receiver's slot goes back, on the default stream and after the work on all of its
         // resources.
         let mut releases = Vec::new();
-        self.resources[ticket.slot]
-            .visit(PRIVATE, &mut |core| releases.push(core.overdue_release()));
+        self.resources[ticket.slot].visit(PRIVATE, &mut |erased| {
+            releases.push(erased.overdue_release())
+        });
         // The first resource hands the slot over, so it goes last.
         releases
             .into_iter()

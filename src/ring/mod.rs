@@ -27,7 +27,7 @@ use exchange::Port;
 use renderer_end::RendererEnd;
 use std::sync::Arc;
 
-const MOST_SLOTS: usize = 1024;
+const MAX_SLOTS: usize = 1024;
 
 /// What a graphics API provides for a ring. `G` is its object.
 pub(crate) struct Parts<G> {
@@ -46,9 +46,9 @@ fn build<S: SlotSpec, G>(
     cuda_produces: bool,
     make: impl FnOnce(&[Item], usize) -> Result<Parts<G>>,
 ) -> Result<(CudaEnd<S::Kind>, RendererEnd<G>)> {
-    if !(1..=MOST_SLOTS).contains(&slots) {
+    if !(1..=MAX_SLOTS).contains(&slots) {
         return Err(Error::invalid(format!(
-            "a ring cannot have {slots} slots. Ask for 1 to {MOST_SLOTS}; 3 or 4 suit most \
+            "a ring cannot have {slots} slots. Ask for 1 to {MAX_SLOTS}; 3 or 4 suit most \
              programs"
         )));
     }

@@ -4,9 +4,9 @@ use super::exchange::{Port, Ticket};
 use super::{Item, ItemKind};
 use crate::driver::{Allocation, Stream};
 use crate::error::Result;
-use crate::graphics::{Access, Backing, Contents, ImageInfo, Part, Shape, Transport};
-use crate::memory::copy::{ArrayHandle, Side, Space};
-use crate::memory::{DeviceBuffer, Owner, fill};
+use crate::graphics::{Access, Backing, Contents, ImageInfo, ImagePart, ObjectShape, Transport};
+use crate::memory::copy::{ArrayHandle, CopyRegion, Space};
+use crate::memory::{DeviceBuffer, Tracked, fill};
 use crate::sys::CUmipmappedArray;
 use crate::texture::MipChain;
 use crate::util::lock;
@@ -29,7 +29,7 @@ pub(crate) enum Memory {
 
 impl Memory {
     /// Memory of CUDA's own, zeroed on `stream`.
-    pub fn allocate(stream: &Stream, item: Item, owner: &Owner) -> Result<Self> {
+    pub fn allocate(stream: &Stream, item: Item, tracked: &Tracked) -> Result<Self> {
         let (memory, element_size) = match item.0 {
             ItemKind::Buffer { bytes } => (
                 Self::Buffer(DeviceBuffer::unwritten(stream.context(), bytes)?),
@@ -40,7 +40,11 @@ impl Memory {
                 shape.format.size_in_bytes(),
             ),
         };
-        fill(stream, &memory.side(owner), &[0; 16][..element_size])?;
+        fill(
+            stream,
+            &memory.copy_region(tracked),
+            &[0; 16][..element_size],
+        )?;
         Ok(memory)
     }
 
@@ -54,13 +58,13 @@ impl Memory {
         })
     }
 
-    pub fn side<'a>(&'a self, owner: &'a Owner) -> Side<'a> {
+    pub fn copy_region<'a>(&'a self, tracked: &'a Tracked) -> CopyRegion<'a> {
         match self {
-            Self::Buffer(buffer) => Side {
-                owner: Some(owner),
-                ..Side::linear(buffer.window(), Space::Device)
+            Self::Buffer(buffer) => CopyRegion {
+                tracked: Some(tracked),
+                ..CopyRegion::linear(buffer.raw_view(), Space::Device)
             },
-            Self::Image { chain, array, .. } => chain.shape.side(*array, owner),
+            Self::Image { chain, array, .. } => chain.shape.copy_region(*array, tracked),
         }
     }
 }
@@ -76,7 +80,7 @@ pub(crate) enum Pacing {
     #[cfg(feature = "vulkan")]
     Host,
     /// The renderer's end copies the memory with CUDA, so both are ordered like any two streams.
-    Streams(Arc<Owner>),
+    Streams(Arc<Tracked>),
 }
 
 /// The ticket that CUDA's end holds.
@@ -108,7 +112,7 @@ impl HandOver {
             Pacing::Semaphores { from_renderer, .. } if ticket.must_wait => unsafe {
                 from_renderer.wait(stream, 0)?
             },
-            Pacing::Streams(owner) => owner.usage.gather(stream)?,
+            Pacing::Streams(tracked) => tracked.uses.order_after_all_uses(stream)?,
             #[cfg(feature = "vulkan")]
             _ => {}
         }
@@ -128,8 +132,8 @@ impl HandOver {
             #[cfg(feature = "vulkan")]
             Pacing::Semaphores { to_renderer, .. } => unsafe { to_renderer.signal(stream, 0) },
             #[cfg(feature = "vulkan")]
-            Pacing::Host => stream.finish(),
-            Pacing::Streams(owner) => owner.usage.gather(stream),
+            Pacing::Host => stream.wait_on_host(),
+            Pacing::Streams(tracked) => tracked.uses.order_after_all_uses(stream),
         }?;
         *holding = Holding::default();
         self.port.give(ticket);
@@ -159,12 +163,12 @@ impl Backing for SlotBacking {
         self.transport
     }
 
-    fn prepare(&mut self, _: Access) -> Result<Shape> {
+    fn prepare(&mut self, _: Access) -> Result<ObjectShape> {
         Ok(match &*self.memory {
-            Memory::Buffer(buffer) => Shape::Buffer {
+            Memory::Buffer(buffer) => ObjectShape::Buffer {
                 bytes: buffer.len(),
             },
-            Memory::Image { chain, .. } => Shape::Image(ImageInfo {
+            Memory::Image { chain, .. } => ObjectShape::Image(ImageInfo {
                 shape: chain.shape,
                 levels: 1,
                 base_level: 0,
@@ -173,7 +177,7 @@ impl Backing for SlotBacking {
         })
     }
 
-    fn acquire(&mut self, stream: &Stream, _: &Owner) -> Result<Contents> {
+    fn hand_to_cuda(&mut self, stream: &Stream, _: &Tracked) -> Result<Contents> {
         self.hand_over
             .as_ref()
             .map_or(Ok(()), |hand_over| hand_over.enter(stream))?;
@@ -183,11 +187,11 @@ impl Backing for SlotBacking {
         })
     }
 
-    fn array(&mut self, _: Part, _: bool, _: &Owner) -> Result<ArrayHandle> {
+    fn array(&mut self, _: ImagePart, _: bool, _: &Tracked) -> Result<ArrayHandle> {
         Ok(self.image().1)
     }
 
-    fn mipmapped(&mut self, _: &Owner) -> Result<CUmipmappedArray> {
+    fn mipmapped(&mut self, _: &Tracked) -> Result<CUmipmappedArray> {
         Ok(self.image().0.raw.0)
     }
 
@@ -205,7 +209,7 @@ impl Backing for SlotBacking {
         }
     }
 
-    fn release(&mut self, stream: &Stream) -> Result<()> {
+    fn hand_back(&mut self, stream: &Stream) -> Result<()> {
         self.hand_over
             .as_ref()
             .map_or(Ok(()), |hand_over| hand_over.leave(stream))

@@ -4,7 +4,7 @@ use crate::driver::Stream;
 use crate::error::{Error, Result};
 use crate::format::{ChannelType, Texel};
 use crate::graphics::{
-    Core, GraphicsResource, MappedBatch, MappedResource, ResourceSet, kind, map_all,
+    ErasedResource, GraphicsResource, MappedBatch, MappedResource, ResourceSet, kind, map_all,
 };
 use crate::memory::byte_count;
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
@@ -112,7 +112,7 @@ pub trait SlotSpec {
     fn assemble(
         &self,
         _: Private,
-        next: &mut dyn FnMut() -> Core,
+        next: &mut dyn FnMut() -> ErasedResource,
     ) -> <Self::Kind as SlotKind>::Resources;
 }
 
@@ -160,8 +160,12 @@ impl<T: Pod> SlotSpec for BufferSpec<T> {
         Ok(())
     }
 
-    fn assemble(&self, _: Private, next: &mut dyn FnMut() -> Core) -> GraphicsResource<Self::Kind> {
-        GraphicsResource::from_core(next())
+    fn assemble(
+        &self,
+        _: Private,
+        next: &mut dyn FnMut() -> ErasedResource,
+    ) -> GraphicsResource<Self::Kind> {
+        GraphicsResource::from_erased(next())
     }
 }
 
@@ -190,8 +194,12 @@ impl<T: Texel> SlotSpec for ImageSpec<T> {
         Ok(())
     }
 
-    fn assemble(&self, _: Private, next: &mut dyn FnMut() -> Core) -> GraphicsResource<Self::Kind> {
-        GraphicsResource::from_core(next())
+    fn assemble(
+        &self,
+        _: Private,
+        next: &mut dyn FnMut() -> ErasedResource,
+    ) -> GraphicsResource<Self::Kind> {
+        GraphicsResource::from_erased(next())
     }
 }
 
@@ -233,7 +241,7 @@ impl<S: SlotSpec> SlotSpec for Vec<S> {
     fn assemble(
         &self,
         private: Private,
-        next: &mut dyn FnMut() -> Core,
+        next: &mut dyn FnMut() -> ErasedResource,
     ) -> <Self::Kind as SlotKind>::Resources {
         self.iter()
             .map(|spec| spec.assemble(private, next))
@@ -253,7 +261,7 @@ macro_rules! tuple_spec {
                 Ok(())
             }
 
-            fn assemble(&self, private: Private, next: &mut dyn FnMut() -> Core) -> <Self::Kind as SlotKind>::Resources {
+            fn assemble(&self, private: Private, next: &mut dyn FnMut() -> ErasedResource) -> <Self::Kind as SlotKind>::Resources {
                 ($(self.$index.assemble(private, next),)*)
             }
         }

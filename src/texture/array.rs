@@ -1,11 +1,11 @@
 use super::{
     ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, Sampler, Surface, Texture, limits,
 };
-use crate::driver::{Allocation, Context, Object, Stream};
+use crate::driver::{Allocation, Context, DriverObject, Stream};
 use crate::error::Result;
 use crate::format::Texel;
-use crate::memory::Owner;
-use crate::memory::copy::{ArrayHandle, Side, readable, writable};
+use crate::memory::Tracked;
+use crate::memory::copy::{ArrayHandle, CopyRegion, readable, writable};
 use crate::sys::{self, CUarray, Handle, output};
 use std::marker::PhantomData;
 
@@ -23,7 +23,7 @@ use std::marker::PhantomData;
 #[doc(alias = "CUarray", alias = "cuArray3DCreate")]
 pub struct CudaArray<T, const D: usize> {
     allocation: Allocation,
-    owner: Owner,
+    tracked: Tracked,
     handle: ArrayHandle,
     shape: ArrayShape,
     texel: PhantomData<T>,
@@ -68,7 +68,7 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
         let (allocation, handle) = shape.allocate(context)?;
         Ok(Self {
             allocation,
-            owner: Owner::new(context),
+            tracked: Tracked::new(context),
             handle,
             shape,
             texel: PhantomData,
@@ -87,7 +87,7 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
 
     /// The context that it belongs to.
     pub fn context(&self) -> &Context {
-        self.owner.context()
+        self.tracked.context()
     }
 
     /// The driver's handle, valid while this value lives; null if the array is empty.
@@ -98,14 +98,14 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
     /// Lends it for reading.
     pub fn view(&self) -> ArrayView<'_, T, D> {
         // SAFETY: the array was made with this shape, and is borrowed with `self`.
-        unsafe { ArrayView::wrap(self.handle, self.shape, &self.owner) }
+        unsafe { ArrayView::wrap(self.handle, self.shape, &self.tracked) }
     }
 
     /// Lends it for writing.
     pub fn view_mut(&mut self) -> ArrayViewMut<'_, T, D> {
-        self.owner.trim_descriptors();
+        self.tracked.trim_descriptors();
         // SAFETY: the array was made with this shape, and is borrowed exclusively with `self`.
-        unsafe { ArrayViewMut::wrap(self.handle, self.shape, &self.owner) }
+        unsafe { ArrayViewMut::wrap(self.handle, self.shape, &self.tracked) }
     }
 
     /// Queues the setting of every texel to `value`.
@@ -126,12 +126,12 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
     /// Waits for the context and frees the array now.
     #[doc(alias = "cuArrayDestroy")]
     pub fn destroy(mut self) -> Result<()> {
-        self.owner.retire_descriptors();
+        self.tracked.retire_descriptors();
         self.allocation.destroy()
     }
 
-    fn side(&self) -> Side<'_> {
-        self.view().side()
+    fn copy_region(&self) -> CopyRegion<'_> {
+        self.view().copy_region()
     }
 }
 
@@ -154,7 +154,7 @@ impl ArrayShape {
         let create = || {
             // SAFETY: both pointers are to live values.
             let raw = output(|raw| unsafe { sys::cuArray3DCreate_v2(raw, &self.descriptor()) })?;
-            Ok((Object::Array(Handle(raw)), Handle(raw)))
+            Ok((DriverObject::Array(Handle(raw)), Handle(raw)))
         };
         // SAFETY: `create` returns a new array.
         unsafe { Allocation::new(context, self.bytes(), create) }

@@ -2,10 +2,10 @@ use super::{
     ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, ResourceDesc, Sampler, Texture,
     limits,
 };
-use crate::driver::{Allocation, Context, Object, Stream};
+use crate::driver::{Allocation, Context, DriverObject, Stream};
 use crate::error::{Error, Result};
 use crate::format::Texel;
-use crate::memory::Owner;
+use crate::memory::Tracked;
 use crate::memory::copy::ArrayHandle;
 use crate::sys::{self, CUmipmappedArray, CUmipmappedArray_st, Handle, output};
 use std::marker::PhantomData;
@@ -15,7 +15,7 @@ use std::marker::PhantomData;
 #[doc(alias = "CUmipmappedArray", alias = "cuMipmappedArrayCreate")]
 pub struct MipmappedArray<T, const D: usize> {
     allocation: Allocation,
-    owner: Owner,
+    tracked: Tracked,
     chain: MipChain,
     texel: PhantomData<T>,
 }
@@ -24,7 +24,7 @@ pub struct MipmappedArray<T, const D: usize> {
 #[derive(Clone, Copy)]
 pub struct MipmappedView<'a, T, const D: usize> {
     pub(super) chain: MipChain,
-    pub(super) owner: &'a Owner,
+    pub(super) tracked: &'a Tracked,
     /// Finds a level of a mapped image, which is not always as simple as asking the chain.
     levels: Option<&'a dyn Levels>,
     borrow: PhantomData<&'a [T]>,
@@ -70,11 +70,11 @@ impl MipChain {
     ) -> Result<(Allocation, Self)> {
         limits::check_array(context.device(), &shape, true)?;
         // The driver would clamp the number in silence.
-        if !(1..=shape.most_levels()).contains(&levels) {
-            let (size, most) = (&shape.size[..shape.dimensions], shape.most_levels());
+        if !(1..=shape.max_levels()).contains(&levels) {
+            let (size, max) = (&shape.size[..shape.dimensions], shape.max_levels());
             return Err(Error::invalid(format!(
                 "an array of the size {size:?} cannot have {levels} mip levels. Ask for 1 to \
-                 {most}"
+                 {max}"
             )));
         }
         let chain = |raw| Self {
@@ -85,7 +85,7 @@ impl MipChain {
         if shape.is_empty() {
             return Ok((Allocation::empty(context), chain(std::ptr::null_mut())));
         }
-        let create = || create().map(|raw| (Object::MipmappedArray(Handle(raw)), chain(raw)));
+        let create = || create().map(|raw| (DriverObject::MipmappedArray(Handle(raw)), chain(raw)));
         // SAFETY: `create` returns a new array.
         unsafe {
             Allocation::new(
@@ -103,7 +103,7 @@ impl MipChain {
         if self.shape.is_empty() {
             return Ok(Handle(std::ptr::null_mut()));
         }
-        let _current = context.enter()?;
+        let _current = context.make_current()?;
         // SAFETY: the caller vouches for the chain, and the pointer is to a live handle.
         output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, self.raw.0, level as u32) })
             .map(Handle)
@@ -145,7 +145,7 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// The chain is the allocation's, with `D` dimensions and texels `T`.
     pub(crate) unsafe fn from_chain((allocation, chain): (Allocation, MipChain)) -> Self {
         Self {
-            owner: Owner::new(allocation.context()),
+            tracked: Tracked::new(allocation.context()),
             allocation,
             chain,
             texel: PhantomData,
@@ -169,7 +169,7 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
 
     /// The context that it belongs to.
     pub fn context(&self) -> &Context {
-        self.owner.context()
+        self.tracked.context()
     }
 
     /// The driver's handle, valid while this value lives; null if the array is empty.
@@ -180,7 +180,7 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// Lends all levels for sampling.
     pub fn view(&self) -> MipmappedView<'_, T, D> {
         // SAFETY: the chain was made with `D` and `T`, and is borrowed with `self`.
-        unsafe { MipmappedView::wrap(self.chain, &self.owner, None) }
+        unsafe { MipmappedView::wrap(self.chain, &self.tracked, None) }
     }
 
     /// Lends one level for reading.
@@ -191,14 +191,14 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
 
     /// Lends one level for writing.
     pub fn level_mut(&mut self, level: usize) -> Result<ArrayViewMut<'_, T, D>> {
-        self.owner.trim_descriptors();
+        self.tracked.trim_descriptors();
         // SAFETY: the chain is alive, and the level is borrowed exclusively with `self`.
         unsafe {
             let handle = self.chain.level(self.context(), level)?;
             Ok(ArrayViewMut::wrap(
                 handle,
                 self.chain.shape.level(level),
-                &self.owner,
+                &self.tracked,
             ))
         }
     }
@@ -211,23 +211,23 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// Waits for the context and frees the array now.
     #[doc(alias = "cuMipmappedArrayDestroy")]
     pub fn destroy(mut self) -> Result<()> {
-        self.owner.retire_descriptors();
+        self.tracked.retire_descriptors();
         self.allocation.destroy()
     }
 }
 
 impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
     /// # Safety
-    /// For `'a`, `chain` is `owner`'s, has `D` dimensions and texels `T`, and is not written.
+    /// For `'a`, `chain` is `tracked`'s, has `D` dimensions and texels `T`, and is not written.
     /// `levels` finds its levels.
     pub(crate) unsafe fn wrap(
         chain: MipChain,
-        owner: &'a Owner,
+        tracked: &'a Tracked,
         levels: Option<&'a dyn Levels>,
     ) -> Self {
         Self {
             chain,
-            owner,
+            tracked,
             levels,
             borrow: PhantomData,
         }
@@ -259,12 +259,12 @@ impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
         unsafe {
             let handle = match self.levels {
                 Some(levels) => levels.level(level),
-                None => self.chain.level(self.owner.context(), level),
+                None => self.chain.level(self.tracked.context(), level),
             }?;
             Ok(ArrayView::wrap(
                 handle,
                 self.chain.shape.level(level),
-                self.owner,
+                self.tracked,
             ))
         }
     }

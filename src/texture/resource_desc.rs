@@ -4,7 +4,7 @@ use super::{ArrayView, MipmappedView, Sampler, limits};
 use crate::driver::{Arg, Argument};
 use crate::error::{Error, Result};
 use crate::format::{Texel, TexelFormat};
-use crate::memory::{DeviceView, Owner, check_alignment};
+use crate::memory::{DeviceView, Tracked, check_alignment};
 use crate::sys::{
     self, Blank, CUDA_RESOURCE_DESC, CUarray_st, CUmipmappedArray_st, CUsurfObject, CUtexObject,
     Handle,
@@ -40,7 +40,7 @@ pub struct ResourceDesc<'a> {
     memory: Memory,
     format: TexelFormat,
     is_empty: bool,
-    owner: &'a Owner,
+    tracked: &'a Tracked,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,7 +69,7 @@ impl<'a> ResourceDesc<'a> {
             memory,
             format: T::FORMAT,
             is_empty: view.shape.is_empty(),
-            owner: view.owner,
+            tracked: view.tracked,
         }
     }
 
@@ -83,7 +83,7 @@ impl<'a> ResourceDesc<'a> {
             memory,
             format: T::FORMAT,
             is_empty: view.chain.shape.is_empty(),
-            owner: view.owner,
+            tracked: view.tracked,
         }
     }
 
@@ -104,7 +104,10 @@ impl<'a> ResourceDesc<'a> {
     /// Describes pitched memory. Its start and pitch must have the device's alignments, as in a
     /// [`PitchedBuffer`](crate::PitchedBuffer).
     pub fn pitched<T: Texel>(view: DeviceView<'a, T, 2>) -> Result<Self> {
-        let (device, pitch) = (view.owner().context().device(), view.layout().strides()[1]);
+        let (device, pitch) = (
+            view.tracked().context().device(),
+            view.layout().strides()[1],
+        );
         check_alignment(
             "pitch",
             pitch as u64,
@@ -136,7 +139,7 @@ impl<'a> ResourceDesc<'a> {
         memory: Memory,
         limits: &[u32],
     ) -> Result<Self> {
-        let device = view.owner().context().device();
+        let device = view.tracked().context().device();
         check_alignment(
             "address",
             view.as_ptr(),
@@ -147,7 +150,7 @@ impl<'a> ResourceDesc<'a> {
             memory,
             format: T::FORMAT,
             is_empty: view.is_empty(),
-            owner: view.owner(),
+            tracked: view.tracked(),
         })
     }
 
@@ -239,10 +242,10 @@ impl<'a> ResourceDesc<'a> {
             pitch as u64,
         ];
         // SAFETY: the memory is the owner's, and the identity holds all that the raw struct does.
-        let raw = unsafe { self.owner.texture(identity, &self.as_raw(), &sampler)? };
+        let raw = unsafe { self.tracked.texture(identity, &self.as_raw(), &sampler)? };
         Ok(Texture {
             raw,
-            owner: self.owner,
+            tracked: self.tracked,
         })
     }
 }
@@ -262,7 +265,7 @@ pub(super) fn refuse_empty(is_empty: bool) -> Result<()> {
 #[doc(alias = "CUtexObject")]
 pub struct Texture<'a> {
     raw: CUtexObject,
-    owner: &'a Owner,
+    tracked: &'a Tracked,
 }
 
 /// A surface object, lent by the array that it reads and writes. A kernel takes it as
@@ -270,7 +273,7 @@ pub struct Texture<'a> {
 #[doc(alias = "CUsurfObject")]
 pub struct Surface<'a> {
     raw: CUsurfObject,
-    owner: &'a Owner,
+    tracked: &'a Tracked,
 }
 
 impl Texture<'_> {
@@ -281,8 +284,8 @@ impl Texture<'_> {
 }
 
 impl<'a> Surface<'a> {
-    pub(super) fn new(raw: CUsurfObject, owner: &'a Owner) -> Self {
-        Self { raw, owner }
+    pub(super) fn new(raw: CUsurfObject, tracked: &'a Tracked) -> Self {
+        Self { raw, tracked }
     }
 
     /// The driver's handle, valid for this borrow. Uses of it are not ordered for you.
@@ -293,13 +296,13 @@ impl<'a> Surface<'a> {
 
 impl Arg for Texture<'_> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.raw, self.owner.usage.touch(false))
+        Argument::memory(&self.raw, self.tracked.uses.use_for(false))
     }
 }
 
 impl Arg for Surface<'_> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.raw, self.owner.usage.touch(true))
+        Argument::memory(&self.raw, self.tracked.uses.use_for(true))
     }
 }
 

@@ -240,7 +240,7 @@ impl Sampler {
         };
         // A mapped image may have more levels in the driver than in its graphics API, with nothing
         // in them.
-        let [least, most] = self.mip_range.map(|level| level.min((levels - 1) as f32));
+        let [min, max] = self.mip_range.map(|level| level.min((levels - 1) as f32));
         Ok(CUDA_TEXTURE_DESC {
             addressMode: self.address.map(|mode| match mode {
                 AddressMode::Clamp => sys::CU_TR_ADDRESS_MODE_CLAMP,
@@ -258,8 +258,8 @@ impl Sampler {
             maxAnisotropy: self.anisotropy,
             mipmapFilterMode: filter(self.mip_filter.unwrap_or_default()),
             mipmapLevelBias: self.mip_bias,
-            minMipmapLevelClamp: least,
-            maxMipmapLevelClamp: most,
+            minMipmapLevelClamp: min,
+            maxMipmapLevelClamp: max,
             borderColor: self.border.map(border),
             reserved: [0; 12],
         })

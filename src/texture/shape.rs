@@ -1,7 +1,7 @@
 use crate::error::{Error, Result};
 use crate::format::TexelFormat;
-use crate::memory::copy::{ArrayHandle, ArrayPlace, Side, Space};
-use crate::memory::{Owner, pad};
+use crate::memory::copy::{ArrayHandle, ArrayPlace, CopyRegion, Space};
+use crate::memory::{Tracked, pad};
 use crate::sys::{self, CUDA_ARRAY3D_DESCRIPTOR};
 
 /// What an array's last axis means.
@@ -101,7 +101,7 @@ impl ArrayShape {
     }
 
     /// The length of a full mip chain.
-    pub fn most_levels(&self) -> usize {
+    pub fn max_levels(&self) -> usize {
         self.size[..self.spatial_axes()]
             .iter()
             .max()
@@ -109,7 +109,7 @@ impl ArrayShape {
             .map_or(1, |log| log as usize + 1)
     }
 
-    /// `level` is less than `most_levels`.
+    /// `level` is less than `max_levels`.
     pub fn level(mut self, level: usize) -> Self {
         let axes = self.spatial_axes();
         self.size[..axes]
@@ -214,7 +214,7 @@ impl ArrayShape {
     }
 
     /// The whole of an array of this shape, as one side of a copy.
-    pub fn side<'a>(&self, handle: ArrayHandle, owner: &'a Owner) -> Side<'a> {
+    pub fn copy_region<'a>(&self, handle: ArrayHandle, tracked: &'a Tracked) -> CopyRegion<'a> {
         let place = ArrayPlace {
             handle,
             origin: [0; 3],
@@ -222,13 +222,13 @@ impl ArrayShape {
             allows_2d_surface: self.is_plain_2d() && self.uses.contains(ImageUse::SURFACE),
         };
         let (space, strides) = (Space::Array(place), [self.format.size_in_bytes(), 0, 0]);
-        Side {
+        CopyRegion {
             space,
             address: 0,
             size: self.size,
             strides,
             dimensions: self.dimensions,
-            owner: Some(owner),
+            tracked: Some(tracked),
             flipped: false,
         }
     }

@@ -4,8 +4,8 @@ use super::{ArrayKind, ArrayShape, ImageUse, ResourceDesc, Sampler, Surface, Tex
 use crate::driver::Stream;
 use crate::error::{Error, Result};
 use crate::format::Texel;
-use crate::memory::copy::{ArrayHandle, Side, readable, writable};
-use crate::memory::{Owner, Region, fill, pad};
+use crate::memory::copy::{ArrayHandle, CopyRegion, readable, writable};
+use crate::memory::{Region, Tracked, fill, pad};
 use crate::sys::CUarray;
 use std::marker::PhantomData;
 
@@ -16,17 +16,17 @@ macro_rules! array_view {
             handle: ArrayHandle,
             pub(super) shape: ArrayShape,
             roi: Region<D>,
-            pub(super) owner: &'a Owner,
+            pub(super) tracked: &'a Tracked,
             borrow: PhantomData<$borrow>,
         }
 
         impl<'a, T: Texel, const D: usize> $name<'a, T, D> {
             /// # Safety
-            /// For `'a`, `handle` is of an array of `owner` that has `shape`, with `D` dimensions
+            /// For `'a`, `handle` is of an array of `tracked` that has `shape`, with `D` dimensions
             /// and texels `T`, and is borrowed as this kind of view. It is null if the shape is
             /// empty.
-            pub(crate) unsafe fn wrap(handle: ArrayHandle, shape: ArrayShape, owner: &'a Owner) -> Self {
-                Self { handle, shape, roi: Region::whole(shape.size()), owner, borrow: PhantomData }
+            pub(crate) unsafe fn wrap(handle: ArrayHandle, shape: ArrayShape, tracked: &'a Tracked) -> Self {
+                Self { handle, shape, roi: Region::whole(shape.size()), tracked, borrow: PhantomData }
             }
 
             /// The number of texels along each axis. Layers and faces are the last axis.
@@ -56,8 +56,8 @@ macro_rules! array_view {
                 self.handle.0
             }
 
-            pub(crate) fn side(&self) -> Side<'a> {
-                self.shape.side(self.handle, self.owner).part(pad(self.roi.offset(), 0), pad(self.roi.size(), 1))
+            pub(crate) fn copy_region(&self) -> CopyRegion<'a> {
+                self.shape.copy_region(self.handle, self.tracked).part(pad(self.roi.offset(), 0), pad(self.roi.size(), 1))
             }
         }
 
@@ -96,7 +96,7 @@ impl<'a, T: Texel, const D: usize> ArrayViewMut<'a, T, D> {
             handle: self.handle,
             shape: self.shape,
             roi: self.roi,
-            owner: self.owner,
+            tracked: self.tracked,
             borrow: PhantomData,
         }
     }
@@ -111,7 +111,7 @@ impl<'a, T: Texel, const D: usize> ArrayViewMut<'a, T, D> {
 
     /// Queues the setting of every texel in the region of interest to `value`.
     pub fn fill(&mut self, stream: &Stream, value: T) -> Result<()> {
-        fill(stream, &self.side(), bytemuck::bytes_of(&value))
+        fill(stream, &self.copy_region(), bytemuck::bytes_of(&value))
     }
 
     /// Lends a texture object that samples it.
@@ -130,8 +130,8 @@ impl<'a, T: Texel, const D: usize> ArrayViewMut<'a, T, D> {
         super::resource_desc::refuse_empty(self.shape.is_empty())?;
         // SAFETY: the array is the owner's, and allows surfaces.
         Ok(Surface::new(
-            unsafe { self.owner.surface(self.as_raw())? },
-            self.owner,
+            unsafe { self.tracked.surface(self.as_raw())? },
+            self.tracked,
         ))
     }
 }

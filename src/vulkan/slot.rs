@@ -268,10 +268,10 @@ fn create_image(
             vk::ImageCreateFlags::empty(),
         )
     };
-    let most = limits
+    let max = limits
         .map_err(failed("vkGetPhysicalDeviceImageFormatProperties"))?
         .max_extent;
-    let limit = most.width.min(most.height) as usize;
+    let limit = max.width.min(max.height) as usize;
     if width.max(height) > limit {
         return Err(Error::TooLarge {
             what: format!("an edge of the image {width}x{height}"),

@@ -1,5 +1,5 @@
 //! The resource tracker.
 
-pub(super) mod lane;
-pub(super) mod release;
-pub(super) mod usage;
+pub(super) mod backlog;
+pub(super) mod stream_state;
+pub(super) mod uses;

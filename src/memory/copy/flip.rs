@@ -1,8 +1,8 @@
 //! Copies with the rows reversed. The driver's copies take no negative pitch, so a kernel does it.
 
 use super::sealed::Source;
-use super::{Side, Space, Workspace, copy};
-use crate::driver::{Arg, Argument, Function, LaunchConfig, Stream, Touch};
+use super::{CopyRegion, Space, Workspace, copy};
+use crate::driver::{Arg, Argument, Function, LaunchConfig, MemoryUse, Stream};
 use crate::error::Result;
 use crate::util::Private;
 
@@ -23,9 +23,9 @@ const UNITS: [usize; 5] = [1, 2, 4, 8, 16];
 pub struct Flipped<S>(pub S);
 
 impl<T, S: Source<T>> Source<T> for Flipped<S> {
-    fn source(&self, private: Private) -> Side<'_> {
+    fn source(&self, private: Private) -> CopyRegion<'_> {
         let side = self.0.source(private);
-        Side {
+        CopyRegion {
             flipped: !side.flipped,
             ..side
         }
@@ -33,14 +33,18 @@ impl<T, S: Source<T>> Source<T> for Flipped<S> {
 }
 
 /// The sides have one non-empty size.
-pub(super) fn copy_flipped(stream: &Stream, target: Side<'_>, source: Side<'_>) -> Result<()> {
-    for touch in [target.touch(true), source.touch(false)]
+pub(super) fn copy_flipped(
+    stream: &Stream,
+    target: CopyRegion<'_>,
+    source: CopyRegion<'_>,
+) -> Result<()> {
+    for memory_use in [target.use_for(true), source.use_for(false)]
         .into_iter()
         .flatten()
     {
-        stream.check_context(touch.usage.context(), "memory")?;
+        stream.check_context(memory_use.tracker.context(), "memory")?;
     }
-    let _current = stream.context().enter()?;
+    let _current = stream.context().make_current()?;
     stream.refuse_capture("flip a copy")?;
     let mut workspace = Workspace::of(stream);
     let Workspace {
@@ -55,13 +59,13 @@ pub(super) fn copy_flipped(stream: &Stream, target: Side<'_>, source: Side<'_>) 
             .collect::<Result<_>>()?;
     }
     let (size, element_size) = (target.size, target.strides[0]);
-    let is_surface = |side: &Side<'_>| {
+    let is_surface = |side: &CopyRegion<'_>| {
         side.array_place()
             .is_some_and(|place| place.allows_2d_surface)
     };
     // A surface moves whole texels, and linear memory must then be aligned for them.
     let texel = (is_surface(&target) || is_surface(&source)).then_some(element_size);
-    let is_reachable = |side: &Side<'_>| match side.space {
+    let is_reachable = |side: &CopyRegion<'_>| match side.space {
         Space::Device => texel.is_none_or(|texel| widest_unit(side) >= texel),
         _ => is_surface(side),
     };
@@ -91,7 +95,7 @@ pub(super) fn copy_flipped(stream: &Stream, target: Side<'_>, source: Side<'_>) 
 }
 
 /// The largest unit that every row of linear memory is aligned to and made of.
-fn widest_unit(side: &Side<'_>) -> usize {
+fn widest_unit(side: &CopyRegion<'_>) -> usize {
     1 << (side.address as usize | side.row_bytes() | side.strides[1] | side.strides[2] | 16)
         .trailing_zeros()
 }
@@ -99,8 +103,8 @@ fn widest_unit(side: &Side<'_>) -> usize {
 fn launch(
     kernel: &Function,
     stream: &Stream,
-    to: &Side<'_>,
-    from: &Side<'_>,
+    to: &CopyRegion<'_>,
+    from: &CopyRegion<'_>,
     unit: usize,
 ) -> Result<()> {
     let [_, height, depth] = to.size;
@@ -123,16 +127,16 @@ fn launch(
 
 struct End<'a> {
     words: [u64; 5],
-    touch: Touch<'a>,
+    memory_use: MemoryUse<'a>,
 }
 
 impl<'a> End<'a> {
-    fn new(side: &Side<'a>, writes: bool) -> Result<Self> {
-        let owner = side.owner.expect("device memory always has an owner");
+    fn new(side: &CopyRegion<'a>, writes: bool) -> Result<Self> {
+        let tracked = side.tracked.expect("device memory always has an owner");
         let words = match side.array_place() {
             Some(place) => {
                 // SAFETY: the array is the owner's, and only those that allow a surface get here.
-                let surface = unsafe { owner.surface(place.handle.0)? };
+                let surface = unsafe { tracked.surface(place.handle.0)? };
                 [
                     surface,
                     0,
@@ -151,13 +155,13 @@ impl<'a> End<'a> {
         };
         Ok(Self {
             words,
-            touch: owner.usage.touch(writes),
+            memory_use: tracked.uses.use_for(writes),
         })
     }
 }
 
 impl Arg for End<'_> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.words, self.touch)
+        Argument::memory(&self.words, self.memory_use)
     }
 }

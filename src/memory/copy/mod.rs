@@ -1,12 +1,12 @@
 //! One copy between every kind of memory.
 
+mod copy_region;
 mod flip;
-mod side;
 mod transfer;
 mod workspace;
 
+pub(crate) use copy_region::{ArrayHandle, ArrayPlace, CopyRegion, Space};
 pub use flip::Flipped;
-pub(crate) use side::{ArrayHandle, ArrayPlace, Side, Space};
 pub(crate) use transfer::{copy, enqueue};
 pub(crate) use workspace::Workspace;
 
@@ -35,19 +35,19 @@ impl<T, S: sealed::Target<T> + ?Sized> CopyTarget<T> for S {}
 
 pub(crate) mod sealed {
     use super::Private;
-    use super::side::Side;
+    use super::copy_region::CopyRegion;
 
     pub trait Source<T> {
-        fn source(&self, _: Private) -> Side<'_>;
+        fn source(&self, _: Private) -> CopyRegion<'_>;
     }
 
     pub trait Target<T> {
-        fn target(&mut self, _: Private) -> Side<'_>;
+        fn target(&mut self, _: Private) -> CopyRegion<'_>;
     }
 }
 
 impl<T, S: sealed::Source<T> + ?Sized> sealed::Source<T> for &S {
-    fn source(&self, private: Private) -> Side<'_> {
+    fn source(&self, private: Private) -> CopyRegion<'_> {
         (**self).source(private)
     }
 }
@@ -55,14 +55,14 @@ impl<T, S: sealed::Source<T> + ?Sized> sealed::Source<T> for &S {
 macro_rules! host_memory {
     ($([$($generics:tt)*] $type:ty),*) => {$(
         impl<$($generics)*> sealed::Source<T> for $type {
-            fn source(&self, _: Private) -> Side<'_> {
-                Side::linear(HostView::new(&self[..]).window, Space::Host)
+            fn source(&self, _: Private) -> CopyRegion<'_> {
+                CopyRegion::linear(HostView::new(&self[..]).raw_view, Space::Host)
             }
         }
 
         impl<$($generics)*> sealed::Target<T> for $type {
-            fn target(&mut self, _: Private) -> Side<'_> {
-                Side::linear(HostViewMut::new(&mut self[..]).window, Space::Host)
+            fn target(&mut self, _: Private) -> CopyRegion<'_> {
+                CopyRegion::linear(HostViewMut::new(&mut self[..]).raw_view, Space::Host)
             }
         }
     )*};
@@ -73,8 +73,8 @@ host_memory!([T: Pod] [T], [T: Pod] Vec<T>, [T: Pod, const N: usize] [T; N]);
 macro_rules! readable {
     ([$($generics:tt)*] $type:ty) => {
         impl<$($generics)*> $crate::memory::copy::sealed::Source<T> for $type {
-            fn source(&self, _: $crate::util::Private) -> $crate::memory::copy::Side<'_> {
-                self.side()
+            fn source(&self, _: $crate::util::Private) -> $crate::memory::copy::CopyRegion<'_> {
+                self.copy_region()
             }
         }
 
@@ -82,12 +82,12 @@ macro_rules! readable {
             /// Copies to `target`, by the rules of [`CopySource`](crate::CopySource).
             #[doc(alias = "cuMemcpyDtoH", alias = "cuMemcpyDtoHAsync")]
             pub fn copy_to(&self, stream: &$crate::driver::Stream, target: &mut (impl $crate::memory::CopyTarget<T> + ?Sized)) -> $crate::error::Result<()> {
-                $crate::memory::copy::copy(stream, target.target($crate::util::PRIVATE), self.side())
+                $crate::memory::copy::copy(stream, target.target($crate::util::PRIVATE), self.copy_region())
             }
 
             /// Waits for the elements and returns them, row 0 first.
             pub fn to_vec(&self, stream: &$crate::driver::Stream) -> $crate::error::Result<Vec<T>> {
-                let mut elements = $crate::memory::copy::zeroed_vec(self.side().len())?;
+                let mut elements = $crate::memory::copy::zeroed_vec(self.copy_region().len())?;
                 self.copy_to(stream, &mut elements)?;
                 Ok(elements)
             }
@@ -99,8 +99,8 @@ macro_rules! readable {
 macro_rules! writable {
     ([$($generics:tt)*] $type:ty) => {
         impl<$($generics)*> $crate::memory::copy::sealed::Target<T> for $type {
-            fn target(&mut self, _: $crate::util::Private) -> $crate::memory::copy::Side<'_> {
-                self.side()
+            fn target(&mut self, _: $crate::util::Private) -> $crate::memory::copy::CopyRegion<'_> {
+                self.copy_region()
             }
         }
 
@@ -109,7 +109,7 @@ macro_rules! writable {
             #[doc(alias = "cuMemcpyHtoD", alias = "cuMemcpyDtoD", alias = "cuMemcpy2D", alias = "cuMemcpy3D")]
             #[doc(alias = "cuMemcpyHtoDAsync", alias = "cuMemcpyDtoDAsync", alias = "cuMemcpy3DAsync")]
             pub fn copy_from(&mut self, stream: &$crate::driver::Stream, source: impl $crate::memory::CopySource<T>) -> $crate::error::Result<()> {
-                $crate::memory::copy::copy(stream, self.side(), source.source($crate::util::PRIVATE))
+                $crate::memory::copy::copy(stream, self.copy_region(), source.source($crate::util::PRIVATE))
             }
         }
     };

@@ -1,16 +1,16 @@
 //! Turns a copy into driver calls.
 
-use super::{ArrayPlace, Side, Space};
+use super::{ArrayPlace, CopyRegion, Space};
 use crate::driver::Stream;
 use crate::error::Result;
 use crate::sys::{self, Blank, CUDA_MEMCPY3D, CUarray};
 use std::ptr::with_exposed_provenance_mut;
 
 /// The driver's copies take no larger pitch.
-const MOST_PITCH: usize = i32::MAX as usize;
+const MAX_PITCH: usize = i32::MAX as usize;
 
 /// Copies between two sides of one element type. `target` comes from an exclusive borrow.
-pub(crate) fn copy(stream: &Stream, target: Side<'_>, source: Side<'_>) -> Result<()> {
+pub(crate) fn copy(stream: &Stream, target: CopyRegion<'_>, source: CopyRegion<'_>) -> Result<()> {
     let (target, source) = target.match_with(source)?;
     if target.len() == 0 {
         return Ok(());
@@ -22,42 +22,42 @@ pub(crate) fn copy(stream: &Stream, target: Side<'_>, source: Side<'_>) -> Resul
         return super::flip::copy_flipped(
             stream,
             target,
-            Side {
+            CopyRegion {
                 flipped: false,
                 ..source
             },
         );
     }
-    let _current = stream.context().enter()?;
-    let borrows_host_slice = target.owner.is_none() || source.owner.is_none();
+    let _current = stream.context().make_current()?;
+    let borrows_host_slice = target.tracked.is_none() || source.tracked.is_none();
     if borrows_host_slice {
         stream.refuse_capture("copy to or from a host slice")?;
     }
-    let touches = [target.touch(true), source.touch(false)]
+    let memory_uses = [target.use_for(true), source.use_for(false)]
         .into_iter()
         .flatten();
-    stream.submit(touches, || {
+    stream.submit(memory_uses, || {
         // SAFETY: the sizes match. Owned memory is tracked by `submit`; a host slice is waited for
         // below.
         let queued = unsafe { enqueue(stream, &target, &source) };
         if borrows_host_slice {
-            queued.and(stream.finish())
+            queued.and(stream.wait_on_host())
         } else {
             queued
         }
     })
 }
 
-fn copy_on_host(target: &Side<'_>, source: &Side<'_>) -> Result<()> {
-    for touch in [target.touch(true), source.touch(false)]
+fn copy_on_host(target: &CopyRegion<'_>, source: &CopyRegion<'_>) -> Result<()> {
+    for memory_use in [target.use_for(true), source.use_for(false)]
         .into_iter()
         .flatten()
     {
-        touch.usage.wait_on_host(touch.writes)?;
+        memory_use.tracker.wait_on_host(memory_use.writes)?;
     }
     let [_, height, depth] = target.size;
     for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {
-        let row = |side: &Side<'_>, y| {
+        let row = |side: &CopyRegion<'_>, y| {
             with_exposed_provenance_mut::<u8>(side.address_of([0, y, z]) as usize)
         };
         let source_y = if source.flipped { height - 1 - y } else { y };
@@ -75,8 +75,12 @@ fn copy_on_host(target: &Side<'_>, source: &Side<'_>) -> Result<()> {
 /// # Safety
 /// The sides have one non-empty size, do not overlap, are not both on the host, and stay valid
 /// until the copy ends.
-pub(crate) unsafe fn enqueue(stream: &Stream, target: &Side<'_>, source: &Side<'_>) -> Result<()> {
-    let host = |side: &Side<'_>| with_exposed_provenance_mut(side.address as usize);
+pub(crate) unsafe fn enqueue(
+    stream: &Stream,
+    target: &CopyRegion<'_>,
+    source: &CopyRegion<'_>,
+) -> Result<()> {
+    let host = |side: &CopyRegion<'_>| with_exposed_provenance_mut(side.address as usize);
     if target.is_contiguous() && source.is_contiguous() {
         let (bytes, raw) = (target.len() * target.strides[0], stream.as_raw());
         // SAFETY: each side is one run of `bytes`, in the memory that the call expects.
@@ -93,11 +97,11 @@ pub(crate) unsafe fn enqueue(stream: &Stream, target: &Side<'_>, source: &Side<'
         };
     }
     let [width, height, depth] = target.size;
-    let layering = |side: &Side<'_>| side.array_place().map(|place| place.rows_are_layers);
+    let layering = |side: &CopyRegion<'_>| side.array_place().map(|place| place.rows_are_layers);
     let mixes_rows_and_layers = layering(target)
         .zip(layering(source))
         .is_some_and(|(to, from)| to != from);
-    if (mixes_rows_and_layers || target.strides[1].max(source.strides[1]) > MOST_PITCH)
+    if (mixes_rows_and_layers || target.strides[1].max(source.strides[1]) > MAX_PITCH)
         && height * depth > 1
     {
         return (0..depth)
@@ -156,7 +160,7 @@ struct End {
 }
 
 impl End {
-    fn new(side: &Side<'_>, rows_are_layers: bool) -> Self {
+    fn new(side: &CopyRegion<'_>, rows_are_layers: bool) -> Self {
         let Some(ArrayPlace {
             handle,
             origin: [x, y, z],

@@ -1,10 +1,10 @@
 //! What flips and array fills need beside their operands. Each stream keeps its own, made at first
 //! use.
 
-use super::{Side, Space};
+use super::{CopyRegion, Space};
 use crate::driver::{Function, Stream};
 use crate::error::Result;
-use crate::memory::{DeviceBuffer, PitchLayout, Window};
+use crate::memory::{DeviceBuffer, PitchLayout, RawView};
 use crate::util::lock;
 use std::sync::{Mutex, MutexGuard};
 
@@ -32,15 +32,17 @@ impl Scratch {
         stream: &Stream,
         size: [usize; 3],
         element_size: usize,
-    ) -> Result<Side<'_>> {
+    ) -> Result<CopyRegion<'_>> {
         let layout = PitchLayout::packed_bytes(size, element_size)?;
         let buffer = match self.0.take().filter(|buffer| buffer.len() >= layout.span()) {
             Some(buffer) => buffer,
             None => DeviceBuffer::unwritten(stream.context(), layout.span())?,
         };
-        let Window { address, owner, .. } = self.0.insert(buffer).window();
-        Ok(Side::linear(
-            Window::new(address, layout, owner),
+        let RawView {
+            address, tracked, ..
+        } = self.0.insert(buffer).raw_view();
+        Ok(CopyRegion::linear(
+            RawView::new(address, layout, tracked),
             Space::Device,
         ))
     }

@@ -6,7 +6,7 @@ use crate::driver::Stream;
 use crate::error::Result;
 use crate::graphics::kind::Image;
 use crate::graphics::{Access, GraphicsResource, Transport, map_all};
-use crate::memory::Owner;
+use crate::memory::Tracked;
 use crate::memory::copy::copy;
 use crate::opengl::buffer::GlBuffer;
 use crate::opengl::format::transfer_format;
@@ -28,7 +28,7 @@ struct CopyingRing {
 struct Slot {
     resources: Vec<GraphicsResource<()>>,
     memories: Vec<Arc<Memory>>,
-    owner: Arc<Owner>,
+    tracked: Arc<Tracked>,
 }
 
 pub(super) fn parts(interop: &GlInterop, items: &[Item], count: usize) -> Result<Parts<GlObject>> {
@@ -66,10 +66,10 @@ pub(super) fn parts(interop: &GlInterop, items: &[Item], count: usize) -> Result
     };
     let (mut cuda, mut objects) = (Vec::new(), Vec::new());
     for index in 0..count {
-        let owner = Arc::new(Owner::new(context));
+        let tracked = Arc::new(Tracked::new(context));
         let memories = items
             .iter()
-            .map(|&item| Memory::allocate(&ring.stream, item, &owner).map(Arc::new));
+            .map(|&item| Memory::allocate(&ring.stream, item, &tracked).map(Arc::new));
         let memories = memories.collect::<Result<Vec<_>>>()?;
         let names = items
             .iter()
@@ -82,12 +82,12 @@ pub(super) fn parts(interop: &GlInterop, items: &[Item], count: usize) -> Result
         ring.slots.push(Slot {
             resources: resources.collect::<Result<_>>()?,
             memories: memories.clone(),
-            owner: owner.clone(),
+            tracked: tracked.clone(),
         });
         ring.exchange(index, Access::WriteDiscard)?;
         cuda.push(CudaSlot {
             memories,
-            pacing: Pacing::Streams(owner),
+            pacing: Pacing::Streams(tracked),
         });
         objects.push(names);
     }
@@ -132,7 +132,7 @@ impl CopyingRing {
             Slot {
                 resources,
                 memories,
-                owner,
+                tracked,
             },
             stream,
         ) = (&mut self.slots[slot], &self.stream);
@@ -143,8 +143,16 @@ impl CopyingRing {
         let mut batch = map_all(stream, resources)?;
         for (member, memory) in batch.members().zip(memories.iter()) {
             match access {
-                Access::ReadOnly => copy(stream, memory.side(owner), member.side(false)?),
-                _ => copy(stream, member.side(true)?, memory.side(owner)),
+                Access::ReadOnly => copy(
+                    stream,
+                    memory.copy_region(tracked),
+                    member.copy_region(false)?,
+                ),
+                _ => copy(
+                    stream,
+                    member.copy_region(true)?,
+                    memory.copy_region(tracked),
+                ),
             }?;
         }
         batch.unmap()
@@ -153,7 +161,7 @@ impl CopyingRing {
 
 impl Renderer for CopyingRing {
     fn check(&self) -> Result<()> {
-        self.names.gate.enter().map(drop)
+        self.names.gate.admit().map(drop)
     }
 
     fn enter(&mut self, slot: usize, _: bool, reads: bool) -> Result<()> {

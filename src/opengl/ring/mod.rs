@@ -35,7 +35,7 @@ impl GlInterop {
     ring_methods!(GlObject);
 
     fn ring_parts(&self, items: &[Item], count: usize) -> Result<Parts<GlObject>> {
-        self.gate.enter()?;
+        self.gate.admit()?;
         #[cfg(feature = "vulkan")]
         let reason = match shared::exporter(self) {
             Ok(exporter) => return shared::parts(self, &exporter, items, count),

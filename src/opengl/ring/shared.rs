@@ -194,7 +194,7 @@ impl Slot {
 
 impl Renderer for SharedRing {
     fn check(&self) -> Result<()> {
-        self.names.gate.enter().map(drop)
+        self.names.gate.admit().map(drop)
     }
 
     fn enter(&mut self, slot: usize, must_wait: bool, reads: bool) -> Result<()> {

@@ -1,26 +1,26 @@
 //! The address arithmetic that all views share, free of element types and of mutability.
 
-use super::{Owner, PitchLayout, Region, element_count};
+use super::{PitchLayout, Region, Tracked, element_count};
 use crate::error::{Error, Result};
 use std::ops::{Bound, RangeBounds};
 
 /// A box of elements. Every method returns a window inside this one.
 #[derive(Clone, Copy)]
-pub(crate) struct Window<'a, const D: usize> {
+pub(crate) struct RawView<'a, const D: usize> {
     pub address: u64,
     pub layout: PitchLayout<D>,
     pub roi: Region<D>,
     /// None for ordinary host memory, which the GPU never uses after a call returns.
-    pub owner: Option<&'a Owner>,
+    pub tracked: Option<&'a Tracked>,
 }
 
-impl<'a, const D: usize> Window<'a, D> {
-    pub fn new(address: u64, layout: PitchLayout<D>, owner: Option<&'a Owner>) -> Self {
+impl<'a, const D: usize> RawView<'a, D> {
+    pub fn new(address: u64, layout: PitchLayout<D>, tracked: Option<&'a Tracked>) -> Self {
         Self {
             address,
             layout,
             roi: Region::whole(layout.size()),
-            owner,
+            tracked,
         }
     }
 
@@ -29,7 +29,7 @@ impl<'a, const D: usize> Window<'a, D> {
         Ok(Self { roi, ..self })
     }
 
-    pub fn sub_window(self, region: Region<D>) -> Result<Self> {
+    pub fn sub_view(self, region: Region<D>) -> Result<Self> {
         region.check_within(self.layout.size())?;
         Ok(self.narrowed(region))
     }
@@ -48,7 +48,7 @@ impl<'a, const D: usize> Window<'a, D> {
             address: self.address + offset as u64,
             layout: self.layout.shrunk_to(region.size()),
             roi: self.roi.seen_from(region),
-            owner: self.owner,
+            tracked: self.tracked,
         }
     }
 
@@ -84,7 +84,7 @@ impl<'a, const D: usize> Window<'a, D> {
         })
     }
 
-    pub fn reshape<T, const E: usize>(self, size: [usize; E]) -> Result<Window<'a, E>> {
+    pub fn reshape<T, const E: usize>(self, size: [usize; E]) -> Result<RawView<'a, E>> {
         let layout = PitchLayout::packed::<T>(size)?;
         if layout.len() != self.layout.len() {
             return Err(Error::SizeMismatch {
@@ -95,7 +95,7 @@ impl<'a, const D: usize> Window<'a, D> {
         self.with_layout::<T, E>(layout)
     }
 
-    pub fn with_layout<T, const E: usize>(self, layout: PitchLayout<E>) -> Result<Window<'a, E>> {
+    pub fn with_layout<T, const E: usize>(self, layout: PitchLayout<E>) -> Result<RawView<'a, E>> {
         if !self.layout.is_contiguous() {
             return Err(Error::invalid(
                 "the view has gaps between its rows, so its shape is fixed. Copy it to packed \
@@ -115,13 +115,13 @@ impl<'a, const D: usize> Window<'a, D> {
                 size: vec![self.layout.span()],
             });
         }
-        Ok(Window::new(self.address, layout, self.owner))
+        Ok(RawView::new(self.address, layout, self.tracked))
     }
 }
 
-impl<'a> Window<'a, 1> {
-    pub fn line<T>(address: u64, len: usize, owner: Option<&'a Owner>) -> Self {
-        Self::new(address, PitchLayout::line::<T>(len), owner)
+impl<'a> RawView<'a, 1> {
+    pub fn line<T>(address: u64, len: usize, tracked: Option<&'a Tracked>) -> Self {
+        Self::new(address, PitchLayout::line::<T>(len), tracked)
     }
 
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {

@@ -1,4 +1,4 @@
-use crate::driver::{Context, Object, Usage};
+use crate::driver::{Context, DriverObject, UseTracker};
 use crate::error::{Error, Result};
 use crate::sys::{
     self, Blank, CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC, CUarray, ResourceArray, output,
@@ -8,12 +8,12 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 /// Beyond this many, the descriptors are let go at the next exclusive borrow.
-const MOST_KEPT: usize = 64;
-const MOST_LENT: usize = 4096;
+const MAX_KEPT: usize = 64;
+const MAX_LENT: usize = 4096;
 
 /// What every view of one piece of memory shares.
-pub(crate) struct Owner {
-    pub usage: Usage,
+pub(crate) struct Tracked {
+    pub uses: UseTracker,
     /// Texture and surface objects. They are lent for a borrow of the memory, so only `&mut self`
     /// removes any.
     descriptors: Mutex<HashMap<Key, u64>>,
@@ -30,20 +30,20 @@ enum Key {
     },
 }
 
-impl Owner {
+impl Tracked {
     pub fn new(context: &Context) -> Self {
-        Self::with_usage(Usage::new(context))
+        Self::with_uses(UseTracker::new(context))
     }
 
-    pub fn with_usage(usage: Usage) -> Self {
+    pub fn with_uses(uses: UseTracker) -> Self {
         Self {
-            usage,
+            uses,
             descriptors: Mutex::default(),
         }
     }
 
     pub fn context(&self) -> &Context {
-        self.usage.context()
+        self.uses.context()
     }
 
     fn descriptor(&self, key: Key, create: impl FnOnce() -> Result<u64>) -> Result<u64> {
@@ -51,14 +51,14 @@ impl Owner {
         if let Some(&handle) = descriptors.get(&key) {
             return Ok(handle);
         }
-        if descriptors.len() >= MOST_LENT {
+        if descriptors.len() >= MAX_LENT {
             return Err(Error::invalid(format!(
-                "this memory has lent {MOST_LENT} different texture objects. Pass a changing \
+                "this memory has lent {MAX_LENT} different texture objects. Pass a changing \
                  setting to the kernel, not to the sampler; or call `view_mut` or `level_mut` now \
                  and then, which releases them"
             )));
         }
-        let _current = self.context().enter()?;
+        let _current = self.context().make_current()?;
         let handle = create()?;
         descriptors.insert(key, handle);
         Ok(handle)
@@ -75,7 +75,7 @@ impl Owner {
     ) -> Result<u64> {
         let ([x, y, z], [r, g, b, a]) =
             (sampler.addressMode, sampler.borderColor.map(f32::to_bits));
-        let [bias, least, most] = [
+        let [bias, min, max] = [
             sampler.mipmapLevelBias,
             sampler.minMipmapLevelClamp,
             sampler.maxMipmapLevelClamp,
@@ -91,7 +91,7 @@ impl Owner {
         let key = Key::Texture {
             resource: identity,
             sampler: [
-                x, y, z, r, g, b, a, bias, least, most, filter, flags, anisotropy, mips,
+                x, y, z, r, g, b, a, bias, min, max, filter, flags, anisotropy, mips,
             ],
         };
         self.descriptor(key, || {
@@ -120,7 +120,7 @@ impl Owner {
     }
 
     pub fn trim_descriptors(&mut self) {
-        self.retire_descriptors_beyond(MOST_KEPT);
+        self.retire_descriptors_beyond(MAX_KEPT);
     }
 
     pub fn retire_descriptors(&mut self) {
@@ -133,16 +133,16 @@ impl Owner {
             .get_mut()
             .unwrap_or_else(PoisonError::into_inner);
         if descriptors.len() > count {
-            self.usage
+            self.uses
                 .retire(descriptors.drain().map(|(key, handle)| match key {
-                    Key::Texture { .. } => Object::Texture(handle),
-                    Key::Surface { .. } => Object::Surface(handle),
+                    Key::Texture { .. } => DriverObject::Texture(handle),
+                    Key::Surface { .. } => DriverObject::Surface(handle),
                 }));
         }
     }
 }
 
-impl Drop for Owner {
+impl Drop for Tracked {
     fn drop(&mut self) {
         self.retire_descriptors();
     }

@@ -1,8 +1,8 @@
-use crate::driver::Touch;
+use crate::driver::MemoryUse;
 use crate::error::{Error, Result};
+use crate::memory::raw_view::RawView;
 use crate::memory::region::pad;
-use crate::memory::window::Window;
-use crate::memory::{Owner, PitchLayout};
+use crate::memory::{PitchLayout, Tracked};
 use crate::sys::{CUarray_st, Handle};
 
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ pub(crate) struct ArrayPlace {
 
 /// One side of a copy: a box of borrowed memory, with its type erased.
 #[derive(Clone, Copy)]
-pub struct Side<'a> {
+pub struct CopyRegion<'a> {
     pub(crate) space: Space,
     /// Of the box's first element, in linear memory.
     pub(crate) address: u64,
@@ -34,19 +34,19 @@ pub struct Side<'a> {
     /// In bytes: the element's size, the row pitch and the slice pitch.
     pub(crate) strides: [usize; 3],
     pub(crate) dimensions: usize,
-    pub(crate) owner: Option<&'a Owner>,
+    pub(crate) tracked: Option<&'a Tracked>,
     /// Whether a source is read last row first.
     pub(crate) flipped: bool,
 }
 
-impl<'a> Side<'a> {
-    pub(crate) fn linear<const D: usize>(window: Window<'a, D>, space: Space) -> Self {
-        let Window {
+impl<'a> CopyRegion<'a> {
+    pub(crate) fn linear<const D: usize>(raw_view: RawView<'a, D>, space: Space) -> Self {
+        let RawView {
             address,
             layout,
-            owner,
+            tracked,
             ..
-        } = window.cropped();
+        } = raw_view.cropped();
         let (size, mut strides) = (pad(layout.size(), 1), pad(layout.strides(), 0));
         for axis in D..3 {
             strides[axis] = strides[axis - 1] * size[axis - 1];
@@ -57,7 +57,7 @@ impl<'a> Side<'a> {
             size,
             strides,
             dimensions: D,
-            owner,
+            tracked,
             flipped: false,
         }
     }
@@ -118,8 +118,8 @@ impl<'a> Side<'a> {
         }
     }
 
-    pub(crate) fn touch(&self, writes: bool) -> Option<Touch<'a>> {
-        self.owner.map(|owner| owner.usage.touch(writes))
+    pub(crate) fn use_for(&self, writes: bool) -> Option<MemoryUse<'a>> {
+        self.tracked.map(|tracked| tracked.uses.use_for(writes))
     }
 
     /// A line of as many elements as `size` has, taken as packed rows.

@@ -9,12 +9,12 @@ use std::sync::{Arc, Mutex};
 
 /// An object's storage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub(crate) enum ObjectShape {
     Buffer { bytes: usize },
     Image(ImageInfo),
 }
 
-impl Shape {
+impl ObjectShape {
     pub fn bytes(&self) -> usize {
         match self {
             Self::Buffer { bytes } => *bytes,
@@ -35,9 +35,9 @@ pub(crate) type Label = Option<Box<dyn std::any::Any + Send + Sync>>;
 
 /// A renderer's object; `Display` names it. Its methods are called only inside its
 /// [`Gate`](super::Gate).
-pub(crate) trait Source: Send + std::fmt::Display {
+pub(crate) trait GraphicsObject: Send + std::fmt::Display {
     /// The storage as the graphics API knows it now. The driver's own answers go stale.
-    fn shape(&self) -> Result<Shape>;
+    fn shape(&self) -> Result<ObjectShape>;
 
     /// Does what the driver's unmap leaves undone.
     fn after_unmap(&self) {}

@@ -1,19 +1,19 @@
 //! Orders the uses of one piece of memory across streams.
 
-use super::lane::Lane;
-use super::release::Object;
+use super::backlog::DriverObject;
+use super::stream_state::StreamUse;
 use crate::driver::{Context, Stream};
 use crate::error::{Error, Result};
 use crate::util::lock;
 use std::sync::Mutex;
 
 /// Beyond this many readers, the next one waits for them all and takes their place.
-const MOST_LANES: usize = 16;
+const MAX_LANES: usize = 16;
 
 /// The streams that may still be working on one piece of memory.
 ///
 /// Methods that reach the driver expect the context to be current.
-pub(crate) struct Usage {
+pub(crate) struct UseTracker {
     // Declared first, as lanes must not outlive the context.
     users: Mutex<Vec<User>>,
     /// The stream of the library that owns the memory, if that is not this one.
@@ -22,7 +22,7 @@ pub(crate) struct Usage {
 }
 
 struct User {
-    lane: Lane,
+    lane: StreamUse,
     wrote: bool,
     /// Whether the lane already waits for every write on the others.
     up_to_date: bool,
@@ -30,8 +30,8 @@ struct User {
 
 /// One operation's use of one piece of memory.
 #[derive(Clone, Copy)]
-pub(crate) struct Touch<'a> {
-    pub usage: &'a Usage,
+pub(crate) struct MemoryUse<'a> {
+    pub tracker: &'a UseTracker,
     pub writes: bool,
 }
 
@@ -39,33 +39,37 @@ impl Stream {
     /// Queues `work` after the earlier uses that it conflicts with. The context must be current.
     pub(crate) fn submit<'a, R>(
         &self,
-        touches: impl IntoIterator<Item = Touch<'a>> + Clone,
+        memory_uses: impl IntoIterator<Item = MemoryUse<'a>> + Clone,
         work: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
         // A graph would use the memory at every replay, unseen and perhaps after its release.
-        if touches.clone().into_iter().next().is_some() {
+        if memory_uses.clone().into_iter().next().is_some() {
             self.refuse_capture("use a buffer, view or array (a graph must take bare addresses)")?;
         }
-        for touch in touches.clone() {
-            self.check_context(&touch.usage.context, "memory")?;
-            if let Some(home) = touch.usage.home_besides(self) {
+        for memory_use in memory_uses.clone() {
+            self.check_context(&memory_use.tracker.context, "memory")?;
+            if let Some(home) = memory_use.tracker.home_besides(self) {
                 home.refuse_capture("use another library's memory")?;
             }
-            touch.usage.order(self, touch.writes)?;
+            memory_use.tracker.order(self, memory_use.writes)?;
         }
         let mut result = work();
         // Another thread, working on a disjoint part, may have replaced our entry before the work
         // was queued.
-        for touch in touches {
-            note(&mut lock(&touch.usage.users), self, touch.writes)
-                .lane
-                .advance();
+        for memory_use in memory_uses {
+            note(
+                &mut lock(&memory_use.tracker.users),
+                self,
+                memory_use.writes,
+            )
+            .lane
+            .advance();
             // Not left to the end of the loan: a capture may have begun by then, and nothing can
             // wait for that stream.
-            if let Some(home) = touch.usage.home_besides(self) {
-                let ordered = Lane::here(self.queue())
+            if let Some(home) = memory_use.tracker.home_besides(self) {
+                let ordered = StreamUse::here(self.queue())
                     .order_before(home.queue())
-                    .or_else(|_| self.finish());
+                    .or_else(|_| self.wait_on_host());
                 result = result.and_then(|value| ordered.map(|()| value));
             }
         }
@@ -73,7 +77,7 @@ impl Stream {
     }
 }
 
-impl Usage {
+impl UseTracker {
     pub fn new(context: &Context) -> Self {
         Self {
             users: Mutex::default(),
@@ -100,9 +104,9 @@ impl Usage {
         &self.context
     }
 
-    pub fn touch(&self, writes: bool) -> Touch<'_> {
-        Touch {
-            usage: self,
+    pub fn use_for(&self, writes: bool) -> MemoryUse<'_> {
+        MemoryUse {
+            tracker: self,
             writes,
         }
     }
@@ -110,7 +114,7 @@ impl Usage {
     fn order(&self, stream: &Stream, writes: bool) -> Result<()> {
         let queue = stream.queue();
         let mut users = lock(&self.users);
-        let takes_over = writes || users.len() >= MOST_LANES;
+        let takes_over = writes || users.len() >= MAX_LANES;
         let up_to_date = users
             .iter()
             .any(|user| user.up_to_date && user.lane.is(queue));
@@ -132,7 +136,7 @@ impl Usage {
 
     /// Orders `stream` after every use so far, and later uses after `stream`. If that cannot be
     /// done on the GPU, it waits on the host: the memory is about to leave our hands.
-    pub fn gather(&self, stream: &Stream) -> Result<()> {
+    pub fn order_after_all_uses(&self, stream: &Stream) -> Result<()> {
         self.order(stream, true).or_else(|error| match error {
             Error::Capturing { .. } => Err(error),
             _ => self.context.synchronize().map_err(|_| error),
@@ -140,8 +144,8 @@ impl Usage {
     }
 
     /// Has texture and surface objects of this memory destroyed after the work that uses them.
-    pub fn retire(&self, objects: impl Iterator<Item = Object>) {
-        let current = self.context.enter();
+    pub fn retire(&self, objects: impl Iterator<Item = DriverObject>) {
+        let current = self.context.make_current();
         let users = lock(&self.users);
         self.context.0.retire_descriptors(
             objects,
@@ -157,7 +161,7 @@ impl Usage {
         let mut users = lock(&self.users);
         while let Some(index) = users.iter().position(|user| writes || user.wrote) {
             if !users[index].lane.has_ended() {
-                let _current = self.context.enter()?;
+                let _current = self.context.make_current()?;
                 users[index].lane.wait_on_host()?;
             }
             users.swap_remove(index);
@@ -172,7 +176,7 @@ fn note<'a>(users: &'a mut Vec<User>, stream: &Stream, writes: bool) -> &'a mut 
         .position(|user| user.lane.is(stream.queue()))
         .unwrap_or_else(|| {
             users.push(User {
-                lane: Lane::here(stream.queue()),
+                lane: StreamUse::here(stream.queue()),
                 wrote: false,
                 up_to_date: false,
             });

@@ -16,7 +16,7 @@ const LEGACY: CUstream = std::ptr::without_provenance_mut(sys::CU_STREAM_LEGACY)
 
 /// A stream handle and the events that stand for its work. Whoever holds one also keeps its context
 /// alive.
-pub(in crate::driver) struct Queue {
+pub(in crate::driver) struct StreamState {
     raw: Handle<CUstream_st>,
     /// False once the handle is invalid; `marker` then follows all of its work. Locked while the
     /// handle is in use.
@@ -35,7 +35,7 @@ pub(in crate::driver) struct Queue {
 /// What keeps a borrowed stream alive.
 pub(in crate::driver) type Lender = Box<dyn Any + Send + Sync>;
 
-impl Queue {
+impl StreamState {
     pub fn new(raw: CUstream) -> Self {
         let raw = Handle(if raw.is_null() { LEGACY } else { raw });
         Self {
@@ -157,16 +157,16 @@ impl Queue {
 
 /// One sequence of GPU work. The per-thread handle stands for a different one on each thread.
 #[derive(Clone)]
-pub(in crate::driver) struct Lane {
-    pub queue: Arc<Queue>,
+pub(in crate::driver) struct StreamUse {
+    pub queue: Arc<StreamState>,
     thread: Option<ThreadId>,
     /// The queue's count at the last use, or the largest value while that is not known.
     position: u64,
 }
 
-impl Lane {
+impl StreamUse {
     /// The lane that `queue` means on this thread.
-    pub fn here(queue: &Arc<Queue>) -> Self {
+    pub fn here(queue: &Arc<StreamState>) -> Self {
         Self {
             queue: queue.clone(),
             thread: queue.is_per_thread().then(|| std::thread::current().id()),
@@ -194,14 +194,14 @@ impl Lane {
     }
 
     /// Whether work sent to the live `queue` from this thread joins this lane.
-    pub fn is(&self, queue: &Arc<Queue>) -> bool {
+    pub fn is(&self, queue: &Arc<StreamState>) -> bool {
         let same = Arc::ptr_eq(&self.queue, queue)
             || (self.queue.raw() == queue.raw() && *self.queue.live());
         same && self.is_on_this_thread()
     }
 
     /// Makes later work on the live `queue` wait for this lane's work so far.
-    pub fn order_before(&self, queue: &Queue) -> Result<()> {
+    pub fn order_before(&self, queue: &StreamState) -> Result<()> {
         self.refuse_capture()?;
         // SAFETY: `self` keeps the event alive, and the caller the stream.
         self.queue.mark()?.map_or(Ok(()), |event| unsafe {

@@ -7,9 +7,9 @@
 //! Texture and surface objects are made anew for each mapping, and destroying them stalls nothing.
 //! They go in batches, each behind a fence, so that a render loop never has to wait for them.
 
-use super::lane::Queue;
+use super::stream_state::StreamState;
 use crate::driver::Context;
-use crate::driver::context::Shared;
+use crate::driver::context::ContextInner;
 use crate::error::{ErrorCode, Result, log_failure};
 use crate::sys::{
     self, CUarray_st, CUdeviceptr, CUmipmappedArray_st, CUmod_st, CUsurfObject, CUtexObject, Handle,
@@ -18,14 +18,14 @@ use crate::util::lock;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-const MOST_BYTES: usize = 256 << 20;
-const MOST_OBJECTS: usize = 1024;
+const MAX_BYTES: usize = 256 << 20;
+const MAX_OBJECTS: usize = 1024;
 const DESCRIPTOR_BATCH: usize = 64;
-const MOST_DESCRIPTORS: usize = 4096;
+const MAX_DESCRIPTORS: usize = 4096;
 
 /// Something that queued work may refer to.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Object {
+pub(crate) enum DriverObject {
     Memory(CUdeviceptr),
     PinnedMemory(Handle<c_void>),
     Module(Handle<CUmod_st>),
@@ -37,7 +37,7 @@ pub(crate) enum Object {
     Surface(CUsurfObject),
 }
 
-impl Object {
+impl DriverObject {
     /// # Safety
     /// The caller owns the object, no queued work uses it, and it is not used again.
     unsafe fn destroy(self) -> Result<()> {
@@ -58,10 +58,10 @@ impl Object {
     }
 }
 
-/// Owns an [`Object`], or nothing when its size is zero.
+/// Owns an [`DriverObject`], or nothing when its size is zero.
 #[derive(Debug)]
 pub(crate) struct Allocation {
-    object: Option<Object>,
+    object: Option<DriverObject>,
     bytes: usize,
     /// What the object lies in. It joins the backlog after the object, and so is released after it.
     parent: Option<Arc<Allocation>>,
@@ -86,9 +86,9 @@ impl Allocation {
     pub unsafe fn new<R>(
         context: &Context,
         bytes: usize,
-        mut create: impl FnMut() -> Result<(Object, R)>,
+        mut create: impl FnMut() -> Result<(DriverObject, R)>,
     ) -> Result<(Self, R)> {
-        let _current = context.enter()?;
+        let _current = context.make_current()?;
         context.0.release_if_idle();
         let (object, extra) = match create() {
             Err(error)
@@ -137,11 +137,11 @@ impl Drop for Allocation {
         let overfull = {
             let mut backlog = lock(&shared.backlog);
             // Judged before this object joins, so that one large buffer alone causes no stall.
-            let overfull = backlog.bytes > MOST_BYTES || backlog.objects.len() >= MOST_OBJECTS;
+            let overfull = backlog.bytes > MAX_BYTES || backlog.objects.len() >= MAX_OBJECTS;
             backlog.push(object, self.bytes);
             overfull
         };
-        let Ok(_current) = self.context.enter() else {
+        let Ok(_current) = self.context.make_current() else {
             return;
         };
         if overfull {
@@ -155,7 +155,7 @@ impl Drop for Allocation {
 /// Objects that were dropped, and that queued work may still use.
 #[derive(Default)]
 pub(in crate::driver) struct Backlog {
-    objects: Vec<Object>,
+    objects: Vec<DriverObject>,
     bytes: usize,
     open: Descriptors,
     fenced: Descriptors,
@@ -164,12 +164,12 @@ pub(in crate::driver) struct Backlog {
 /// Texture and surface objects, and the streams that may use them.
 #[derive(Default)]
 struct Descriptors {
-    objects: Vec<Object>,
-    queues: Vec<Arc<Queue>>,
+    objects: Vec<DriverObject>,
+    queues: Vec<Arc<StreamState>>,
 }
 
 impl Descriptors {
-    fn add_queue(&mut self, queue: &Arc<Queue>) {
+    fn add_queue(&mut self, queue: &Arc<StreamState>) {
         if !self.queues.iter().any(|known| Arc::ptr_eq(known, queue)) {
             self.queues.push(queue.clone());
         }
@@ -181,16 +181,16 @@ impl Backlog {
         self.objects.is_empty() && self.open.objects.is_empty() && self.fenced.objects.is_empty()
     }
 
-    fn push(&mut self, object: Object, bytes: usize) {
+    fn push(&mut self, object: DriverObject, bytes: usize) {
         self.objects.push(object);
         self.bytes = self.bytes.saturating_add(bytes);
     }
 }
 
 /// These expect the context to be current.
-impl Shared {
-    fn any_queue(&self, test: impl Fn(&Queue) -> bool) -> bool {
-        let queues: Vec<Arc<Queue>> = lock(&self.queues)
+impl ContextInner {
+    fn any_queue(&self, test: impl Fn(&StreamState) -> bool) -> bool {
+        let queues: Vec<Arc<StreamState>> = lock(&self.queues)
             .iter()
             .filter_map(|queue| queue.upgrade())
             .collect();
@@ -199,15 +199,15 @@ impl Shared {
 
     pub fn retire_descriptors<'a>(
         &self,
-        objects: impl Iterator<Item = Object>,
-        users: impl Iterator<Item = &'a Arc<Queue>>,
+        objects: impl Iterator<Item = DriverObject>,
+        users: impl Iterator<Item = &'a Arc<StreamState>>,
         context_is_current: bool,
     ) {
         let mut backlog = lock(&self.backlog);
         let open = &mut backlog.open;
         // In full at once, so that no later frame allocates.
         open.objects
-            .reserve(MOST_DESCRIPTORS.saturating_sub(open.objects.len()));
+            .reserve(MAX_DESCRIPTORS.saturating_sub(open.objects.len()));
         open.objects.extend(objects);
         users.for_each(|queue| open.add_queue(queue));
         if context_is_current && open.objects.len() >= DESCRIPTOR_BATCH {
@@ -215,7 +215,7 @@ impl Shared {
                 "release texture objects",
                 self.advance_descriptors(&mut backlog),
             );
-            if backlog.open.objects.len() >= MOST_DESCRIPTORS {
+            if backlog.open.objects.len() >= MAX_DESCRIPTORS {
                 drop(backlog);
                 self.release_unless_capturing();
             }
@@ -249,7 +249,7 @@ impl Shared {
 
     /// Releases the backlog if that would not have to wait.
     pub fn release_if_idle(&self) {
-        let is_busy = |queue: &Queue| {
+        let is_busy = |queue: &StreamState| {
             queue.is_capturing().unwrap_or(false)
                 || !queue
                     .is_idle()
@@ -298,8 +298,8 @@ impl Shared {
 /// Goes on after a failure, and returns the first.
 ///
 /// # Safety
-/// As for [`Object::destroy`].
-unsafe fn destroy_all(objects: impl Iterator<Item = Object>) -> Result<()> {
+/// As for [`DriverObject::destroy`].
+unsafe fn destroy_all(objects: impl Iterator<Item = DriverObject>) -> Result<()> {
     let mut result = Ok(());
     for object in objects {
         // SAFETY: the caller vouches for each object.
