@@ -90,7 +90,7 @@ pub use external::{
     ExternalImageDesc, ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle,
     SemaphoreHandle,
 };
-pub use format::{ChannelType, Texel, TexelFormat};
+pub use format::{ChannelType, Encoding, Texel, TexelFormat};
 pub use graphics::{
     Access, BatchMember, DeviceList, GraphicsResource, ImageInfo, MappedBatch, MappedResource,
     MappedSlice, ResourceSet, Transport, kind, map_all,
@@ -101,8 +101,8 @@ pub use memory::{
 };
 pub use opengl::{Attachment, GlInterop, GlObject, GlOptions, GlTarget, Staging};
 pub use ring::{
-    BufferSpec, Encoding, Frame, FrameConsumer, FrameProducer, FrameReceiver, FrameSender,
-    ImageSpec, SlotKind, SlotSpec,
+    BufferSpec, Frame, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, ImageSpec,
+    SlotKind, SlotSpec,
 };
 pub use sys::handles as raw;
 pub use texture::{

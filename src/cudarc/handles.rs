@@ -10,7 +10,7 @@ static MADE: Registry<Device, CudaContext> = Registry::new();
 impl Context {
     /// The same context as cudarc's, which it keeps alive.
     pub fn from_cudarc(context: &Arc<CudaContext>) -> Result<Self> {
-        crate::sys::initialise()?;
+        crate::driver::initialise()?;
         if context.is_primary() {
             return Device(context.cu_device()).primary_context();
         }

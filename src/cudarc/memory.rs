@@ -1,6 +1,6 @@
 //! Lends memory in either direction, for the length of a closure.
 
-use crate::driver::{MemoryUse, Stream};
+use crate::driver::{Intent, MemoryUse, Stream};
 use crate::error::{Result, log_failure};
 use crate::memory::{DeviceView, DeviceViewMut};
 use bytemuck::Pod;
@@ -47,7 +47,7 @@ impl<T: Pod> DeviceView<'_, T> {
         stream: &Arc<CudaStream>,
         body: impl FnOnce(CudaView<'_, T>) -> Result<R>,
     ) -> Result<R> {
-        let memory_use = self.tracked().uses.use_for(false);
+        let memory_use = self.tracked().uses.use_for(Intent::Read);
         // SAFETY: the view's memory stays borrowed, and `body` can only read it.
         unsafe {
             lend(stream, self.as_ptr(), self.len(), memory_use, |slice| {
@@ -88,7 +88,7 @@ impl<T: Pod> DeviceViewMut<'_, T> {
         stream: &Arc<CudaStream>,
         body: impl FnOnce(CudaViewMut<'_, T>) -> Result<R>,
     ) -> Result<R> {
-        let memory_use = self.tracked().uses.use_for(true);
+        let memory_use = self.tracked().uses.use_for(Intent::Write);
         // SAFETY: the view's memory stays borrowed, exclusively.
         unsafe {
             lend(stream, self.as_ptr(), self.len(), memory_use, |slice| {

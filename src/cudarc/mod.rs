@@ -11,6 +11,6 @@ use cudarc::driver::DriverError;
 
 impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {
-        Self::driver("a call by cudarc", ErrorCode::from_raw(error.0 as u32))
+        crate::sys::failure("a call by cudarc", ErrorCode::from_raw(error.0 as u32))
     }
 }

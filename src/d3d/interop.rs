@@ -5,7 +5,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::format::Texel;
 use crate::graphics::kind::Requirements;
 use crate::graphics::{Access, DeviceList, Gate, GraphicsResource, Registered, kind};
-use crate::sys::{self, output};
+use crate::sys::{self, d3d, output};
 use crate::texture::ImageUse;
 use crate::util::PRIVATE;
 use bytemuck::Pod;
@@ -83,7 +83,7 @@ impl<D: D3dDevice> D3dInterop<D> {
     }
 
     fn connect(device: &D, context: impl FnOnce(&[Device]) -> Result<Context>) -> Result<Self> {
-        sys::initialise()?;
+        crate::driver::initialise()?;
         Gate::adopt_orphans();
         let gate = lock::gate_of(device)?;
         let cuda = gate
@@ -100,7 +100,7 @@ impl<D: D3dDevice> D3dInterop<D> {
     /// device on one for which this succeeds.
     #[doc(alias = "cuD3D10GetDevice", alias = "cuD3D11GetDevice")]
     pub fn cuda_device(adapter: &IDXGIAdapter) -> Result<Device> {
-        sys::initialise()?;
+        crate::driver::initialise()?;
         // SAFETY: the pointer is to a live integer, and the adapter is alive.
         let device =
             output(|device| unsafe { (D::calls(PRIVATE).get_device)(device, adapter.as_raw()) });
@@ -215,14 +215,24 @@ impl<D: D3dDevice> D3dInterop<D> {
 
 fn cuda_devices<D: D3dDevice>(device: &D, list: DeviceList) -> Result<Vec<Device>> {
     let calls = D::calls(PRIVATE);
-    // SAFETY: `query` passes a live integer and an array with its capacity, and the device is
+    // Direct3D 10 has constants of its own, with the same values.
+    const {
+        assert!(d3d::CU_D3D10_DEVICE_LIST_ALL == d3d::CU_D3D11_DEVICE_LIST_ALL);
+        assert!(d3d::CU_D3D10_DEVICE_LIST_CURRENT_FRAME == d3d::CU_D3D11_DEVICE_LIST_CURRENT_FRAME);
+        assert!(d3d::CU_D3D10_DEVICE_LIST_NEXT_FRAME == d3d::CU_D3D11_DEVICE_LIST_NEXT_FRAME);
+    }
+    let list = match list {
+        DeviceList::All => d3d::CU_D3D11_DEVICE_LIST_ALL,
+        DeviceList::CurrentFrame => d3d::CU_D3D11_DEVICE_LIST_CURRENT_FRAME,
+        DeviceList::NextFrame => d3d::CU_D3D11_DEVICE_LIST_NEXT_FRAME,
+    };
+    // SAFETY: the arguments are a live integer and an array with its capacity, and the device is
     // alive.
-    let devices = list.query(
-        calls.get_devices_name,
-        |count, devices, capacity, list| unsafe {
-            (calls.get_devices)(count, devices, capacity, device.as_raw(), list)
-        },
-    );
+    let get_devices = |count, devices, capacity| unsafe {
+        (calls.get_devices)(count, devices, capacity, device.as_raw(), list)
+    };
+    let devices = sys::query::renderer_devices(calls.get_devices_name, get_devices);
+    let devices = devices.map(|devices| devices.into_iter().map(Device).collect());
     devices.map_err(|error| {
         // SAFETY: the call takes no pointer.
         let adapter = device

@@ -8,8 +8,6 @@ use crate::error::Error;
 use observations::Observations;
 use std::fmt;
 
-pub(crate) use observations::note_failure;
-
 /// Looks at the driver, the devices, the environment and the current GL context, if there is one.
 ///
 /// Errors from loading, connecting and registering quote the same findings.

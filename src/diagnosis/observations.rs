@@ -1,26 +1,12 @@
 //! The facts that a diagnosis rests on.
 
 use super::system::System;
-use crate::driver::Device;
+
 use crate::error::{Error, ErrorCode, Result};
-use crate::graphics::DeviceList;
-use crate::opengl::gl_devices;
 use crate::sys;
 use crate::sys::window_system::GlStrings;
+use crate::sys::{history, query};
 use std::fmt;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
-
-static KERNEL_FAULT: AtomicU32 = AtomicU32::new(0);
-static PTX_TOO_NEW: AtomicBool = AtomicBool::new(false);
-
-/// Remembers the failures that no later look at the system would reveal.
-pub(crate) fn note_failure(code: ErrorCode) {
-    if code.is_kernel_fault() {
-        KERNEL_FAULT.store(code.as_raw(), Relaxed);
-    }
-    PTX_TOO_NEW.fetch_or(code == ErrorCode::UNSUPPORTED_PTX_VERSION, Relaxed);
-}
 
 #[derive(Clone, Debug)]
 pub(super) struct Observations {
@@ -38,11 +24,12 @@ pub(super) struct Observations {
 
 impl Observations {
     pub fn gather() -> Self {
-        // Not through `initialise`, whose errors come back here to be explained.
-        // SAFETY: the flags must be zero, and are.
-        let started = unsafe { sys::cuInit(0) };
-        let devices =
-            started.and_then(|()| Device::enumerate()?.into_iter().map(Device::name).collect());
+        let devices = query::start_driver().and_then(|()| {
+            query::devices()?
+                .into_iter()
+                .map(query::device_name)
+                .collect()
+        });
         let gl = sys::refuse_forked_child()
             .ok()
             .and_then(|()| GlStrings::current());
@@ -52,15 +39,14 @@ impl Observations {
                 .driver_path
                 .clone()
                 .unwrap_or_else(|| sys::driver_name().display().to_string()),
-            version: crate::driver::raw_driver_version().ok(),
+            version: query::driver_version().ok(),
             sharing_error: (gl.is_some() && devices.is_ok())
-                .then(|| gl_devices(DeviceList::All).err())
+                .then(|| query::gl_devices(sys::CU_GL_DEVICE_LIST_ALL).err())
                 .flatten(),
             devices,
             gl,
-            kernel_fault: Some(ErrorCode::from_raw(KERNEL_FAULT.load(Relaxed)))
-                .filter(|code| code.is_kernel_fault()),
-            ptx_too_new: PTX_TOO_NEW.load(Relaxed),
+            kernel_fault: history::kernel_fault(),
+            ptx_too_new: history::ptx_was_too_new(),
             system,
         }
     }

@@ -68,7 +68,7 @@ impl Context {
                 "the context handle is null. Pass a live context, or use `Device::primary_context`",
             ));
         }
-        sys::initialise()?;
+        super::initialise()?;
         // SAFETY: the caller vouches for `raw`.
         let _current = unsafe { CurrentContext::push(raw)? };
         // SAFETY: the pointer is to a live integer.

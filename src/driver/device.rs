@@ -1,17 +1,17 @@
 use super::Context;
+use crate::diagnosis::explain;
 use crate::error::{Error, Result};
-use crate::sys::{self, CUdevice, output};
+use crate::sys::{self, CUdevice, output, query};
 
 /// The newest CUDA version that the installed driver supports, as major and minor.
 #[doc(alias = "cuDriverGetVersion")]
 pub fn driver_version() -> Result<(u32, u32)> {
-    raw_driver_version().map_err(crate::diagnosis::explain)
+    query::driver_version().map_err(explain)
 }
 
-pub(crate) fn raw_driver_version() -> Result<(u32, u32)> {
-    // SAFETY: the pointer is to a live integer.
-    let version = output(|version| unsafe { sys::cuDriverGetVersion(version) })? as u32;
-    Ok((version / 1000, version % 1000 / 10))
+/// Loads and starts the driver, and explains a failure. Repeating it is harmless.
+pub(crate) fn initialise() -> Result<()> {
+    query::start_driver().map_err(explain)
 }
 
 /// A GPU that CUDA can use.
@@ -23,18 +23,8 @@ impl Device {
     /// Every device that this process can see.
     #[doc(alias = "cuDeviceGetCount")]
     pub fn all() -> Result<Vec<Self>> {
-        sys::initialise()?;
-        Self::enumerate()
-    }
-
-    /// For when the driver has started.
-    pub(crate) fn enumerate() -> Result<Vec<Self>> {
-        // SAFETY: the pointer is to a live integer.
-        let count = output(|count| unsafe { sys::cuDeviceGetCount(count) })?;
-        // SAFETY: as above.
-        (0..count)
-            .map(|ordinal| output(|device| unsafe { sys::cuDeviceGet(device, ordinal) }).map(Self))
-            .collect()
+        initialise()?;
+        Ok(query::devices()?.into_iter().map(Self).collect())
     }
 
     /// The device at this position in [`Device::all`].
@@ -56,10 +46,7 @@ impl Device {
     /// The product name.
     #[doc(alias = "cuDeviceGetName")]
     pub fn name(self) -> Result<String> {
-        let mut name = [0u8; 256];
-        // SAFETY: the length is the buffer's.
-        unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.0)? };
-        Ok(super::module::text_before_nul(&name))
+        query::device_name(self.0)
     }
 
     /// The identifier by which Vulkan and GL know the same GPU.

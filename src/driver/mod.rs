@@ -21,9 +21,9 @@ pub use stream::Stream;
 
 pub(crate) use arguments::Argument;
 pub(crate) use arguments::sealed::Arg;
-pub(crate) use device::raw_driver_version;
+pub(crate) use device::initialise;
 pub(crate) use track::backlog::{Allocation, DriverObject};
-pub(crate) use track::uses::{MemoryUse, UseTracker};
+pub(crate) use track::uses::{Intent, MemoryUse, UseTracker};
 
 /// Reads the answer of a query call, where "not ready" is no failure.
 fn is_ready(query: crate::error::Result<()>) -> crate::error::Result<bool> {

@@ -1,5 +1,6 @@
 use super::{Allocation, Context, DriverObject};
 use crate::error::{Error, ErrorCode, Result};
+use crate::sys::query::text_before_nul;
 use crate::sys::{self, CUmod_st, CUmodule, Handle, output};
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
@@ -87,7 +88,7 @@ fn jit_error(mut code: ErrorCode, log: String) -> Error {
     // A driver may call newer PTX merely invalid, and give the cause only in its log.
     if code == ErrorCode::INVALID_PTX && log.contains("Unsupported .version") {
         code = ErrorCode::UNSUPPORTED_PTX_VERSION;
-        crate::diagnosis::note_failure(code);
+        sys::history::note_failure(code);
     }
     Error::Jit { code, log }
 }
@@ -129,8 +130,4 @@ pub(super) fn c_string(text: &str, what: &str) -> Result<CString> {
             error.nul_position()
         ))
     })
-}
-
-pub(super) fn text_before_nul(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into_owned()
 }

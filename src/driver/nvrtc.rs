@@ -1,9 +1,10 @@
 //! Compiles CUDA C at run time.
 
-use super::module::{c_string, text_before_nul};
+use super::module::c_string;
 use super::{Context, Module, driver_version};
 use crate::error::{Error, Result};
 use crate::sys::nvrtc::{self, Nvrtc, nvrtcProgram};
+use crate::sys::query::text_before_nul;
 use crate::util::report;
 use std::ffi::c_char;
 use std::ptr::{null, null_mut};

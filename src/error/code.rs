@@ -1,6 +1,11 @@
 //! The driver's result codes.
 
 use std::fmt;
+use std::sync::OnceLock;
+
+/// Asks the loaded driver for the name of a code. It is set from above, since loading can itself
+/// fail with an `Error`.
+static NAME_SOURCE: OnceLock<fn(u32) -> Option<&'static str>> = OnceLock::new();
 
 /// A `CUresult` other than success. Any number is valid, as newer drivers add codes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -72,7 +77,12 @@ impl ErrorCode {
         let known = Self::NAMED.iter().find(|(code, _)| *code == self);
         known
             .map(|(_, name)| *name)
-            .or_else(|| crate::sys::error_name(self.0))
+            .or_else(|| NAME_SOURCE.get()?(self.0))
+    }
+
+    /// Sets the function that names the codes which this crate does not know.
+    pub(crate) fn set_name_source(source: fn(u32) -> Option<&'static str>) {
+        NAME_SOURCE.get_or_init(|| source);
     }
 
     /// Whether a kernel has faulted. Every later call in its context fails with the same code.

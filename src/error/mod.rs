@@ -1,11 +1,12 @@
 //! The crate's one error type.
 
 mod code;
+mod unreturned;
 
 use crate::format::TexelFormat;
-use crate::util::report;
 pub use code::ErrorCode;
 use std::fmt;
+pub(crate) use unreturned::{log_drop, log_failure};
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -426,7 +427,6 @@ impl Error {
 
     #[cold]
     pub(crate) fn driver(call: &'static str, code: ErrorCode) -> Self {
-        crate::diagnosis::note_failure(code);
         Self::Driver {
             call,
             code,
@@ -476,13 +476,5 @@ struct Sentence<'a>(Option<&'a str>);
 impl fmt::Display for Sentence<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.map_or(Ok(()), |text| write!(f, ". {text}"))
-    }
-}
-
-/// Reports the failure of a clean-up that has no caller to return it to.
-pub(crate) fn log_failure(action: &str, result: Result<()>) {
-    match result {
-        Ok(()) | Err(Error::Forked) => {}
-        Err(error) => report!(error, "could not {action}: {error}"),
     }
 }

@@ -1,10 +1,10 @@
 //! Mapping several resources with one hand-over.
 
-use super::mapping::{self, ErasedResource, Members, log_drop};
+use super::mapping::{self, ErasedResource, Members};
 use super::sets::nested_sets;
 use super::{BatchMember, GraphicsResource};
 use crate::driver::Stream;
-use crate::error::Result;
+use crate::error::{Result, log_drop};
 use crate::util::{PRIVATE, Private};
 use std::marker::PhantomData;
 

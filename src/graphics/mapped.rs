@@ -1,6 +1,6 @@
 use super::Access;
-use super::mapping::{self, ErasedResource, log_drop};
-use crate::error::{Error, Result};
+use super::mapping::{self, ErasedResource};
+use crate::error::{Error, Result, log_drop};
 use crate::sys::CUgraphicsResource;
 use std::marker::PhantomData;
 

@@ -4,7 +4,7 @@
 use super::backing::{Backing, Contents};
 use super::{Access, Gate, Label, ObjectShape};
 use crate::driver::{Context, Stream};
-use crate::error::{Error, Result, log_failure};
+use crate::error::{Error, Result, log_drop, log_failure};
 use crate::memory::Tracked;
 use crate::sys::{self, CUgraphicsResource, CUgraphicsResource_st, Handle};
 use crate::util::{lock, report};
@@ -157,16 +157,6 @@ impl Drop for ErasedResource {
             ),
             closed => log_drop("unregister a resource", closed),
         }
-    }
-}
-
-/// A drop without the graphics context has been queued, which is no failure.
-pub(crate) fn log_drop(action: &str, result: Result<()>) {
-    match result {
-        Err(Error::NoGlContext | Error::WrongGlContext) => {
-            report!(debug, "will {action} once its GL context is current")
-        }
-        other => log_failure(action, other),
     }
 }
 

@@ -30,7 +30,7 @@ pub use resource::GraphicsResource;
 
 pub(crate) use backing::{Backing, Contents, ImagePart};
 pub(crate) use gate::{Gate, GraphicsApi};
-pub(crate) use mapping::{ErasedResource, log_drop};
+pub(crate) use mapping::ErasedResource;
 pub(crate) use object::{Claim, Claims, GraphicsObject, Label, ObjectShape};
 pub(crate) use registered::Registered;
 pub(crate) use staged::{Stageable, Staged};

@@ -1,6 +1,6 @@
 //! What each graphics API tells about one of its objects.
 
-use super::{Access, ImageInfo};
+use super::{Access, ImageInfo, ImagePart};
 use crate::error::{Error, Result};
 use crate::sys::CUgraphicsResource;
 use crate::util::lock;
@@ -38,6 +38,11 @@ pub(crate) type Label = Option<Box<dyn std::any::Any + Send + Sync>>;
 pub(crate) trait GraphicsObject: Send + std::fmt::Display {
     /// The storage as the graphics API knows it now. The driver's own answers go stale.
     fn shape(&self) -> Result<ObjectShape>;
+
+    /// Refuses a part of the image that the driver would map wrongly.
+    fn check_part(&self, _info: &ImageInfo, _part: ImagePart) -> Result<()> {
+        Ok(())
+    }
 
     /// Does what the driver's unmap leaves undone.
     fn after_unmap(&self) {}

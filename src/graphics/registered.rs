@@ -4,7 +4,7 @@ use super::backing::{Backing, Contents, ImagePart};
 use super::cube::AssembledCube;
 use super::kind::Requirements;
 use super::{Access, GraphicsObject, ObjectShape};
-use crate::driver::{Context, Stream};
+use crate::driver::{Context, Intent, Stream};
 use crate::error::{Error, ErrorCode, Result};
 use crate::memory::copy::ArrayHandle;
 use crate::memory::{Tracked, check_alignment};
@@ -62,7 +62,7 @@ impl Registered {
             Some(cube) => cube,
             None => AssembledCube::new(self.tracked.context(), registration.shape.image())?,
         };
-        let source = &self.source;
+        let source = &*self.source;
         Ok((self.cube.insert(cube), move |layer, level| {
             registration.array(ImagePart::Layer { layer, level }, source)
         }))
@@ -144,7 +144,7 @@ impl Backing for Registered {
             }
             _ => {}
         }
-        self.current().array(part, &self.source).map(Handle)
+        self.current().array(part, &*self.source).map(Handle)
     }
 
     fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray> {
@@ -165,7 +165,7 @@ impl Backing for Registered {
         };
         self.tracked.uses.order_after_all_uses(stream)?;
         let faces =
-            |layer, level| registration.array(ImagePart::Layer { layer, level }, &self.source);
+            |layer, level| registration.array(ImagePart::Layer { layer, level }, &*self.source);
         self.cube.as_mut().map_or(Ok(()), |cube| {
             cube.take_apart(&faces, stream, &self.tracked)
         })
@@ -208,7 +208,7 @@ impl Backing for Registered {
             return Ok(());
         };
         // Unregistering takes CUDA's addresses away, and promises no wait for the work on them.
-        let waited = match self.tracked.uses.wait_on_host(true) {
+        let waited = match self.tracked.uses.wait_on_host(Intent::Write) {
             Err(error @ Error::Capturing { .. }) => return Err(error),
             waited => waited.or_else(|error| self.tracked.context().synchronize().and(Err(error))),
         };
@@ -231,8 +231,9 @@ impl Registration {
         output(|chain| unsafe { sys::cuGraphicsResourceGetMappedMipmappedArray(chain, self.raw.0) })
     }
 
-    fn array(&self, part: ImagePart, object: impl std::fmt::Display) -> Result<CUarray> {
+    fn array(&self, part: ImagePart, object: &dyn GraphicsObject) -> Result<CUarray> {
         let info = self.shape.image();
+        object.check_part(info, part)?;
         let subresource = |layer: usize, level: usize| {
             // SAFETY: the resource is registered, and the pointer is to a live handle.
             output(|array| unsafe {
@@ -245,12 +246,7 @@ impl Registration {
             })
         };
         let array = match part {
-            ImagePart::Layer { layer, level } if info.base_level == 0 => subresource(layer, level),
-            // The driver answers with an array of the right size, over the wrong memory.
-            ImagePart::Layer { .. } => Err(Error::unsupported(format!(
-                "the driver cannot map the layers or faces of {object}, whose base level is not \
-                 0. Detach it, and set GL_TEXTURE_BASE_LEVEL to 0"
-            ))),
+            ImagePart::Layer { layer, level } => subresource(layer, level),
             ImagePart::Level(level) if info.kind() == ArrayKind::Plain && info.base_level == 0 => {
                 subresource(0, level)
             }

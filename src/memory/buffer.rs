@@ -1,7 +1,7 @@
 use super::copy::{CopyRegion, Space, readable, writable};
 use super::raw_view::RawView;
 use super::{DeviceView, DeviceViewMut, Tracked, byte_count, check_alignment};
-use crate::driver::{Allocation, Arg, Argument, Context, DriverObject, Stream};
+use crate::driver::{Allocation, Arg, Argument, Context, DriverObject, Intent, Stream};
 use crate::error::Result;
 use crate::sys::{self, CUdeviceptr, output};
 use crate::util::Private;
@@ -148,13 +148,13 @@ writable!([T: Pod] DeviceBuffer<T>);
 
 impl<T> Arg for &DeviceBuffer<T> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.address, self.tracked.uses.use_for(false))
+        Argument::memory(&self.address, self.tracked.uses.use_for(Intent::Read))
     }
 }
 
 impl<T> Arg for &mut DeviceBuffer<T> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.address, self.tracked.uses.use_for(true))
+        Argument::memory(&self.address, self.tracked.uses.use_for(Intent::Write))
     }
 }
 

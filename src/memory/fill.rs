@@ -1,7 +1,7 @@
 //! Fills device memory with an element of any size.
 
 use super::copy::{CopyRegion, Workspace, copy, enqueue};
-use crate::driver::Stream;
+use crate::driver::{Intent, Stream};
 use crate::error::Result;
 use crate::sys;
 
@@ -16,7 +16,7 @@ pub(crate) fn fill(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> 
     if target.array_place().is_some() {
         return fill_array(stream, target, element);
     }
-    stream.submit(target.use_for(true), || {
+    stream.submit(target.use_for(Intent::Write), || {
         let mut done = seed(stream, target, element)?;
         // The driver sets patterns of at most four bytes, so the filled part is doubled along each
         // axis in turn.

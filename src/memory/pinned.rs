@@ -1,7 +1,7 @@
 use super::copy::{CopyRegion, Space, readable, writable};
 use super::raw_view::RawView;
 use super::{HostView, HostViewMut, Tracked, byte_count, check_alignment};
-use crate::driver::{Allocation, Context, DriverObject, Stream};
+use crate::driver::{Allocation, Context, DriverObject, Intent, Stream};
 use crate::error::Result;
 use crate::sys::{self, Handle, output};
 use bytemuck::Pod;
@@ -86,7 +86,7 @@ impl<T: Pod> PinnedBuffer<T> {
 
     /// Waits for the copies into it, and lends its elements.
     pub fn as_slice(&self) -> Result<&[T]> {
-        self.tracked.uses.wait_on_host(false)?;
+        self.tracked.uses.wait_on_host(Intent::Read)?;
         // SAFETY: the elements are initialised, earlier writes have ended, and a new one needs
         // `&mut self`.
         Ok(unsafe {
@@ -96,7 +96,7 @@ impl<T: Pod> PinnedBuffer<T> {
 
     /// Waits for the copies into and out of it, and lends its elements.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        self.tracked.uses.wait_on_host(true)?;
+        self.tracked.uses.wait_on_host(Intent::Write)?;
         // SAFETY: the elements are initialised, earlier copies have ended, and `self` is borrowed
         // exclusively.
         Ok(unsafe {

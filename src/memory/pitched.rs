@@ -1,6 +1,6 @@
 use super::copy::{CopyRegion, Space, readable, writable};
 use super::{DeviceBuffer, DeviceView, DeviceViewMut, PitchLayout, RawView, byte_count};
-use crate::driver::{Arg, Argument, Context, Stream};
+use crate::driver::{Arg, Argument, Context, Intent, Stream};
 use crate::error::Result;
 use crate::sys::{self, CUdeviceptr};
 use crate::util::Private;
@@ -122,7 +122,7 @@ impl<T, const D: usize> Arg for &PitchedBuffer<T, D> {
     fn argument(&self, _: Private) -> Argument<'_> {
         Argument::memory(
             &self.address,
-            self.bytes.view().tracked().uses.use_for(false),
+            self.bytes.view().tracked().uses.use_for(Intent::Read),
         )
     }
 }
@@ -131,7 +131,7 @@ impl<T, const D: usize> Arg for &mut PitchedBuffer<T, D> {
     fn argument(&self, _: Private) -> Argument<'_> {
         Argument::memory(
             &self.address,
-            self.bytes.view().tracked().uses.use_for(true),
+            self.bytes.view().tracked().uses.use_for(Intent::Write),
         )
     }
 }

@@ -3,7 +3,7 @@
 use super::copy::{CopyRegion, Space, readable, writable};
 use super::raw_view::RawView;
 use super::{PitchLayout, Region, Tracked};
-use crate::driver::{Arg, Argument, Stream};
+use crate::driver::{Arg, Argument, Intent, Stream};
 use crate::error::Result;
 use crate::sys::CUdeviceptr;
 use crate::util::Private;
@@ -184,7 +184,7 @@ impl<'a, T: Pod> HostViewMut<'a, T> {
 }
 
 macro_rules! device_view {
-    ($name:ident, writes: $writes:literal) => {
+    ($name:ident, $intent:expr) => {
         impl<'a, T: Pod, const D: usize> $name<'a, T, D> {
             /// The address of the first element, whatever the region of interest. Uses of it are
             /// not ordered for you.
@@ -201,13 +201,13 @@ macro_rules! device_view {
 
         impl<T: Pod, const D: usize> Arg for $name<'_, T, D> {
             fn argument(&self, _: Private) -> Argument<'_> {
-                Argument::memory(&self.raw_view.address, self.tracked().uses.use_for($writes))
+                Argument::memory(&self.raw_view.address, self.tracked().uses.use_for($intent))
             }
         }
     };
 }
-device_view!(DeviceView, writes: false);
-device_view!(DeviceViewMut, writes: true);
+device_view!(DeviceView, Intent::Read);
+device_view!(DeviceViewMut, Intent::Write);
 
 impl<T: Pod, const D: usize> Arg for &mut DeviceViewMut<'_, T, D> {
     fn argument(&self, private: Private) -> Argument<'_> {

@@ -3,8 +3,7 @@
 use super::handover::{Acquisition, Members};
 use super::registration::Registration;
 use super::{AcquiredMember, ClKind, ClResource};
-use crate::error::Result;
-use crate::graphics::log_drop;
+use crate::error::{Result, log_drop};
 use crate::graphics::sets::nested_sets;
 use crate::util::{PRIVATE, Private};
 use opencl3::command_queue::CommandQueue;

@@ -1,16 +1,15 @@
 //! An OpenCL context that shares with a GL context.
 
 use super::platforms::Platform;
-use crate::error::{Error, Result};
-use crate::graphics::{Claim, Claims, Gate, log_drop};
+use crate::error::{Error, Result, log_drop};
+use crate::graphics::{Claim, Claims, Gate};
 use crate::opengl::GlTarget;
 use crate::opengl::context::{CurrentGl, GlContext};
 use crate::opengl::storage::ImageName;
-use crate::util::Registry;
+use crate::util::{Registry, contain_panic};
 use opencl3::context::Context;
 use opencl3::device::Device;
 use std::mem::ManuallyDrop;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 pub(super) struct Connection {
@@ -87,12 +86,12 @@ impl Drop for Connection {
         // A job that is discarded, because the GL context is gone, must make no OpenCL call.
         let released = self.gate.run_or_defer(move || {
             // opencl3's drop panics where the release fails.
-            catch_unwind(AssertUnwindSafe(|| drop(ManuallyDrop::into_inner(context)))).map_err(
-                |_| Error::Graphics {
+            contain_panic(|| drop(ManuallyDrop::into_inner(context))).ok_or_else(|| {
+                Error::Graphics {
                     call: "clReleaseContext",
                     reason: "the driver refused it".into(),
-                },
-            )
+                }
+            })
         });
         log_drop("release an OpenCL context", released);
     }

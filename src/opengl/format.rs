@@ -2,8 +2,7 @@
 
 use super::gl;
 use crate::error::{Error, Result};
-use crate::format::{ChannelType, TexelFormat};
-use crate::ring::Encoding;
+use crate::format::{ChannelType, PixelFormat, TexelFormat};
 
 /// An internal format that CUDA can use.
 #[derive(Clone, Copy, Debug)]
@@ -84,17 +83,43 @@ impl GlFormat {
             })
     }
 
-    /// The encoding is one that an `ImageSpec` allows.
-    pub fn of(texel: TexelFormat, encoding: Option<Encoding>) -> Self {
-        let fits = |format: &&Self| {
-            (format.channel, format.channels) == (texel.channel(), texel.channels())
-                && format.is_integer == (encoding == Some(Encoding::Integer))
-                && (format.constant == gl::SRGB8_ALPHA8) == (encoding == Some(Encoding::Srgb))
+    /// The sized internal format for an image that the crate makes.
+    pub fn of(format: PixelFormat) -> Self {
+        let constant = match format {
+            PixelFormat::R8Unorm => gl::R8,
+            PixelFormat::Rg8Unorm => gl::RG8,
+            PixelFormat::Rgba8Unorm => gl::RGBA8,
+            PixelFormat::Rgba8Srgb => gl::SRGB8_ALPHA8,
+            PixelFormat::R8Uint => gl::R8UI,
+            PixelFormat::Rg8Uint => gl::RG8UI,
+            PixelFormat::Rgba8Uint => gl::RGBA8UI,
+            PixelFormat::R8Sint => gl::R8I,
+            PixelFormat::Rg8Sint => gl::RG8I,
+            PixelFormat::Rgba8Sint => gl::RGBA8I,
+            PixelFormat::R16Unorm => gl::R16,
+            PixelFormat::Rg16Unorm => gl::RG16,
+            PixelFormat::Rgba16Unorm => gl::RGBA16,
+            PixelFormat::R16Uint => gl::R16UI,
+            PixelFormat::Rg16Uint => gl::RG16UI,
+            PixelFormat::Rgba16Uint => gl::RGBA16UI,
+            PixelFormat::R16Sint => gl::R16I,
+            PixelFormat::Rg16Sint => gl::RG16I,
+            PixelFormat::Rgba16Sint => gl::RGBA16I,
+            PixelFormat::R16Float => gl::R16F,
+            PixelFormat::Rg16Float => gl::RG16F,
+            PixelFormat::Rgba16Float => gl::RGBA16F,
+            PixelFormat::R32Uint => gl::R32UI,
+            PixelFormat::Rg32Uint => gl::RG32UI,
+            PixelFormat::Rgba32Uint => gl::RGBA32UI,
+            PixelFormat::R32Sint => gl::R32I,
+            PixelFormat::Rg32Sint => gl::RG32I,
+            PixelFormat::Rgba32Sint => gl::RGBA32I,
+            PixelFormat::R32Float => gl::R32F,
+            PixelFormat::Rg32Float => gl::RG32F,
+            PixelFormat::Rgba32Float => gl::RGBA32F,
         };
-        *USABLE
-            .iter()
-            .find(fits)
-            .expect("GL has a sized format for each texel and encoding")
+        let found = USABLE.iter().find(|usable| usable.constant == constant);
+        *found.expect("CUDA can use every pixel format")
     }
 
     pub fn texel(self) -> TexelFormat {
@@ -133,4 +158,25 @@ pub(super) fn transfer_format(texel: TexelFormat, is_integer: bool) -> (u32, u32
         ChannelType::F32 => gl::FLOAT,
     };
     (layouts[texel.channels() - 1], scalar)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_pixel_format_has_a_gl_format_with_its_layout_and_encoding() {
+        for (texel, _, format) in PixelFormat::all() {
+            let name = format!("{format:?}");
+            let gl_format = GlFormat::of(format);
+            assert_eq!(gl_format.texel(), texel, "{name}");
+            assert_eq!(gl_format.channels, texel.channels(), "{name}");
+            assert_eq!(gl_format.is_integer, name.ends_with("int"), "{name}");
+            assert_eq!(
+                gl_format.name.contains("SRGB"),
+                name.ends_with("Srgb"),
+                "{name}"
+            );
+        }
+    }
 }

@@ -7,7 +7,7 @@ use super::state::{Bound, ErrorScope};
 use super::storage::{ImageName, Storage};
 use crate::error::{Error, Result};
 use crate::format::TexelFormat;
-use crate::graphics::{Claim, GraphicsObject, ImageInfo, ObjectShape};
+use crate::graphics::{Claim, GraphicsObject, ImageInfo, ImagePart, ObjectShape};
 use crate::sys::{self, CUgraphicsResource, output};
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use once_cell::sync::OnceCell;
@@ -222,6 +222,18 @@ impl GraphicsObject for GlImage {
         }
         .storage(gl, &self.context)?;
         self.info(storage).map(ObjectShape::Image)
+    }
+
+    fn check_part(&self, info: &ImageInfo, part: ImagePart) -> Result<()> {
+        // With another base level, the driver gives an array of the right size over the wrong
+        // memory.
+        if matches!(part, ImagePart::Layer { .. }) && info.base_level != 0 {
+            return Err(Error::unsupported(format!(
+                "the driver cannot map the layers or faces of {self}, whose base level is not 0. \
+                 Detach it, and set GL_TEXTURE_BASE_LEVEL to 0"
+            )));
+        }
+        Ok(())
     }
 
     fn register(&self, access: crate::graphics::Access) -> Result<CUgraphicsResource> {

@@ -69,7 +69,7 @@ impl GlInterop {
         loader: impl FnMut(&CStr) -> *const c_void,
         options: GlOptions,
     ) -> Result<Self> {
-        sys::initialise()?;
+        crate::driver::initialise()?;
         // SAFETY: the caller vouches for the loader.
         let (context, gate) = unsafe { GlContext::connect(loader)? };
         gate.admit()?;
@@ -227,15 +227,17 @@ impl<T> GraphicsResource<kind::Image<T>> {
     }
 }
 
-/// At least one.
-pub(crate) fn gl_devices(list: DeviceList) -> Result<Vec<Device>> {
-    // SAFETY: `query` passes a live integer, and an array with its capacity.
-    list.query(
-        "cuGLGetDevices_v2",
-        |count, devices, capacity, list| unsafe {
-            sys::cuGLGetDevices_v2(count, devices, capacity, list)
-        },
-    )
+/// The CUDA devices that run the current GL context. There is at least one, or it fails.
+fn gl_devices(list: DeviceList) -> Result<Vec<Device>> {
+    let list = match list {
+        DeviceList::All => sys::CU_GL_DEVICE_LIST_ALL,
+        DeviceList::CurrentFrame => sys::CU_GL_DEVICE_LIST_CURRENT_FRAME,
+        DeviceList::NextFrame => sys::CU_GL_DEVICE_LIST_NEXT_FRAME,
+    };
+    Ok(sys::query::gl_devices(list)?
+        .into_iter()
+        .map(Device)
+        .collect())
 }
 
 impl std::fmt::Debug for GlInterop {

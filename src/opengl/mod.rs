@@ -20,8 +20,6 @@ pub use interop::GlInterop;
 pub use options::{GlOptions, Staging};
 pub use ring::GlObject;
 
-pub(crate) use interop::gl_devices;
-
 #[allow(
     warnings,
     unsafe_op_in_unsafe_fn,

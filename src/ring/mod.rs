@@ -12,7 +12,7 @@ mod spec;
 
 pub use cuda_end::{FrameProducer, FrameReceiver};
 pub use renderer_end::{Frame, FrameConsumer, FrameSender};
-pub use spec::{BufferSpec, Encoding, ImageSpec, SlotKind, SlotSpec};
+pub use spec::{BufferSpec, ImageSpec, SlotKind, SlotSpec};
 
 pub(crate) use renderer_end::Renderer;
 pub(crate) use slot::{CudaSlot, Memory, Pacing};

@@ -2,8 +2,7 @@
 
 use super::end_methods;
 use super::exchange::{Port, Ticket};
-use crate::error::{Error, Result};
-use crate::graphics::log_drop;
+use crate::error::{Error, Result, log_drop};
 use std::marker::PhantomData;
 
 /// A graphics API's part in a hand-over.

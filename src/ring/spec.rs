@@ -2,7 +2,7 @@
 
 use crate::driver::Stream;
 use crate::error::{Error, Result};
-use crate::format::{ChannelType, Texel};
+use crate::format::{Encoding, PixelFormat, Texel};
 use crate::graphics::{
     ErasedResource, GraphicsResource, MappedBatch, MappedResource, ResourceSet, kind, map_all,
 };
@@ -27,19 +27,6 @@ impl<T: Pod> BufferSpec<T> {
             element: PhantomData,
         }
     }
-}
-
-/// How a renderer reads the 8-bit or 16-bit integers of an image. CUDA sees the same bits with
-/// each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Encoding {
-    /// As floats from 0 to 1. The default for `u8` and `u16`.
-    Normalized,
-    /// As integers. The default for the other integer types.
-    Integer,
-    /// As sRGB colours. For `[u8; 4]` only.
-    Srgb,
 }
 
 /// A 2D image in each slot of a ring. Kernels may use it as a texture and as a surface.
@@ -79,10 +66,9 @@ pub(crate) enum ItemKind {
     Buffer {
         bytes: usize,
     },
-    /// Floats have no encoding.
     Image {
         shape: ArrayShape,
-        encoding: Option<Encoding>,
+        format: PixelFormat,
     },
 }
 
@@ -173,24 +159,17 @@ impl<T: Texel> SlotSpec for ImageSpec<T> {
     type Kind = kind::Image<T>;
 
     fn list(&self, _: Private, items: &mut Vec<Item>) -> Result<()> {
-        use ChannelType::*;
-        use Encoding::*;
         refuse_empty(self.size.contains(&0))?;
-        let encoding = match (T::FORMAT.channel(), self.encoding) {
-            (F16 | F32, None) => None,
-            (U8 | U16, None | Some(Normalized)) => Some(Normalized),
-            (U8 | U16 | U32 | I8 | I16 | I32, None | Some(Integer)) => Some(Integer),
-            (U8, Some(Srgb)) if T::FORMAT.channels() == 4 => Some(Srgb),
-            (_, Some(encoding)) => {
-                return Err(Error::invalid(format!(
-                    "an image of `{}` cannot be {encoding:?}. Leave the encoding out, or change \
-                     the type",
-                    T::FORMAT
-                )));
-            }
+        let Some(format) = PixelFormat::new(T::FORMAT, self.encoding) else {
+            let encoding = self.encoding.expect("every texel has a default encoding");
+            return Err(Error::invalid(format!(
+                "an image of `{}` cannot be {encoding:?}. Leave the encoding out, or change the \
+                 type",
+                T::FORMAT
+            )));
         };
         let shape = ArrayShape::new(self.size, ArrayKind::Plain, T::FORMAT, ImageUse::SURFACE);
-        items.push(Item(ItemKind::Image { shape, encoding }));
+        items.push(Item(ItemKind::Image { shape, format }));
         Ok(())
     }
 

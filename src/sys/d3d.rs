@@ -3,7 +3,7 @@
 #![allow(dead_code, reason = "each feature calls its own half")]
 
 use super::*;
-use crate::graphics::DeviceList;
+
 use std::ffi::c_void;
 
 type IDXGIAdapter = c_void;
@@ -13,12 +13,12 @@ type ID3D11Device = c_void;
 type ID3D11Resource = c_void;
 
 c_constants! {
-    CU_D3D10_DEVICE_LIST_ALL: u32 = DeviceList::All.as_raw();
-    CU_D3D10_DEVICE_LIST_CURRENT_FRAME: u32 = DeviceList::CurrentFrame.as_raw();
-    CU_D3D10_DEVICE_LIST_NEXT_FRAME: u32 = DeviceList::NextFrame.as_raw();
-    CU_D3D11_DEVICE_LIST_ALL: u32 = DeviceList::All.as_raw();
-    CU_D3D11_DEVICE_LIST_CURRENT_FRAME: u32 = DeviceList::CurrentFrame.as_raw();
-    CU_D3D11_DEVICE_LIST_NEXT_FRAME: u32 = DeviceList::NextFrame.as_raw();
+    CU_D3D10_DEVICE_LIST_ALL: u32 = 1;
+    CU_D3D10_DEVICE_LIST_CURRENT_FRAME: u32 = 2;
+    CU_D3D10_DEVICE_LIST_NEXT_FRAME: u32 = 3;
+    CU_D3D11_DEVICE_LIST_ALL: u32 = 1;
+    CU_D3D11_DEVICE_LIST_CURRENT_FRAME: u32 = 2;
+    CU_D3D11_DEVICE_LIST_NEXT_FRAME: u32 = 3;
 }
 
 c_functions! {

@@ -53,6 +53,7 @@ pub(super) fn driver() -> Result<&'static Driver> {
         })?;
         report!(debug, "loaded the CUDA driver from {}", name.display());
         watch_for_fork();
+        ErrorCode::set_name_source(error_name);
         Ok(Driver(library))
     })
 }
@@ -62,22 +63,23 @@ pub(crate) fn load_failure(error: &libloading::Error) -> String {
     std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
 }
 
-/// Loads and starts the driver. Repeating it is harmless.
-pub(crate) fn initialise() -> Result<()> {
-    // SAFETY: the flags must be zero, and are.
-    unsafe { super::cuInit(0) }.map_err(crate::diagnosis::explain)
-}
-
 pub(super) fn check(call: &'static str, code: c_uint) -> Result<()> {
     report!(trace, target: "cuda_interop::driver_call", "{call} -> {code}");
     match code {
         0 => Ok(()),
-        _ => Err(Error::driver(call, ErrorCode::from_raw(code))),
+        _ => Err(failure(call, ErrorCode::from_raw(code))),
     }
 }
 
+/// The error for a driver call that has failed. It also notes the code for a later diagnosis.
+#[cold]
+pub(crate) fn failure(call: &'static str, code: ErrorCode) -> Error {
+    super::history::note_failure(code);
+    Error::driver(call, code)
+}
+
 /// The driver's name for a code, if it has one.
-pub(crate) fn error_name(code: c_uint) -> Option<&'static str> {
+fn error_name(code: c_uint) -> Option<&'static str> {
     type GetErrorName = unsafe extern "system" fn(c_uint, *mut *const c_char) -> c_uint;
     let driver = DRIVER.get().filter(|_| !FORKED.load(Ordering::Relaxed))?;
     let mut name = std::ptr::null();

@@ -14,16 +14,18 @@ mod functions;
 pub mod handles;
 #[cfg(test)]
 mod header_check;
+pub(crate) mod history;
 mod library;
 #[cfg(feature = "nvrtc")]
 pub(crate) mod nvrtc;
+pub(crate) mod query;
 mod structs;
 pub(crate) mod window_system;
 
 pub(crate) use constants::*;
 pub(crate) use functions::*;
 pub(crate) use handles::*;
-pub(crate) use library::{driver_name, error_name, initialise, refuse_forked_child};
+pub(crate) use library::{driver_name, failure, refuse_forked_child};
 pub(crate) use structs::*;
 
 /// A driver handle that may cross threads.

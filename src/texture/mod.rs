@@ -1,6 +1,7 @@
 //! Arrays, and the texture and surface objects through which kernels reach them.
 
 mod array;
+mod array_format;
 mod limits;
 mod mipmapped;
 mod resource_desc;
@@ -15,7 +16,6 @@ pub use sampler::{AddressMode, Filter, Sampler};
 pub use shape::{ArrayKind, ImageUse};
 pub use view::{ArrayView, ArrayViewMut};
 
-#[cfg(feature = "vulkan")]
 pub(crate) use limits::check_array;
 pub(crate) use mipmapped::{Levels, MipChain, check_index};
 pub(crate) use shape::ArrayShape;

@@ -1,7 +1,7 @@
 //! What a texture object reads, and the handles that kernels receive.
 
 use super::{ArrayView, MipmappedView, Sampler, limits};
-use crate::driver::{Arg, Argument};
+use crate::driver::{Arg, Argument, Intent};
 use crate::error::{Error, Result};
 use crate::format::{Texel, TexelFormat};
 use crate::memory::{DeviceView, Tracked, check_alignment};
@@ -296,13 +296,13 @@ impl<'a> Surface<'a> {
 
 impl Arg for Texture<'_> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.raw, self.tracked.uses.use_for(false))
+        Argument::memory(&self.raw, self.tracked.uses.use_for(Intent::Read))
     }
 }
 
 impl Arg for Surface<'_> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.raw, self.tracked.uses.use_for(true))
+        Argument::memory(&self.raw, self.tracked.uses.use_for(Intent::Write))
     }
 }
 

@@ -3,6 +3,7 @@
 mod commands;
 mod device;
 mod exporter;
+mod format;
 mod interop;
 mod object;
 mod slot;

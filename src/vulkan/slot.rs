@@ -1,7 +1,7 @@
 //! The Vulkan objects of one slot, and their import into CUDA.
 
 use super::device::{MEMORY_HANDLE, SEMAPHORE_HANDLE, VulkanDevice};
-use super::object::{Raw, format};
+use super::object::Raw;
 use super::{VulkanObject, failed};
 use crate::driver::Context;
 use crate::error::{Error, Result};
@@ -96,9 +96,9 @@ impl SharedObject {
                 create_buffer(vulkan, cuda, bytes)?,
                 vk::ImageUsageFlags::empty(),
             ),
-            ItemKind::Image { shape, encoding } => {
+            ItemKind::Image { shape, format } => {
                 check_array(cuda.device(), &shape, true)?;
-                create_image(vulkan, shape.size(), format(shape.format, encoding))?
+                create_image(vulkan, shape.size(), super::format::vulkan_format(format))?
             }
         };
         let (memory, device) = (vk::DeviceMemory::null(), &vulkan.device);

@@ -1,5 +1,6 @@
 //! wgpu, on its Vulkan back end.
 
+mod format;
 mod interop;
 mod object;
 mod ring;

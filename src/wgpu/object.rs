@@ -1,8 +1,7 @@
 //! Wraps shared Vulkan objects as wgpu's own.
 
 use crate::error::{Error, Result};
-use crate::format::{ChannelType, TexelFormat};
-use crate::ring::{Encoding, ItemKind};
+use crate::ring::ItemKind;
 use crate::vulkan::SharedObject;
 use ash::vk;
 use wgpu::hal::api::Vulkan;
@@ -51,8 +50,8 @@ impl WgpuObject {
                 bytes,
                 device.limits().max_buffer_size as usize,
             ),
-            ItemKind::Image { shape, encoding } => {
-                let format = format(shape.format, encoding);
+            ItemKind::Image { shape, format } => {
+                let format = super::format::wgpu_format(format);
                 if !device.features().contains(format.required_features()) {
                     let features = format.required_features();
                     return Err(Error::unsupported(format!(
@@ -87,7 +86,7 @@ impl WgpuObject {
         shared: &mut SharedObject,
     ) -> Self {
         let (memory, label) = (shared.disown(), Some("cuda-interop ring slot"));
-        let ItemKind::Image { shape, encoding } = shared.item else {
+        let ItemKind::Image { shape, format } = shared.item else {
             let (buffer, size) = (
                 shared.object.buffer().unwrap_or_default(),
                 shared.item.bytes() as u64,
@@ -114,7 +113,7 @@ impl WgpuObject {
                 )
             }));
         };
-        let format = format(shape.format, encoding);
+        let format = super::format::wgpu_format(format);
         let mut usage =
             TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
         let mut uses = TextureUses::RESOURCE | TextureUses::COPY_SRC | TextureUses::COPY_DST;
@@ -182,25 +181,4 @@ impl WgpuObject {
             device.create_texture_from_hal::<Vulkan>(texture, &desc, RESTING_STATE, true)
         }))
     }
-}
-
-/// The encoding is one that an `ImageSpec` allows.
-fn format(texel: TexelFormat, encoding: Option<Encoding>) -> wgpu::TextureFormat {
-    use ChannelType::*;
-    use Encoding::*;
-    use wgpu::TextureFormat as F;
-    let by_channels = match (texel.channel(), encoding) {
-        (U8, Some(Normalized)) => [F::R8Unorm, F::Rg8Unorm, F::Rgba8Unorm],
-        (U8, Some(Integer)) => [F::R8Uint, F::Rg8Uint, F::Rgba8Uint],
-        (I8, _) => [F::R8Sint, F::Rg8Sint, F::Rgba8Sint],
-        (U16, Some(Normalized)) => [F::R16Unorm, F::Rg16Unorm, F::Rgba16Unorm],
-        (U16, _) => [F::R16Uint, F::Rg16Uint, F::Rgba16Uint],
-        (I16, _) => [F::R16Sint, F::Rg16Sint, F::Rgba16Sint],
-        (F16, _) => [F::R16Float, F::Rg16Float, F::Rgba16Float],
-        (U32, _) => [F::R32Uint, F::Rg32Uint, F::Rgba32Uint],
-        (I32, _) => [F::R32Sint, F::Rg32Sint, F::Rgba32Sint],
-        (F32, _) => [F::R32Float, F::Rg32Float, F::Rgba32Float],
-        (U8, _) => return F::Rgba8UnormSrgb,
-    };
-    by_channels[texel.channels() / 2]
 }

@@ -171,8 +171,7 @@ impl WgpuRing {
 /// wgpu panics on a lost device, and runs the application's callbacks; neither may unwind through a
 /// hand-over or a drop.
 fn contain<R>(call: &'static str, body: impl FnOnce() -> R) -> Result<R> {
-    let caught = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body));
-    caught.map_err(|_| Error::Graphics {
+    crate::util::contain_panic(body).ok_or_else(|| Error::Graphics {
         call,
         reason: "wgpu, or a callback that it ran, panicked".into(),
     })

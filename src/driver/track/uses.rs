@@ -28,11 +28,19 @@ struct User {
     up_to_date: bool,
 }
 
+/// What an operation does with a piece of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Intent {
+    Read,
+    /// It writes, and may read too.
+    Write,
+}
+
 /// One operation's use of one piece of memory.
 #[derive(Clone, Copy)]
 pub(crate) struct MemoryUse<'a> {
     pub tracker: &'a UseTracker,
-    pub writes: bool,
+    pub intent: Intent,
 }
 
 impl Stream {
@@ -51,7 +59,9 @@ impl Stream {
             if let Some(home) = memory_use.tracker.home_besides(self) {
                 home.refuse_capture("use another library's memory")?;
             }
-            memory_use.tracker.order(self, memory_use.writes)?;
+            memory_use
+                .tracker
+                .order(self, memory_use.intent == Intent::Write)?;
         }
         let mut result = work();
         // Another thread, working on a disjoint part, may have replaced our entry before the work
@@ -60,7 +70,7 @@ impl Stream {
             note(
                 &mut lock(&memory_use.tracker.users),
                 self,
-                memory_use.writes,
+                memory_use.intent == Intent::Write,
             )
             .lane
             .advance();
@@ -104,10 +114,10 @@ impl UseTracker {
         &self.context
     }
 
-    pub fn use_for(&self, writes: bool) -> MemoryUse<'_> {
+    pub fn use_for(&self, intent: Intent) -> MemoryUse<'_> {
         MemoryUse {
             tracker: self,
-            writes,
+            intent,
         }
     }
 
@@ -155,7 +165,8 @@ impl UseTracker {
     }
 
     /// Waits until the host may read the memory, or write it too.
-    pub fn wait_on_host(&self, writes: bool) -> Result<()> {
+    pub fn wait_on_host(&self, intent: Intent) -> Result<()> {
+        let writes = intent == Intent::Write;
         // The driver's pinned pages need not be mapped in a child.
         crate::sys::refuse_forked_child()?;
         let mut users = lock(&self.users);

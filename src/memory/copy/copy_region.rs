@@ -1,4 +1,4 @@
-use crate::driver::MemoryUse;
+use crate::driver::{Intent, MemoryUse};
 use crate::error::{Error, Result};
 use crate::memory::raw_view::RawView;
 use crate::memory::region::pad;
@@ -118,8 +118,8 @@ impl<'a> CopyRegion<'a> {
         }
     }
 
-    pub(crate) fn use_for(&self, writes: bool) -> Option<MemoryUse<'a>> {
-        self.tracked.map(|tracked| tracked.uses.use_for(writes))
+    pub(crate) fn use_for(&self, intent: Intent) -> Option<MemoryUse<'a>> {
+        self.tracked.map(|tracked| tracked.uses.use_for(intent))
     }
 
     /// A line of as many elements as `size` has, taken as packed rows.

@@ -2,7 +2,7 @@
 
 use super::sealed::Source;
 use super::{CopyRegion, Space, Workspace, copy};
-use crate::driver::{Arg, Argument, Function, LaunchConfig, MemoryUse, Stream};
+use crate::driver::{Arg, Argument, Function, Intent, LaunchConfig, MemoryUse, Stream};
 use crate::error::Result;
 use crate::util::Private;
 
@@ -38,7 +38,7 @@ pub(super) fn copy_flipped(
     target: CopyRegion<'_>,
     source: CopyRegion<'_>,
 ) -> Result<()> {
-    for memory_use in [target.use_for(true), source.use_for(false)]
+    for memory_use in [target.use_for(Intent::Write), source.use_for(Intent::Read)]
         .into_iter()
         .flatten()
     {
@@ -114,8 +114,8 @@ fn launch(
         depth.min(65_535),
     ];
     let arguments = (
-        End::new(to, true)?,
-        End::new(from, false)?,
+        End::new(to, Intent::Write)?,
+        End::new(from, Intent::Read)?,
         to.row_bytes() as u64,
         height as u64,
         depth as u64,
@@ -131,7 +131,7 @@ struct End<'a> {
 }
 
 impl<'a> End<'a> {
-    fn new(side: &CopyRegion<'a>, writes: bool) -> Result<Self> {
+    fn new(side: &CopyRegion<'a>, intent: Intent) -> Result<Self> {
         let tracked = side.tracked.expect("device memory always has an owner");
         let words = match side.array_place() {
             Some(place) => {
@@ -155,7 +155,7 @@ impl<'a> End<'a> {
         };
         Ok(Self {
             words,
-            memory_use: tracked.uses.use_for(writes),
+            memory_use: tracked.uses.use_for(intent),
         })
     }
 }

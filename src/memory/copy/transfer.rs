@@ -1,7 +1,7 @@
 //! Turns a copy into driver calls.
 
 use super::{ArrayPlace, CopyRegion, Space};
-use crate::driver::Stream;
+use crate::driver::{Intent, Stream};
 use crate::error::Result;
 use crate::sys::{self, Blank, CUDA_MEMCPY3D, CUarray};
 use std::ptr::with_exposed_provenance_mut;
@@ -33,7 +33,7 @@ pub(crate) fn copy(stream: &Stream, target: CopyRegion<'_>, source: CopyRegion<'
     if borrows_host_slice {
         stream.refuse_capture("copy to or from a host slice")?;
     }
-    let memory_uses = [target.use_for(true), source.use_for(false)]
+    let memory_uses = [target.use_for(Intent::Write), source.use_for(Intent::Read)]
         .into_iter()
         .flatten();
     stream.submit(memory_uses, || {
@@ -49,11 +49,11 @@ pub(crate) fn copy(stream: &Stream, target: CopyRegion<'_>, source: CopyRegion<'
 }
 
 fn copy_on_host(target: &CopyRegion<'_>, source: &CopyRegion<'_>) -> Result<()> {
-    for memory_use in [target.use_for(true), source.use_for(false)]
+    for memory_use in [target.use_for(Intent::Write), source.use_for(Intent::Read)]
         .into_iter()
         .flatten()
     {
-        memory_use.tracker.wait_on_host(memory_use.writes)?;
+        memory_use.tracker.wait_on_host(memory_use.intent)?;
     }
     let [_, height, depth] = target.size;
     for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {

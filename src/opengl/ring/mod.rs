@@ -8,8 +8,8 @@ use super::context::{CurrentGl, GlContext};
 use super::format::GlFormat;
 use super::gl;
 use super::state::{Bound, ErrorScope};
-use crate::error::{Error, Result};
-use crate::graphics::{Gate, log_drop};
+use crate::error::{Error, Result, log_drop};
+use crate::graphics::Gate;
 use crate::opengl::GlInterop;
 use crate::ring::{Item, ItemKind, Parts, ring_methods};
 use crate::util::report;
@@ -103,10 +103,10 @@ impl Names {
                 });
                 name
             }
-            ItemKind::Image { shape, encoding } => {
+            ItemKind::Image { shape, format } => {
                 let (name, format) = (
                     self.generate(gl, gl::Gl::GenTextures, gl::Gl::DeleteTextures),
-                    GlFormat::of(shape.format, encoding),
+                    GlFormat::of(format),
                 );
                 let _bound = Bound::texture(gl, gl::TEXTURE_2D, gl::TEXTURE_BINDING_2D, name);
                 let filter = if format.is_integer {

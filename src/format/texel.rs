@@ -1,4 +1,5 @@
-use crate::sys;
+//! The layout of a texel as CUDA sees it, and the Rust types that have such a layout.
+
 use bytemuck::Pod;
 use std::fmt;
 
@@ -26,26 +27,26 @@ pub enum ChannelType {
 }
 
 impl ChannelType {
-    /// The driver's constant, the size and the Rust name.
-    const fn facts(self) -> (u32, usize, &'static str) {
+    /// The bytes of one channel.
+    pub(crate) const fn size(self) -> usize {
         match self {
-            Self::U8 => (sys::CU_AD_FORMAT_UNSIGNED_INT8, 1, "u8"),
-            Self::I8 => (sys::CU_AD_FORMAT_SIGNED_INT8, 1, "i8"),
-            Self::U16 => (sys::CU_AD_FORMAT_UNSIGNED_INT16, 2, "u16"),
-            Self::I16 => (sys::CU_AD_FORMAT_SIGNED_INT16, 2, "i16"),
-            Self::U32 => (sys::CU_AD_FORMAT_UNSIGNED_INT32, 4, "u32"),
-            Self::I32 => (sys::CU_AD_FORMAT_SIGNED_INT32, 4, "i32"),
-            Self::F16 => (sys::CU_AD_FORMAT_HALF, 2, "f16"),
-            Self::F32 => (sys::CU_AD_FORMAT_FLOAT, 4, "f32"),
+            Self::U8 | Self::I8 => 1,
+            Self::U16 | Self::I16 | Self::F16 => 2,
+            Self::U32 | Self::I32 | Self::F32 => 4,
         }
     }
 
-    pub(crate) const fn as_raw(self) -> u32 {
-        self.facts().0
-    }
-
-    pub(crate) const fn size(self) -> usize {
-        self.facts().1
+    const fn rust_name(self) -> &'static str {
+        match self {
+            Self::U8 => "u8",
+            Self::I8 => "i8",
+            Self::U16 => "u16",
+            Self::I16 => "i16",
+            Self::U32 => "u32",
+            Self::I32 => "i32",
+            Self::F16 => "f16",
+            Self::F32 => "f32",
+        }
     }
 
     pub(crate) const fn is_float(self) -> bool {
@@ -63,14 +64,6 @@ pub struct TexelFormat {
 impl TexelFormat {
     pub(crate) const fn new(channel: ChannelType, channels: usize) -> Self {
         Self { channel, channels }
-    }
-
-    pub(crate) fn from_raw(format: u32, channels: u32) -> Option<Self> {
-        use ChannelType::*;
-        let channel = [U8, I8, U16, I16, U32, I32, F16, F32]
-            .into_iter()
-            .find(|channel| channel.as_raw() == format)?;
-        Some(Self::new(channel, channels as usize))
     }
 
     /// The type of each channel.
@@ -91,7 +84,7 @@ impl TexelFormat {
 
 impl fmt::Display for TexelFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.channel.facts().2, self.channels) {
+        match (self.channel.rust_name(), self.channels) {
             (name, 1) => f.write_str(name),
             (name, channels) => write!(f, "[{name}; {channels}]"),
         }

@@ -1,0 +1,62 @@
+//! Vulkan's name for each pixel format.
+
+use crate::format::PixelFormat;
+use ash::vk;
+
+pub(super) fn vulkan_format(format: PixelFormat) -> vk::Format {
+    match format {
+        PixelFormat::R8Unorm => vk::Format::R8_UNORM,
+        PixelFormat::Rg8Unorm => vk::Format::R8G8_UNORM,
+        PixelFormat::Rgba8Unorm => vk::Format::R8G8B8A8_UNORM,
+        PixelFormat::Rgba8Srgb => vk::Format::R8G8B8A8_SRGB,
+        PixelFormat::R8Uint => vk::Format::R8_UINT,
+        PixelFormat::Rg8Uint => vk::Format::R8G8_UINT,
+        PixelFormat::Rgba8Uint => vk::Format::R8G8B8A8_UINT,
+        PixelFormat::R8Sint => vk::Format::R8_SINT,
+        PixelFormat::Rg8Sint => vk::Format::R8G8_SINT,
+        PixelFormat::Rgba8Sint => vk::Format::R8G8B8A8_SINT,
+        PixelFormat::R16Unorm => vk::Format::R16_UNORM,
+        PixelFormat::Rg16Unorm => vk::Format::R16G16_UNORM,
+        PixelFormat::Rgba16Unorm => vk::Format::R16G16B16A16_UNORM,
+        PixelFormat::R16Uint => vk::Format::R16_UINT,
+        PixelFormat::Rg16Uint => vk::Format::R16G16_UINT,
+        PixelFormat::Rgba16Uint => vk::Format::R16G16B16A16_UINT,
+        PixelFormat::R16Sint => vk::Format::R16_SINT,
+        PixelFormat::Rg16Sint => vk::Format::R16G16_SINT,
+        PixelFormat::Rgba16Sint => vk::Format::R16G16B16A16_SINT,
+        PixelFormat::R16Float => vk::Format::R16_SFLOAT,
+        PixelFormat::Rg16Float => vk::Format::R16G16_SFLOAT,
+        PixelFormat::Rgba16Float => vk::Format::R16G16B16A16_SFLOAT,
+        PixelFormat::R32Uint => vk::Format::R32_UINT,
+        PixelFormat::Rg32Uint => vk::Format::R32G32_UINT,
+        PixelFormat::Rgba32Uint => vk::Format::R32G32B32A32_UINT,
+        PixelFormat::R32Sint => vk::Format::R32_SINT,
+        PixelFormat::Rg32Sint => vk::Format::R32G32_SINT,
+        PixelFormat::Rgba32Sint => vk::Format::R32G32B32A32_SINT,
+        PixelFormat::R32Float => vk::Format::R32_SFLOAT,
+        PixelFormat::Rg32Float => vk::Format::R32G32_SFLOAT,
+        PixelFormat::Rgba32Float => vk::Format::R32G32B32A32_SFLOAT,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_format_has_the_vulkan_format_of_the_same_name() {
+        for (texel, _, format) in PixelFormat::all() {
+            let bits = (8 * texel.channel().size()).to_string();
+            let ours = format!("{format:?}")
+                .to_uppercase()
+                .replace("FLOAT", "SFLOAT");
+            let (channels, encoding) = ours.split_once(&bits).unwrap();
+            let channels: String = channels
+                .chars()
+                .map(|name| format!("{name}{bits}"))
+                .collect();
+            let theirs = format!("{:?}", vulkan_format(format));
+            assert_eq!(theirs, format!("{channels}_{encoding}"));
+        }
+    }
+}
