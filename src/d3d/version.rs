@@ -90,7 +90,7 @@ macro_rules! version {
                                 is_cube: $desc.MiscFlags & $cube.0 as u32 != 0,
                                 is_depth_target: $desc.BindFlags & $depth_stencil.0 as u32 != 0,
                             };
-                            (Storage::Texture(texture), $desc.UseTracker)
+                            (Storage::Texture(texture), $desc.Usage)
                         }};
                     }
                     // SAFETY: each pointer is to a live struct of the interface's own type.
@@ -102,7 +102,7 @@ macro_rules! version {
                                 Storage::Buffer {
                                     bytes: desc.ByteWidth as usize,
                                 },
-                                desc.UseTracker,
+                                desc.Usage,
                             )
                         } else if let Ok(line) = resource.cast::<$line>() {
                             let desc: $line_desc = filled(|desc| line.GetDesc(desc));
