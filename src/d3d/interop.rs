@@ -1,4 +1,4 @@
-use super::object::{D3dObject, Wanted};
+use super::object::{D3dObject, ExpectedKind};
 use super::{D3dDevice, lock};
 use crate::driver::{Context, Device};
 use crate::error::{Error, ErrorCode, Result};
@@ -165,7 +165,7 @@ impl<D: D3dDevice> D3dInterop<D> {
     ) -> Result<GraphicsResource<kind::Buffer<T>>> {
         self.register(
             buffer,
-            Wanted::Buffer,
+            ExpectedKind::Buffer,
             kind::Buffer::<T>::REQUIREMENTS,
             access,
         )
@@ -190,7 +190,7 @@ impl<D: D3dDevice> D3dInterop<D> {
     ) -> Result<GraphicsResource<kind::Image<T>>> {
         self.register(
             texture,
-            Wanted::Image(T::FORMAT, uses),
+            ExpectedKind::Image(T::FORMAT, uses),
             kind::Image::<T>::REQUIREMENTS,
             access,
         )
@@ -199,7 +199,7 @@ impl<D: D3dDevice> D3dInterop<D> {
     fn register<K>(
         &self,
         object: &D::Resource,
-        wanted: Wanted,
+        wanted: ExpectedKind,
         requirements: Requirements,
         access: Access,
     ) -> Result<GraphicsResource<K>> {

@@ -17,15 +17,15 @@ use windows::core::Interface;
 static CLAIMS: LazyLock<Arc<Claims>> = LazyLock::new(Arc::default);
 
 /// What Direct3D says of a resource. None of it can change.
-pub struct Description {
+pub struct ResourceDescription {
     /// The identity of its device.
     pub(super) device: usize,
-    pub(super) storage: Storage,
+    pub(super) storage: D3dStorage,
     pub(super) is_immutable: bool,
     pub(super) is_staging: bool,
 }
 
-pub(super) enum Storage {
+pub(super) enum D3dStorage {
     Buffer { bytes: usize },
     Texture(TextureDescription),
 }
@@ -43,7 +43,7 @@ pub(super) struct TextureDescription {
 
 /// What the caller takes the object for.
 #[derive(Clone, Copy)]
-pub(super) enum Wanted {
+pub(super) enum ExpectedKind {
     Buffer,
     Image(TexelFormat, ImageUse),
 }
@@ -60,11 +60,11 @@ pub(super) struct D3dObject<D: D3dDevice> {
 }
 
 impl<D: D3dDevice> D3dObject<D> {
-    pub fn claim(device: &D, object: &D::Resource, wanted: Wanted) -> Result<Self> {
+    pub fn claim(device: &D, object: &D::Resource, wanted: ExpectedKind) -> Result<Self> {
         let description = D::describe(object, PRIVATE)?;
         let name = match &description.storage {
-            Storage::Buffer { .. } => format!("Direct3D buffer {:p}", object.as_raw()),
-            Storage::Texture(it) => format!(
+            D3dStorage::Buffer { .. } => format!("Direct3D buffer {:p}", object.as_raw()),
+            D3dStorage::Texture(it) => format!(
                 "Direct3D {}D texture {:p}",
                 it.extent.len(),
                 object.as_raw()
@@ -89,10 +89,10 @@ impl<D: D3dDevice> D3dObject<D> {
             )));
         }
         let (shape, uses) = match (&description.storage, wanted) {
-            (&Storage::Buffer { bytes }, Wanted::Buffer) => {
+            (&D3dStorage::Buffer { bytes }, ExpectedKind::Buffer) => {
                 (ObjectShape::Buffer { bytes }, ImageUse::empty())
             }
-            (Storage::Texture(texture), Wanted::Image(texel, uses)) => {
+            (D3dStorage::Texture(texture), ExpectedKind::Image(texel, uses)) => {
                 (ObjectShape::Image(texture.info(&name, texel, uses)?), uses)
             }
             _ => {

@@ -1,6 +1,6 @@
 //! What differs between Direct3D 10 and 11: the names.
 
-use super::object::{Description, Storage, TextureDescription};
+use super::object::{D3dStorage, ResourceDescription, TextureDescription};
 use super::{failed, identity};
 use crate::error::Result;
 use crate::sys::{CUcontext, CUdevice, CUgraphicsResource, d3d};
@@ -17,7 +17,7 @@ pub trait D3dDevice: Interface + Clone + Send + Sync + 'static {
     type Resource: Interface + Clone + Send + Sync + 'static;
 
     #[doc(hidden)]
-    fn calls(_: Private) -> Calls;
+    fn calls(_: Private) -> DriverFunctions;
 
     #[doc(hidden)]
     fn is_single_threaded(&self, _: Private) -> bool;
@@ -26,11 +26,11 @@ pub trait D3dDevice: Interface + Clone + Send + Sync + 'static {
     fn removed_reason(&self, _: Private) -> windows::core::Result<()>;
 
     #[doc(hidden)]
-    fn describe(resource: &Self::Resource, _: Private) -> Result<Description>;
+    fn describe(resource: &Self::Resource, _: Private) -> Result<ResourceDescription>;
 }
 
 /// The driver's functions for one version.
-pub struct Calls {
+pub struct DriverFunctions {
     pub(super) get_devices_name: &'static str,
     pub(super) get_device: unsafe fn(*mut CUdevice, *mut c_void) -> Result<()>,
     pub(super) get_devices: unsafe fn(*mut u32, *mut CUdevice, u32, *mut c_void, u32) -> Result<()>,
@@ -56,8 +56,8 @@ macro_rules! version {
                 type Buffer = $buffer;
                 type Resource = $resource;
 
-                fn calls(_: Private) -> Calls {
-                    Calls {
+                fn calls(_: Private) -> DriverFunctions {
+                    DriverFunctions {
                         get_devices_name: stringify!($get_devices),
                         get_device: d3d::$get_device,
                         get_devices: d3d::$get_devices,
@@ -78,7 +78,7 @@ macro_rules! version {
                     unsafe { self.GetDeviceRemovedReason() }
                 }
 
-                fn describe(resource: &$resource, _: Private) -> Result<Description> {
+                fn describe(resource: &$resource, _: Private) -> Result<ResourceDescription> {
                     macro_rules! texture {
                         ($desc:ident, $extent:expr, $layers:expr, $samples:expr) => {{
                             let texture = TextureDescription {
@@ -90,7 +90,7 @@ macro_rules! version {
                                 is_cube: $desc.MiscFlags & $cube.0 as u32 != 0,
                                 is_depth_target: $desc.BindFlags & $depth_stencil.0 as u32 != 0,
                             };
-                            (Storage::Texture(texture), $desc.Usage)
+                            (D3dStorage::Texture(texture), $desc.Usage)
                         }};
                     }
                     // SAFETY: each pointer is to a live struct of the interface's own type.
@@ -99,7 +99,7 @@ macro_rules! version {
                         let found = if let Ok(buffer) = resource.cast::<$buffer>() {
                             let desc: $buffer_desc = filled(|desc| buffer.GetDesc(desc));
                             (
-                                Storage::Buffer {
+                                D3dStorage::Buffer {
                                     bytes: desc.ByteWidth as usize,
                                 },
                                 desc.Usage,
@@ -124,7 +124,7 @@ macro_rules! version {
                         };
                         (device, found)
                     };
-                    Ok(Description {
+                    Ok(ResourceDescription {
                         device: identity(&device),
                         storage,
                         is_immutable: usage == $immutable,

@@ -1,6 +1,6 @@
 //! The guards that lend a resource's memory object.
 
-use super::registration::Registration;
+use super::registration::ClRegistration;
 use super::{AcquiredBatch, ClResource};
 use crate::error::{Error, Result};
 use crate::graphics::{Access, kind};
@@ -41,16 +41,16 @@ impl<T> ClKind for kind::Image<T> {
 }
 
 /// What both guards lend. The registration keeps the only reference to the memory object.
-struct Loan<K: ClKind> {
+struct LentMemory<K: ClKind> {
     memory: ManuallyDrop<K::Memory>,
     access: Access,
     extent: [usize; 3],
 }
 
-impl<K: ClKind> Loan<K> {
-    fn new(registration: &Registration) -> Self {
+impl<K: ClKind> LentMemory<K> {
+    fn new(registration: &ClRegistration) -> Self {
         let memory = registration
-            .shared
+            .state
             .memory
             .expect("an acquired resource has a memory object");
         let (access, extent) = (registration.access, registration.shape.extent);
@@ -68,14 +68,14 @@ impl<K: ClKind> Loan<K> {
 /// It cannot be sent to another thread, because the release needs the GL context.
 #[must_use = "dropping the guard releases the resource"]
 pub struct AcquiredResource<'a, K: ClKind> {
-    loan: Loan<K>,
+    lent: LentMemory<K>,
     batch: AcquiredBatch<&'a mut ClResource<K>>,
 }
 
 impl<'a, K: ClKind> AcquiredResource<'a, K> {
     pub(super) fn new(batch: AcquiredBatch<&'a mut ClResource<K>>) -> Self {
         Self {
-            loan: Loan::new(&batch.resources.registration),
+            lent: LentMemory::new(&batch.resources.registration),
             batch,
         }
     }
@@ -102,14 +102,14 @@ impl<'a, K: ClKind> AcquiredResource<'a, K> {
 /// One resource of an [`AcquiredBatch`]. It lends what an [`AcquiredResource`] does, and releases
 /// nothing.
 pub struct AcquiredMember<'a, K: ClKind> {
-    loan: Loan<K>,
+    lent: LentMemory<K>,
     batch: PhantomData<(&'a mut (), *const ())>,
 }
 
 impl<'a, K: ClKind> AcquiredMember<'a, K> {
-    pub(super) fn new(registration: &'a Registration) -> Self {
+    pub(super) fn new(registration: &'a ClRegistration) -> Self {
         Self {
-            loan: Loan::new(registration),
+            lent: LentMemory::new(registration),
             batch: PhantomData,
         }
     }
@@ -123,7 +123,7 @@ macro_rules! lenders {
             /// A kernel remembers its arguments. Launching it again after the release, with this
             /// one still set, breaks the contract of that `unsafe` launch.
             pub fn memory(&self) -> &K::Memory {
-                &self.loan.memory
+                &self.lent.memory
             }
 
             /// The memory object, for opencl3's commands that write it. Refused under
@@ -132,7 +132,7 @@ macro_rules! lenders {
             /// # Safety
             /// The object is not moved out of the reference, as by `mem::swap`, nor assigned to.
             pub unsafe fn memory_mut(&mut self) -> Result<&mut K::Memory> {
-                if self.loan.access == Access::ReadOnly { Err(Error::ReadOnly) } else { Ok(&mut self.loan.memory) }
+                if self.lent.access == Access::ReadOnly { Err(Error::ReadOnly) } else { Ok(&mut self.lent.memory) }
             }
         }
 
@@ -140,20 +140,20 @@ macro_rules! lenders {
             /// The number of elements.
             #[allow(clippy::len_without_is_empty, reason = "a buffer without storage cannot be acquired")]
             pub fn len(&self) -> usize {
-                self.loan.extent[0] / size_of::<T>()
+                self.lent.extent[0] / size_of::<T>()
             }
         }
 
         impl<T> $guard<'_, kind::Image<T>> {
             /// The width, the height, and the depth or number of layers.
             pub fn size(&self) -> [usize; 3] {
-                self.loan.extent
+                self.lent.extent
             }
         }
 
         impl<K: ClKind> fmt::Debug for $guard<'_, K> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_struct(stringify!($guard)).field("access", &self.loan.access).finish_non_exhaustive()
+                f.debug_struct(stringify!($guard)).field("access", &self.lent.access).finish_non_exhaustive()
             }
         }
     )*};

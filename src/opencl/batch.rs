@@ -1,7 +1,7 @@
 //! Acquiring several resources with one hand-over.
 
-use super::handover::{Acquisition, Members};
-use super::registration::Registration;
+use super::handover::{Acquisition, Registrations};
+use super::registration::ClRegistration;
 use super::{AcquiredMember, ClKind, ClResource};
 use crate::error::{Result, log_drop};
 use crate::graphics::sets::nested_sets;
@@ -46,7 +46,7 @@ pub fn acquire_all<S: ClResourceSet>(
     Ok(batch)
 }
 
-fn registrations(resources: &mut impl ClResourceSet) -> Members<'_> {
+fn registrations(resources: &mut impl ClResourceSet) -> Registrations<'_> {
     let mut members = Vec::new();
     resources.visit(PRIVATE, &mut |member| members.push(member));
     members
@@ -84,7 +84,7 @@ impl<S: ClResourceSet> AcquiredBatch<S> {
 impl<S: ClResourceSet> Drop for AcquiredBatch<S> {
     fn drop(&mut self) {
         let members = registrations(&mut self.resources);
-        if members.iter().any(|member| member.shared.holder.is_some()) {
+        if members.iter().any(|member| member.state.holder.is_some()) {
             log_drop(
                 "release OpenCL resources",
                 self.acquisition.release(members, &[]).map(drop),
@@ -110,7 +110,7 @@ pub trait ClResourceSet {
         Self: 'a;
 
     #[doc(hidden)]
-    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut Registration));
+    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut ClRegistration));
 
     /// Called only while the resources are acquired.
     #[doc(hidden)]
@@ -123,7 +123,7 @@ impl<K: ClKind> ClResourceSet for ClResource<K> {
     where
         K: 'a;
 
-    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut Registration)) {
+    fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut ClRegistration)) {
         visit(&mut self.registration);
     }
 
@@ -133,7 +133,7 @@ impl<K: ClKind> ClResourceSet for ClResource<K> {
 }
 
 nested_sets! {
-    ClResourceSet, Acquired, Registration,
+    ClResourceSet, Acquired, ClRegistration,
     /// An iterator over the acquired members of a slice of resources.
     AcquiredSlice
 }

@@ -19,7 +19,7 @@ pub(super) fn library() -> Result<&'static cl3::OpenClRuntime> {
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
         $crate::opencl::call::library().and_then(|library| {
-            $crate::opencl::call::check(stringify!($function), library.$function($($argument),*))
+            $crate::opencl::call::check_code(stringify!($function), library.$function($($argument),*))
         })
     };
 }
@@ -30,7 +30,7 @@ macro_rules! create {
         $crate::opencl::call::library().and_then(|library| {
             let mut code = 0;
             let handle = library.$function($($argument,)* &mut code);
-            $crate::opencl::call::check(stringify!($function), handle.map(|_| code))?;
+            $crate::opencl::call::check_code(stringify!($function), handle.map(|_| code))?;
             Ok(handle.unwrap_or(std::ptr::null_mut()))
         })
     };
@@ -56,7 +56,7 @@ pub(super) use create;
 pub(super) use query;
 
 /// `None` stands for a function that the library lacks.
-pub(super) fn check(call: &'static str, code: Option<i32>) -> Result<()> {
+pub(super) fn check_code(call: &'static str, code: Option<i32>) -> Result<()> {
     match code.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
         CL_SUCCESS => Ok(()),
         code => Err(failure(call, code)),
@@ -139,14 +139,14 @@ fn advice(call: &str, code: i32) -> Option<&'static str> {
 /// A handle that any thread may hold. It releases nothing on drop: once its GL context is gone, no
 /// call may touch it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Handle(*mut c_void);
+pub(super) struct ClHandle(*mut c_void);
 
 // SAFETY: since OpenCL 1.1, every call that this module makes is thread-safe.
-unsafe impl Send for Handle {}
+unsafe impl Send for ClHandle {}
 // SAFETY: as above.
-unsafe impl Sync for Handle {}
+unsafe impl Sync for ClHandle {}
 
-impl Handle {
+impl ClHandle {
     pub fn new(raw: *mut c_void) -> Self {
         Self(raw)
     }

@@ -24,12 +24,12 @@ pub(super) struct Connection {
     /// NVIDIA's driver steps from layer to layer as if the array had one level, and so overwrites
     /// the other levels.
     pub corrupts_mipmapped_arrays: bool,
-    textures: Registry<u32, WholeImage>,
+    textures: Registry<u32, ImageClaim>,
 }
 
 /// Keeps CUDA and other connections from an image, while each of its levels and faces may have a
 /// resource here.
-pub(super) struct WholeImage {
+pub(super) struct ImageClaim {
     pub parts: Arc<Claims>,
     _claim: Claim,
 }
@@ -65,9 +65,9 @@ impl Connection {
         Ok(unsafe { self.gl.assume_current() })
     }
 
-    pub fn claim_image(&self, image: ImageName) -> Result<Arc<WholeImage>> {
+    pub fn claim_image(&self, image: ImageName) -> Result<Arc<ImageClaim>> {
         let claim = || {
-            Ok(Arc::new(WholeImage {
+            Ok(Arc::new(ImageClaim {
                 parts: Arc::default(),
                 _claim: image.claim(&self.gl)?,
             }))

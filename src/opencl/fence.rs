@@ -1,7 +1,7 @@
 //! OpenCL events that follow GL sync objects.
 
 use super::ClInterop;
-use super::call::{call, check, create};
+use super::call::{call, check_code, create};
 use crate::error::{Error, Result};
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl::types::GLsync;
@@ -70,7 +70,7 @@ impl ClInterop {
         // SAFETY: the context shares with the sync object's group, and the pointer is to a live
         // integer.
         let event = unsafe { own(context, sync, &mut code) };
-        check("clCreateEventFromGLsyncKHR", Some(code)).map(|()| Event::new(event))
+        check_code("clCreateEventFromGLsyncKHR", Some(code)).map(|()| Event::new(event))
     }
 }
 

@@ -4,10 +4,10 @@
 //! calling thread. Without it, `cl_khr_gl_sharing` asks for `glFinish` before an acquire, and for a
 //! wait on the host after a release.
 
-use super::call::Handle;
+use super::call::ClHandle;
 use super::connection::Connection;
-use super::queue::{Queue, retain, wait};
-use super::registration::Registration;
+use super::queue::{RetainedQueue, retain, wait};
+use super::registration::ClRegistration;
 use crate::error::{Error, Result};
 use opencl3::command_queue::CommandQueue;
 use opencl3::event::{CL_COMPLETE, Event};
@@ -16,10 +16,10 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 /// The registrations of a set of resources.
-pub(super) type Members<'a> = Vec<&'a mut Registration>;
+pub(super) type Registrations<'a> = Vec<&'a mut ClRegistration>;
 
 pub(super) struct Acquisition {
-    pub queue: Arc<Queue>,
+    pub queue: Arc<RetainedQueue>,
     pub event: Event,
     /// `None` for an empty set.
     connection: Option<Arc<Connection>>,
@@ -28,12 +28,12 @@ pub(super) struct Acquisition {
 impl Acquisition {
     pub fn new(
         queue: &CommandQueue,
-        mut members: Members<'_>,
+        mut members: Registrations<'_>,
         wait_list: &[&Event],
     ) -> Result<Self> {
         let mut waits = raw(wait_list);
         let Some(connection) = members.first().map(|first| first.connection.clone()) else {
-            let queue = Arc::new(Queue::retain(queue)?);
+            let queue = Arc::new(RetainedQueue::retain(queue)?);
             return Ok(Self {
                 event: queue.marker(&waits)?,
                 queue,
@@ -41,7 +41,7 @@ impl Acquisition {
             });
         };
         let gl = connection.current_gl()?;
-        let queue = Arc::new(Queue::retain(queue)?);
+        let queue = Arc::new(RetainedQueue::retain(queue)?);
         let context = queue.context()?;
         if members
             .iter()
@@ -66,7 +66,7 @@ impl Acquisition {
         waits.extend(
             members
                 .iter()
-                .filter_map(|member| member.shared.released.as_ref())
+                .filter_map(|member| member.state.released.as_ref())
                 .filter(is_pending)
                 .map(Event::get),
         );
@@ -81,7 +81,7 @@ impl Acquisition {
         };
         let event = queue.acquire(&memory, &waits)?;
         for member in members {
-            (member.shared.holder, member.shared.released) = (Some(queue.clone()), None);
+            (member.state.holder, member.state.released) = (Some(queue.clone()), None);
         }
         Ok(Self {
             queue,
@@ -92,31 +92,31 @@ impl Acquisition {
 
     /// If the release cannot be queued, the members stay acquired. Without the GL context, it is
     /// left to the gate.
-    pub fn release(&self, mut members: Members<'_>, wait_list: &[&Event]) -> Result<Event> {
+    pub fn release(&self, mut members: Registrations<'_>, wait_list: &[&Event]) -> Result<Event> {
         let Some(connection) = &self.connection else {
             return self.queue.marker(&raw(wait_list));
         };
-        let memory = Vec::from_iter(members.iter().filter_map(|member| member.shared.memory));
+        let memory = Vec::from_iter(members.iter().filter_map(|member| member.state.memory));
         if let Err(error) = connection.current_gl() {
             self.defer_release(connection, memory, wait_list)?;
             members
                 .iter_mut()
-                .for_each(|member| member.shared.holder = None);
+                .for_each(|member| member.state.holder = None);
             return Err(error);
         }
         let event = release_now(
             &self.queue,
-            &Vec::from_iter(memory.into_iter().map(Handle::raw)),
+            &Vec::from_iter(memory.into_iter().map(ClHandle::raw)),
             &raw(wait_list),
         )?;
         members
             .iter_mut()
-            .for_each(|member| member.shared.holder = None);
+            .for_each(|member| member.state.holder = None);
         let left_to_opencl = connection.has_gl_event
             && self.queue.flush().is_ok()
             && members.iter_mut().all(|member| {
                 retain(&event)
-                    .map(|own| member.shared.released = Some(own))
+                    .map(|own| member.state.released = Some(own))
                     .is_ok()
             });
         if !left_to_opencl {
@@ -128,7 +128,7 @@ impl Acquisition {
     fn defer_release(
         &self,
         connection: &Connection,
-        memory: Vec<Handle>,
+        memory: Vec<ClHandle>,
         wait_list: &[&Event],
     ) -> Result<()> {
         let waits = wait_list
@@ -139,7 +139,7 @@ impl Acquisition {
         let held = ManuallyDrop::new((self.queue.clone(), waits));
         connection.gate.defer(move || {
             let (queue, waits) = ManuallyDrop::into_inner(held);
-            let memory = Vec::from_iter(memory.into_iter().map(Handle::raw));
+            let memory = Vec::from_iter(memory.into_iter().map(ClHandle::raw));
             wait(&release_now(
                 &queue,
                 &memory,
@@ -152,7 +152,7 @@ impl Acquisition {
 
 /// Queues a release after everything else in the queue.
 pub(super) fn release_now(
-    queue: &Queue,
+    queue: &RetainedQueue,
     memory: &[cl_mem],
     wait_list: &[cl_event],
 ) -> Result<Event> {

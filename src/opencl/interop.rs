@@ -1,8 +1,8 @@
 use super::call::{create, failed};
 use super::connection::Connection;
-use super::object::{ImagePart, Object};
+use super::object::{ImageLevel, SharedGlObject};
 use super::platforms::search;
-use super::registration::Registration;
+use super::registration::ClRegistration;
 use super::{ClResource, CubeFace};
 use crate::error::{Error, Result};
 use crate::format::Texel;
@@ -149,11 +149,11 @@ impl ClInterop {
     ) -> Result<ClResource<kind::Buffer<T>>> {
         let name = name.into();
         let gl = self.connection.current_gl()?;
-        let buffer = Object::Buffer(
+        let buffer = SharedGlObject::Buffer(
             GlBuffer::claim(&self.connection.gl, name)?,
             kind::Buffer::<T>::REQUIREMENTS,
         );
-        Registration::new(&self.connection, gl, buffer, access).map(ClResource::new)
+        ClRegistration::new(&self.connection, gl, buffer, access).map(ClResource::new)
     }
 
     /// Registers a renderbuffer, or one level of a texture, whose texels are `T`: `GL_RGBA8` is
@@ -227,8 +227,9 @@ impl ClInterop {
         access: Access,
     ) -> Result<ClResource<kind::Image<T>>> {
         let gl = self.connection.current_gl()?;
-        let part = ImagePart::claim(&self.connection, image, face, level, T::FORMAT)?;
-        Registration::new(&self.connection, gl, Object::Image(part), access).map(ClResource::new)
+        let part = ImageLevel::claim(&self.connection, image, face, level, T::FORMAT)?;
+        ClRegistration::new(&self.connection, gl, SharedGlObject::Image(part), access)
+            .map(ClResource::new)
     }
 }
 

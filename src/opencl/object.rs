@@ -1,7 +1,7 @@
 //! The GL object behind a resource, and how OpenCL is given it.
 
 use super::call::{call, create, query};
-use super::connection::{Connection, WholeImage};
+use super::connection::{Connection, ImageClaim};
 use crate::error::{Error, Result};
 use crate::format::{ChannelType, TexelFormat};
 use crate::graphics::kind::Requirements;
@@ -119,7 +119,7 @@ impl GlObjectInfo {
 
 /// An object's storage, as GL knows it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Shape {
+pub(super) struct GlStorage {
     /// For a buffer, its bytes and then ones.
     pub extent: [usize; 3],
     /// An image's internal format.
@@ -128,21 +128,21 @@ pub(super) struct Shape {
     levels: [usize; 2],
 }
 
-pub(super) enum Object {
+pub(super) enum SharedGlObject {
     Buffer(GlBuffer, Requirements),
-    Image(ImagePart),
+    Image(ImageLevel),
 }
 
 /// A renderbuffer, or one level of a texture or of a cube face.
-pub(super) struct ImagePart {
+pub(super) struct ImageLevel {
     image: ImageName,
     face: Option<CubeFace>,
     level: usize,
     texel: TexelFormat,
-    _claims: (Claim, Arc<WholeImage>),
+    _claims: (Claim, Arc<ImageClaim>),
 }
 
-impl fmt::Display for Object {
+impl fmt::Display for SharedGlObject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Buffer(buffer, _) => buffer.fmt(f),
@@ -151,15 +151,15 @@ impl fmt::Display for Object {
     }
 }
 
-impl Object {
-    pub fn shape(&self, gl: CurrentGl<'_>, connection: &Connection) -> Result<Shape> {
+impl SharedGlObject {
+    pub fn shape(&self, gl: CurrentGl<'_>, connection: &Connection) -> Result<GlStorage> {
         match self {
             Self::Buffer(buffer, requirements) => {
                 let shape = buffer.shape()?;
                 (requirements.check_shape)(&shape)?;
-                Ok(Shape {
+                Ok(GlStorage {
                     extent: [shape.bytes(), 1, 1],
-                    ..Shape::default()
+                    ..GlStorage::default()
                 })
             }
             Self::Image(part) => part.shape(gl, connection),
@@ -171,7 +171,7 @@ impl Object {
         &self,
         connection: &Connection,
         flags: cl_mem_flags,
-        shape: Shape,
+        shape: GlStorage,
     ) -> Result<cl_mem> {
         let memory = match self {
             Self::Buffer(buffer, _) => create!(clCreateFromGLBuffer(
@@ -181,13 +181,13 @@ impl Object {
             ))?,
             Self::Image(part) => part.share(connection, flags)?,
         };
-        match self.check(memory, shape) {
+        match self.check_against_gl(memory, shape) {
             Ok(()) => Ok(memory),
             Err(error) => call!(clReleaseMemObject(memory)).and(Err(error)),
         }
     }
 
-    fn check(&self, memory: cl_mem, shape: Shape) -> Result<()> {
+    fn check_against_gl(&self, memory: cl_mem, shape: GlStorage) -> Result<()> {
         let seen = match self {
             Self::Buffer(..) => [
                 query!(clGetMemObjectInfo(memory, CL_MEM_SIZE) as usize)?,
@@ -210,7 +210,7 @@ impl Object {
     }
 }
 
-impl ImagePart {
+impl ImageLevel {
     pub fn claim(
         connection: &Connection,
         image: ImageName,
@@ -233,7 +233,7 @@ impl ImagePart {
         })
     }
 
-    fn shape(&self, gl: CurrentGl<'_>, connection: &Connection) -> Result<Shape> {
+    fn shape(&self, gl: CurrentGl<'_>, connection: &Connection) -> Result<GlStorage> {
         let Self { image, level, .. } = *self;
         let storage = image.storage(gl, &connection.gl)?;
         let levels = storage.base_level..=storage.base_level + storage.levels - 1;
@@ -252,7 +252,7 @@ impl ImagePart {
         }
         let [width, height, depth] = storage.level_size(level - storage.base_level);
         let extent = [width, height, if self.face.is_some() { 1 } else { depth }];
-        Ok(Shape {
+        Ok(GlStorage {
             extent,
             format: storage.format,
             levels: [storage.base_level, storage.levels],
@@ -293,7 +293,7 @@ impl ImagePart {
 
     /// Which formats can be shared, and as what, is up to each driver. So the driver is asked, and
     /// not a table.
-    fn check_texel(&self, memory: cl_mem, shape: Shape) -> Result<()> {
+    fn check_texel(&self, memory: cl_mem, shape: GlStorage) -> Result<()> {
         let [_order, data_type] = query!(clGetImageInfo(memory, CL_IMAGE_FORMAT) as [u32; 2])?;
         let actual = texel_format(
             data_type,

@@ -1,6 +1,6 @@
 //! Finds the platforms and devices that can share with a GL context.
 
-use super::call::{call, check, create, failed, failure, library};
+use super::call::{call, check_code, create, failed, failure, library};
 use crate::error::{Error, Result};
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl::{self, Gl};
@@ -213,7 +213,7 @@ impl Platform {
                 .into_iter()
                 .take(size / size_of::<cl_device_id>())
                 .filter(|id| !id.is_null());
-            check(CALL, code).map(|()| Vec::from_iter(found))
+            check_code(CALL, code).map(|()| Vec::from_iter(found))
         };
         // Some drivers answer only one of the two questions.
         let (mut devices, others) = match (

@@ -1,6 +1,6 @@
 //! The commands that pass objects between GL and a command queue.
 
-use super::call::{Handle, call, query};
+use super::call::{ClHandle, call, query};
 use super::platforms::Platform;
 use crate::error::{Result, log_failure};
 use opencl3::command_queue::{
@@ -14,18 +14,18 @@ use std::ptr::{null, null_mut};
 
 /// A reference of our own to the application's queue, which may be dropped while objects are
 /// acquired.
-pub(super) struct Queue {
-    handle: Handle,
+pub(super) struct RetainedQueue {
+    handle: ClHandle,
     is_out_of_order: bool,
 }
 
-impl Queue {
+impl RetainedQueue {
     pub fn retain(queue: &CommandQueue) -> Result<Self> {
         let properties = query!(clGetCommandQueueInfo(queue.get(), CL_QUEUE_PROPERTIES) as u64)?;
         call!(clRetainCommandQueue(queue.get()))?;
         let is_out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0;
         Ok(Self {
-            handle: Handle::new(queue.get()),
+            handle: ClHandle::new(queue.get()),
             is_out_of_order,
         })
     }
@@ -103,7 +103,7 @@ impl Queue {
     }
 }
 
-impl Drop for Queue {
+impl Drop for RetainedQueue {
     fn drop(&mut self) {
         log_failure(
             "release an OpenCL queue",

@@ -1,10 +1,10 @@
 //! A resource without its type: a GL object, and the memory object that follows its storage.
 
-use super::call::{Handle, call};
+use super::call::{ClHandle, call};
 use super::connection::Connection;
 use super::handover::release_now;
-use super::object::{Object, Shape};
-use super::queue::{Queue, wait};
+use super::object::{GlStorage, SharedGlObject};
+use super::queue::{RetainedQueue, wait};
 use crate::error::{Error, Result, log_drop};
 use crate::graphics::Access;
 use crate::opengl::context::CurrentGl;
@@ -15,30 +15,30 @@ use opencl3::types::cl_mem;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-pub struct Registration {
+pub struct ClRegistration {
     pub(super) connection: Arc<Connection>,
     pub(super) access: Access,
-    pub(super) shape: Shape,
+    pub(super) shape: GlStorage,
     /// `None` once it is closed.
-    object: Option<Object>,
-    pub(super) shared: Shared,
+    object: Option<SharedGlObject>,
+    pub(super) state: ClMemoryState,
 }
 
 /// The OpenCL side of a registration.
 #[derive(Default)]
-pub(super) struct Shared {
+pub(super) struct ClMemoryState {
     /// `None` while it is detached.
-    pub memory: Option<Handle>,
+    pub memory: Option<ClHandle>,
     /// The queue that has acquired it. Outside a guard, that guard was forgotten or its release
     /// failed.
-    pub holder: Option<Arc<Queue>>,
+    pub holder: Option<Arc<RetainedQueue>>,
     /// Its last release, unless the host has waited for that.
     pub released: Option<Event>,
 }
 
-impl Shared {
+impl ClMemoryState {
     /// Finishes a release that is owed.
-    fn settle(&mut self) -> Result<()> {
+    fn release_if_owed(&mut self) -> Result<()> {
         if let (Some(queue), Some(memory)) = (&self.holder, self.memory) {
             let released = release_now(queue, &[memory.raw()], &[])?;
             self.holder = None;
@@ -50,7 +50,7 @@ impl Shared {
     /// Releases the memory object, once OpenCL has finished with it: next, GL may delete it or CUDA
     /// register it.
     fn detach(&mut self) -> Result<()> {
-        let settled = self.settle();
+        let settled = self.release_if_owed();
         let waited = self.released.take().map_or(Ok(()), |event| wait(&event));
         self.holder = None;
         let released = self
@@ -61,11 +61,11 @@ impl Shared {
     }
 }
 
-impl Registration {
+impl ClRegistration {
     pub(super) fn new(
         connection: &Arc<Connection>,
         gl: CurrentGl<'_>,
-        object: Object,
+        object: SharedGlObject,
         access: Access,
     ) -> Result<Self> {
         let shape = object.shape(gl, connection)?;
@@ -74,7 +74,7 @@ impl Registration {
             access,
             shape,
             object: Some(object),
-            shared: Shared::default(),
+            state: ClMemoryState::default(),
         };
         this.refresh(gl)?;
         Ok(this)
@@ -87,17 +87,17 @@ impl Registration {
             .object
             .as_ref()
             .expect("only a registration that is being dropped has no object");
-        self.shared.settle()?;
+        self.state.release_if_owed()?;
         let shape = object.shape(gl, &self.connection);
         if let Some(memory) = self
-            .shared
+            .state
             .memory
             .filter(|_| shape.as_ref().is_ok_and(|now| *now == self.shape))
         {
             return Ok(memory.raw());
         }
         // Also on an error: the storage is another from now on, even if it gets its old shape back.
-        self.shared.detach()?;
+        self.state.detach()?;
         let shape = shape?;
         if shape.format != self.shape.format {
             let (registered, now) = (format_name(self.shape.format), format_name(shape.format));
@@ -116,13 +116,13 @@ impl Registration {
             Access::WriteDiscard => CL_MEM_WRITE_ONLY,
         };
         let memory = object.share(&self.connection, flags, shape)?;
-        (self.shape, self.shared.memory) = (shape, Some(Handle::new(memory)));
+        (self.shape, self.state.memory) = (shape, Some(ClHandle::new(memory)));
         Ok(memory)
     }
 
     pub(super) fn detach(&mut self) -> Result<()> {
         self.connection.current_gl()?;
-        self.shared.detach()
+        self.state.detach()
     }
 
     pub(super) fn close(&mut self) -> Result<()> {
@@ -130,7 +130,7 @@ impl Registration {
             return Ok(());
         };
         // A job that is discarded, because the GL context is gone, must make no OpenCL call.
-        let shared = ManuallyDrop::new(std::mem::take(&mut self.shared));
+        let shared = ManuallyDrop::new(std::mem::take(&mut self.state));
         self.connection.gate.run_or_defer(move || {
             let detached = ManuallyDrop::into_inner(shared).detach();
             drop(object);
@@ -139,7 +139,7 @@ impl Registration {
     }
 }
 
-impl Drop for Registration {
+impl Drop for ClRegistration {
     fn drop(&mut self) {
         log_drop("unregister an OpenCL resource", self.close());
     }

@@ -1,4 +1,4 @@
-use super::registration::Registration;
+use super::registration::ClRegistration;
 use super::{AcquiredResource, ClKind, GlObjectInfo, acquire_all};
 use crate::error::Result;
 use crate::graphics::{Access, kind};
@@ -13,12 +13,12 @@ use std::marker::PhantomData;
 /// dropped on any thread: if its GL context is not current there, the next call that has the
 /// context unregisters it.
 pub struct ClResource<K> {
-    pub(super) registration: Registration,
+    pub(super) registration: ClRegistration,
     kind: PhantomData<K>,
 }
 
 impl<K: ClKind> ClResource<K> {
-    pub(super) fn new(registration: Registration) -> Self {
+    pub(super) fn new(registration: ClRegistration) -> Self {
         Self {
             registration,
             kind: PhantomData,
@@ -111,7 +111,7 @@ impl<T> ClResource<kind::Image<T>> {
 
 impl<K> std::fmt::Debug for ClResource<K> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Registration { shape, access, .. } = &self.registration;
+        let ClRegistration { shape, access, .. } = &self.registration;
         f.debug_struct("ClResource")
             .field("shape", shape)
             .field("access", access)

@@ -17,10 +17,10 @@ static CONNECTED: Mutex<Vec<(Weak<GlContext>, Weak<Gate>)>> = Mutex::new(Vec::ne
 pub(crate) struct GlContext {
     functions: Gl,
     handle: ContextHandle,
-    marker: Marker,
+    marker: ShareGroupMarker,
     /// A buffer of one byte that nothing reads.
     pub sink: OnceCell<u32>,
-    pub version: Version,
+    pub version: GlVersion,
     pub claims: Arc<Claims>,
 }
 
@@ -63,7 +63,7 @@ impl GlContext {
             }
             claims = Some(context.claims.clone());
         }
-        let (marker, version) = (Marker::new(current), current.version());
+        let (marker, version) = (ShareGroupMarker::new(current), current.version());
         let context = Arc::new(Self {
             functions,
             handle,
@@ -162,8 +162,8 @@ impl<'a> CurrentGl<'a> {
         value
     }
 
-    pub fn version(self) -> Version {
-        Version::parse(&self.string(gl::VERSION))
+    pub fn version(self) -> GlVersion {
+        GlVersion::parse(&self.string(gl::VERSION))
     }
 
     pub fn string(self, name: u32) -> String {
@@ -201,7 +201,7 @@ impl<'a> CurrentGl<'a> {
             return Err(missing());
         }
         let text = self.string(gl::VERSION);
-        if !Version::parse(&text).is_at_least((3, 3), (3, 0)) {
+        if !GlVersion::parse(&text).is_at_least((3, 3), (3, 0)) {
             return Err(Error::unsupported(format!(
                 "the GL context has the version `{text}`. Create one for OpenGL 3.3 or OpenGL ES \
                  3.0, or later"
@@ -222,12 +222,12 @@ impl<'a> CurrentGl<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Version {
+pub(crate) struct GlVersion {
     pub is_es: bool,
     number: (u32, u32),
 }
 
-impl Version {
+impl GlVersion {
     fn parse(text: &str) -> Self {
         let mut numbers = text
             .split(|c: char| !c.is_ascii_digit())
@@ -245,12 +245,12 @@ impl Version {
 
 /// A shader object with a unique source text. It tells a share group from all others, later ones
 /// included.
-struct Marker {
+struct ShareGroupMarker {
     shader: u32,
     text: String,
 }
 
-impl Marker {
+impl ShareGroupMarker {
     fn new(gl: CurrentGl<'_>) -> Self {
         let text = format!("// cuda-interop {:016x}", RandomState::new().hash_one(0));
         // SAFETY: the context is current, and the one string is passed with its length.
@@ -281,11 +281,11 @@ impl Marker {
 
 #[cfg(test)]
 mod tests {
-    use super::Version;
+    use super::GlVersion;
 
     #[test]
     fn version_strings_are_read_by_their_first_two_numbers() {
-        let supported = |text| Version::parse(text).is_at_least((3, 3), (3, 0));
+        let supported = |text| GlVersion::parse(text).is_at_least((3, 3), (3, 0));
         assert!(
             supported("4.6.0 NVIDIA 580.1")
                 && supported("3.3 (Core Profile) Mesa 22.3")

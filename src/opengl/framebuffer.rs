@@ -64,7 +64,7 @@ impl GlInterop {
         }
         let errors = ErrorScope::new(gl, &self.context);
         let _framebuffer = Bound::read_framebuffer(gl, framebuffer);
-        let found = Found::query(
+        let found = AttachmentInfo::query(
             gl,
             &errors,
             framebuffer,
@@ -108,14 +108,14 @@ impl GlInterop {
 }
 
 /// What GL tells about an attachment of the bound read framebuffer.
-struct Found {
+struct AttachmentInfo {
     read_buffer: Option<u32>,
     is_integer: bool,
     /// GL's largest where it does not tell, as for a window.
     size: [usize; 2],
 }
 
-impl Found {
+impl AttachmentInfo {
     fn query(
         gl: CurrentGl<'_>,
         errors: &ErrorScope<'_>,

@@ -4,7 +4,7 @@ use super::context::{CurrentGl, GlContext};
 use super::format::{GlFormat, format_name};
 use super::gl;
 use super::state::{Bound, ErrorScope};
-use super::storage::{ImageName, Storage};
+use super::storage::{ImageName, ImageStorage};
 use crate::error::{Error, Result};
 use crate::format::TexelFormat;
 use crate::graphics::{Claim, GraphicsObject, ImageInfo, ImagePart, ObjectShape};
@@ -162,8 +162,8 @@ impl GlImage {
     }
 
     /// Checks that CUDA can use the storage, and describes it as CUDA sees it.
-    fn info(&self, storage: Storage) -> Result<ImageInfo> {
-        let Storage {
+    fn info(&self, storage: ImageStorage) -> Result<ImageInfo> {
+        let ImageStorage {
             size,
             format: native_format,
             levels,

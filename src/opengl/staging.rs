@@ -91,7 +91,7 @@ impl Stageable for GlBuffer {
 }
 
 /// One transfer of an image, with GL's state set for it.
-struct Transfer<'a> {
+struct ImageTransfer<'a> {
     image: &'a GlImage,
     gl: CurrentGl<'a>,
     context: &'a GlContext,
@@ -107,7 +107,7 @@ struct Plane {
     size: [i32; 3],
 }
 
-impl<'a> Transfer<'a> {
+impl<'a> ImageTransfer<'a> {
     fn new(image: &'a GlImage, shape: &ObjectShape) -> Result<Self> {
         let (context, format) = (
             &*image.context,
@@ -384,8 +384,8 @@ fn narrow(wide: &[u8], from: TexelFormat, narrow: &mut [u8], to: TexelFormat) {
 
 impl Stageable for GlImage {
     fn download(&self, shape: &ObjectShape, host: &mut [u8]) -> Result<()> {
-        let transfer = Transfer::new(self, shape)?;
-        let Transfer {
+        let transfer = ImageTransfer::new(self, shape)?;
+        let ImageTransfer {
             gl,
             context,
             format,
@@ -419,8 +419,8 @@ impl Stageable for GlImage {
     }
 
     fn upload(&self, shape: &ObjectShape, host: &[u8]) -> Result<()> {
-        let transfer = Transfer::new(self, shape)?;
-        let Transfer { gl, context, .. } = transfer;
+        let transfer = ImageTransfer::new(self, shape)?;
+        let ImageTransfer { gl, context, .. } = transfer;
         let _state = (
             Bound::buffer(gl, gl::PIXEL_UNPACK_BUFFER, 0),
             TightPixels::unpacking(gl, context),

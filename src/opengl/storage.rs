@@ -15,7 +15,7 @@ pub(crate) struct ImageName {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Storage {
+pub(crate) struct ImageStorage {
     /// Of the base level. The last axis counts slices, layers or faces.
     pub size: [usize; 3],
     is_volume: bool,
@@ -29,7 +29,7 @@ pub(crate) struct Storage {
     pub is_mipmapped_array: bool,
 }
 
-impl Storage {
+impl ImageStorage {
     /// `level` counts from the base level.
     pub fn level_size(&self, level: usize) -> [usize; 3] {
         let [width, height, depth] = self.size.map(|length| 1.max(length >> level));
@@ -76,14 +76,14 @@ impl ImageName {
     }
 
     /// `gl` belongs to `context`.
-    pub fn storage(self, gl: CurrentGl<'_>, context: &GlContext) -> Result<Storage> {
+    pub fn storage(self, gl: CurrentGl<'_>, context: &GlContext) -> Result<ImageStorage> {
         match self.target {
             GlTarget::Renderbuffer => self.renderbuffer_storage(gl),
             _ => self.texture_storage(gl, context),
         }
     }
 
-    fn renderbuffer_storage(self, gl: CurrentGl<'_>) -> Result<Storage> {
+    fn renderbuffer_storage(self, gl: CurrentGl<'_>) -> Result<ImageStorage> {
         // SAFETY: the context is current.
         if unsafe { gl.IsRenderbuffer(self.name) } == gl::FALSE {
             return Err(Error::NoSuchObject {
@@ -107,7 +107,7 @@ impl ImageName {
         self.one_level([width, height, 1], format as u32, "glRenderbufferStorage")
     }
 
-    fn texture_storage(self, gl: CurrentGl<'_>, context: &GlContext) -> Result<Storage> {
+    fn texture_storage(self, gl: CurrentGl<'_>, context: &GlContext) -> Result<ImageStorage> {
         if !context.version.is_at_least((3, 3), (3, 1)) {
             return Err(Error::unsupported(
                 "OpenGL ES 3.0 cannot tell a texture's size. Use ES 3.1, or a renderbuffer",
@@ -179,7 +179,7 @@ impl ImageName {
             0 => Err(Error::invalid(format!(
                 "the faces of {self} differ in size or format. Give all six the same storage"
             ))),
-            levels => Ok(Storage {
+            levels => Ok(ImageStorage {
                 levels,
                 base_level: base,
                 is_mipmapped_array,
@@ -188,14 +188,19 @@ impl ImageName {
         }
     }
 
-    fn one_level(self, size: [usize; 3], format: u32, allocator: &'static str) -> Result<Storage> {
+    fn one_level(
+        self,
+        size: [usize; 3],
+        format: u32,
+        allocator: &'static str,
+    ) -> Result<ImageStorage> {
         if size.contains(&0) {
             return Err(Error::NoStorage {
                 object: self.to_string(),
                 cure: allocator,
             });
         }
-        Ok(Storage {
+        Ok(ImageStorage {
             size,
             is_volume: self.target == GlTarget::Texture3D,
             format,
