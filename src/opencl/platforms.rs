@@ -3,7 +3,7 @@
 use super::call::{call, check_code, create, failed, failure, library};
 use crate::error::{Error, Result};
 use crate::opengl::context::CurrentGl;
-use crate::opengl::gl::{self, Gl};
+use crate::opengl::gl;
 use crate::opengl::state::{Bound, Temporary};
 use crate::sys::window_system::NativeContext;
 use cl3::error_codes::{CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR};
@@ -134,7 +134,7 @@ impl Platform {
             null_mut()
         ))?;
         // A platform may accept the properties and ignore them.
-        let buffer = Temporary::new(gl, Gl::GenBuffers, Gl::DeleteBuffers);
+        let buffer = Temporary::buffer(gl);
         let bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, buffer.name);
         // SAFETY: the context is current, and null data is not read.
         unsafe { gl.BufferData(gl::COPY_WRITE_BUFFER, 16, null(), gl::STATIC_COPY) };

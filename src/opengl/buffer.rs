@@ -1,14 +1,15 @@
-//! A GL buffer as the source of a resource.
+//! A GL buffer as the object behind a resource.
 
 use super::context::GlContext;
 use super::gl;
 use super::state::Bound;
 use crate::error::{Error, Result};
-use crate::graphics::{Claim, GraphicsObject, ObjectShape};
+use crate::graphics::{Access, Claim, GraphicsObject, ObjectShape};
 use crate::sys::{self, CUgraphicsResource, output};
 use std::fmt;
 use std::sync::Arc;
 
+/// One of the application's buffers. While this lives, no second resource can be made of it.
 pub(crate) struct GlBuffer {
     pub context: Arc<GlContext>,
     pub name: u32,
@@ -16,11 +17,11 @@ pub(crate) struct GlBuffer {
 }
 
 impl GlBuffer {
+    /// Reserves the buffer for one resource, or fails if it has one. Whether the buffer exists is
+    /// not checked until its shape is asked for.
     pub fn claim(context: &Arc<GlContext>, name: u32) -> Result<Self> {
-        let claim =
-            context
-                .claims
-                .claim(gl::BUFFER, name as usize, format_args!("GL buffer {name}"))?;
+        let claims = &context.claims;
+        let claim = claims.claim(gl::BUFFER, name as usize, format_args!("GL buffer {name}"))?;
         Ok(Self {
             context: context.clone(),
             name,
@@ -37,7 +38,7 @@ impl fmt::Display for GlBuffer {
 
 impl GraphicsObject for GlBuffer {
     fn shape(&self) -> Result<ObjectShape> {
-        // SAFETY: a source is used only inside its gate.
+        // SAFETY: an object's methods run only after its gate has found the context current.
         let gl = unsafe { self.context.assume_current() };
         // SAFETY: the context is current.
         if unsafe { gl.IsBuffer(self.name) } == gl::FALSE {
@@ -58,14 +59,14 @@ impl GraphicsObject for GlBuffer {
     }
 
     fn after_unmap(&self) {
-        // A deferred unmap may find the buffer gone.
+        // If the unmap was deferred, the application may have deleted the buffer since.
         if self.shape().is_ok() {
-            // SAFETY: a source is used only inside its gate.
+            // SAFETY: an object's methods run only after its gate has found the context current.
             unsafe { mark_busy(&self.context, self.name) };
         }
     }
 
-    fn register(&self, access: crate::graphics::Access) -> Result<CUgraphicsResource> {
+    fn register(&self, access: Access) -> Result<CUgraphicsResource> {
         // SAFETY: the pointer is to a live handle, and the driver checks the name.
         output(|raw| unsafe {
             sys::cuGraphicsGLRegisterBuffer(raw, self.name, access.register_flags())
@@ -85,17 +86,15 @@ pub(super) unsafe fn mark_busy(context: &GlContext, buffer: u32) {
     // SAFETY: the context is current, there is room for one name, and null data is not read.
     unsafe {
         let gl = context.assume_current();
-        let sink = *context.sink.get_or_init(|| {
-            let mut sink = 0;
-            gl.GenBuffers(1, &mut sink);
-            let _bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, sink);
+        let scratch = *context.scratch_buffer.get_or_init(|| {
+            let mut scratch = 0;
+            gl.GenBuffers(1, &mut scratch);
+            let _bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, scratch);
             gl.BufferData(gl::COPY_WRITE_BUFFER, 1, std::ptr::null(), gl::STATIC_COPY);
-            sink
+            scratch
         });
-        let _bound = (
-            Bound::buffer(gl, gl::COPY_READ_BUFFER, buffer),
-            Bound::buffer(gl, gl::COPY_WRITE_BUFFER, sink),
-        );
+        let _from = Bound::buffer(gl, gl::COPY_READ_BUFFER, buffer);
+        let _to = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, scratch);
         gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, 1);
     }
 }

@@ -1,6 +1,7 @@
 //! One GL context: its functions, and how to tell that it is current.
 
 use super::gl::{self, Gl};
+use super::version::GlVersion;
 use crate::error::{Error, Result};
 use crate::graphics::{Claims, Gate, GraphicsApi};
 use crate::sys::window_system::ContextHandle;
@@ -10,17 +11,30 @@ use std::ffi::{CStr, CString, c_void};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, Weak};
 
-/// Every connected context, so that two connections to one share their gate, and a share group its
-/// claims.
-static CONNECTED: Mutex<Vec<(Weak<GlContext>, Weak<Gate>)>> = Mutex::new(Vec::new());
+/// Every connected context. Two connections to one context find the same gate here, and two
+/// contexts of one share group the same claims.
+static CONNECTED: Mutex<Vec<ConnectedContext>> = Mutex::new(Vec::new());
 
+/// An entry of [`CONNECTED`], which keeps nothing alive.
+struct ConnectedContext {
+    context: Weak<GlContext>,
+    gate: Weak<Gate>,
+}
+
+/// One of the application's GL contexts, as the crate knows it.
+///
+/// A GL call goes to whichever context is current, where the same name may be another object. So
+/// the functions are lent only as a [`CurrentGl`], after a check that this context is current. The
+/// window system's handle alone cannot settle that, because a new context may get the handle of a
+/// destroyed one. The check therefore also looks for a [`ShareGroupMarker`].
 pub(crate) struct GlContext {
     functions: Gl,
     handle: ContextHandle,
     marker: ShareGroupMarker,
-    /// A buffer of one byte that nothing reads.
-    pub sink: OnceCell<u32>,
+    /// The buffer of one byte that `mark_busy` copies into, made on first use. Nothing reads it.
+    pub scratch_buffer: OnceCell<u32>,
     pub version: GlVersion,
+    /// The objects that have a resource, in this context or in another of its share group.
     pub claims: Arc<Claims>,
 }
 
@@ -28,7 +42,8 @@ pub(crate) struct GlContext {
 unsafe impl Sync for GlContext {}
 
 impl GlContext {
-    /// Finds or makes the connection to the current context.
+    /// Connects to the current GL context, and returns it with its gate. If it is connected
+    /// already, both are the existing ones.
     ///
     /// # Safety
     /// `loader` returns that context's functions, or null.
@@ -45,39 +60,44 @@ impl GlContext {
         }
         // SAFETY: the context is still current, and these are its functions.
         let current = unsafe { CurrentGl::new(&functions) };
-        current.check_version()?;
+        current.check_version_and_functions()?;
         Gate::adopt_orphans();
 
         let mut connected = lock(&CONNECTED);
-        connected.retain(|(context, _)| context.strong_count() > 0);
-        let mut claims = None;
-        for (context, gate) in connected.iter() {
-            let Some(context) = context
-                .upgrade()
-                .filter(|context| context.marker.is_visible(current))
-            else {
+        connected.retain(|entry| entry.context.strong_count() > 0);
+        let mut share_group_claims = None;
+        for entry in connected.iter() {
+            let Some(context) = entry.context.upgrade() else {
                 continue;
             };
-            if let Some(gate) = gate.upgrade().filter(|_| context.handle.is_current()) {
+            let is_same_share_group = context.marker.is_visible(current);
+            if !is_same_share_group {
+                continue;
+            }
+            if let Some(gate) = entry.gate.upgrade().filter(|_| context.handle.is_current()) {
                 return Ok((context, gate));
             }
-            claims = Some(context.claims.clone());
+            share_group_claims = Some(context.claims.clone());
         }
-        let (marker, version) = (ShareGroupMarker::new(current), current.version());
+        let marker = ShareGroupMarker::new(current);
+        let version = current.version();
         let context = Arc::new(Self {
             functions,
             handle,
             marker,
-            sink: OnceCell::new(),
+            scratch_buffer: OnceCell::new(),
             version,
-            claims: claims.unwrap_or_default(),
+            claims: share_group_claims.unwrap_or_default(),
         });
         let gate = Gate::new(context.clone());
-        connected.push((Arc::downgrade(&context), Arc::downgrade(&gate)));
+        connected.push(ConnectedContext {
+            context: Arc::downgrade(&context),
+            gate: Arc::downgrade(&gate),
+        });
         Ok((context, gate))
     }
 
-    /// The functions, if this context is current.
+    /// Lends the functions, or fails if this context is not current on this thread.
     pub fn current(&self) -> Result<CurrentGl<'_>> {
         if !self.handle.is_current() {
             return Err(if ContextHandle::current().is_some() {
@@ -96,15 +116,17 @@ impl GlContext {
         }
     }
 
-    /// The name of a shader object, which is no valid name of a program.
+    /// The name of the marker's shader object. `glUseProgram` always refuses it, which is how an
+    /// `ErrorScope` raises `GL_INVALID_OPERATION`.
     pub fn shader(&self) -> u32 {
         self.marker.shader
     }
 
-    /// The functions, with no check.
+    /// Lends the functions without the check of [`current`](Self::current).
     ///
     /// # Safety
-    /// This context is current while the result is used, as it is inside its gate.
+    /// This context is current while the result is used, as it is once its gate has admitted a
+    /// call.
     pub unsafe fn assume_current(&self) -> CurrentGl<'_> {
         // SAFETY: the caller vouches for it.
         unsafe { CurrentGl::new(&self.functions) }
@@ -118,6 +140,7 @@ impl GraphicsApi for GlContext {
     }
 
     fn is_gone(&self) -> bool {
+        // If the handle is current and the marker is missing, a new context has taken the handle.
         self.handle.is_current() && self.check_and_lock().is_err()
     }
 }
@@ -129,13 +152,16 @@ impl Drop for GlContext {
             unsafe {
                 self.functions.DeleteShader(self.marker.shader);
                 self.functions
-                    .DeleteBuffers(1, self.sink.get().unwrap_or(&0));
+                    .DeleteBuffers(1, self.scratch_buffer.get().unwrap_or(&0));
             }
         }
     }
 }
 
 /// The functions of the context that is current on this thread.
+///
+/// A function that takes one may call GL without a check of its own. That is what a SAFETY comment
+/// relies on when it says that the context is current.
 #[derive(Clone, Copy)]
 pub(crate) struct CurrentGl<'a>(&'a Gl);
 
@@ -148,13 +174,15 @@ impl std::ops::Deref for CurrentGl<'_> {
 }
 
 impl<'a> CurrentGl<'a> {
+    /// Vouches for a table of functions.
+    ///
     /// # Safety
     /// A context that these functions belong to is current while the result is used.
     unsafe fn new(functions: &'a Gl) -> Self {
         Self(functions)
     }
 
-    /// State that is one integer.
+    /// Reads a piece of GL state with `glGetIntegerv`. `name` must be one that has a single value.
     pub fn integer(self, name: u32) -> i32 {
         let mut value = 0;
         // SAFETY: the context is current, and callers name state of one value.
@@ -162,10 +190,12 @@ impl<'a> CurrentGl<'a> {
         value
     }
 
+    /// Asks GL for its version.
     pub fn version(self) -> GlVersion {
         GlVersion::parse(&self.string(gl::VERSION))
     }
 
+    /// Reads a string with `glGetString`. It is empty if GL has none of that name.
     pub fn string(self, name: u32) -> String {
         // SAFETY: the context is current, and GL returns null or a static C string.
         unsafe {
@@ -178,6 +208,7 @@ impl<'a> CurrentGl<'a> {
         }
     }
 
+    /// Whether the context lists the extension.
     #[cfg(feature = "vulkan")]
     pub fn has_extension(self, name: &str) -> bool {
         (0..self.integer(gl::NUM_EXTENSIONS) as u32).any(|index| {
@@ -189,7 +220,9 @@ impl<'a> CurrentGl<'a> {
         })
     }
 
-    fn check_version(self) -> Result<()> {
+    /// Refuses a context that is too old, and a loader that missed core functions, since a call of
+    /// a missing function would panic.
+    fn check_version_and_functions(self) -> Result<()> {
         let missing = || {
             Error::invalid(
                 "the loader returned null for a core GL function. Pass one that finds them all, \
@@ -201,7 +234,7 @@ impl<'a> CurrentGl<'a> {
             return Err(missing());
         }
         let text = self.string(gl::VERSION);
-        if !GlVersion::parse(&text).is_at_least((3, 3), (3, 0)) {
+        if !GlVersion::parse(&text).is_supported() {
             return Err(Error::unsupported(format!(
                 "the GL context has the version `{text}`. Create one for OpenGL 3.3 or OpenGL ES \
                  3.0, or later"
@@ -221,30 +254,10 @@ impl<'a> CurrentGl<'a> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct GlVersion {
-    pub is_es: bool,
-    number: (u32, u32),
-}
-
-impl GlVersion {
-    fn parse(text: &str) -> Self {
-        let mut numbers = text
-            .split(|c: char| !c.is_ascii_digit())
-            .filter_map(|digits| digits.parse().ok());
-        Self {
-            is_es: text.starts_with("OpenGL ES"),
-            number: (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)),
-        }
-    }
-
-    pub fn is_at_least(self, desktop: (u32, u32), es: (u32, u32)) -> bool {
-        self.number >= if self.is_es { es } else { desktop }
-    }
-}
-
-/// A shader object with a unique source text. It tells a share group from all others, later ones
-/// included.
+/// A shader object with a unique source text, which identifies a share group.
+///
+/// GL has no name for a share group. But only the contexts of the group that made this shader can
+/// read its text, and no group that is created later can.
 struct ShareGroupMarker {
     shader: u32,
     text: String,
@@ -252,6 +265,7 @@ struct ShareGroupMarker {
 
 impl ShareGroupMarker {
     fn new(gl: CurrentGl<'_>) -> Self {
+        // Each `RandomState` has new keys, so this hash is a random number.
         let text = format!("// cuda-interop {:016x}", RandomState::new().hash_one(0));
         // SAFETY: the context is current, and the one string is passed with its length.
         let shader = unsafe {
@@ -262,6 +276,7 @@ impl ShareGroupMarker {
         Self { shader, text }
     }
 
+    /// Whether the current context belongs to the share group that made this marker.
     fn is_visible(&self, gl: CurrentGl<'_>) -> bool {
         let mut source = [0u8; 48];
         // SAFETY: the context is current, and the length is the buffer's.
@@ -276,25 +291,5 @@ impl ShareGroupMarker {
             }
         }
         source.starts_with(self.text.as_bytes())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::GlVersion;
-
-    #[test]
-    fn version_strings_are_read_by_their_first_two_numbers() {
-        let supported = |text| GlVersion::parse(text).is_at_least((3, 3), (3, 0));
-        assert!(
-            supported("4.6.0 NVIDIA 580.1")
-                && supported("3.3 (Core Profile) Mesa 22.3")
-                && supported("OpenGL ES 3.0 Mesa")
-        );
-        assert!(
-            !supported("3.2.0 NVIDIA 580.1")
-                && !supported("OpenGL ES 2.0 Mesa 22.3")
-                && !supported("")
-        );
     }
 }

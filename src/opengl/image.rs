@@ -1,147 +1,42 @@
-//! A GL texture or renderbuffer as the source of a resource.
+//! A GL texture or renderbuffer as the object behind a resource.
 
-use super::context::{CurrentGl, GlContext};
+use super::context::GlContext;
 use super::format::{GlFormat, format_name};
-use super::gl;
-use super::state::{Bound, ErrorScope};
 use super::storage::{ImageName, ImageStorage};
+use super::target::GlTarget;
 use crate::error::{Error, Result};
 use crate::format::TexelFormat;
-use crate::graphics::{Claim, GraphicsObject, ImageInfo, ImagePart, ObjectShape};
+use crate::graphics::{Access, Claim, GraphicsObject, ImageInfo, ImagePart, ObjectShape};
 use crate::sys::{self, CUgraphicsResource, output};
-use crate::texture::{ArrayKind, ArrayShape, ImageUse};
+use crate::texture::ImageUse;
 use once_cell::sync::OnceCell;
 use std::fmt;
 use std::sync::Arc;
 
-/// The kinds of GL image that CUDA can use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum GlTarget {
-    /// `GL_TEXTURE_2D`.
-    Texture2D,
-    /// `GL_TEXTURE_RECTANGLE`.
-    Rectangle,
-    /// `GL_TEXTURE_3D`.
-    Texture3D,
-    /// `GL_TEXTURE_2D_ARRAY`.
-    Texture2DArray,
-    /// `GL_TEXTURE_CUBE_MAP`.
-    CubeMap,
-    /// `GL_RENDERBUFFER`.
-    Renderbuffer,
-}
-
-impl GlTarget {
-    /// GL's constant.
-    pub const fn as_raw(self) -> u32 {
-        match self {
-            Self::Texture2D => gl::TEXTURE_2D,
-            Self::Rectangle => gl::TEXTURE_RECTANGLE,
-            Self::Texture3D => gl::TEXTURE_3D,
-            Self::Texture2DArray => gl::TEXTURE_2D_ARRAY,
-            Self::CubeMap => gl::TEXTURE_CUBE_MAP,
-            Self::Renderbuffer => gl::RENDERBUFFER,
-        }
-    }
-}
-
-/// Any target that a texture can have.
-#[derive(Clone, Copy)]
-pub(super) struct TextureTarget {
-    pub constant: u32,
-    binding: u32,
-    pub name: &'static str,
-}
-
-macro_rules! texture_targets {
-    ($($target:ident $binding:ident)*) => {
-        &[$(TextureTarget { constant: gl::$target, binding: gl::$binding, name: concat!("GL_", stringify!($target)) }),*]
-    };
-}
-
-const TEXTURE_TARGETS: &[TextureTarget] = texture_targets! {
-    TEXTURE_2D TEXTURE_BINDING_2D
-    TEXTURE_3D TEXTURE_BINDING_3D
-    TEXTURE_2D_ARRAY TEXTURE_BINDING_2D_ARRAY
-    TEXTURE_CUBE_MAP TEXTURE_BINDING_CUBE_MAP
-    TEXTURE_RECTANGLE TEXTURE_BINDING_RECTANGLE
-    TEXTURE_1D TEXTURE_BINDING_1D
-    TEXTURE_1D_ARRAY TEXTURE_BINDING_1D_ARRAY
-    TEXTURE_CUBE_MAP_ARRAY TEXTURE_BINDING_CUBE_MAP_ARRAY
-    TEXTURE_2D_MULTISAMPLE TEXTURE_BINDING_2D_MULTISAMPLE
-    TEXTURE_2D_MULTISAMPLE_ARRAY TEXTURE_BINDING_2D_MULTISAMPLE_ARRAY
-    TEXTURE_BUFFER TEXTURE_BINDING_BUFFER
-};
-
-impl TextureTarget {
-    /// `target` is not the renderbuffer.
-    pub fn of(target: GlTarget) -> Self {
-        *TEXTURE_TARGETS
-            .iter()
-            .find(|known| known.constant == target.as_raw())
-            .expect("a texture target")
-    }
-
-    /// Binds the texture, if this is its target. Before GL 4.5, trying is the only way to tell.
-    pub fn bind<'a>(
-        self,
-        gl: CurrentGl<'a>,
-        errors: &ErrorScope<'_>,
-        name: u32,
-    ) -> Option<Bound<'a>> {
-        let bound = Bound::texture(gl, self.constant, self.binding, name);
-        if errors.take().is_none() {
-            return Some(bound);
-        }
-        drop(bound);
-        errors.take();
-        None
-    }
-
-    pub fn bind_any<'a>(
-        gl: CurrentGl<'a>,
-        errors: &ErrorScope<'_>,
-        name: u32,
-    ) -> Option<(Self, Bound<'a>)> {
-        TEXTURE_TARGETS
-            .iter()
-            .find_map(|&target| Some((target, target.bind(gl, errors, name)?)))
-    }
-
-    /// What GL's calls for one image take in place of the target.
-    pub fn faces(self) -> std::ops::RangeInclusive<u32> {
-        match self.constant {
-            gl::TEXTURE_CUBE_MAP => {
-                gl::TEXTURE_CUBE_MAP_POSITIVE_X..=gl::TEXTURE_CUBE_MAP_NEGATIVE_Z
-            }
-            other => other..=other,
-        }
-    }
-}
-
+/// One of the application's textures or renderbuffers, with what the application says it holds.
+/// While this lives, no second resource can be made of it.
 pub(super) struct GlImage {
     pub context: Arc<GlContext>,
     pub target: GlTarget,
     pub name: u32,
+    /// The texel type that the application named. GL's format is checked against it.
     texel: TexelFormat,
     uses: ImageUse,
-    /// The internal format at registration.
-    format: OnceCell<u32>,
+    /// The internal format at the first registration. The image may be resized later, but must keep
+    /// this format.
+    registered_format: OnceCell<u32>,
     _claim: Claim,
 }
 
 impl fmt::Display for GlImage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        ImageName {
-            target: self.target,
-            name: self.name,
-        }
-        .fmt(f)
+        self.image_name().fmt(f)
     }
 }
 
 impl GlImage {
+    /// Reserves the image for one resource, or fails if it has one. Whether the image exists is not
+    /// checked until its shape is asked for.
     pub fn claim(
         context: &Arc<GlContext>,
         target: GlTarget,
@@ -156,76 +51,60 @@ impl GlImage {
             name,
             texel,
             uses,
-            format: OnceCell::new(),
+            registered_format: OnceCell::new(),
             _claim: claim,
         })
     }
 
+    fn image_name(&self) -> ImageName {
+        ImageName {
+            target: self.target,
+            name: self.name,
+        }
+    }
+
     /// Checks that CUDA can use the storage, and describes it as CUDA sees it.
     fn info(&self, storage: ImageStorage) -> Result<ImageInfo> {
-        let ImageStorage {
-            size,
-            format: native_format,
-            levels,
-            base_level,
-            ..
-        } = storage;
-        if let Some(&old) = self.format.get().filter(|&&old| old != native_format) {
+        let registered = self.registered_format.get().copied();
+        if let Some(registered) = registered.filter(|&old| old != storage.format) {
             return Err(Error::FormatChanged {
                 object: self.to_string(),
-                registered: format_name(old),
-                now: format_name(native_format),
+                registered: format_name(registered),
+                now: format_name(storage.format),
             });
         }
-        let format = GlFormat::find(native_format, self)?;
+        let format = GlFormat::find(storage.format, self)?;
         if format.texel() != self.texel {
-            let (object, padded) = (self.to_string(), format.channels == 3);
             return Err(Error::TexelMismatch {
-                object,
+                object: self.to_string(),
                 format: format.name.into(),
                 actual: format.texel(),
                 asked: self.texel,
-                padded,
+                padded: format.channels == 3,
             });
         }
-        let (dimensions, kind) = match self.target {
-            GlTarget::Texture3D => (3, ArrayKind::Plain),
-            GlTarget::Texture2DArray => (3, ArrayKind::Layered),
-            GlTarget::CubeMap => (3, ArrayKind::Cube),
-            _ => (2, ArrayKind::Plain),
-        };
-        let shape = ArrayShape {
-            size,
-            dimensions,
-            kind,
-            format: self.texel,
-            uses: self.uses,
-        };
+        let shape = storage.array_shape(self.texel, self.uses);
         shape.check()?;
-        self.format.get_or_init(|| native_format);
+        self.registered_format.get_or_init(|| storage.format);
         Ok(ImageInfo {
             shape,
-            levels,
-            base_level,
-            native_format,
+            levels: storage.levels,
+            base_level: storage.base_level,
+            native_format: storage.format,
         })
     }
 }
 
 impl GraphicsObject for GlImage {
     fn shape(&self) -> Result<ObjectShape> {
-        // SAFETY: a source is used only inside its gate.
+        // SAFETY: an object's methods run only after its gate has found the context current.
         let gl = unsafe { self.context.assume_current() };
-        let storage = ImageName {
-            target: self.target,
-            name: self.name,
-        }
-        .storage(gl, &self.context)?;
+        let storage = self.image_name().storage(gl, &self.context)?;
         self.info(storage).map(ObjectShape::Image)
     }
 
     fn check_part(&self, info: &ImageInfo, part: ImagePart) -> Result<()> {
-        // With another base level, the driver gives an array of the right size over the wrong
+        // If the base level is not 0, the driver gives an array of the right size over the wrong
         // memory.
         if matches!(part, ImagePart::Layer { .. }) && info.base_level != 0 {
             return Err(Error::unsupported(format!(
@@ -236,7 +115,7 @@ impl GraphicsObject for GlImage {
         Ok(())
     }
 
-    fn register(&self, access: crate::graphics::Access) -> Result<CUgraphicsResource> {
+    fn register(&self, access: Access) -> Result<CUgraphicsResource> {
         let flags = access.register_flags() | self.uses.register_flags();
         // SAFETY: the pointer is to a live handle, and the driver checks the rest.
         output(|raw| unsafe {

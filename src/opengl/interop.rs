@@ -1,9 +1,14 @@
+//! [`GlInterop`], which connects a GL context to CUDA and registers its objects.
+
 use super::buffer::GlBuffer;
 use super::context::GlContext;
-use super::image::{GlImage, GlTarget};
-use super::{GlOptions, Staging};
+use super::image::GlImage;
+use super::options::{GlOptions, Staging};
+use super::target::GlTarget;
 use crate::diagnosis::{explain, without_staging_cure};
 use crate::driver::{Context, Device};
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::{ErrorCode, Result};
 use crate::format::Texel;
 use crate::graphics::kind::Requirements;
@@ -21,18 +26,26 @@ use std::sync::Arc;
 /// outlive it.
 ///
 /// It works with OpenGL 3.3 and OpenGL ES 3.0 or later, under EGL, GLX and WGL. Each call checks
-/// that its GL context is current, and leaves the GL state as it was.
+/// that its GL context is current, and leaves the GL state as it was. NVIDIA describes the
+/// driver's side under [OpenGL Interoperability][nvidia].
 ///
 /// ```no_run
 /// # use cuda_interop::{Access, GlInterop, GlTarget, ImageUse};
-/// # fn run(display: &glutin::display::Display, buffer: u32, texture: u32) -> cuda_interop::Result<()> {
-/// # use glutin::display::GlDisplay;
+/// # use glutin::display::{Display, GlDisplay};
+/// # fn run(display: &Display, buffer: u32, texture: u32) -> cuda_interop::Result<()> {
 /// // SAFETY: this program does not use a GL object while CUDA has it mapped.
 /// let gl = unsafe { GlInterop::new(|name| display.get_proc_address(name))? };
 /// let vertices = gl.register_buffer::<[f32; 4]>(buffer, Access::WriteDiscard)?;
-/// let image = gl.register_image::<[u8; 4]>(GlTarget::Texture2D, texture, Access::ReadWrite, ImageUse::SURFACE)?;
+/// let image = gl.register_image::<[u8; 4]>(
+///     GlTarget::Texture2D,
+///     texture,
+///     Access::ReadWrite,
+///     ImageUse::SURFACE,
+/// )?;
 /// # Ok(()) }
 /// ```
+///
+/// [nvidia]: https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__GL.html
 #[derive(Clone)]
 pub struct GlInterop {
     pub(super) context: Arc<GlContext>,
@@ -45,6 +58,16 @@ pub struct GlInterop {
 
 impl GlInterop {
     /// Connects the current GL context to the primary CUDA context of the GPU that runs it.
+    ///
+    /// # Errors
+    /// - [`Error::DriverNotFound`] if NVIDIA's driver does not load.
+    /// - [`Error::NoGlContext`] if no GL context is current on this thread.
+    /// - [`Error::Unsupported`] if the context is older than OpenGL 3.3 or OpenGL ES 3.0.
+    /// - [`Error::InvalidArgument`] if `loader` misses a core function, or changes the current
+    ///   context.
+    /// - [`Error::Driver`] if the driver does not start, or CUDA cannot share with the context, as
+    ///   when GL runs on another vendor's GPU. The message includes what
+    ///   [`diagnose`](crate::diagnose) finds.
     ///
     /// # Safety
     /// - `loader` returns the functions of the current GL context, or null for those that it lacks.
@@ -63,6 +86,10 @@ impl GlInterop {
     /// Like [`new`](Self::new), with settings. With [`Staging::Fallback`] the same program also
     /// runs where CUDA cannot share with GL.
     ///
+    /// # Errors
+    /// As for `new`, except that a context that CUDA cannot share with is an error only under
+    /// [`Staging::Never`].
+    ///
     /// # Safety
     /// As for `new`.
     pub unsafe fn with_options(
@@ -73,38 +100,13 @@ impl GlInterop {
         // SAFETY: the caller vouches for the loader.
         let (context, gate) = unsafe { GlContext::connect(loader)? };
         gate.admit()?;
-        let shared_device = match options.staging {
-            Staging::Always => {
-                report!(
-                    info,
-                    "CUDA and GL exchange data through host memory, as `Staging::Always` asks"
-                );
-                None
-            }
-            staging => match gl_devices(DeviceList::All).map_err(explain) {
-                Ok(devices) => Some(devices[0]),
-                Err(error)
-                    if staging == Staging::Fallback
-                        && !error.code().is_some_and(ErrorCode::is_kernel_fault) =>
-                {
-                    report!(
-                        warn,
-                        "CUDA and GL exchange data through host memory, which is slow, because {}",
-                        without_staging_cure(&error)
-                    );
-                    None
-                }
-                Err(error) => return Err(error),
+        let (transport, device) = match sharing_device(options.staging)? {
+            Some(device) => (Transport::Registered, device),
+            None => match options.staging_device {
+                Some(device) => (Transport::Staged, device),
+                None => (Transport::Staged, Device::get(0)?),
             },
         };
-        let transport = if shared_device.is_some() {
-            Transport::Registered
-        } else {
-            Transport::Staged
-        };
-        let device = shared_device
-            .or(options.staging_device)
-            .map_or_else(|| Device::get(0), Ok)?;
         Ok(Self {
             context,
             gate,
@@ -137,6 +139,14 @@ impl GlInterop {
     ///
     /// Drop the resource before you delete the buffer: a new buffer may get its name, and cannot be
     /// told from it.
+    ///
+    /// # Errors
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if this GL context is not current.
+    /// - [`Error::AlreadyRegistered`] if the buffer has a resource already.
+    /// - [`Error::NoSuchObject`] if there is no such buffer, and [`Error::NoStorage`] if it is
+    ///   empty.
+    /// - [`Error::ElementSize`] if its size is not a whole number of `T`.
+    /// - [`Error::Driver`] if the driver refuses it.
     #[doc(alias = "cuGraphicsGLRegisterBuffer")]
     pub fn register_buffer<T: Pod>(
         &self,
@@ -146,13 +156,12 @@ impl GlInterop {
         let name = name.into();
         self.gate.admit()?;
         let buffer = GlBuffer::claim(&self.context, name)?;
-        Ok(self
-            .resource(buffer, kind::Buffer::<T>::REQUIREMENTS, access)?
-            .labelled(GlLabel { name, target: None }))
+        let resource = self.resource(buffer, kind::Buffer::<T>::REQUIREMENTS, access)?;
+        Ok(resource.labelled(GlLabel { name, target: None }))
     }
 
-    /// Registers a texture or a renderbuffer whose texels are `T` in CUDA. It is named as a buffer
-    /// is.
+    /// Registers a texture or a renderbuffer whose texels are `T` in CUDA. `name` is a `u32` or a
+    /// `NonZeroU32`, as for a buffer.
     ///
     /// It may stay attached to a framebuffer. On OpenGL ES, textures need version 3.1.
     ///
@@ -163,6 +172,20 @@ impl GlInterop {
     /// To give the texture new storage later, first call [`GraphicsResource::detach`]. Drop the
     /// resource before you delete the object: a new one may get its name, and cannot be told from
     /// it.
+    ///
+    /// # Errors
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if this GL context is not current.
+    /// - [`Error::AlreadyRegistered`] if the image has a resource already.
+    /// - [`Error::NoSuchObject`] if there is no such image, and [`Error::NoStorage`] if it is
+    ///   empty.
+    /// - [`Error::WrongTarget`] if the texture is not of `target`.
+    /// - [`Error::UnsupportedFormat`] if CUDA cannot use its format, and [`Error::TexelMismatch`]
+    ///   if its texels are not `T`.
+    /// - [`Error::Unsupported`] for a multisampled renderbuffer, and for a texture on OpenGL ES
+    ///   3.0.
+    /// - [`Error::InvalidArgument`] if the faces of a cube map differ, or if `uses` does not suit
+    ///   the image.
+    /// - [`Error::Driver`] if the driver refuses it.
     #[doc(alias = "cuGraphicsGLRegisterImage")]
     pub fn register_image<T: Texel>(
         &self,
@@ -174,14 +197,15 @@ impl GlInterop {
         let name = name.into();
         self.gate.admit()?;
         let image = GlImage::claim(&self.context, target, name, T::FORMAT, uses)?;
-        Ok(self
-            .resource(image, kind::Image::<T>::REQUIREMENTS, access)?
-            .labelled(GlLabel {
-                name,
-                target: Some(target),
-            }))
+        let resource = self.resource(image, kind::Image::<T>::REQUIREMENTS, access)?;
+        Ok(resource.labelled(GlLabel {
+            name,
+            target: Some(target),
+        }))
     }
 
+    /// Makes a resource of `object` on this connection's transport. The gate must have admitted the
+    /// call.
     pub(super) fn resource<K>(
         &self,
         object: impl Stageable + 'static,
@@ -203,8 +227,11 @@ impl GlInterop {
     }
 }
 
+/// How GL knows a resource's object. The resource carries it for the accessors below, since
+/// `graphics` itself knows nothing of GL.
 struct GlLabel {
     name: u32,
+    /// `None` for a buffer.
     target: Option<GlTarget>,
 }
 
@@ -225,6 +252,33 @@ impl<T> GraphicsResource<kind::Image<T>> {
     pub fn gl_format(&self) -> Option<u32> {
         self.gl_target().map(|_| self.info().native_format)
     }
+}
+
+/// The CUDA device that shares memory with the current GL context, or `None` if `staging` says to
+/// copy through the host. The reason for that is logged.
+fn sharing_device(staging: Staging) -> Result<Option<Device>> {
+    if staging == Staging::Always {
+        report!(
+            info,
+            "CUDA and GL exchange data through host memory, as `Staging::Always` asks"
+        );
+        return Ok(None);
+    }
+    let error = match gl_devices(DeviceList::All) {
+        Ok(devices) => return Ok(Some(devices[0])),
+        Err(error) => explain(error),
+    };
+    // After a kernel's fault every CUDA call fails, so staging would not help.
+    let is_kernel_fault = error.code().is_some_and(ErrorCode::is_kernel_fault);
+    if staging != Staging::Fallback || is_kernel_fault {
+        return Err(error);
+    }
+    report!(
+        warn,
+        "CUDA and GL exchange data through host memory, which is slow, because {}",
+        without_staging_cure(&error)
+    );
+    Ok(None)
 }
 
 /// The CUDA devices that run the current GL context. There is at least one, or it fails.

@@ -1,26 +1,35 @@
-//! What GL knows of the storage of a texture or renderbuffer.
+//! Asks GL for the size, format and mip levels of a texture or renderbuffer.
+//!
+//! The CUDA driver keeps what it saw at registration, and accepts some images that it then maps
+//! wrongly. So GL's answers are the ones that count, for CUDA and for OpenCL alike.
 
 use super::context::{CurrentGl, GlContext};
 use super::gl;
-use super::image::{GlTarget, TextureTarget};
 use super::state::{Bound, ErrorScope};
+use super::target::{GlTarget, TextureTarget};
 use crate::error::{Error, Result};
+use crate::format::{ChannelType, TexelFormat};
 use crate::graphics::Claim;
+use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use std::fmt;
 
+/// Identifies a texture or a renderbuffer. The number alone does not, as GL counts the two
+/// separately.
 #[derive(Clone, Copy)]
 pub(crate) struct ImageName {
     pub target: GlTarget,
     pub name: u32,
 }
 
+/// What GL says of an image's storage at one moment. No length in it is 0.
 #[derive(Clone, Copy)]
 pub(crate) struct ImageStorage {
-    /// Of the base level. The last axis counts slices, layers or faces.
-    pub size: [usize; 3],
-    is_volume: bool,
+    target: GlTarget,
+    /// The size of the base level. The last axis counts slices, layers or faces.
+    size: [usize; 3],
     /// The internal format.
     pub format: u32,
+    /// GL's number for the first level that is in use.
     pub base_level: usize,
     /// How many levels, from the base level on, have the size and format that they should.
     pub levels: usize,
@@ -29,43 +38,51 @@ pub(crate) struct ImageStorage {
     pub is_mipmapped_array: bool,
 }
 
+/// What GL says of one level of one face of a texture.
+#[derive(PartialEq)]
+struct LevelStorage {
+    /// The last axis is as in [`ImageStorage`], so it is 6 for a face of a cube map.
+    size: [usize; 3],
+    format: u32,
+}
+
 impl ImageStorage {
-    /// `level` counts from the base level.
-    pub fn level_size(&self, level: usize) -> [usize; 3] {
-        let [width, height, depth] = self.size.map(|length| 1.max(length >> level));
-        [
-            width,
-            height,
-            if self.is_volume { depth } else { self.size[2] },
-        ]
+    /// The base level as a CUDA array with these texels and uses.
+    pub fn array_shape(&self, format: TexelFormat, uses: ImageUse) -> ArrayShape {
+        let [width, height, _] = self.size;
+        let kind = match self.target {
+            GlTarget::Texture2D | GlTarget::Rectangle | GlTarget::Renderbuffer => {
+                return ArrayShape::new([width, height], ArrayKind::Plain, format, uses);
+            }
+            GlTarget::Texture3D => ArrayKind::Plain,
+            GlTarget::Texture2DArray => ArrayKind::Layered,
+            GlTarget::CubeMap => ArrayKind::Cube,
+        };
+        ArrayShape::new(self.size, kind, format, uses)
     }
 
-    fn max_levels(&self) -> usize {
-        let [width, height, depth] = self.size;
-        width
-            .max(height)
-            .max(if self.is_volume { depth } else { 1 })
-            .ilog2() as usize
-            + 1
+    /// The size that a mip level should have. `level` counts from the base level.
+    pub fn level_size(&self, level: usize) -> [usize; 3] {
+        self.geometry().level(level).size
+    }
+
+    /// The base level's shape, for working out mip sizes. Those are the same for any texel.
+    fn geometry(&self) -> ArrayShape {
+        self.array_shape(TexelFormat::new(ChannelType::U8, 1), ImageUse::empty())
     }
 }
 
 impl fmt::Display for ImageName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "GL {} {}",
-            if self.target == GlTarget::Renderbuffer {
-                "renderbuffer"
-            } else {
-                "texture"
-            },
-            self.name
-        )
+        match self.target {
+            GlTarget::Renderbuffer => write!(f, "GL renderbuffer {}", self.name),
+            _ => write!(f, "GL texture {}", self.name),
+        }
     }
 }
 
 impl ImageName {
+    /// Reserves the image for one resource in the context's share group, or fails if it has one.
     pub fn claim(self, context: &GlContext) -> Result<Claim> {
         let namespace = if self.target == GlTarget::Renderbuffer {
             gl::RENDERBUFFER
@@ -75,7 +92,10 @@ impl ImageName {
         context.claims.claim(namespace, self.name as usize, self)
     }
 
-    /// `gl` belongs to `context`.
+    /// Asks GL for the image's storage as it is now. `gl` must belong to `context`.
+    ///
+    /// It fails if the image does not exist, is of another target, has no storage or is
+    /// multisampled.
     pub fn storage(self, gl: CurrentGl<'_>, context: &GlContext) -> Result<ImageStorage> {
         match self.target {
             GlTarget::Renderbuffer => self.renderbuffer_storage(gl),
@@ -108,7 +128,7 @@ impl ImageName {
     }
 
     fn texture_storage(self, gl: CurrentGl<'_>, context: &GlContext) -> Result<ImageStorage> {
-        if !context.version.is_at_least((3, 3), (3, 1)) {
+        if !context.version.tells_texture_sizes() {
             return Err(Error::unsupported(
                 "OpenGL ES 3.0 cannot tell a texture's size. Use ES 3.1, or a renderbuffer",
             ));
@@ -119,75 +139,89 @@ impl ImageName {
                 object: self.to_string(),
             });
         }
-        let (errors, target) = (ErrorScope::new(gl, context), TextureTarget::of(self.target));
-        // The driver would register a 2D texture as 3D without a word.
-        let bound = target
-            .bind(gl, &errors, self.name)
-            .ok_or_else(|| Error::WrongTarget {
+        let errors = ErrorScope::new(gl, context);
+        let target = TextureTarget::of(self.target);
+        // The target is checked here, as the driver would register a 2D texture as 3D without a
+        // word.
+        let Some(bound) = target.bind(gl, &errors, self.name) else {
+            let actual = TextureTarget::bind_any(gl, &errors, self.name)
+                .map_or("texture of an unknown target", |(actual, _)| actual.name);
+            return Err(Error::WrongTarget {
                 name: self.name,
-                actual: TextureTarget::bind_any(gl, &errors, self.name)
-                    .map_or("texture of an unknown target", |found| found.0.name),
+                actual,
                 asked: target.name,
-            })?;
-        let (mut base, mut last) = (
-            bound.texture_parameter(gl::TEXTURE_BASE_LEVEL),
-            bound.texture_parameter(gl::TEXTURE_MAX_LEVEL),
-        );
-        if let Some(top) = bound
-            .texture_parameter(gl::TEXTURE_IMMUTABLE_LEVELS)
-            .checked_sub(1)
-        {
-            (base, last) = (base.min(top), last.min(top));
-        }
-        let describe = |face, level| {
-            let [width, height, depth, format] = [
-                gl::TEXTURE_WIDTH,
-                gl::TEXTURE_HEIGHT,
-                gl::TEXTURE_DEPTH,
-                gl::TEXTURE_INTERNAL_FORMAT,
-            ]
-            .map(|name| bound.level_parameter(face, level, name));
-            (
-                [
-                    width,
-                    height,
-                    if self.target == GlTarget::CubeMap {
-                        6
-                    } else {
-                        depth
-                    },
-                ],
-                format as u32,
-            )
+            });
         };
-        let (size, format) = describe(*target.faces().start(), base);
-        let storage = self.one_level(size, format, "glTexStorage2D")?;
-        // The driver offers more levels than GL has, with nothing in them.
-        let max = if self.target == GlTarget::Rectangle {
+        self.bound_texture_storage(&bound, target)
+    }
+
+    /// Reads the base level of the texture, which is bound, and counts the complete levels.
+    ///
+    /// The driver offers more levels than GL has, with nothing in them, so its count is of no use.
+    fn bound_texture_storage(
+        self,
+        bound: &Bound<'_>,
+        target: TextureTarget,
+    ) -> Result<ImageStorage> {
+        let mut base_level = bound.texture_parameter(gl::TEXTURE_BASE_LEVEL);
+        let mut last_level = bound.texture_parameter(gl::TEXTURE_MAX_LEVEL);
+        // GL clamps both settings to the levels of immutable storage. Other storage reports 0 here.
+        let immutable_levels = bound.texture_parameter(gl::TEXTURE_IMMUTABLE_LEVELS);
+        if immutable_levels > 0 {
+            base_level = base_level.min(immutable_levels - 1);
+            last_level = last_level.min(immutable_levels - 1);
+        }
+        let base = self.level_storage(bound, target.first_face(), base_level);
+        let storage = self.one_level(base.size, base.format, "glTexStorage2D")?;
+
+        let possible_levels = if self.target == GlTarget::Rectangle {
             1
         } else {
-            storage.max_levels().min(last.saturating_sub(base) + 1)
+            let enabled_levels = last_level.saturating_sub(base_level) + 1;
+            storage.geometry().max_levels().min(enabled_levels)
         };
         let is_complete = |&level: &usize| {
+            let expected = LevelStorage {
+                size: storage.level_size(level),
+                format: base.format,
+            };
             target
                 .faces()
-                .all(|face| describe(face, base + level) == (storage.level_size(level), format))
+                .all(|face| self.level_storage(bound, face, base_level + level) == expected)
         };
         let is_mipmapped_array = self.target == GlTarget::Texture2DArray
-            && (base > 0 || bound.level_parameter(target.constant, 1, gl::TEXTURE_WIDTH) > 0);
-        match (0..max).take_while(is_complete).count() {
+            && (base_level > 0 || bound.level_parameter(target.constant, 1, gl::TEXTURE_WIDTH) > 0);
+        match (0..possible_levels).take_while(is_complete).count() {
             0 => Err(Error::invalid(format!(
                 "the faces of {self} differ in size or format. Give all six the same storage"
             ))),
             levels => Ok(ImageStorage {
                 levels,
-                base_level: base,
+                base_level,
                 is_mipmapped_array,
                 ..storage
             }),
         }
     }
 
+    /// Reads one level of one face of the texture, which is bound. `level` is GL's number for it.
+    fn level_storage(self, bound: &Bound<'_>, face: u32, level: usize) -> LevelStorage {
+        let parameter = |name| bound.level_parameter(face, level, name);
+        let width = parameter(gl::TEXTURE_WIDTH);
+        let height = parameter(gl::TEXTURE_HEIGHT);
+        let depth = parameter(gl::TEXTURE_DEPTH);
+        let size = match self.target {
+            GlTarget::CubeMap => [width, height, 6],
+            _ => [width, height, depth],
+        };
+        LevelStorage {
+            size,
+            format: parameter(gl::TEXTURE_INTERNAL_FORMAT) as u32,
+        }
+    }
+
+    /// Describes storage of a single level. If that is empty, the error recommends `allocator`, the
+    /// GL call that gives such an image storage.
     fn one_level(
         self,
         size: [usize; 3],
@@ -201,8 +235,8 @@ impl ImageName {
             });
         }
         Ok(ImageStorage {
+            target: self.target,
             size,
-            is_volume: self.target == GlTarget::Texture3D,
             format,
             base_level: 0,
             levels: 1,
