@@ -1,4 +1,4 @@
-//! Enumerators and flags. The error codes are in `error::code`.
+//! Enumerators and flags. The result codes are those of `ErrorCode`.
 
 c_constants! {
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: u32 = 75;

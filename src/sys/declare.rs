@@ -1,17 +1,37 @@
 //! Macros that declare C items, and record them for the comparison with NVIDIA's headers.
 
+/// The literal before the semicolon if there is one, or else the default after it.
+macro_rules! given_or {
+    ($given:literal; $default:expr) => {
+        $given
+    };
+    (; $default:expr) => {
+        $default
+    };
+}
+/// Declares constants, and lists them in `DECLARED_CONSTANTS`.
 macro_rules! c_constants {
     ($($(#[$attribute:meta])* $name:ident: $type:ty = $value:expr;)*) => {
         $($(#[$attribute])* pub(crate) const $name: $type = $value;)*
 
         #[cfg(test)]
-        pub(super) const DECLARED_CONSTANTS: &[(&str, i64)] = &[$((stringify!($name), $name as i64)),*];
+        pub(super) const DECLARED_CONSTANTS: &[(&str, i64)] =
+            &[$((stringify!($name), $name as i64)),*];
     };
 }
 
-/// `as "…"` gives the C spelling of a type that has no name of its own there.
+/// Gives structs and unions the layout of C and a [`Blank`](super::Blank) value, and lists them in
+/// `DECLARED_STRUCTS`.
+///
+/// They are written as in plain Rust. Only `as "…"` after a name is new: it gives the C spelling of
+/// a type that has no name of its own there.
 macro_rules! c_structs {
-    ($($(#[$attribute:meta])* $keyword:ident $name:ident $(as $c_type:literal)? { $($field:ident: $type:ty,)* })*) => {
+    ($(
+        $(#[$attribute:meta])*
+        pub $keyword:ident $name:ident $(as $c_type:literal)? {
+            $(pub $field:ident: $type:ty,)*
+        }
+    )*) => {
         $(
             $(#[$attribute])*
             #[repr(C)]
@@ -31,19 +51,29 @@ macro_rules! c_structs {
         #[cfg(test)]
         pub(super) const DECLARED_STRUCTS: &[super::header_check::Struct] = &[$(
             super::header_check::Struct {
-                c_type: [$($c_type,)? stringify!($name)][0],
+                c_type: given_or!($($c_type)?; stringify!($name)),
                 size: size_of::<$name>(),
                 align: align_of::<$name>(),
-                fields: &[$((stringify!($field), std::mem::offset_of!($name, $field), size_of::<$type>())),*],
+                fields: &[$(
+                    super::header_check::Field {
+                        name: stringify!($field),
+                        offset: std::mem::offset_of!($name, $field),
+                        size: size_of::<$type>(),
+                    }
+                ),*],
             }
         ),*];
     };
 }
 
-/// Declares a table of driver functions, each wrapped to return a `Result`.
-/// `since` is the CUDA version that added a function, where that is later than 11.4.
+/// Declares driver functions, each wrapped to return a `Result`, and lists them in
+/// `DECLARED_FUNCTIONS`.
+///
+/// All of their symbols are looked up at the first call of any. One that the driver lacks is an
+/// error only for the calls that need it. `since` is the CUDA version that added a function, where
+/// that is later than 11.4.
 macro_rules! c_functions {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) $(since $since:literal)?;)*) => {
+    ($(fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(since $since:literal)?;)*) => {
         struct Table {
             $($name: Option<unsafe extern "system" fn($($type),*) -> std::ffi::c_uint>,)*
         }
@@ -52,7 +82,11 @@ macro_rules! c_functions {
             static TABLE: once_cell::sync::OnceCell<Table> = once_cell::sync::OnceCell::new();
             let driver = $crate::sys::library::driver()?;
             // SAFETY: each signature is the header's, and the driver is never unloaded.
-            Ok(TABLE.get_or_init(|| unsafe { Table { $($name: driver.symbol(stringify!($name)),)* } }))
+            Ok(TABLE.get_or_init(|| unsafe {
+                Table {
+                    $($name: driver.symbol(stringify!($name)),)*
+                }
+            }))
         }
 
         $(
@@ -62,10 +96,13 @@ macro_rules! c_functions {
             pub(crate) unsafe fn $name($($argument: $type),*) -> $crate::error::Result<()> {
                 let call = stringify!($name);
                 let Some(function) = table()?.$name else {
-                    return Err($crate::error::Error::MissingSymbol { symbol: call, since: [$($since,)? "11.4"][0] });
+                    return Err($crate::error::Error::MissingSymbol {
+                        symbol: call,
+                        since: given_or!($($since)?; "11.4"),
+                    });
                 };
                 // SAFETY: the caller vouches for the arguments.
-                $crate::sys::library::check(call, unsafe { function($($argument),*) })
+                $crate::sys::library::into_result(call, unsafe { function($($argument),*) })
             }
         )*
 

@@ -8,21 +8,30 @@ c_constants! {
 }
 
 c_structs! {
-    struct CUeglFrame {
-        frame: [CUarray; 3],
-        width: u32,
-        height: u32,
-        depth: u32,
-        pitch: u32,
-        planeCount: u32,
-        numChannels: u32,
-        frameType: u32,
-        eglColorFormat: u32,
-        cuFormat: u32,
+    pub struct CUeglFrame {
+        pub frame: [CUarray; 3],
+        pub width: u32,
+        pub height: u32,
+        pub depth: u32,
+        pub pitch: u32,
+        pub planeCount: u32,
+        pub numChannels: u32,
+        pub frameType: u32,
+        pub eglColorFormat: u32,
+        pub cuFormat: u32,
     }
 }
 
 c_functions! {
-    fn cuGraphicsEGLRegisterImage(resource: *mut CUgraphicsResource, image: *mut c_void, flags: u32);
-    fn cuGraphicsResourceGetMappedEglFrame(frame: *mut CUeglFrame, resource: CUgraphicsResource, face: u32, level: u32);
+    fn cuGraphicsEGLRegisterImage(
+        resource: *mut CUgraphicsResource,
+        image: *mut c_void,
+        flags: u32,
+    );
+    fn cuGraphicsResourceGetMappedEglFrame(
+        frame: *mut CUeglFrame,
+        resource: CUgraphicsResource,
+        face: u32,
+        level: u32,
+    );
 }

@@ -3,42 +3,51 @@
 //! Another binding's pointer types convert with
 //! [`cast`](https://doc.rust-lang.org/std/primitive.pointer.html#method.cast-1).
 
-macro_rules! handles {
-    ($($(#[$doc:meta])* $name:ident => $pointee:ident;)*) => {
-        mod opaque {
-            $(
-                #[repr(C)]
-                #[derive(Debug)]
-                pub struct $pointee([u8; 0]);
-            )*
-        }
-        pub(crate) use opaque::*;
-        $($(#[$doc])* pub type $name = *mut opaque::$pointee;)*
-    };
-}
+/// The C structs to which handles point. Only the driver knows their contents.
+mod opaque {
+    macro_rules! opaque_structs {
+        ($($name:ident,)*) => {$(
+            #[repr(C)]
+            #[derive(Debug)]
+            pub struct $name([u8; 0]);
+        )*};
+    }
 
-handles! {
-    /// A context.
-    CUcontext => CUctx_st;
-    /// A stream.
-    CUstream => CUstream_st;
-    /// An event.
-    CUevent => CUevent_st;
-    /// A module.
-    CUmodule => CUmod_st;
-    /// A kernel.
-    CUfunction => CUfunc_st;
-    /// An array.
-    CUarray => CUarray_st;
-    /// A mipmapped array.
-    CUmipmappedArray => CUmipmappedArray_st;
-    /// Imported memory.
-    CUexternalMemory => CUextMemory_st;
-    /// An imported semaphore.
-    CUexternalSemaphore => CUextSemaphore_st;
-    /// A registered graphics object.
-    CUgraphicsResource => CUgraphicsResource_st;
+    opaque_structs! {
+        CUctx_st,
+        CUstream_st,
+        CUevent_st,
+        CUmod_st,
+        CUfunc_st,
+        CUarray_st,
+        CUmipmappedArray_st,
+        CUextMemory_st,
+        CUextSemaphore_st,
+        CUgraphicsResource_st,
+    }
 }
+pub(crate) use opaque::*;
+
+/// A context.
+pub type CUcontext = *mut opaque::CUctx_st;
+/// A stream.
+pub type CUstream = *mut opaque::CUstream_st;
+/// An event.
+pub type CUevent = *mut opaque::CUevent_st;
+/// A module.
+pub type CUmodule = *mut opaque::CUmod_st;
+/// A kernel.
+pub type CUfunction = *mut opaque::CUfunc_st;
+/// An array.
+pub type CUarray = *mut opaque::CUarray_st;
+/// A mipmapped array.
+pub type CUmipmappedArray = *mut opaque::CUmipmappedArray_st;
+/// Imported memory.
+pub type CUexternalMemory = *mut opaque::CUextMemory_st;
+/// An imported semaphore.
+pub type CUexternalSemaphore = *mut opaque::CUextSemaphore_st;
+/// A registered graphics object.
+pub type CUgraphicsResource = *mut opaque::CUgraphicsResource_st;
 
 /// A device.
 pub type CUdevice = std::ffi::c_int;

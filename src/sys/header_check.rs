@@ -1,21 +1,32 @@
 //! Has a C compiler compare every declaration in `sys` with NVIDIA's headers.
+//!
+//! The macros of `declare.rs` list what they declare. This test writes a static assertion in C for
+//! each entry, and compiles them after the headers. Nothing is linked or run.
 
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::{Command, Stdio};
 
+/// The layout that Rust gives a struct or union.
 pub(super) struct Struct {
     pub c_type: &'static str,
     pub size: usize,
     pub align: usize,
-    /// Name, offset and size.
-    pub fields: &'static [(&'static str, usize, usize)],
+    pub fields: &'static [Field],
 }
 
-/// Functions in another version than the header's default: one that CUDA 11.4 has, and one that
-/// knows MIG instances.
+/// Where Rust puts a field, in bytes.
+pub(super) struct Field {
+    pub name: &'static str,
+    pub offset: usize,
+    pub size: usize,
+}
+
+/// Functions that the crate calls in another version than the header's default. The first is the
+/// version that CUDA 11.4 has, and the second the one that knows MIG instances.
 const OTHER_VERSION: [&str; 2] = ["cuEventElapsedTime", "cuDeviceGetUuid_v2"];
 
+/// The headers, the Rust names of C's types, and the macros that the assertions use.
 const PRELUDE: &str = r#"
 #include <stddef.h>
 #include <stdint.h>
@@ -30,7 +41,8 @@ const PRELUDE: &str = r#"
 #include <cudaEGL.h>
 #endif
 #include <nvrtc.h>
-typedef unsigned char u8; typedef unsigned u32; typedef unsigned long long u64; typedef size_t usize;
+typedef unsigned char u8; typedef unsigned u32; typedef unsigned long long u64;
+typedef size_t usize;
 typedef float f32; typedef int c_int; typedef char c_char; typedef void c_void;
 #define SPELLING(name) #name
 #define EXPANSION(name) SPELLING(name)
@@ -38,6 +50,7 @@ typedef float f32; typedef int c_int; typedef char c_char; typedef void c_void;
 #define CHECK(...) _Static_assert(__VA_ARGS__, #__VA_ARGS__);
 "#;
 
+/// The C spelling of a Rust type.
 fn c_type(rust: &str) -> String {
     let rust = rust.trim();
     if let Some(pointee) = rust.strip_prefix("*mut") {
@@ -49,6 +62,8 @@ fn c_type(rust: &str) -> String {
     }
 }
 
+/// Assertions that a function has these parameters, and that its name is the version to which the
+/// header maps the plain name.
 fn function_check(name: &str, parameters: &[&str]) -> String {
     let mut list = parameters
         .iter()
@@ -67,6 +82,7 @@ fn function_check(name: &str, parameters: &[&str]) -> String {
     format!("{signature}CHECK(__builtin_strcmp(EXPANSION({unversioned}), \"{name}\") == 0)\n")
 }
 
+/// The assertions for one file's declarations.
 fn checks(constants: &[(&str, i64)], structs: &[Struct], functions: &[(&str, &[&str])]) -> String {
     let mut c = String::new();
     for (name, value) in constants {
@@ -84,8 +100,8 @@ fn checks(constants: &[(&str, i64)], structs: &[Struct], functions: &[(&str, &[&
             "CHECK(sizeof({c_type}) == {size} && _Alignof({c_type}) == {align})"
         )
         .unwrap();
-        for (field, offset, size) in *fields {
-            let field = field.trim_start_matches("r#");
+        for Field { name, offset, size } in *fields {
+            let field = name.trim_start_matches("r#");
             writeln!(
                 c,
                 "CHECK(offsetof({c_type}, {field}) == {offset} && sizeof(MEMBER({c_type}, \
@@ -102,8 +118,8 @@ fn checks(constants: &[(&str, i64)], structs: &[Struct], functions: &[(&str, &[&
     c
 }
 
-/// For a compiler that targets either 64-bit Linux or 64-bit Windows: no struct has a field whose
-/// size differs.
+/// The assertions for all declarations. They hold for both 64-bit Linux and 64-bit Windows, as no
+/// struct has a field whose size differs between the two.
 fn all_checks() -> String {
     use super::{constants, d3d, functions, structs};
     let codes = Vec::from_iter(
@@ -134,7 +150,7 @@ fn all_checks() -> String {
     .concat()
 }
 
-/// The compiler's complaints, if it has any.
+/// Compiles the assertions, and returns the compiler's complaints if it has any.
 fn compile(checks: &str) -> Result<(), String> {
     let command =
         std::env::var("CUDA_INTEROP_HEADER_CC").expect("scripts/check-headers names the compiler");
@@ -160,6 +176,7 @@ fn compile(checks: &str) -> Result<(), String> {
 #[ignore = "needs NVIDIA's headers: run scripts/check-headers"]
 fn declarations_match_the_headers() {
     compile(&all_checks()).unwrap_or_else(|complaints| panic!("{complaints}"));
+    // The check must be able to fail: on the wrong version of a name, and on a wrong parameter.
     for (name, parameter) in [("cuMemFree", "CUdeviceptr"), ("cuMemFree_v2", "u32")] {
         assert!(
             compile(&function_check(name, &[parameter])).is_err(),

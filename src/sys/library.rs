@@ -1,4 +1,7 @@
-//! Finds and loads the driver library, once and for good.
+//! Finds and loads the driver library, and turns its result codes into errors.
+//!
+//! The library is loaded once and never unloaded, since any value may call it from a drop. Every
+//! call passes through here, which is also where a forked child is turned away.
 
 use crate::error::{Error, ErrorCode, Result};
 use crate::util::report;
@@ -14,11 +17,15 @@ const DEFAULT_NAME: &str = if cfg!(windows) {
 };
 
 static DRIVER: OnceCell<Driver> = OnceCell::new();
+/// Set in the child of a process that forked after it had loaded the driver.
 static FORKED: AtomicBool = AtomicBool::new(false);
 
+/// The loaded driver library.
 pub(super) struct Driver(Library);
 
 impl Driver {
+    /// Looks up a function by its exact name.
+    ///
     /// # Safety
     /// `F` is the function pointer type of the symbol.
     pub(super) unsafe fn symbol<F: Copy>(&self, name: &str) -> Option<F> {
@@ -33,6 +40,7 @@ pub(crate) fn driver_name() -> OsString {
     chosen.unwrap_or_else(|| DEFAULT_NAME.into())
 }
 
+/// Fails in a process that was forked after the driver was loaded. CUDA does not survive a fork.
 pub(crate) fn refuse_forked_child() -> Result<()> {
     if FORKED.load(Ordering::Relaxed) {
         Err(Error::Forked)
@@ -41,6 +49,7 @@ pub(crate) fn refuse_forked_child() -> Result<()> {
     }
 }
 
+/// The driver, which the first call loads. After a failure, the next call tries again.
 pub(super) fn driver() -> Result<&'static Driver> {
     refuse_forked_child()?;
     DRIVER.get_or_try_init(|| {
@@ -63,7 +72,8 @@ pub(crate) fn load_failure(error: &libloading::Error) -> String {
     std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
 }
 
-pub(super) fn check(call: &'static str, code: c_uint) -> Result<()> {
+/// Logs the result code of the driver function `call`, and turns it into a `Result`.
+pub(super) fn into_result(call: &'static str, code: c_uint) -> Result<()> {
     report!(trace, target: "cuda_interop::driver_call", "{call} -> {code}");
     match code {
         0 => Ok(()),
@@ -86,11 +96,15 @@ fn error_name(code: c_uint) -> Option<&'static str> {
     // SAFETY: the signature is the header's. The name is a C string inside the driver, which stays
     // loaded.
     unsafe {
-        let found = driver.symbol::<GetErrorName>("cuGetErrorName")?(code, &mut name) == 0;
-        (found && !name.is_null()).then(|| CStr::from_ptr(name).to_str().ok())?
+        let get_name = driver.symbol::<GetErrorName>("cuGetErrorName")?;
+        if get_name(code, &mut name) != 0 || name.is_null() {
+            return None;
+        }
+        CStr::from_ptr(name).to_str().ok()
     }
 }
 
+/// Has `FORKED` set in every child that this process forks from now on.
 #[cfg(unix)]
 fn watch_for_fork() {
     extern "C" fn in_child() {

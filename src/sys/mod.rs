@@ -1,6 +1,19 @@
 //! The C declarations of the CUDA driver API, and the function table behind them.
 //!
-//! Every name is spelled as in NVIDIA's headers, which `scripts/check-headers` compares them with.
+//! The crate builds without the CUDA toolkit and starts without a driver. So it declares what it
+//! needs itself, and looks each function up at run time. Every name is spelled as in NVIDIA's
+//! headers, and `scripts/check-headers` compares the declarations with those.
+//!
+//! `library.rs` loads the driver. `constants.rs`, `handles.rs`, `structs.rs` and `functions.rs`
+//! declare the API, and `d3d.rs`, `egl.rs` and `nvrtc.rs` its optional parts, mostly through the
+//! macros of `declare.rs`. Each driver function becomes an `unsafe fn` of the same name that
+//! returns a `Result`.
+//!
+//! Three files serve both the diagnosis and the layers above it: `query.rs` asks the driver about
+//! itself, `window_system.rs` asks which GL context is current, and `history.rs` remembers
+//! failures.
+//!
+//! NVIDIA's [reference](https://docs.nvidia.com/cuda/cuda-driver-api/) defines every item.
 #![allow(non_camel_case_types, non_snake_case, clippy::upper_case_acronyms)]
 
 #[macro_use]
@@ -28,7 +41,8 @@ pub(crate) use handles::*;
 pub(crate) use library::{driver_name, failure, refuse_forked_child};
 pub(crate) use structs::*;
 
-/// A driver handle that may cross threads.
+/// A driver handle that may cross threads. A bare pointer would make every type that holds one
+/// neither `Send` nor `Sync`.
 #[derive(Debug)]
 #[repr(transparent)]
 pub(crate) struct Handle<T>(pub *mut T);
@@ -46,7 +60,21 @@ impl<T> Clone for Handle<T> {
 
 impl<T> Copy for Handle<T> {}
 
-/// Runs a C function that returns its result through a pointer.
+impl<T> PartialEq for Handle<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for Handle<T> {}
+
+impl<T> std::hash::Hash for Handle<T> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+/// Runs a C function that writes its result through a pointer, and returns that result.
 pub(crate) fn output<T: Blank>(
     call: impl FnOnce(*mut T) -> crate::error::Result<()>,
 ) -> crate::error::Result<T> {
@@ -56,6 +84,9 @@ pub(crate) fn output<T: Blank>(
 }
 
 /// A C type with an all-zero value, which is what the driver expects in unused fields.
+///
+/// It is not `bytemuck::Zeroable`, because that impl would become part of the public API of the
+/// structs in `raw`.
 pub(crate) trait Blank {
     fn blank() -> Self;
 }

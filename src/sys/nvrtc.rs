@@ -8,7 +8,7 @@ use std::ffi::{OsString, c_char, c_int, c_void};
 
 pub(crate) type nvrtcProgram = *mut c_void;
 
-/// Newest first, with the CUDA major version of each.
+/// The library's file names, newest first, with the CUDA major version of each.
 const NAMES: [(u32, &str); 3] = if cfg!(windows) {
     [
         (13, "nvrtc64_130_0.dll"),
@@ -23,8 +23,10 @@ const NAMES: [(u32, &str); 3] = if cfg!(windows) {
     ]
 };
 
+/// Declares the table of NVRTC's functions, and lists them for the header check.
 macro_rules! nvrtc_functions {
-    ($(fn $name:ident($($type:ty),*);)*) => {
+    ($(fn $name:ident($($type:ty),* $(,)?);)*) => {
+        /// The loaded library and its functions, which return NVRTC's own result codes.
         pub(crate) struct Nvrtc {
             $(pub $name: unsafe extern "C" fn($($type),*) -> u32,)*
             _library: Library,
@@ -48,7 +50,14 @@ macro_rules! nvrtc_functions {
 }
 
 nvrtc_functions! {
-    fn nvrtcCreateProgram(*mut nvrtcProgram, *const c_char, *const c_char, c_int, *const *const c_char, *const *const c_char);
+    fn nvrtcCreateProgram(
+        *mut nvrtcProgram,
+        *const c_char,
+        *const c_char,
+        c_int,
+        *const *const c_char,
+        *const *const c_char,
+    );
     fn nvrtcDestroyProgram(*mut nvrtcProgram);
     fn nvrtcCompileProgram(nvrtcProgram, c_int, *const *const c_char);
     fn nvrtcGetProgramLogSize(nvrtcProgram, *mut usize);

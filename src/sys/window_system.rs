@@ -11,7 +11,8 @@ const GL_VERSION: u32 = 0x1F02;
 
 type GetCurrentContext = unsafe extern "system" fn() -> *mut c_void;
 
-/// Libraries and their functions. The names without a version are ANGLE's.
+/// The libraries that may have made a context current, each with its function that returns that
+/// context. The EGL libraries without a version are ANGLE's.
 const CANDIDATES: &[(&str, &str)] = if cfg!(windows) {
     &[
         ("libEGL.dll", "eglGetCurrentContext"),
@@ -26,11 +27,12 @@ const CANDIDATES: &[(&str, &str)] = if cfg!(windows) {
     ]
 };
 
-/// The handle of one context, and the means to compare it with the current one.
+/// The window system's handle of one GL context, and the means to compare it with the current one.
 pub(crate) struct ContextHandle {
     handle: usize,
     get_current: GetCurrentContext,
     is_egl: bool,
+    /// Keeps `get_current` loaded.
     library: Library,
 }
 
@@ -76,6 +78,7 @@ pub(crate) struct NativeContext {
 
 #[cfg(feature = "opencl")]
 impl NativeContext {
+    /// The context that is current on this thread, with its display.
     pub fn current() -> Option<Self> {
         let ContextHandle {
             handle,
@@ -103,7 +106,7 @@ impl NativeContext {
     }
 }
 
-/// How a context describes itself.
+/// How a GL context describes itself, through `glGetString`.
 #[derive(Clone, Debug)]
 pub(crate) struct GlStrings {
     pub vendor: String,
@@ -113,22 +116,24 @@ pub(crate) struct GlStrings {
 }
 
 impl GlStrings {
-    /// Those of the current context, found without the application's loader.
+    /// The strings of the current context, found without the application's loader.
     pub fn current() -> Option<Self> {
         type GetString = unsafe extern "system" fn(u32) -> *const c_char;
         type GetProcAddress = unsafe extern "system" fn(*const c_char) -> Option<GetString>;
         let ContextHandle {
             library, is_egl, ..
         } = ContextHandle::current()?;
+        let loader = if is_egl {
+            "eglGetProcAddress"
+        } else {
+            "glXGetProcAddressARB"
+        };
         // SAFETY: the signatures are those of the specs, a context is current, and GL returns null
         // or a static C string.
         let [vendor, renderer, version] = unsafe {
-            let get_string = match library.get::<GetProcAddress>(if is_egl {
-                "eglGetProcAddress"
-            } else {
-                "glXGetProcAddressARB"
-            }) {
+            let get_string = match library.get::<GetProcAddress>(loader) {
                 Ok(find) => find(c"glGetString".as_ptr())?,
+                // WGL's library has neither loader, and exports the function itself.
                 Err(_) => *library.get::<GetString>("glGetString").ok()?,
             };
             [GL_VENDOR, GL_RENDERER, GL_VERSION].map(|name| match get_string(name) {
@@ -145,6 +150,7 @@ impl GlStrings {
     }
 }
 
+/// Opens a library only if the process has loaded it. One that it has not cannot have a context.
 #[cfg(unix)]
 fn already_loaded(name: &str) -> Option<Library> {
     use libloading::os::unix::{Library, RTLD_LAZY};
@@ -154,6 +160,7 @@ fn already_loaded(name: &str) -> Option<Library> {
         .map(Into::into)
 }
 
+/// Opens a library only if the process has loaded it. One that it has not cannot have a context.
 #[cfg(windows)]
 fn already_loaded(name: &str) -> Option<Library> {
     libloading::os::windows::Library::open_already_loaded(name)
