@@ -15,7 +15,8 @@ pub struct ExternalMemoryDesc {
 }
 
 impl ExternalMemoryDesc {
-    /// `size` is that of the whole allocation, in bytes, not that of an object in it.
+    /// Describes the allocation behind `handle`. `size` is that of the whole allocation, in bytes,
+    /// not that of an object in it.
     pub fn new(handle: MemoryHandle, size: usize) -> Self {
         Self {
             is_dedicated: handle.is_always_dedicated(),

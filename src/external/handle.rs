@@ -7,8 +7,10 @@ use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};
 #[cfg(windows)]
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 
+/// An owned handle of the operating system, which closes when it is dropped.
 #[cfg(unix)]
 pub(crate) type OsHandle = OwnedFd;
+/// An owned handle of the operating system, which closes when it is dropped.
 #[cfg(windows)]
 pub(crate) type OsHandle = OwnedHandle;
 
@@ -56,7 +58,8 @@ pub enum SemaphoreHandle {
 }
 
 impl MemoryHandle {
-    pub(super) fn split(self) -> (u32, OsHandle) {
+    /// The driver's `CUexternalMemoryHandleType`, and the handle itself.
+    pub(super) fn into_parts(self) -> (u32, OsHandle) {
         match self {
             #[cfg(unix)]
             Self::OpaqueFd(fd) => (sys::CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD, fd),
@@ -71,6 +74,7 @@ impl MemoryHandle {
         }
     }
 
+    /// Whether the driver requires the dedicated flag for this type of handle.
     pub(super) fn is_always_dedicated(&self) -> bool {
         #[cfg(windows)]
         return matches!(self, Self::D3D12Resource(_));
@@ -80,7 +84,8 @@ impl MemoryHandle {
 }
 
 impl SemaphoreHandle {
-    pub(super) fn split(self) -> (u32, OsHandle) {
+    /// The driver's `CUexternalSemaphoreHandleType`, and the handle itself.
+    pub(super) fn into_parts(self) -> (u32, OsHandle) {
         match self {
             #[cfg(unix)]
             Self::OpaqueFd(fd) => (sys::CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD, fd),
@@ -106,7 +111,11 @@ impl SemaphoreHandle {
     }
 }
 
-/// Runs an import. One that succeeds owns an fd from then on, but never a Windows handle.
+/// Passes `handle` to a call that imports it, and sees to it that the handle is closed exactly
+/// once.
+///
+/// An import that succeeds takes over a file descriptor, which must then not be closed here. It
+/// never takes over a Windows handle, and one that fails takes over nothing.
 pub(crate) fn import<R>(
     handle: OsHandle,
     import: impl FnOnce(ExternalHandle) -> Result<R>,
@@ -115,7 +124,10 @@ pub(crate) fn import<R>(
     #[cfg(unix)]
     {
         raw.fd = handle.as_raw_fd();
-        import(raw).inspect(|_| _ = handle.into_raw_fd())
+        let imported = import(raw)?;
+        // The driver will close it.
+        _ = handle.into_raw_fd();
+        Ok(imported)
     }
     #[cfg(windows)]
     {

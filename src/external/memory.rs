@@ -1,3 +1,5 @@
+//! An imported allocation, and the buffers and arrays that are mapped from it.
+
 use super::{ExternalImageDesc, ExternalMemoryDesc, handle};
 use crate::driver::{Allocation, Context, DriverObject};
 use crate::error::{Error, Result};
@@ -12,10 +14,31 @@ use std::sync::Arc;
 /// alive.
 ///
 /// A [ring](crate::FrameProducer) does the import and the synchronisation for you.
+///
+/// ```no_run
+/// # use cuda_interop::{ExternalMemory, ExternalMemoryDesc, MemoryHandle, Stream};
+/// # fn run(stream: &Stream, exported: MemoryHandle, bytes: usize) -> cuda_interop::Result<()> {
+/// let desc = ExternalMemoryDesc::new(exported, bytes);
+/// // SAFETY: Vulkan exported an allocation of this size, on the context's GPU.
+/// let memory = unsafe { ExternalMemory::import(stream.context(), desc)? };
+/// // SAFETY: Vulkan does not use the memory until the stream has been waited for.
+/// let mut floats = unsafe { memory.buffer::<f32>(0, bytes / 4)? };
+/// floats.fill(stream, 1.0)?;
+/// stream.synchronize()?;
+/// # Ok(()) }
+/// ```
+///
+/// NVIDIA gives the rules under [External Resource Interoperability][nvidia], and Khronos those of
+/// the export under [`VK_KHR_external_memory_fd`][khronos].
+///
+/// [nvidia]: https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__EXTRES__INTEROP.html
+/// [khronos]:
+///  https://registry.khronos.org/vulkan/specs/latest/man/html/VK_KHR_external_memory_fd.html
 #[derive(Debug)]
 #[doc(alias = "CUexternalMemory")]
 pub struct ExternalMemory {
     raw: Handle<CUextMemory_st>,
+    /// Shared with the buffers and arrays, so that the import is released after the last of them.
     allocation: Arc<Allocation>,
     size: usize,
     offset: usize,
@@ -23,6 +46,10 @@ pub struct ExternalMemory {
 
 impl ExternalMemory {
     /// Imports an allocation.
+    ///
+    /// # Errors
+    /// [`Error::OutOfBounds`] if the description's offset is not inside the allocation, and
+    /// [`Error::Driver`] if the driver refuses the import. The handle is closed in both cases.
     ///
     /// # Safety
     /// `desc` is true of the allocation, which is on the GPU of `context`.
@@ -40,8 +67,12 @@ impl ExternalMemory {
                 size: vec![size],
             });
         }
-        let (r#type, handle) = handle.split();
-        let flags = u32::from(is_dedicated) * sys::CUDA_EXTERNAL_MEMORY_DEDICATED;
+        let (r#type, handle) = handle.into_parts();
+        let flags = if is_dedicated {
+            sys::CUDA_EXTERNAL_MEMORY_DEDICATED
+        } else {
+            0
+        };
         let (allocation, raw) = handle::import(handle, |handle| {
             let desc = sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
                 r#type,
@@ -79,7 +110,8 @@ impl ExternalMemory {
         self.raw.0
     }
 
-    /// The offset in the whole allocation, if `bytes` fit there.
+    /// Turns an offset from the description's offset into one in the whole allocation. Fails unless
+    /// `bytes` fit there.
     fn locate(&self, offset: usize, bytes: usize) -> Result<u64> {
         if offset
             .checked_add(bytes)
@@ -95,17 +127,25 @@ impl ExternalMemory {
 
     /// A buffer of `len` elements, `offset` bytes after the description's offset.
     ///
+    /// # Errors
+    /// - [`Error::OutOfBounds`] or [`Error::TooLarge`] if the elements do not fit in the
+    ///   allocation.
+    /// - [`Error::Misaligned`] if they would not be aligned for `T`.
+    /// - [`Error::Driver`] if the driver cannot map them.
+    ///
     /// # Safety
     /// Its uses are ordered, by semaphores or waits, against all other uses of the same bytes.
     #[doc(alias = "cuExternalMemoryGetMappedBuffer")]
     pub unsafe fn buffer<T: Pod>(&self, offset: usize, len: usize) -> Result<DeviceBuffer<T>> {
-        let (context, bytes) = (self.allocation.context(), byte_count(len, size_of::<T>())?);
+        let context = self.allocation.context();
+        let bytes = byte_count(len, size_of::<T>())?;
         let offset = self.locate(offset, bytes)?;
         check_alignment("offset", offset, align_of::<T>())?;
         if len == 0 {
             return DeviceBuffer::unwritten(context, 0);
         }
-        // The driver wants an aligned start, and an allocation's own is.
+        // The driver maps only from an aligned offset. The start of the allocation is one, so the
+        // mapping begins there, and the buffer begins inside the mapping.
         let desc = sys::CUDA_EXTERNAL_MEMORY_BUFFER_DESC {
             offset: 0,
             size: offset + bytes as u64,
@@ -128,6 +168,14 @@ impl ExternalMemory {
     }
 
     /// An image in the allocation.
+    ///
+    /// # Errors
+    /// - [`Error::OutOfBounds`] if level 0 does not fit in the allocation.
+    /// - [`Error::Unsupported`] if the image has several layers or faces, and some but not all of
+    ///   its mip levels.
+    /// - [`Error::InvalidArgument`] or [`Error::TooLarge`] for a shape that [`MipmappedArray::new`]
+    ///   would refuse.
+    /// - [`Error::Driver`] if the driver cannot map it.
     ///
     /// # Safety
     /// `desc` and `T` are true of an image of the exporter's, in optimal tiling. Its uses are
@@ -157,15 +205,14 @@ impl ExternalMemory {
         }
         // SAFETY: the caller's promises are the same, and the shape is made of `T` and `D`.
         unsafe {
-            Ok(MipmappedArray::from_chain(self.chain(
-                offset,
-                shape,
-                levels,
-                is_render_target,
-            )?))
+            let chain = self.chain(offset, shape, levels, is_render_target)?;
+            Ok(MipmappedArray::from_chain(chain))
         }
     }
 
+    /// Maps an image like `mipmapped_array`, for a caller that has its shape as a value and not as
+    /// types.
+    ///
     /// # Safety
     /// As for `mipmapped_array`.
     pub(crate) unsafe fn chain(
@@ -175,16 +222,18 @@ impl ExternalMemory {
         levels: usize,
         is_render_target: bool,
     ) -> Result<(Allocation, MipChain)> {
-        let mut desc = sys::CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC::blank();
-        (desc.offset, desc.arrayDesc, desc.numLevels) = (
-            self.locate(offset, shape.bytes())?,
-            shape.descriptor(),
-            levels as u32,
-        );
-        desc.arrayDesc.Flags |= u32::from(is_render_target) * sys::CUDA_ARRAY3D_COLOR_ATTACHMENT;
-        // SAFETY: the memory is alive, the pointers are to live values, and the caller vouches for
-        // the image.
+        let mut desc = sys::CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC {
+            offset: self.locate(offset, shape.bytes())?,
+            arrayDesc: shape.to_raw(),
+            numLevels: levels as u32,
+            ..Blank::blank()
+        };
+        if is_render_target {
+            desc.arrayDesc.Flags |= sys::CUDA_ARRAY3D_COLOR_ATTACHMENT;
+        }
         let map = || {
+            // SAFETY: the memory is alive, the pointers are to live values, and the caller vouches
+            // for the image.
             output(|raw| unsafe {
                 sys::cuExternalMemoryGetMappedMipmappedArray(raw, self.raw.0, &desc)
             })

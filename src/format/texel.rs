@@ -36,6 +36,7 @@ impl ChannelType {
         }
     }
 
+    /// The name of the Rust type, for messages.
     const fn rust_name(self) -> &'static str {
         match self {
             Self::U8 => "u8",
@@ -107,6 +108,7 @@ mod sealed {
     pub trait Sealed {}
 }
 
+/// Makes each type a texel, by itself and in arrays of two and four.
 macro_rules! texels {
     ($($type:ty => $channel:ident),*) => {$(
         texels!(@one $type, $channel, 1);

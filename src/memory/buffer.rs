@@ -1,3 +1,5 @@
+//! Owned linear memory on the device.
+
 use super::copy::{CopyRegion, Space, readable, writable};
 use super::raw_view::RawView;
 use super::{DeviceView, DeviceViewMut, Tracked, byte_count, check_alignment};
@@ -9,7 +11,7 @@ use bytemuck::Pod;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-/// An owned run of `T` in device memory.
+/// An owned sequence of `T` in device memory.
 ///
 /// It may be dropped while the GPU still works on it: the memory is released later, and the drop
 /// does not wait.
@@ -22,6 +24,9 @@ use std::ops::RangeBounds;
 /// assert_eq!(buffer.to_vec(stream)?, [1, 2, 0, 0]);
 /// # Ok(()) }
 /// ```
+///
+/// NVIDIA describes the driver's calls under
+/// [Memory Management](https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__MEM.html).
 #[doc(alias = "cuMemAlloc")]
 pub struct DeviceBuffer<T> {
     allocation: Allocation,
@@ -33,6 +38,12 @@ pub struct DeviceBuffer<T> {
 
 impl<T: Pod> DeviceBuffer<T> {
     /// Allocates `len` elements, and queues their zeroing on `stream`.
+    ///
+    /// # Errors
+    /// - [`TooLarge`](crate::Error::TooLarge) if they would take more than `isize::MAX` bytes.
+    /// - [`Driver`](crate::Error::Driver) with [`OUT_OF_MEMORY`](crate::ErrorCode::OUT_OF_MEMORY)
+    ///   if the device has no room.
+    /// - Those of [`fill`](Self::fill).
     pub fn zeroed(stream: &Stream, len: usize) -> Result<Self> {
         let mut buffer = Self::unwritten(stream.context(), len)?;
         buffer.fill(stream, T::zeroed())?;
@@ -40,13 +51,18 @@ impl<T: Pod> DeviceBuffer<T> {
     }
 
     /// Allocates a copy of `data`.
+    ///
+    /// # Errors
+    /// As for [`zeroed`](Self::zeroed).
     pub fn from_slice(stream: &Stream, data: &[T]) -> Result<Self> {
         let mut buffer = Self::unwritten(stream.context(), data.len())?;
         buffer.copy_from(stream, data)?;
         Ok(buffer)
     }
 
-    /// Holds whatever the memory held before, so it is written before a user sees it.
+    /// Allocates `len` elements, and leaves in them whatever the memory held before.
+    ///
+    /// The caller writes them all before a user can see the buffer.
     pub(crate) fn unwritten(context: &Context, len: usize) -> Result<Self> {
         let bytes = byte_count(len, size_of::<T>())?;
         let allocate = || {
@@ -63,6 +79,8 @@ impl<T: Pod> DeviceBuffer<T> {
         unsafe { Self::from_allocation(allocation, address, len) }
     }
 
+    /// Makes a buffer of memory that is already allocated, or mapped from an import.
+    ///
     /// # Safety
     /// `len` elements from `address` lie in `allocation`.
     pub(crate) unsafe fn from_allocation(
@@ -102,28 +120,37 @@ impl<T: Pod> DeviceBuffer<T> {
 
     /// Lends it for reading.
     pub fn view(&self) -> DeviceView<'_, T> {
-        // SAFETY: the window is the allocation, borrowed with `self`.
+        // SAFETY: the raw view covers the allocation, which is borrowed with `self`.
         unsafe { DeviceView::wrap(self.raw_view()) }
     }
 
     /// Lends it for writing.
     pub fn view_mut(&mut self) -> DeviceViewMut<'_, T> {
         self.tracked.trim_descriptors();
-        // SAFETY: the window is the allocation, borrowed exclusively with `self`.
+        // SAFETY: the raw view covers the allocation, which is borrowed exclusively with `self`.
         unsafe { DeviceViewMut::wrap(self.raw_view()) }
     }
 
     /// Lends a range of it for reading.
+    ///
+    /// # Errors
+    /// [`OutOfBounds`](crate::Error::OutOfBounds) if the range runs backwards, or past the end.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceView<'_, T>> {
         self.view().slice(range)
     }
 
     /// Lends a range of it for writing.
+    ///
+    /// # Errors
+    /// As for [`slice`](Self::slice).
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceViewMut<'_, T>> {
         self.view_mut().slice(range)
     }
 
-    /// Queues the setting of every element to `value`.
+    /// Queues a fill that sets every element to `value`.
+    ///
+    /// # Errors
+    /// As for [`DeviceViewMut::fill`].
     pub fn fill(&mut self, stream: &Stream, value: T) -> Result<()> {
         self.view_mut().fill(stream, value)
     }
@@ -134,6 +161,7 @@ impl<T: Pod> DeviceBuffer<T> {
         self.allocation.destroy()
     }
 
+    /// All of its elements, without their type.
     pub(crate) fn raw_view(&self) -> RawView<'_, 1> {
         RawView::line::<T>(self.address, self.len, Some(&self.tracked))
     }

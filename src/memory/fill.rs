@@ -1,4 +1,7 @@
 //! Fills device memory with an element of any size.
+//!
+//! The driver's memsets write patterns of at most four bytes, and only to linear memory. So a fill
+//! sets what it can with those, and spreads that over the rest with copies.
 
 use super::copy::{CopyRegion, Workspace, copy, enqueue};
 use crate::driver::{Intent, Stream};
@@ -8,6 +11,7 @@ use crate::sys;
 /// How much linear memory is filled at a time, to be copied over an array.
 const PATTERN_BYTES: usize = 4 << 20;
 
+/// Queues the work that sets every element of `target` to the bytes of `element`.
 pub(crate) fn fill(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Result<()> {
     if target.len() == 0 {
         return Ok(());
@@ -17,22 +21,18 @@ pub(crate) fn fill(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> 
         return fill_array(stream, target, element);
     }
     stream.submit(target.use_for(Intent::Write), || {
-        let mut done = seed(stream, target, element)?;
-        // The driver sets patterns of at most four bytes, so the filled part is doubled along each
-        // axis in turn.
+        let mut done = memset_corner(stream, target, element)?;
+        // The filled corner is doubled along each axis in turn, until it is the whole target.
         for axis in 0..3 {
             while done[axis] < target.size[axis] {
-                let (mut offset, mut size) = ([0; 3], done);
-                (offset[axis], size[axis]) =
-                    (done[axis], done[axis].min(target.size[axis] - done[axis]));
+                let mut size = done;
+                size[axis] = done[axis].min(target.size[axis] - done[axis]);
+                let mut offset = [0; 3];
+                offset[axis] = done[axis];
+                let filled = target.part([0; 3], size);
+                let next = target.part(offset, size);
                 // SAFETY: the parts are disjoint, and inside the target, which `submit` tracks.
-                unsafe {
-                    enqueue(
-                        stream,
-                        &target.part(offset, size),
-                        &target.part([0; 3], size),
-                    )?
-                };
+                unsafe { enqueue(stream, &next, &filled)? };
                 done[axis] += size[axis];
             }
         }
@@ -40,7 +40,7 @@ pub(crate) fn fill(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> 
     })
 }
 
-/// The driver has no memset for arrays.
+/// Fills an array, for which the driver has no memset, by copying filled scratch memory over it.
 fn fill_array(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Result<()> {
     let [width, height, depth] = target.size;
     let rows = (PATTERN_BYTES / target.row_bytes()).clamp(1, height);
@@ -49,22 +49,21 @@ fn fill_array(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Resul
     let mut workspace = Workspace::of(stream);
     let pattern = workspace.scratch[0].lend(stream, [width, rows, slices], element.len())?;
     fill(stream, &pattern, element)?;
-    for (y, z) in (0..depth)
-        .step_by(slices)
-        .flat_map(|z| (0..height).step_by(rows).map(move |y| (y, z)))
-    {
-        let size = [width, rows.min(height - y), slices.min(depth - z)];
-        copy(
-            stream,
-            target.part([0, y, z], size),
-            pattern.part([0; 3], size),
-        )?;
+    for z in (0..depth).step_by(slices) {
+        for y in (0..height).step_by(rows) {
+            let size = [width, rows.min(height - y), slices.min(depth - z)];
+            let part = target.part([0, y, z], size);
+            copy(stream, part, pattern.part([0; 3], size))?;
+        }
     }
     Ok(())
 }
 
-/// Fills as much of the target's first corner as memset calls can, and returns the size of that.
-fn seed(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Result<[usize; 3]> {
+/// Fills as large a box at the start of `target` as memsets can, and returns the size of that box.
+///
+/// If the element is one byte or one word repeated, the box is the first row, or all of a target
+/// that has no gaps. Otherwise it is the first element, which is set piece by piece.
+fn memset_corner(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Result<[usize; 3]> {
     let repeats_every = |period: usize| {
         element
             .chunks(period)
@@ -73,7 +72,8 @@ fn seed(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Result<[usi
     let in_words = target.address.is_multiple_of(4) && element.len().is_multiple_of(4);
     let unit = if in_words { 4 } else { 1 };
     let set = |offset: usize, pattern: &[u8], bytes: usize| {
-        let (address, raw) = (target.address + offset as u64, stream.as_raw());
+        let address = target.address + offset as u64;
+        let raw = stream.as_raw();
         // SAFETY: the bytes are in the target's first run, and words are set only where they are
         // aligned.
         unsafe {
@@ -98,9 +98,8 @@ fn seed(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Result<[usi
         )?;
         return Ok(run);
     }
-    element
-        .chunks(unit)
-        .enumerate()
-        .try_for_each(|(index, pattern)| set(index * unit, pattern, unit))?;
+    for (index, pattern) in element.chunks(unit).enumerate() {
+        set(index * unit, pattern, unit)?;
+    }
     Ok([1; 3])
 }

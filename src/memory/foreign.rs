@@ -1,4 +1,8 @@
 //! Another library's memory, lent for the length of a closure.
+//!
+//! That library knows nothing of this crate's streams, and may free the memory as soon as the loan
+//! ends. So the loan is tied to the one stream on which the library uses the memory: it is ordered
+//! before our work when the closure starts, and after our work when the closure ends.
 
 use super::{DeviceView, DeviceViewMut, PitchLayout, RawView, Tracked};
 use crate::driver::{Stream, UseTracker};
@@ -6,7 +10,8 @@ use crate::error::{Error, Result, log_failure};
 use crate::sys::CUdeviceptr;
 use bytemuck::Pod;
 
-macro_rules! foreign_view {
+/// The constructors over foreign memory. `$access` is what others must not do to it meanwhile.
+macro_rules! foreign_view_methods {
     ($view:ident, $access:literal) => {
         impl<T: Pod, const D: usize> $view<'_, T, D> {
             /// Lends packed memory of another library to `body`. See
@@ -26,16 +31,27 @@ macro_rules! foreign_view {
                 }
             }
 
-            /// Lends memory of another library to `body`.
+            /// Lends memory of another library to `body`, as a view.
             ///
-            /// `stream` is the one on which that library uses the memory. Work that `body` queues,
-            /// on any stream, runs after what `stream` holds now; and what `stream` gets later runs
-            /// after that work, also if `body` fails.
+            /// Pass as `stream` the stream on which that library uses the memory. The two
+            /// libraries' work is then ordered in both directions:
+            ///
+            /// - What `body` queues on the view, on any stream, starts after the work that is
+            ///   already on `stream`.
+            /// - What is queued on `stream` after this call starts after the work of `body`. That
+            ///   holds also if `body` fails.
+            ///
+            /// # Errors
+            /// - [`Error::InvalidArgument`] if the layout's elements do not have the size of `T`,
+            ///   or the memory cannot be at `address`, as when that is null.
+            /// - [`Error::Misaligned`] if the address or a pitch is not aligned for `T`.
+            /// - The error of `body`, or else a failure to order the streams.
             ///
             /// # Safety
-            /// - `address` and `layout` describe device memory of the stream's context, whose other
-            ///   uses are all on `stream`, or ordered with it. It stays allocated until the work
-            ///   queued on `stream` at the return ends.
+            /// - `address` and `layout` describe device memory of the stream's context.
+            /// - All other uses of the memory are on `stream`, or ordered with it.
+            /// - The memory stays allocated until `stream` has finished the work that it holds when
+            ///   this call returns.
             #[doc = concat!("- Nothing else ", $access, " it during the call.")]
             pub unsafe fn with_raw_layout<R>(
                 stream: &Stream,
@@ -44,30 +60,33 @@ macro_rules! foreign_view {
                 body: impl FnOnce($view<'_, T, D>) -> Result<R>,
             ) -> Result<R> {
                 layout.check_holds::<T>(address)?;
-                // SAFETY: the caller vouches for the memory, and the view cannot leave `body`.
                 lend(stream, address, layout, |raw_view| {
+                    // SAFETY: the caller vouches for the memory, and the view cannot leave `body`.
                     body(unsafe { $view::wrap(raw_view) })
                 })
             }
         }
     };
 }
-foreign_view!(DeviceView, "writes");
-foreign_view!(DeviceViewMut, "reads or writes");
+foreign_view_methods!(DeviceView, "writes");
+foreign_view_methods!(DeviceViewMut, "reads or writes");
 
+/// Runs `body` with a view of the memory, between two orderings of `stream`.
 fn lend<const D: usize, R>(
     stream: &Stream,
     address: CUdeviceptr,
     layout: PitchLayout<D>,
     body: impl FnOnce(RawView<'_, D>) -> Result<R>,
 ) -> Result<R> {
-    if (address == 0 && !layout.is_empty()) || address.checked_add(layout.span() as u64).is_none() {
+    let is_null = address == 0 && !layout.is_empty();
+    let wraps_around = address.checked_add(layout.span() as u64).is_none();
+    if is_null || wraps_around {
         return Err(Error::invalid(format!(
             "{} bytes cannot start at {address:#x}. Pass the address of live device memory",
             layout.span()
         )));
     }
-    let mut loan = Loan {
+    let mut loan = IncomingLoan {
         tracked: Tracked::with_uses(UseTracker::lent_on(stream)),
         stream,
         returned: false,
@@ -75,24 +94,28 @@ fn lend<const D: usize, R>(
     loan.order_after_all_uses()?;
     let result = body(RawView::new(address, layout, Some(&loan.tracked)));
     loan.returned = true;
-    let gathered = loan.order_after_all_uses();
-    result.and_then(|value| gathered.map(|()| value))
+    let ordered = loan.order_after_all_uses();
+    result.and_then(|value| ordered.map(|()| value))
 }
 
-struct Loan<'a> {
+/// Memory that another library has lent to this one. If the closure panics, the drop still orders
+/// that library's stream after the work that the closure queued.
+struct IncomingLoan<'a> {
     tracked: Tracked,
     stream: &'a Stream,
+    /// Whether the closure has returned, after which `lend` does the ordering and reports its
+    /// error.
     returned: bool,
 }
 
-impl Loan<'_> {
+impl IncomingLoan<'_> {
     fn order_after_all_uses(&self) -> Result<()> {
         let _current = self.stream.context().make_current()?;
         self.tracked.uses.order_after_all_uses(self.stream)
     }
 }
 
-impl Drop for Loan<'_> {
+impl Drop for IncomingLoan<'_> {
     fn drop(&mut self) {
         if !self.returned {
             log_failure(

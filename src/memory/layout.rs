@@ -2,11 +2,27 @@
 
 use crate::error::{Error, Result};
 
+/// The largest size that a Rust slice may have. Offsets within it cannot overflow.
 const MAX_BYTES: usize = isize::MAX as usize;
 
 /// The size of linear memory in 1 to 3 dimensions, and the distance between its rows and slices.
 ///
 /// Axes are in the order x, y, z: elements along x are adjacent, and row 0 has the lowest address.
+///
+/// The distance from one row to the next is the row pitch, and that between slices the slice pitch.
+/// Both are in bytes, and may leave a gap.
+///
+/// ```
+/// # use cuda_interop::PitchLayout;
+/// // 100 by 50 texels of 4 bytes, in rows that start 512 bytes apart.
+/// let padded = PitchLayout::new([100, 50], [4, 512])?;
+/// assert_eq!(padded.span(), 49 * 512 + 400);
+/// assert!(!padded.is_contiguous());
+///
+/// let packed = PitchLayout::packed::<f32>([100, 50])?;
+/// assert_eq!(packed.strides(), [4, 400]);
+/// # Ok::<(), cuda_interop::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PitchLayout<const D: usize> {
     size: [usize; D],
@@ -17,6 +33,12 @@ impl<const D: usize> PitchLayout<D> {
     /// A layout from its size in elements and its strides in bytes: the element's size, the row
     /// pitch and the slice pitch. Rows must not overlap, and a slice must be a whole number of
     /// rows.
+    ///
+    /// # Errors
+    /// - [`Error::InvalidArgument`] if the element's size is 0, or a pitch is less than a row or
+    ///   slice needs.
+    /// - [`Error::Misaligned`] if the slice pitch is not a multiple of the row pitch.
+    /// - [`Error::TooLarge`] if the memory would have more than `isize::MAX` bytes.
     pub fn new(size: [usize; D], strides: [usize; D]) -> Result<Self> {
         const { assert!(D >= 1 && D <= 3, "memory has 1 to 3 dimensions") };
         if strides[0] == 0 {
@@ -29,7 +51,7 @@ impl<const D: usize> PitchLayout<D> {
             let Some(&pitch) = strides.get(axis + 1) else {
                 break;
             };
-            let part = ["row", "slice"][axis];
+            let part = if axis == 0 { "row" } else { "slice" };
             if pitch < needed {
                 return Err(Error::invalid(format!(
                     "the {part} pitch {pitch} is less than the {needed} bytes of a {part}. Give \
@@ -48,10 +70,15 @@ impl<const D: usize> PitchLayout<D> {
     }
 
     /// A layout of `T` with no gaps.
+    ///
+    /// # Errors
+    /// [`Error::TooLarge`] if the memory would have more than `isize::MAX` bytes, and
+    /// [`Error::InvalidArgument`] if `T` has none.
     pub fn packed<T>(size: [usize; D]) -> Result<Self> {
         Self::packed_bytes(size, size_of::<T>())
     }
 
+    /// A layout with no gaps, for elements of which only the size is known.
     pub(crate) fn packed_bytes(size: [usize; D], element_size: usize) -> Result<Self> {
         let mut strides = [element_size; D];
         for axis in 1..D {
@@ -141,6 +168,7 @@ impl PitchLayout<1> {
     }
 }
 
+/// The bytes of `count` items that have `each` bytes, or an error if no memory can be that large.
 pub(crate) fn byte_count(count: usize, each: usize) -> Result<usize> {
     let bytes = count.checked_mul(each).filter(|bytes| *bytes <= MAX_BYTES);
     bytes.ok_or_else(|| Error::TooLarge {
@@ -149,7 +177,7 @@ pub(crate) fn byte_count(count: usize, each: usize) -> Result<usize> {
     })
 }
 
-/// The number of `T` that fill `bytes` exactly.
+/// The number of `T` that fill `bytes` exactly, or an error if bytes would be left over.
 pub(crate) fn element_count<T>(bytes: usize) -> Result<usize> {
     const { assert!(size_of::<T>() != 0, "the element type must hold data") };
     let element_size = size_of::<T>();
@@ -163,6 +191,7 @@ pub(crate) fn element_count<T>(bytes: usize) -> Result<usize> {
     Ok(bytes / element_size)
 }
 
+/// Fails unless `value` is a multiple of `alignment`. The message calls the value `what`.
 pub(crate) fn check_alignment(what: &'static str, value: u64, alignment: usize) -> Result<()> {
     if value.is_multiple_of(alignment as u64) {
         Ok(())

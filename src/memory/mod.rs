@@ -1,7 +1,25 @@
-//! Linear memory: owned buffers, borrowed views, and copies between them.
+//! Linear memory: owned buffers, borrowed views, and the copies and fills that act on them.
+//!
+//! CUDA hands out bare addresses, and its work runs long after the call that queued it. This folder
+//! gives an address a type, a shape and a lifetime, so that safe code can neither reach outside an
+//! allocation nor race with the GPU.
+//!
+//! Three types own memory: [`DeviceBuffer`], [`PitchedBuffer`] and [`PinnedBuffer`]. They lend
+//! views (`view.rs`), as do mapped graphics resources and other libraries (`foreign.rs`). Every
+//! view is a typed wrapper around a [`RawView`], which does the address arithmetic with a
+//! [`PitchLayout`] and a [`Region`].
+//!
+//! Each piece of memory that the GPU can use has one [`Tracked`], to which all of its views point.
+//! It knows the streams that use the memory, so that a copy, a fill or a launch is ordered after
+//! the uses that it conflicts with. It also keeps the texture and surface objects that were made of
+//! the memory (`descriptor_cache.rs`).
+//!
+//! `copy/` and `fill.rs` do the work. They serve arrays too, which `texture/` describes to them in
+//! the same terms as linear memory.
 
 mod buffer;
 pub(crate) mod copy;
+mod descriptor_cache;
 mod fill;
 mod foreign;
 mod layout;
@@ -20,6 +38,7 @@ pub use pitched::PitchedBuffer;
 pub use region::Region;
 pub use view::{DeviceView, DeviceViewMut, HostView, HostViewMut};
 
+pub(crate) use descriptor_cache::{DescriptorKey, TextureSource};
 pub(crate) use fill::fill;
 pub(crate) use layout::{byte_count, check_alignment, element_count};
 pub(crate) use raw_view::RawView;

@@ -1,3 +1,5 @@
+//! Owned host memory that the GPU can reach while the host goes on.
+
 use super::copy::{CopyRegion, Space, readable, writable};
 use super::raw_view::RawView;
 use super::{HostView, HostViewMut, Tracked, byte_count, check_alignment};
@@ -8,7 +10,7 @@ use bytemuck::Pod;
 use std::marker::PhantomData;
 use std::ptr::{NonNull, with_exposed_provenance_mut};
 
-/// An owned run of `T` in page-locked host memory.
+/// An owned sequence of `T` in page-locked host memory.
 ///
 /// Copies between it and the device are queued, and run at full speed. It waits for them before it
 /// lends a slice.
@@ -19,9 +21,12 @@ use std::ptr::{NonNull, with_exposed_provenance_mut};
 /// let mut host = PinnedBuffer::zeroed(stream, losses.len())?;
 /// host.copy_from(stream, losses)?; // only queued
 /// let total: f32 = host.as_slice()?.iter().sum(); // waits for the copy
-///
 /// # Ok(()) }
 /// ```
+///
+/// NVIDIA's [synchronization behavior][sync] tells why a copy needs such memory to be asynchronous.
+///
+/// [sync]: https://docs.nvidia.com/cuda/cuda-driver-api/api-sync-behavior.html
 #[doc(alias = "cuMemHostAlloc", alias = "cuMemAllocHost")]
 pub struct PinnedBuffer<T> {
     allocation: Allocation,
@@ -33,10 +38,15 @@ pub struct PinnedBuffer<T> {
 
 impl<T: Pod> PinnedBuffer<T> {
     /// Allocates `len` zeroed elements.
+    ///
+    /// # Errors
+    /// [`TooLarge`](crate::Error::TooLarge) if they would take more than `isize::MAX` bytes, and
+    /// [`Driver`](crate::Error::Driver) if the driver cannot lock that much memory.
     pub fn zeroed(stream: &Stream, len: usize) -> Result<Self> {
         Self::zeroed_in(stream.context(), len)
     }
 
+    /// Like `zeroed`, for a caller that has no stream. The zeroing is done by the host.
     pub(crate) fn zeroed_in(context: &Context, len: usize) -> Result<Self> {
         let bytes = byte_count(len, size_of::<T>())?;
         let allocate = || {
@@ -63,6 +73,9 @@ impl<T: Pod> PinnedBuffer<T> {
     }
 
     /// Allocates a copy of `data`.
+    ///
+    /// # Errors
+    /// As for [`zeroed`](Self::zeroed).
     pub fn from_slice(stream: &Stream, data: &[T]) -> Result<Self> {
         let mut buffer = Self::zeroed(stream, data.len())?;
         buffer.as_mut_slice()?.copy_from_slice(data);
@@ -85,6 +98,10 @@ impl<T: Pod> PinnedBuffer<T> {
     }
 
     /// Waits for the copies into it, and lends its elements.
+    ///
+    /// # Errors
+    /// [`Driver`](crate::Error::Driver) if the wait fails, as it does after a kernel fault, and
+    /// [`Forked`](crate::Error::Forked) in a forked child.
     pub fn as_slice(&self) -> Result<&[T]> {
         self.tracked.uses.wait_on_host(Intent::Read)?;
         // SAFETY: the elements are initialised, earlier writes have ended, and a new one needs
@@ -95,6 +112,9 @@ impl<T: Pod> PinnedBuffer<T> {
     }
 
     /// Waits for the copies into and out of it, and lends its elements.
+    ///
+    /// # Errors
+    /// As for [`as_slice`](Self::as_slice).
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
         self.tracked.uses.wait_on_host(Intent::Write)?;
         // SAFETY: the elements are initialised, earlier copies have ended, and `self` is borrowed
@@ -104,15 +124,15 @@ impl<T: Pod> PinnedBuffer<T> {
         })
     }
 
-    /// Lends it, without waiting, for a queued copy from a part or a shape of it.
+    /// Lends it as the source of a queued copy, to be narrowed or given a shape. It does not wait.
     pub fn view(&self) -> HostView<'_, T> {
-        // SAFETY: the window is the allocation, borrowed with `self`.
+        // SAFETY: the raw view covers the allocation, which is borrowed with `self`.
         unsafe { HostView::wrap(self.raw_view()) }
     }
 
-    /// Lends it, without waiting, for a queued copy to a part or a shape of it.
+    /// Lends it as the target of a queued copy, to be narrowed or given a shape. It does not wait.
     pub fn view_mut(&mut self) -> HostViewMut<'_, T> {
-        // SAFETY: the window is the allocation, borrowed exclusively with `self`.
+        // SAFETY: the raw view covers the allocation, which is borrowed exclusively with `self`.
         unsafe { HostViewMut::wrap(self.raw_view()) }
     }
 

@@ -1,3 +1,5 @@
+//! Owned device memory whose rows are padded to the alignment that textures need.
+
 use super::copy::{CopyRegion, Space, readable, writable};
 use super::{DeviceBuffer, DeviceView, DeviceViewMut, PitchLayout, RawView, byte_count};
 use crate::driver::{Arg, Argument, Context, Intent, Stream};
@@ -33,6 +35,9 @@ pub struct PitchedBuffer<T, const D: usize> {
 
 impl<T: Pod, const D: usize> PitchedBuffer<T, D> {
     /// Allocates `size` elements, and queues their zeroing on `stream`.
+    ///
+    /// # Errors
+    /// As for [`DeviceBuffer::zeroed`].
     pub fn zeroed(stream: &Stream, size: [usize; D]) -> Result<Self> {
         const { assert!(D == 2 || D == 3, "pitched memory has 2 or 3 dimensions") };
         // With this pitch, any row can start a texture.
@@ -57,6 +62,10 @@ impl<T: Pod, const D: usize> PitchedBuffer<T, D> {
     }
 
     /// Allocates a copy of `data`, which holds packed rows.
+    ///
+    /// # Errors
+    /// [`SizeMismatch`](crate::Error::SizeMismatch) if `data` has another number of elements than
+    /// `size`, and those of [`DeviceBuffer::zeroed`].
     pub fn from_slice(stream: &Stream, size: [usize; D], data: &[T]) -> Result<Self> {
         let mut buffer = Self::zeroed(stream, size)?;
         buffer.copy_from(stream, data)?;
@@ -96,7 +105,10 @@ impl<T: Pod, const D: usize> PitchedBuffer<T, D> {
         unsafe { DeviceViewMut::wrap(RawView::new(self.address, self.layout, tracked)) }
     }
 
-    /// Queues the setting of every element to `value`.
+    /// Queues a fill that sets every element to `value`.
+    ///
+    /// # Errors
+    /// As for [`DeviceViewMut::fill`].
     pub fn fill(&mut self, stream: &Stream, value: T) -> Result<()> {
         self.view_mut().fill(stream, value)
     }

@@ -4,17 +4,25 @@ use super::{PitchLayout, Region, Tracked, element_count};
 use crate::error::{Error, Result};
 use std::ops::{Bound, RangeBounds};
 
-/// A box of elements. Every method returns a window inside this one.
+/// A box of elements in linear memory: what a view is, without its element type and its right to
+/// write.
+///
+/// Every method that derives a view checks that it lies inside this one. So the public views can
+/// wrap the result without a check of their own, and their docs say what each method does.
 #[derive(Clone, Copy)]
 pub(crate) struct RawView<'a, const D: usize> {
+    /// The address of the first element, on the host or on the device.
     pub address: u64,
     pub layout: PitchLayout<D>,
+    /// The region of interest, which is the part that copies and fills act on.
     pub roi: Region<D>,
-    /// None for ordinary host memory, which the GPU never uses after a call returns.
+    /// The memory's record. Ordinary host memory has none, as the GPU never uses it after a call
+    /// returns.
     pub tracked: Option<&'a Tracked>,
 }
 
 impl<'a, const D: usize> RawView<'a, D> {
+    /// A view whose region of interest is all of it.
     pub fn new(address: u64, layout: PitchLayout<D>, tracked: Option<&'a Tracked>) -> Self {
         Self {
             address,
@@ -38,7 +46,9 @@ impl<'a, const D: usize> RawView<'a, D> {
         self.narrowed(self.roi)
     }
 
+    /// A view of `region`, which the caller has checked to lie inside this view.
     fn narrowed(self, region: Region<D>) -> Self {
+        // An empty region may start past the last element, so it keeps the view's own address.
         let offset = if region.is_empty() {
             0
         } else {
@@ -60,14 +70,20 @@ impl<'a, const D: usize> RawView<'a, D> {
                 size: size.into(),
             });
         }
-        let (mut first, mut second, mut offset) = (size, size, [0; D]);
-        (first[axis], second[axis], offset[axis]) = (at, size[axis] - at, at);
+        let mut first_size = size;
+        first_size[axis] = at;
+        let mut second_size = size;
+        second_size[axis] -= at;
+        let mut second_offset = [0; D];
+        second_offset[axis] = at;
         Ok((
-            self.narrowed(Region::whole(first)),
-            self.narrowed(Region::new(offset, second)),
+            self.narrowed(Region::whole(first_size)),
+            self.narrowed(Region::new(second_offset, second_size)),
         ))
     }
 
+    /// The same bytes as elements of `U`. Only the counts along x change, in the layout and in the
+    /// region of interest.
     pub fn cast<U>(self) -> Result<Self> {
         let mut strides = self.layout.strides();
         let old_size = std::mem::replace(&mut strides[0], size_of::<U>());
@@ -120,13 +136,14 @@ impl<'a, const D: usize> RawView<'a, D> {
 }
 
 impl<'a> RawView<'a, 1> {
+    /// A view of `len` adjacent elements.
     pub fn line<T>(address: u64, len: usize, tracked: Option<&'a Tracked>) -> Self {
         Self::new(address, PitchLayout::line::<T>(len), tracked)
     }
 
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
         let len = self.layout.len();
-        // A bound that saturates is beyond every length.
+        // Saturating is harmless: `usize::MAX` exceeds every length, and so is refused below.
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
             Bound::Excluded(&start) => start.saturating_add(1),

@@ -1,7 +1,25 @@
+//! A box of elements, by which a caller names a part of a view or an array.
+
 use crate::error::{Error, Result};
 use std::array::from_fn;
 
 /// A box of elements in 1 to 3 dimensions, with the axes in the order x, y, z.
+///
+/// It selects a part of a view, or the part that a copy or a fill acts on.
+///
+/// ```
+/// # use cuda_interop::{HostView, Region};
+/// let pixels = [0u8; 64 * 48];
+/// let image = HostView::new(&pixels).reshape([64, 48])?;
+///
+/// // 16 columns from x = 8, and 10 rows from y = 4.
+/// let tile = Region::new([8, 4], [16, 10]);
+/// assert_eq!(image.sub_view(tile)?.size(), [16, 10]);
+///
+/// // A region is checked where it is used.
+/// assert!(image.sub_view(Region::new([60, 0], [16, 10])).is_err());
+/// # Ok::<(), cuda_interop::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Region<const D: usize> {
     offset: [usize; D],
@@ -14,6 +32,7 @@ impl<const D: usize> Region<D> {
         Self { offset, size }
     }
 
+    /// All of a memory of this size.
     pub(crate) const fn whole(size: [usize; D]) -> Self {
         Self::new([0; D], size)
     }
@@ -33,6 +52,7 @@ impl<const D: usize> Region<D> {
         self.size.contains(&0)
     }
 
+    /// Fails if the region reaches outside a memory of this size.
     pub(crate) fn check_within(&self, size: [usize; D]) -> Result<()> {
         let fits = |axis: usize| {
             self.offset[axis]
@@ -49,7 +69,9 @@ impl<const D: usize> Region<D> {
         }
     }
 
-    /// The part of `self` inside `bounds`, relative to `bounds`. Both have passed `check_within`.
+    /// The part of `self` that lies inside `bounds`, with its offset counted from that of `bounds`.
+    ///
+    /// Both have passed `check_within`, so their ends do not overflow.
     pub(crate) fn seen_from(&self, bounds: Self) -> Self {
         let inside = |at: usize, axis: usize| {
             at.saturating_sub(bounds.offset[axis])
@@ -63,7 +85,7 @@ impl<const D: usize> Region<D> {
     }
 }
 
-/// Extends per-axis values to three axes.
+/// Extends values for `D` axes to three axes, with `filler` on those that are missing.
 pub(crate) fn pad<const D: usize>(values: [usize; D], filler: usize) -> [usize; 3] {
     from_fn(|axis| values.get(axis).copied().unwrap_or(filler))
 }

@@ -1,40 +1,35 @@
-use crate::driver::{Context, DriverObject, UseTracker};
-use crate::error::{Error, Result};
-use crate::sys::{
-    self, Blank, CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC, CUarray, ResourceArray, output,
-};
+//! The bookkeeping that belongs to one piece of memory, and that all of its views share.
+
+use super::descriptor_cache::{DescriptorCache, DescriptorKey};
+use crate::driver::{Context, UseTracker};
+use crate::error::Result;
+use crate::sys::{self, Blank, CUDA_RESOURCE_DESC, CUarray, Handle, ResourceArray, output};
 use crate::util::lock;
-use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-/// Beyond this many, the descriptors are let go at the next exclusive borrow.
+/// If memory has more descriptors than this at an exclusive borrow, they are all retired.
 const MAX_KEPT: usize = 64;
-const MAX_LENT: usize = 4096;
 
-/// What every view of one piece of memory shares.
+/// The record of one piece of memory: which streams use it, and which descriptors (texture and
+/// surface objects) have been made of it.
+///
+/// It does not own the memory. Whatever does (a buffer, an array, a graphics resource or a loan
+/// from another library) holds one `Tracked`, and gives each view a reference to it. That is how a
+/// copy or a launch finds the earlier uses of a view's memory.
 pub(crate) struct Tracked {
     pub uses: UseTracker,
-    /// Texture and surface objects. They are lent for a borrow of the memory, so only `&mut self`
-    /// removes any.
-    descriptors: Mutex<HashMap<Key, u64>>,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-enum Key {
-    Texture {
-        resource: [u64; 6],
-        sampler: [u32; 14],
-    },
-    Surface {
-        array: usize,
-    },
+    /// A descriptor is lent for as long as the memory is borrowed. So entries are added through
+    /// `&self`, and removed only through `&mut self`.
+    descriptors: Mutex<DescriptorCache>,
 }
 
 impl Tracked {
+    /// The record of memory that no stream has used yet.
     pub fn new(context: &Context) -> Self {
         Self::with_uses(UseTracker::new(context))
     }
 
+    /// The record of memory whose uses need a tracker of a special kind, as another library's do.
     pub fn with_uses(uses: UseTracker) -> Self {
         Self {
             uses,
@@ -46,98 +41,57 @@ impl Tracked {
         self.uses.context()
     }
 
-    fn descriptor(&self, key: Key, create: impl FnOnce() -> Result<u64>) -> Result<u64> {
-        let mut descriptors = lock(&self.descriptors);
-        if let Some(&handle) = descriptors.get(&key) {
-            return Ok(handle);
-        }
-        if descriptors.len() >= MAX_LENT {
-            return Err(Error::invalid(format!(
-                "this memory has lent {MAX_LENT} different texture objects. Pass a changing \
-                 setting to the kernel, not to the sampler; or call `view_mut` or `level_mut` now \
-                 and then, which releases them"
-            )));
-        }
-        let _current = self.context().make_current()?;
-        let handle = create()?;
-        descriptors.insert(key, handle);
-        Ok(handle)
-    }
-
+    /// Returns the descriptor for `key`. If there is none yet, `create` makes it, with the context
+    /// current.
+    ///
     /// # Safety
-    /// `resource` describes this owner's memory, and `identity` tells it from every other such
-    /// description.
-    pub unsafe fn texture(
+    /// `create` returns a new object that `key` describes, made of this memory. Nothing else
+    /// destroys it.
+    pub unsafe fn descriptor(
         &self,
-        identity: [u64; 6],
-        resource: &CUDA_RESOURCE_DESC,
-        sampler: &CUDA_TEXTURE_DESC,
+        key: DescriptorKey,
+        create: impl FnOnce() -> Result<u64>,
     ) -> Result<u64> {
-        let ([x, y, z], [r, g, b, a]) =
-            (sampler.addressMode, sampler.borderColor.map(f32::to_bits));
-        let [bias, min, max] = [
-            sampler.mipmapLevelBias,
-            sampler.minMipmapLevelClamp,
-            sampler.maxMipmapLevelClamp,
-        ]
-        .map(f32::to_bits);
-        let CUDA_TEXTURE_DESC {
-            filterMode: filter,
-            flags,
-            maxAnisotropy: anisotropy,
-            mipmapFilterMode: mips,
-            ..
-        } = *sampler;
-        let key = Key::Texture {
-            resource: identity,
-            sampler: [
-                x, y, z, r, g, b, a, bias, min, max, filter, flags, anisotropy, mips,
-            ],
-        };
-        self.descriptor(key, || {
-            // SAFETY: the pointers are to live values, the view is optional, and the caller vouches
-            // for the memory.
-            output(|handle| unsafe {
-                sys::cuTexObjectCreate(handle, resource, sampler, std::ptr::null())
-            })
+        lock(&self.descriptors).find_or_create(key, || {
+            let _current = self.context().make_current()?;
+            create()
         })
     }
 
+    /// Returns the surface object of `array`, which is made at the first request.
+    ///
+    /// Texture objects are made in `texture/`. Surfaces are made here, because a flipped copy needs
+    /// them too.
+    ///
     /// # Safety
-    /// `array` is this owner's, and allows surfaces.
+    /// `array` is part of this memory, and allows surfaces.
     pub unsafe fn surface(&self, array: CUarray) -> Result<u64> {
         let mut resource = CUDA_RESOURCE_DESC::blank();
         resource.resType = sys::CU_RESOURCE_TYPE_ARRAY;
         resource.res.array = ResourceArray { hArray: array };
         // SAFETY: the pointers are to live values, and the caller vouches for the array.
         let create = || output(|handle| unsafe { sys::cuSurfObjectCreate(handle, &resource) });
-        self.descriptor(
-            Key::Surface {
-                array: array.addr(),
-            },
-            create,
-        )
+        // SAFETY: `create` returns a new surface of the array in the key.
+        unsafe { self.descriptor(DescriptorKey::Surface(Handle(array)), create) }
     }
 
+    /// Retires the descriptors if many have piled up, as under a sampler that changes every frame.
     pub fn trim_descriptors(&mut self) {
-        self.retire_descriptors_beyond(MAX_KEPT);
+        self.retire_descriptors_if_more_than(MAX_KEPT);
     }
 
+    /// Hands every descriptor to the context, which destroys it after the work that may use it.
     pub fn retire_descriptors(&mut self) {
-        self.retire_descriptors_beyond(0);
+        self.retire_descriptors_if_more_than(0);
     }
 
-    fn retire_descriptors_beyond(&mut self, count: usize) {
+    fn retire_descriptors_if_more_than(&mut self, count: usize) {
         let descriptors = self
             .descriptors
             .get_mut()
             .unwrap_or_else(PoisonError::into_inner);
         if descriptors.len() > count {
-            self.uses
-                .retire(descriptors.drain().map(|(key, handle)| match key {
-                    Key::Texture { .. } => DriverObject::Texture(handle),
-                    Key::Surface { .. } => DriverObject::Surface(handle),
-                }));
+            self.uses.retire(descriptors.drain());
         }
     }
 }

@@ -1,3 +1,5 @@
+//! An owned array with one level.
+
 use super::{
     ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, Sampler, Surface, Texture, limits,
 };
@@ -17,7 +19,8 @@ use std::marker::PhantomData;
 /// # use cuda_interop::{CudaArray2D, Filter, Sampler, Stream};
 /// # fn run(stream: &Stream) -> cuda_interop::Result<()> {
 /// let corners = CudaArray2D::from_slice(stream, [2, 2], &[0.0f32, 1.0, 1.0, 0.0])?;
-/// let texture = corners.texture(&Sampler::new().with_filter(Filter::Linear))?; // a kernel's argument
+/// let smooth = Sampler::new().with_filter(Filter::Linear);
+/// let texture = corners.texture(&smooth)?; // a kernel's argument
 /// # Ok(()) }
 /// ```
 #[doc(alias = "CUarray", alias = "cuArray3DCreate")]
@@ -39,31 +42,43 @@ pub type CudaArray3D<T> = CudaArray<T, 3>;
 impl<T: Texel, const D: usize> CudaArray<T, D> {
     /// Allocates an array of any kind, and queues its zeroing on `stream`. Layers and faces are the
     /// last axis.
+    ///
+    /// # Errors
+    /// - [`InvalidArgument`](crate::Error::InvalidArgument) if the size, the kind and the uses do
+    ///   not fit together, as with a cube whose faces are not square.
+    /// - [`TooLarge`](crate::Error::TooLarge) if an axis exceeds the device's limit.
+    /// - [`Driver`](crate::Error::Driver) with [`OUT_OF_MEMORY`](crate::ErrorCode::OUT_OF_MEMORY)
+    ///   if the device has no room.
+    /// - Those of [`ArrayViewMut::fill`].
     pub fn new(stream: &Stream, size: [usize; D], kind: ArrayKind, uses: ImageUse) -> Result<Self> {
-        let mut array = Self::unwritten(
-            stream.context(),
-            ArrayShape::new(size, kind, T::FORMAT, uses),
-        )?;
+        let shape = ArrayShape::new(size, kind, T::FORMAT, uses);
+        let mut array = Self::unwritten(stream.context(), shape)?;
         array.fill(stream, T::zeroed())?;
         Ok(array)
     }
 
     /// Allocates a plain array that allows surfaces, and queues its zeroing on `stream`.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
     pub fn zeroed(stream: &Stream, size: [usize; D]) -> Result<Self> {
         Self::new(stream, size, ArrayKind::Plain, ImageUse::SURFACE)
     }
 
     /// Allocates a plain array that allows surfaces, with a copy of `data`, which holds packed
     /// rows.
+    ///
+    /// # Errors
+    /// [`SizeMismatch`](crate::Error::SizeMismatch) if `data` has another number of texels than
+    /// `size`, and those of [`new`](Self::new).
     pub fn from_slice(stream: &Stream, size: [usize; D], data: &[T]) -> Result<Self> {
-        let mut array = Self::unwritten(
-            stream.context(),
-            ArrayShape::new(size, ArrayKind::Plain, T::FORMAT, ImageUse::SURFACE),
-        )?;
+        let shape = ArrayShape::new(size, ArrayKind::Plain, T::FORMAT, ImageUse::SURFACE);
+        let mut array = Self::unwritten(stream.context(), shape)?;
         array.copy_from(stream, data)?;
         Ok(array)
     }
 
+    /// Allocates an array that the caller must write before a user can see it.
     fn unwritten(context: &Context, shape: ArrayShape) -> Result<Self> {
         let (allocation, handle) = shape.allocate(context)?;
         Ok(Self {
@@ -108,17 +123,26 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
         unsafe { ArrayViewMut::wrap(self.handle, self.shape, &self.tracked) }
     }
 
-    /// Queues the setting of every texel to `value`.
+    /// Queues a fill that sets every texel to `value`.
+    ///
+    /// # Errors
+    /// As for [`ArrayViewMut::fill`].
     pub fn fill(&mut self, stream: &Stream, value: T) -> Result<()> {
         self.view_mut().fill(stream, value)
     }
 
     /// Lends a texture object that samples it.
+    ///
+    /// # Errors
+    /// As for [`ResourceDesc::texture`](crate::ResourceDesc::texture).
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'_>> {
         self.view().texture(sampler)
     }
 
     /// Lends a surface object that reads and writes it.
+    ///
+    /// # Errors
+    /// As for [`ArrayViewMut::surface`].
     pub fn surface(&mut self) -> Result<Surface<'_>> {
         self.view_mut().surface()
     }
@@ -145,7 +169,9 @@ impl<T, const D: usize> std::fmt::Debug for CudaArray<T, D> {
 }
 
 impl ArrayShape {
-    /// An array with whatever the memory held before.
+    /// Allocates an array of this shape, and leaves in it whatever the memory held before.
+    ///
+    /// An empty shape gets a null handle, since the driver has no empty arrays.
     pub(crate) fn allocate(&self, context: &Context) -> Result<(Allocation, ArrayHandle)> {
         limits::check_array(context.device(), self, false)?;
         if self.is_empty() {
@@ -153,7 +179,7 @@ impl ArrayShape {
         }
         let create = || {
             // SAFETY: both pointers are to live values.
-            let raw = output(|raw| unsafe { sys::cuArray3DCreate_v2(raw, &self.descriptor()) })?;
+            let raw = output(|raw| unsafe { sys::cuArray3DCreate_v2(raw, &self.to_raw()) })?;
             Ok((DriverObject::Array(Handle(raw)), Handle(raw)))
         };
         // SAFETY: `create` returns a new array.

@@ -5,8 +5,9 @@ use crate::driver::Device;
 use crate::error::{Error, Result};
 use crate::sys::*;
 
-/// Checks each length against the attribute beside it.
-pub(super) fn check_each(
+/// Checks the length of each axis in `size` against the device attribute at the same position. The
+/// message calls the size `what`.
+pub(super) fn check_lengths(
     device: Device,
     what: &str,
     size: &[usize],
@@ -24,10 +25,11 @@ pub(super) fn check_each(
     Ok(())
 }
 
+/// Checks that `device` can have an array of this shape, with mip levels if `mipmapped` is set.
 pub(crate) fn check_array(device: Device, shape: &ArrayShape, mipmapped: bool) -> Result<()> {
     shape.check()?;
-    let check = |attributes: &[u32]| {
-        check_each(
+    let within = |attributes: &[u32]| {
+        check_lengths(
             device,
             "array size",
             &shape.size[..shape.dimensions],
@@ -36,28 +38,29 @@ pub(crate) fn check_array(device: Device, shape: &ArrayShape, mipmapped: bool) -
     };
     match (shape.kind, shape.dimensions) {
         (ArrayKind::Plain, 1) if mipmapped => {
-            check(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH])
+            within(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH])
         }
-        (ArrayKind::Plain, 1) => check(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH]),
-        (ArrayKind::Plain, 2) if shape.uses.contains(ImageUse::GATHER) => check(&[
+        (ArrayKind::Plain, 1) => within(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH]),
+        (ArrayKind::Plain, 2) if shape.uses.contains(ImageUse::GATHER) => within(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_GATHER_HEIGHT,
         ]),
-        (ArrayKind::Plain, 2) if mipmapped => check(&[
+        (ArrayKind::Plain, 2) if mipmapped => within(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT,
         ]),
-        (ArrayKind::Plain, 2) => check(&[
+        (ArrayKind::Plain, 2) => within(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT,
         ]),
-        (ArrayKind::Plain, _) => check(&[
+        // A volume has two sets of limits, and needs to meet only one.
+        (ArrayKind::Plain, _) => within(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH,
         ])
         .or_else(|error| match error {
-            Error::TooLarge { .. } => check(&[
+            Error::TooLarge { .. } => within(&[
                 CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE,
                 CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT_ALTERNATE,
                 CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH_ALTERNATE,
@@ -65,17 +68,17 @@ pub(crate) fn check_array(device: Device, shape: &ArrayShape, mipmapped: bool) -
             .map_err(|_| error),
             _ => Err(error),
         }),
-        (ArrayKind::Layered, 2) => check(&[
+        (ArrayKind::Layered, 2) => within(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_LAYERS,
         ]),
-        (ArrayKind::Layered, _) => check(&[
+        (ArrayKind::Layered, _) => within(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_HEIGHT,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_LAYERS,
         ]),
-        (ArrayKind::Cube, _) => check(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_WIDTH]),
-        (ArrayKind::CubeLayered, _) => check(&[
+        (ArrayKind::Cube, _) => within(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_WIDTH]),
+        (ArrayKind::CubeLayered, _) => within(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_LAYERS,
@@ -84,12 +87,12 @@ pub(crate) fn check_array(device: Device, shape: &ArrayShape, mipmapped: bool) -
     // For layers and cubes, surfaces have the limits of textures.
     match (shape.kind, shape.dimensions) {
         _ if !shape.uses.contains(ImageUse::SURFACE) => Ok(()),
-        (ArrayKind::Plain, 1) => check(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH]),
-        (ArrayKind::Plain, 2) => check(&[
+        (ArrayKind::Plain, 1) => within(&[CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH]),
+        (ArrayKind::Plain, 2) => within(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT,
         ]),
-        (ArrayKind::Plain, _) => check(&[
+        (ArrayKind::Plain, _) => within(&[
             CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT,
             CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH,

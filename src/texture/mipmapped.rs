@@ -1,3 +1,5 @@
+//! Arrays with mip levels, owned and borrowed.
+
 use super::{
     ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, ResourceDesc, Sampler, Texture,
     limits,
@@ -12,6 +14,25 @@ use std::marker::PhantomData;
 
 /// An owned array with mip levels. Each level is half the one before, rounded down, on every axis
 /// but the layers.
+///
+/// Each level is an array of its own, which copies and surfaces reach. Nothing computes the smaller
+/// levels for you. A texture samples them all.
+///
+/// ```no_run
+/// # use cuda_interop::{ArrayKind, Filter, ImageUse, MipmappedArray, Sampler, Stream};
+/// # fn run(stream: &Stream) -> cuda_interop::Result<()> {
+/// let mut image =
+///     MipmappedArray::<f32, 2>::new(stream, [2, 2], ArrayKind::Plain, ImageUse::empty(), 2)?;
+/// image.level_mut(0)?.copy_from(stream, [0.0, 1.0, 1.0, 0.0])?;
+/// image.level_mut(1)?.fill(stream, 0.5)?;
+///
+/// let trilinear = Sampler::new()
+///     .with_normalized_coordinates()
+///     .with_filter(Filter::Linear)
+///     .with_mipmaps(Filter::Linear);
+/// let texture = image.texture(&trilinear)?; // for `tex2DLod`
+/// # Ok(()) }
+/// ```
 #[doc(alias = "CUmipmappedArray", alias = "cuMipmappedArrayCreate")]
 pub struct MipmappedArray<T, const D: usize> {
     allocation: Allocation,
@@ -25,17 +46,22 @@ pub struct MipmappedArray<T, const D: usize> {
 pub struct MipmappedView<'a, T, const D: usize> {
     pub(super) chain: MipChain,
     pub(super) tracked: &'a Tracked,
-    /// Finds a level of a mapped image, which is not always as simple as asking the chain.
+    /// Where the levels of a mapped image come from. Those of an owned array come from `chain`.
     levels: Option<&'a dyn Levels>,
     borrow: PhantomData<&'a [T]>,
 }
 
 /// Finds the levels of a mapped image.
+///
+/// The graphics layer implements it. It may hold a level in another array than the chain's, so a
+/// view must ask it, and not the driver.
 pub(crate) trait Levels: Sync {
+    /// The array from which `level` is read.
     fn level(&self, level: usize) -> Result<ArrayHandle>;
 }
 
-/// A mipmapped array's handle, and the shape of its level 0.
+/// A mipmapped array without type parameters: its handle, the shape of its level 0, and its number
+/// of levels. It does not own the array.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct MipChain {
     pub raw: Handle<CUmipmappedArray_st>,
@@ -44,22 +70,25 @@ pub(crate) struct MipChain {
 }
 
 impl MipChain {
-    /// A chain with whatever the memory held before.
+    /// Allocates a chain, and leaves in it whatever the memory held before.
     pub fn allocate(
         context: &Context,
         shape: ArrayShape,
         levels: usize,
     ) -> Result<(Allocation, Self)> {
-        // SAFETY: both pointers are to live values.
         let create = || {
+            // SAFETY: both pointers are to live values.
             output(|raw| unsafe {
-                sys::cuMipmappedArrayCreate(raw, &shape.descriptor(), levels as u32)
+                sys::cuMipmappedArrayCreate(raw, &shape.to_raw(), levels as u32)
             })
         };
         // SAFETY: `create` returns a new array of this shape.
         unsafe { Self::create(context, shape, levels, create) }
     }
 
+    /// Checks the shape and the number of levels, and takes ownership of the array that `create`
+    /// allocates or imports. For an empty shape, `create` is not called and the handle is null.
+    ///
     /// # Safety
     /// `create` returns a new array with this shape and number of levels.
     pub unsafe fn create(
@@ -71,7 +100,8 @@ impl MipChain {
         limits::check_array(context.device(), &shape, true)?;
         // The driver would clamp the number in silence.
         if !(1..=shape.max_levels()).contains(&levels) {
-            let (size, max) = (&shape.size[..shape.dimensions], shape.max_levels());
+            let size = &shape.size[..shape.dimensions];
+            let max = shape.max_levels();
             return Err(Error::invalid(format!(
                 "an array of the size {size:?} cannot have {levels} mip levels. Ask for 1 to \
                  {max}"
@@ -86,16 +116,14 @@ impl MipChain {
             return Ok((Allocation::empty(context), chain(std::ptr::null_mut())));
         }
         let create = || create().map(|raw| (DriverObject::MipmappedArray(Handle(raw)), chain(raw)));
+        let bytes = (0..levels).map(|level| shape.level(level).bytes()).sum();
         // SAFETY: `create` returns a new array.
-        unsafe {
-            Allocation::new(
-                context,
-                (0..levels).map(|level| shape.level(level).bytes()).sum(),
-                create,
-            )
-        }
+        unsafe { Allocation::new(context, bytes, create) }
     }
 
+    /// Asks the driver for the array of one level, which belongs to the chain and is not destroyed
+    /// by itself.
+    ///
     /// # Safety
     /// The chain is alive in `context`.
     pub unsafe fn level(&self, context: &Context, level: usize) -> Result<ArrayHandle> {
@@ -110,6 +138,7 @@ impl MipChain {
     }
 }
 
+/// Fails unless `index` is less than `count`. `what` names the thing counted, such as "layer".
 pub(crate) fn check_index(what: &str, index: usize, count: usize) -> Result<()> {
     if index < count {
         Ok(())
@@ -123,6 +152,10 @@ pub(crate) fn check_index(what: &str, index: usize, count: usize) -> Result<()> 
 
 impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// Allocates `levels` levels, the first of `size`, and queues their zeroing on `stream`.
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if `levels` is 0, or more than it takes to reach one texel.
+    /// Otherwise as for [`CudaArray::new`](crate::CudaArray::new).
     pub fn new(
         stream: &Stream,
         size: [usize; D],
@@ -130,17 +163,18 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
         uses: ImageUse,
         levels: usize,
     ) -> Result<Self> {
-        let chain = MipChain::allocate(
-            stream.context(),
-            ArrayShape::new(size, kind, T::FORMAT, uses),
-            levels,
-        )?;
+        let shape = ArrayShape::new(size, kind, T::FORMAT, uses);
+        let chain = MipChain::allocate(stream.context(), shape, levels)?;
         // SAFETY: the shape is made of `T` and `D`.
         let mut array = unsafe { Self::from_chain(chain) };
-        (0..levels).try_for_each(|level| array.level_mut(level)?.fill(stream, T::zeroed()))?;
+        for level in 0..levels {
+            array.level_mut(level)?.fill(stream, T::zeroed())?;
+        }
         Ok(array)
     }
 
+    /// Gives a chain, and the allocation that owns it, a texel type and a number of dimensions.
+    ///
     /// # Safety
     /// The chain is the allocation's, with `D` dimensions and texels `T`.
     pub(crate) unsafe fn from_chain((allocation, chain): (Allocation, MipChain)) -> Self {
@@ -184,12 +218,18 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     }
 
     /// Lends one level for reading.
+    ///
+    /// # Errors
+    /// [`Error::OutOfBounds`] if there is no such level.
     #[doc(alias = "cuMipmappedArrayGetLevel")]
     pub fn level(&self, level: usize) -> Result<ArrayView<'_, T, D>> {
         self.view().level(level)
     }
 
     /// Lends one level for writing.
+    ///
+    /// # Errors
+    /// [`Error::OutOfBounds`] if there is no such level.
     pub fn level_mut(&mut self, level: usize) -> Result<ArrayViewMut<'_, T, D>> {
         self.tracked.trim_descriptors();
         // SAFETY: the chain is alive, and the level is borrowed exclusively with `self`.
@@ -204,6 +244,9 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     }
 
     /// Lends a texture object that samples all levels.
+    ///
+    /// # Errors
+    /// As for [`ResourceDesc::texture`].
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'_>> {
         self.view().texture(sampler)
     }
@@ -217,9 +260,11 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
 }
 
 impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
+    /// Makes a view of a whole chain.
+    ///
     /// # Safety
-    /// For `'a`, `chain` is `tracked`'s, has `D` dimensions and texels `T`, and is not written.
-    /// `levels` finds its levels.
+    /// For `'a`, `chain` is in the memory of `tracked`, has `D` dimensions and texels `T`, and is
+    /// not written. `levels`, if given, finds its levels.
     pub(crate) unsafe fn wrap(
         chain: MipChain,
         tracked: &'a Tracked,
@@ -254,6 +299,9 @@ impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
     }
 
     /// Lends one level for reading.
+    ///
+    /// # Errors
+    /// [`Error::OutOfBounds`] if there is no such level.
     pub fn level(&self, level: usize) -> Result<ArrayView<'a, T, D>> {
         // SAFETY: the chain is borrowed for `'a`, and so is its level.
         unsafe {
@@ -271,6 +319,9 @@ impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
 
     /// Lends a texture object that samples all levels. The sampler must have normalised
     /// coordinates.
+    ///
+    /// # Errors
+    /// As for [`ResourceDesc::texture`].
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'a>> {
         ResourceDesc::mipmapped(*self).texture(sampler)
     }

@@ -1,15 +1,11 @@
-//! What a texture object reads, and the handles that kernels receive.
+//! The description of the memory that a texture object reads.
 
-use super::{ArrayView, MipmappedView, Sampler, limits};
-use crate::driver::{Arg, Argument, Intent};
-use crate::error::{Error, Result};
+use super::object::empty_memory_error;
+use super::{ArrayView, MipmappedView, Sampler, Texture, limits};
+use crate::error::Result;
 use crate::format::{Texel, TexelFormat};
-use crate::memory::{DeviceView, Tracked, check_alignment};
-use crate::sys::{
-    self, Blank, CUDA_RESOURCE_DESC, CUarray_st, CUmipmappedArray_st, CUsurfObject, CUtexObject,
-    Handle,
-};
-use crate::util::Private;
+use crate::memory::{DeviceView, TextureSource, Tracked, check_alignment};
+use crate::sys::{self, Blank, CUDA_RESOURCE_DESC, Handle};
 
 /// The kind of memory behind a [`ResourceDesc`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,36 +33,18 @@ pub enum ResourceKind {
 #[derive(Clone, Copy)]
 #[doc(alias = "CUDA_RESOURCE_DESC")]
 pub struct ResourceDesc<'a> {
-    memory: Memory,
+    pub(super) source: TextureSource,
     format: TexelFormat,
     is_empty: bool,
-    tracked: &'a Tracked,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Memory {
-    Array(Handle<CUarray_st>),
-    Mipmapped {
-        raw: Handle<CUmipmappedArray_st>,
-        levels: usize,
-    },
-    Linear {
-        address: u64,
-        len: usize,
-    },
-    Pitched {
-        address: u64,
-        size: [usize; 2],
-        pitch: usize,
-    },
+    pub(super) tracked: &'a Tracked,
 }
 
 impl<'a> ResourceDesc<'a> {
     /// Describes an array.
     pub fn array<T: Texel, const D: usize>(view: ArrayView<'a, T, D>) -> Self {
-        let memory = Memory::Array(Handle(view.as_raw()));
+        let source = TextureSource::Array(Handle(view.as_raw()));
         Self {
-            memory,
+            source,
             format: T::FORMAT,
             is_empty: view.shape.is_empty(),
             tracked: view.tracked,
@@ -75,12 +53,12 @@ impl<'a> ResourceDesc<'a> {
 
     /// Describes a mipmapped array.
     pub fn mipmapped<T: Texel, const D: usize>(view: MipmappedView<'a, T, D>) -> Self {
-        let memory = Memory::Mipmapped {
+        let source = TextureSource::Mipmapped {
             raw: view.chain.raw,
             levels: view.chain.levels,
         };
         Self {
-            memory,
+            source,
             format: T::FORMAT,
             is_empty: view.chain.shape.is_empty(),
             tracked: view.tracked,
@@ -89,31 +67,34 @@ impl<'a> ResourceDesc<'a> {
 
     /// Describes linear memory. It must start at the device's texture alignment, as every whole
     /// buffer does.
+    ///
+    /// # Errors
+    /// [`Misaligned`](crate::Error::Misaligned) if it starts elsewhere, and
+    /// [`TooLarge`](crate::Error::TooLarge) if it is longer than the device's textures can be.
     pub fn linear<T: Texel>(view: DeviceView<'a, T>) -> Result<Self> {
+        let source = TextureSource::Linear {
+            address: view.as_ptr(),
+            len: view.len(),
+        };
         let limit = [sys::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH];
-        Self::of_view(
-            view,
-            Memory::Linear {
-                address: view.as_ptr(),
-                len: view.len(),
-            },
-            &limit,
-        )
+        Self::of_view(view, source, &limit)
     }
 
     /// Describes pitched memory. Its start and pitch must have the device's alignments, as in a
     /// [`PitchedBuffer`](crate::PitchedBuffer).
+    ///
+    /// # Errors
+    /// [`Misaligned`](crate::Error::Misaligned) if they do not, and
+    /// [`TooLarge`](crate::Error::TooLarge) if the size or the pitch exceeds the device's limit.
     pub fn pitched<T: Texel>(view: DeviceView<'a, T, 2>) -> Result<Self> {
-        let (device, pitch) = (
-            view.tracked().context().device(),
-            view.layout().strides()[1],
-        );
+        let device = view.tracked().context().device();
+        let [_, pitch] = view.layout().strides();
         check_alignment(
             "pitch",
             pitch as u64,
             device.attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT)?,
         )?;
-        limits::check_each(
+        limits::check_lengths(
             device,
             "texture pitch",
             &[pitch],
@@ -123,20 +104,19 @@ impl<'a> ResourceDesc<'a> {
             sys::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH,
             sys::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT,
         ];
-        Self::of_view(
-            view,
-            Memory::Pitched {
-                address: view.as_ptr(),
-                size: view.size(),
-                pitch,
-            },
-            &limit,
-        )
+        let source = TextureSource::Pitched {
+            address: view.as_ptr(),
+            size: view.size(),
+            pitch,
+        };
+        Self::of_view(view, source, &limit)
     }
 
+    /// Describes a view of linear memory, after checking its address, and its size against
+    /// `limits`, which has one device attribute for each axis.
     fn of_view<T: Texel, const D: usize>(
         view: DeviceView<'a, T, D>,
-        memory: Memory,
+        source: TextureSource,
         limits: &[u32],
     ) -> Result<Self> {
         let device = view.tracked().context().device();
@@ -145,9 +125,9 @@ impl<'a> ResourceDesc<'a> {
             view.as_ptr(),
             device.attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?,
         )?;
-        limits::check_each(device, "texture size", &view.size(), limits)?;
+        limits::check_lengths(device, "texture size", &view.size(), limits)?;
         Ok(Self {
-            memory,
+            source,
             format: T::FORMAT,
             is_empty: view.is_empty(),
             tracked: view.tracked(),
@@ -156,11 +136,11 @@ impl<'a> ResourceDesc<'a> {
 
     /// The kind of memory.
     pub fn kind(&self) -> ResourceKind {
-        match self.memory {
-            Memory::Array(_) => ResourceKind::Array,
-            Memory::Mipmapped { .. } => ResourceKind::MipmappedArray,
-            Memory::Linear { .. } => ResourceKind::Linear,
-            Memory::Pitched { .. } => ResourceKind::Pitched,
+        match self.source {
+            TextureSource::Array(_) => ResourceKind::Array,
+            TextureSource::Mipmapped { .. } => ResourceKind::MipmappedArray,
+            TextureSource::Linear { .. } => ResourceKind::Linear,
+            TextureSource::Pitched { .. } => ResourceKind::Pitched,
         }
     }
 
@@ -172,22 +152,20 @@ impl<'a> ResourceDesc<'a> {
     /// The driver's struct, valid for this borrow.
     pub fn as_raw(&self) -> CUDA_RESOURCE_DESC {
         let mut raw = CUDA_RESOURCE_DESC::blank();
-        let (format, channels) = (
-            self.format.channel().as_raw(),
-            self.format.channels() as u32,
-        );
-        raw.resType = match self.memory {
-            Memory::Array(array) => {
+        let format = self.format.channel().as_raw();
+        let channels = self.format.channels() as u32;
+        raw.resType = match self.source {
+            TextureSource::Array(array) => {
                 raw.res.array = sys::ResourceArray { hArray: array.0 };
                 sys::CU_RESOURCE_TYPE_ARRAY
             }
-            Memory::Mipmapped { raw: array, .. } => {
+            TextureSource::Mipmapped { raw: array, .. } => {
                 raw.res.mipmap = sys::ResourceMipmap {
                     hMipmappedArray: array.0,
                 };
                 sys::CU_RESOURCE_TYPE_MIPMAPPED_ARRAY
             }
-            Memory::Linear { address, len } => {
+            TextureSource::Linear { address, len } => {
                 let bytes = len * self.format.size_in_bytes();
                 raw.res.linear = sys::ResourceLinear {
                     devPtr: address,
@@ -197,7 +175,7 @@ impl<'a> ResourceDesc<'a> {
                 };
                 sys::CU_RESOURCE_TYPE_LINEAR
             }
-            Memory::Pitched {
+            TextureSource::Pitched {
                 address,
                 size: [width, height],
                 pitch,
@@ -216,119 +194,36 @@ impl<'a> ResourceDesc<'a> {
         raw
     }
 
-    /// Lends a texture object. The memory's owner keeps it for the next request with the same
-    /// sampler.
+    /// Lends a texture object. The buffer, array or mapped resource keeps it for the next request
+    /// with the same sampler.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::Error::InvalidArgument) if:
+    /// - the memory is empty;
+    /// - the sampler does not suit the memory or its format, as a linear filter does not suit
+    ///   integers;
+    /// - the memory has lent 4096 different objects, and has not been borrowed for writing to
+    ///   release them.
+    ///
+    /// [`Driver`](crate::Error::Driver) if the driver refuses the object.
     #[doc(alias = "cuTexObjectCreate")]
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'a>> {
-        refuse_empty(self.is_empty)?;
-        let (start, [width, height], pitch, levels) = match self.memory {
-            Memory::Array(array) => (array.0.addr() as u64, [0; 2], 0, 1),
-            Memory::Mipmapped { raw, levels } => (raw.0.addr() as u64, [0; 2], 0, levels),
-            Memory::Linear { address, len } => (address, [len, 0], 0, 1),
-            Memory::Pitched {
-                address,
-                size,
-                pitch,
-            } => (address, size, pitch, 1),
+        if self.is_empty {
+            return Err(empty_memory_error());
+        }
+        let levels = match self.source {
+            TextureSource::Mipmapped { levels, .. } => levels,
+            _ => 1,
         };
-        let sampler = sampler.descriptor(self.kind(), self.format, levels)?;
-        let format = u64::from(self.format.channel().as_raw()) << 8 | self.format.channels() as u64;
-        let identity = [
-            self.kind() as u64,
-            format,
-            start,
-            width as u64,
-            height as u64,
-            pitch as u64,
-        ];
-        // SAFETY: the memory is the owner's, and the identity holds all that the raw struct does.
-        let raw = unsafe { self.tracked.texture(identity, &self.as_raw(), &sampler)? };
-        Ok(Texture {
-            raw,
-            tracked: self.tracked,
-        })
-    }
-}
-
-pub(super) fn refuse_empty(is_empty: bool) -> Result<()> {
-    if is_empty {
-        Err(Error::invalid(
-            "empty memory has no texture or surface. Skip the launch, or give it a size",
-        ))
-    } else {
-        Ok(())
-    }
-}
-
-/// A texture object, lent by the memory that it reads. A kernel takes it as `cudaTextureObject_t`.
-#[derive(Clone, Copy)]
-#[doc(alias = "CUtexObject")]
-pub struct Texture<'a> {
-    raw: CUtexObject,
-    tracked: &'a Tracked,
-}
-
-/// A surface object, lent by the array that it reads and writes. A kernel takes it as
-/// `cudaSurfaceObject_t`.
-#[doc(alias = "CUsurfObject")]
-pub struct Surface<'a> {
-    raw: CUsurfObject,
-    tracked: &'a Tracked,
-}
-
-impl Texture<'_> {
-    /// The driver's handle, valid for this borrow. Uses of it are not ordered for you.
-    pub fn as_raw(&self) -> CUtexObject {
-        self.raw
-    }
-}
-
-impl<'a> Surface<'a> {
-    pub(super) fn new(raw: CUsurfObject, tracked: &'a Tracked) -> Self {
-        Self { raw, tracked }
-    }
-
-    /// The driver's handle, valid for this borrow. Uses of it are not ordered for you.
-    pub fn as_raw(&self) -> CUsurfObject {
-        self.raw
-    }
-}
-
-impl Arg for Texture<'_> {
-    fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.raw, self.tracked.uses.use_for(Intent::Read))
-    }
-}
-
-impl Arg for Surface<'_> {
-    fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.raw, self.tracked.uses.use_for(Intent::Write))
-    }
-}
-
-impl Arg for &mut Surface<'_> {
-    fn argument(&self, private: Private) -> Argument<'_> {
-        (**self).argument(private)
+        Texture::new(self, sampler.to_raw(self.kind(), self.format, levels)?)
     }
 }
 
 impl std::fmt::Debug for ResourceDesc<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("ResourceDesc")
-            .field("memory", &self.memory)
+            .field("memory", &self.source)
             .field("format", &self.format)
             .finish()
-    }
-}
-
-impl std::fmt::Debug for Texture<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Texture").field(&self.raw).finish()
-    }
-}
-
-impl std::fmt::Debug for Surface<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Surface").field(&self.raw).finish()
     }
 }

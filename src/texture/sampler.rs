@@ -1,3 +1,6 @@
+//! How a texture object reads: its filters, address modes and conversions, and the check that they
+//! suit the memory.
+
 use super::ResourceKind;
 use crate::error::{Error, Result};
 use crate::format::{ChannelType, TexelFormat};
@@ -36,13 +39,18 @@ pub enum Filter {
 ///
 /// ```
 /// # use cuda_interop::{AddressMode, Filter, Sampler};
-/// // Like a GL sampler on an RGBA8 texture: `tex2D<float4>` with coordinates and values from 0 to 1.
+/// // Like a GL sampler on an RGBA8 texture: `tex2D<float4>`, with coordinates and values
+/// // from 0 to 1.
 /// const SMOOTH: Sampler = Sampler::new()
 ///     .with_normalized_coordinates()
 ///     .with_normalized_values()
 ///     .with_filter(Filter::Linear)
 ///     .with_address(AddressMode::Wrap);
 /// ```
+///
+/// NVIDIA defines each setting under `cuTexObjectCreate`, in [Texture Object Management][nvidia].
+///
+/// [nvidia]: https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__TEXOBJECT.html
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 #[doc(alias = "CUDA_TEXTURE_DESC")]
@@ -153,6 +161,7 @@ impl Sampler {
         Self { anisotropy, ..self }
     }
 
+    /// Whether any mip setting has been made, so that a texture should cover all levels.
     pub(crate) fn wants_mipmaps(&self) -> bool {
         let plain = Self::new();
         self.mip_filter.is_some()
@@ -160,6 +169,7 @@ impl Sampler {
             || self.mip_range != plain.mip_range
     }
 
+    /// Why this sampler cannot read such memory, and the cure; or `None` if it can.
     fn problem(&self, kind: ResourceKind, format: TexelFormat) -> Option<&'static str> {
         let channel = format.channel();
         let blends = self.filter == Filter::Linear || self.mip_filter == Some(Filter::Linear);
@@ -210,12 +220,15 @@ impl Sampler {
         })
     }
 
+    /// Whether a kernel gets integers from texels of this format, and not floats.
     fn reads_integers(&self, format: TexelFormat) -> bool {
         !format.channel().is_float() && !self.normalized_values
     }
 
-    pub(super) fn descriptor(
-        &self,
+    /// The sampler as the driver takes it, for memory with `levels` mip levels. Fails if it does
+    /// not suit that memory.
+    pub(super) fn to_raw(
+        self,
         kind: ResourceKind,
         format: TexelFormat,
         levels: usize,
@@ -229,7 +242,16 @@ impl Sampler {
             Filter::Nearest => sys::CU_TR_FILTER_MODE_POINT,
             Filter::Linear => sys::CU_TR_FILTER_MODE_LINEAR,
         };
-        let flag = |is_set: bool, flag: u32| u32::from(is_set) * flag;
+        let mut flags = 0;
+        if self.reads_integers(format) {
+            flags |= sys::CU_TRSF_READ_AS_INTEGER;
+        }
+        if self.normalized_coordinates {
+            flags |= sys::CU_TRSF_NORMALIZED_COORDINATES;
+        }
+        if self.srgb {
+            flags |= sys::CU_TRSF_SRGB;
+        }
         // For integer reads the driver takes the border's bits as they are.
         let border = |value: f32| match format.channel() {
             _ if !self.reads_integers(format) => value,
@@ -239,7 +261,7 @@ impl Sampler {
             _ => f32::from_bits(value as u32),
         };
         // A mapped image may have more levels in the driver than in its graphics API, with nothing
-        // in them.
+        // in them. The range is clamped so that a kernel cannot sample those.
         let [min, max] = self.mip_range.map(|level| level.min((levels - 1) as f32));
         Ok(CUDA_TEXTURE_DESC {
             addressMode: self.address.map(|mode| match mode {
@@ -249,12 +271,7 @@ impl Sampler {
                 AddressMode::Mirror => sys::CU_TR_ADDRESS_MODE_MIRROR,
             }),
             filterMode: filter(self.filter),
-            flags: flag(self.reads_integers(format), sys::CU_TRSF_READ_AS_INTEGER)
-                | flag(
-                    self.normalized_coordinates,
-                    sys::CU_TRSF_NORMALIZED_COORDINATES,
-                )
-                | flag(self.srgb, sys::CU_TRSF_SRGB),
+            flags,
             maxAnisotropy: self.anisotropy,
             mipmapFilterMode: filter(self.mip_filter.unwrap_or_default()),
             mipmapLevelBias: self.mip_bias,

@@ -1,3 +1,5 @@
+//! The size, kind, format and uses of an array, and the arithmetic of its levels and layers.
+
 use crate::error::{Error, Result};
 use crate::format::TexelFormat;
 use crate::memory::copy::{ArrayHandle, ArrayPlace, CopyRegion, Space};
@@ -24,15 +26,18 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct ImageUse: u32 {
         /// Read and write it through a [`Surface`](crate::Surface).
-        #[doc(alias = "CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST", alias = "CUDA_ARRAY3D_SURFACE_LDST")]
+        #[doc(alias = "CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST")]
+        #[doc(alias = "CUDA_ARRAY3D_SURFACE_LDST")]
         const SURFACE = 1;
         /// Call `tex2Dgather` on it. For plain 2D images only.
-        #[doc(alias = "CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER", alias = "CUDA_ARRAY3D_TEXTURE_GATHER")]
+        #[doc(alias = "CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER")]
+        #[doc(alias = "CUDA_ARRAY3D_TEXTURE_GATHER")]
         const GATHER = 2;
     }
 }
 
 impl ImageUse {
+    /// These uses as the flags with which a graphics API's image is registered.
     pub(crate) fn register_flags(self) -> u32 {
         self.select(
             sys::CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST,
@@ -40,18 +45,28 @@ impl ImageUse {
         )
     }
 
-    /// The union of the given flags, as far as their uses are set.
+    /// Translates these uses into one of the driver's sets of flags, given its flag for each use.
     pub(crate) fn select(self, surface: u32, gather: u32) -> u32 {
-        (surface * u32::from(self.contains(Self::SURFACE)))
-            | (gather * u32::from(self.contains(Self::GATHER)))
+        let mut flags = 0;
+        if self.contains(Self::SURFACE) {
+            flags |= surface;
+        }
+        if self.contains(Self::GATHER) {
+            flags |= gather;
+        }
+        flags
     }
 }
 
 /// Everything about one array, or one mip level, but its contents.
+///
+/// It holds as values what the public types hold as type parameters, so that code which learns an
+/// image's format only at run time can use it too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ArrayShape {
-    /// 1 on the axes that it lacks.
+    /// The number of texels along each axis, with 1 on the axes that the array lacks.
     pub size: [usize; 3],
+    /// The number of axes, counting that of the layers or faces.
     pub dimensions: usize,
     pub kind: ArrayKind,
     pub format: TexelFormat,
@@ -75,6 +90,7 @@ impl ArrayShape {
         }
     }
 
+    /// The size on the first `D` axes.
     pub fn size<const D: usize>(&self) -> [usize; D] {
         std::array::from_fn(|axis| self.size[axis])
     }
@@ -89,9 +105,14 @@ impl ArrayShape {
 
     /// The number of axes that mip levels shrink.
     pub fn spatial_axes(&self) -> usize {
-        self.dimensions - usize::from(self.kind != ArrayKind::Plain)
+        if self.kind == ArrayKind::Plain {
+            self.dimensions
+        } else {
+            self.dimensions - 1
+        }
     }
 
+    /// The number of layers or faces, which is 1 for a plain array.
     pub fn layers(&self) -> usize {
         if self.kind == ArrayKind::Plain {
             1
@@ -100,7 +121,7 @@ impl ArrayShape {
         }
     }
 
-    /// The length of a full mip chain.
+    /// The number of levels in a full mip chain, whose last level has one texel in each layer.
     pub fn max_levels(&self) -> usize {
         self.size[..self.spatial_axes()]
             .iter()
@@ -109,16 +130,20 @@ impl ArrayShape {
             .map_or(1, |log| log as usize + 1)
     }
 
-    /// `level` is less than `max_levels`.
+    /// The shape of a mip level, if this is the shape of level 0. `level` is less than
+    /// `max_levels`.
     pub fn level(mut self, level: usize) -> Self {
         let axes = self.spatial_axes();
-        self.size[..axes]
-            .iter_mut()
-            .for_each(|length| *length = (*length >> level).max((*length).min(1)));
+        for length in &mut self.size[..axes] {
+            // An axis stops shrinking at one texel, but an empty one stays empty.
+            if *length > 0 {
+                *length = (*length >> level).max(1);
+            }
+        }
         self
     }
 
-    /// One layer or face of a stack of lines or images.
+    /// The shape of one layer or face of this array.
     pub fn layer(mut self) -> Self {
         let dimensions = self.spatial_axes();
         self.size[dimensions..].fill(1);
@@ -131,7 +156,8 @@ impl ArrayShape {
 
     /// Checks that the size, the kind and the uses fit together.
     pub fn check(&self) -> Result<()> {
-        let ([width, height, depth], size) = (self.size, &self.size[..self.dimensions]);
+        let [width, height, depth] = self.size;
+        let size = &self.size[..self.dimensions];
         let is_cubic = self.dimensions == 3 && width == height;
         let problem = match self.kind {
             _ if self.uses.contains(ImageUse::GATHER) && !self.is_plain_2d() => {
@@ -154,7 +180,8 @@ impl ArrayShape {
         )))
     }
 
-    pub fn descriptor(&self) -> CUDA_ARRAY3D_DESCRIPTOR {
+    /// The shape as the driver takes it: a missing axis is 0, and layers are always the depth.
+    pub fn to_raw(self) -> CUDA_ARRAY3D_DESCRIPTOR {
         let [width, height, depth] = self.size;
         let (height, depth) = match (self.dimensions, self.kind) {
             (1, _) => (0, 0),
@@ -195,11 +222,9 @@ impl ArrayShape {
         let seen =
             sys::output(|descriptor| unsafe { sys::cuArray3DGetDescriptor_v2(descriptor, array) })?;
         let extent = |it: &CUDA_ARRAY3D_DESCRIPTOR| [it.Width, it.Height.max(1), it.Depth.max(1)];
-        let (size, format) = (
-            extent(&seen),
-            TexelFormat::from_raw(seen.Format, seen.NumChannels),
-        );
-        if size == extent(&self.descriptor()) && format == Some(self.format) {
+        let size = extent(&seen);
+        let format = TexelFormat::from_raw(seen.Format, seen.NumChannels);
+        if size == extent(&self.to_raw()) && format == Some(self.format) {
             return Ok(());
         }
         let format = format.map_or_else(
@@ -213,7 +238,7 @@ impl ArrayShape {
         )))
     }
 
-    /// The whole of an array of this shape, as one side of a copy.
+    /// The whole of an array of this shape, as the source or the target of a copy.
     pub fn copy_region<'a>(&self, handle: ArrayHandle, tracked: &'a Tracked) -> CopyRegion<'a> {
         let place = ArrayPlace {
             handle,
@@ -221,19 +246,18 @@ impl ArrayShape {
             rows_are_layers: self.dimensions == 2 && self.kind == ArrayKind::Layered,
             allows_2d_surface: self.is_plain_2d() && self.uses.contains(ImageUse::SURFACE),
         };
-        let (space, strides) = (Space::Array(place), [self.format.size_in_bytes(), 0, 0]);
         CopyRegion {
-            space,
+            space: Space::Array(place),
             address: 0,
             size: self.size,
-            strides,
+            strides: [self.format.size_in_bytes(), 0, 0],
             dimensions: self.dimensions,
             tracked: Some(tracked),
             flipped: false,
         }
     }
 
-    /// Roughly the memory that it takes.
+    /// The bytes of its texels. The driver's padding makes the array itself somewhat larger.
     pub fn bytes(&self) -> usize {
         self.size
             .iter()

@@ -1,3 +1,5 @@
+//! One description for every kind of memory that a copy or a fill can act on.
+
 use crate::driver::{Intent, MemoryUse};
 use crate::error::{Error, Result};
 use crate::memory::raw_view::RawView;
@@ -5,6 +7,7 @@ use crate::memory::region::pad;
 use crate::memory::{PitchLayout, Tracked};
 use crate::sys::{CUarray_st, Handle};
 
+/// Where memory is, which decides how the driver addresses it.
 #[derive(Clone, Copy)]
 pub(crate) enum Space {
     Host,
@@ -12,34 +15,46 @@ pub(crate) enum Space {
     Array(ArrayPlace),
 }
 
+/// The driver's handle of an array, or of one level or face of an image.
 pub(crate) type ArrayHandle = Handle<CUarray_st>;
 
-/// A position in an array.
+/// A position in an array. An array has no addresses, so the driver takes a handle and coordinates.
 #[derive(Clone, Copy)]
 pub(crate) struct ArrayPlace {
     pub handle: ArrayHandle,
+    /// The position, in texels.
     pub origin: [usize; 3],
-    /// The layers of a 1D array are our y, but the driver's z.
+    /// Whether the array is a stack of lines. Its layers are then y to this crate, but z to the
+    /// driver.
     pub rows_are_layers: bool,
+    /// Whether a kernel can reach the array through a 2D surface, as the flip kernel does.
     pub allows_2d_surface: bool,
 }
 
-/// One side of a copy: a box of borrowed memory, with its type erased.
+/// The source or the target of a copy: a box of borrowed memory, with its element type erased.
+///
+/// It always has three axes, so that one piece of code serves all dimensions. It is `pub` only
+/// because the sealed traits return it.
 #[derive(Clone, Copy)]
 pub struct CopyRegion<'a> {
     pub(crate) space: Space,
-    /// Of the box's first element, in linear memory.
+    /// The address of the box's first element. It is 0 for an array.
     pub(crate) address: u64,
+    /// The number of elements along each axis, with 1 on the axes that the memory lacks.
     pub(crate) size: [usize; 3],
-    /// In bytes: the element's size, the row pitch and the slice pitch.
+    /// The element's size, the row pitch and the slice pitch, in bytes. An array's pitches are 0.
     pub(crate) strides: [usize; 3],
+    /// The number of axes that the caller sees.
     pub(crate) dimensions: usize,
+    /// The memory's record. An ordinary host slice has none, so a copy must finish with it before
+    /// returning.
     pub(crate) tracked: Option<&'a Tracked>,
     /// Whether a source is read last row first.
     pub(crate) flipped: bool,
 }
 
 impl<'a> CopyRegion<'a> {
+    /// The region of interest of a view of linear memory.
     pub(crate) fn linear<const D: usize>(raw_view: RawView<'a, D>, space: Space) -> Self {
         let RawView {
             address,
@@ -47,7 +62,8 @@ impl<'a> CopyRegion<'a> {
             tracked,
             ..
         } = raw_view.cropped();
-        let (size, mut strides) = (pad(layout.size(), 1), pad(layout.strides(), 0));
+        let size = pad(layout.size(), 1);
+        let mut strides = pad(layout.strides(), 0);
         for axis in D..3 {
             strides[axis] = strides[axis - 1] * size[axis - 1];
         }
@@ -66,6 +82,7 @@ impl<'a> CopyRegion<'a> {
         matches!(self.space, Space::Host)
     }
 
+    /// Where the box starts, if it is in an array.
     pub(crate) fn array_place(&self) -> Option<&ArrayPlace> {
         if let Space::Array(place) = &self.space {
             Some(place)
@@ -74,10 +91,12 @@ impl<'a> CopyRegion<'a> {
         }
     }
 
+    /// Whether it is linear memory of one dimension, which may stand for any shape.
     fn is_line(&self) -> bool {
         self.dimensions == 1 && self.array_place().is_none()
     }
 
+    /// The number of elements.
     pub(crate) fn len(&self) -> usize {
         if self.size.contains(&0) {
             0
@@ -86,10 +105,12 @@ impl<'a> CopyRegion<'a> {
         }
     }
 
+    /// The bytes of the elements of one row, without the gap after them.
     pub(crate) fn row_bytes(&self) -> usize {
         self.size[0] * self.strides[0]
     }
 
+    /// Whether it is linear memory with no gaps, which one plain copy can move.
     pub(crate) fn is_contiguous(&self) -> bool {
         let [_, height, depth] = self.size;
         self.array_place().is_none()
@@ -118,11 +139,12 @@ impl<'a> CopyRegion<'a> {
         }
     }
 
+    /// The use that `Stream::submit` must order, unless this is an ordinary host slice.
     pub(crate) fn use_for(&self, intent: Intent) -> Option<MemoryUse<'a>> {
         self.tracked.map(|tracked| tracked.uses.use_for(intent))
     }
 
-    /// A line of as many elements as `size` has, taken as packed rows.
+    /// Takes a line as packed rows of `size`, which has as many elements.
     fn folded_to(self, size: [usize; 3]) -> Result<Self> {
         Ok(Self {
             size,
@@ -131,7 +153,8 @@ impl<'a> CopyRegion<'a> {
         })
     }
 
-    /// Gives a target and its source one size.
+    /// Returns this target and its source with one size, folding whichever is a line to the other's
+    /// shape.
     pub(crate) fn match_with(self, source: Self) -> Result<(Self, Self)> {
         let same_len = self.len() == source.len();
         if self.size == source.size {

@@ -1,15 +1,22 @@
 //! Turns a copy into driver calls.
+//!
+//! [`copy`] orders the copy against other uses of its memory, and [`enqueue`] picks the call.
+//! NVIDIA describes the calls under
+//! [Memory Management](https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__MEM.html).
 
 use super::{ArrayPlace, CopyRegion, Space};
 use crate::driver::{Intent, Stream};
 use crate::error::Result;
 use crate::sys::{self, Blank, CUDA_MEMCPY3D, CUarray};
+use std::ffi::c_void;
 use std::ptr::with_exposed_provenance_mut;
 
 /// The driver's copies take no larger pitch.
 const MAX_PITCH: usize = i32::MAX as usize;
 
-/// Copies between two sides of one element type. `target` comes from an exclusive borrow.
+/// Copies `source` to `target`, after the earlier uses of both.
+///
+/// The two have one element type. `target` comes from an exclusive borrow, so they do not overlap.
 pub(crate) fn copy(stream: &Stream, target: CopyRegion<'_>, source: CopyRegion<'_>) -> Result<()> {
     let (target, source) = target.match_with(source)?;
     if target.len() == 0 {
@@ -19,14 +26,11 @@ pub(crate) fn copy(stream: &Stream, target: CopyRegion<'_>, source: CopyRegion<'
         return copy_on_host(&target, &source);
     }
     if source.flipped && source.size[1] > 1 {
-        return super::flip::copy_flipped(
-            stream,
-            target,
-            CopyRegion {
-                flipped: false,
-                ..source
-            },
-        );
+        let unflipped = CopyRegion {
+            flipped: false,
+            ..source
+        };
+        return super::flip::copy_flipped(stream, target, unflipped);
     }
     let _current = stream.context().make_current()?;
     let borrows_host_slice = target.tracked.is_none() || source.tracked.is_none();
@@ -48,6 +52,7 @@ pub(crate) fn copy(stream: &Stream, target: CopyRegion<'_>, source: CopyRegion<'
     })
 }
 
+/// Copies between two pieces of host memory with the CPU, once the GPU has finished with both.
 fn copy_on_host(target: &CopyRegion<'_>, source: &CopyRegion<'_>) -> Result<()> {
     for memory_use in [target.use_for(Intent::Write), source.use_for(Intent::Read)]
         .into_iter()
@@ -56,16 +61,16 @@ fn copy_on_host(target: &CopyRegion<'_>, source: &CopyRegion<'_>) -> Result<()> 
         memory_use.tracker.wait_on_host(memory_use.intent)?;
     }
     let [_, height, depth] = target.size;
-    for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {
-        let row = |side: &CopyRegion<'_>, y| {
-            with_exposed_provenance_mut::<u8>(side.address_of([0, y, z]) as usize)
-        };
-        let source_y = if source.flipped { height - 1 - y } else { y };
-        // SAFETY: both rows are borrowed host memory that the GPU has finished with; the target's
-        // borrow is exclusive.
-        unsafe {
-            row(target, y).copy_from_nonoverlapping(row(source, source_y), target.row_bytes())
-        };
+    let pointer = |address: u64| with_exposed_provenance_mut::<u8>(address as usize);
+    for z in 0..depth {
+        for y in 0..height {
+            let source_y = if source.flipped { height - 1 - y } else { y };
+            let from = pointer(source.address_of([0, source_y, z]));
+            let to = pointer(target.address_of([0, y, z]));
+            // SAFETY: both rows are borrowed host memory that the GPU has finished with, and the
+            // target's borrow is exclusive.
+            unsafe { to.copy_from_nonoverlapping(from, target.row_bytes()) };
+        }
     }
     Ok(())
 }
@@ -73,70 +78,107 @@ fn copy_on_host(target: &CopyRegion<'_>, source: &CopyRegion<'_>) -> Result<()> 
 /// Queues a copy with no ordering. The context must be current.
 ///
 /// # Safety
-/// The sides have one non-empty size, do not overlap, are not both on the host, and stay valid
+/// The regions have one non-empty size, do not overlap, are not both on the host, and stay valid
 /// until the copy ends.
 pub(crate) unsafe fn enqueue(
     stream: &Stream,
     target: &CopyRegion<'_>,
     source: &CopyRegion<'_>,
 ) -> Result<()> {
-    let host = |side: &CopyRegion<'_>| with_exposed_provenance_mut(side.address as usize);
     if target.is_contiguous() && source.is_contiguous() {
-        let (bytes, raw) = (target.len() * target.strides[0], stream.as_raw());
-        // SAFETY: each side is one run of `bytes`, in the memory that the call expects.
-        return unsafe {
-            match (target.space, source.space) {
-                (Space::Host, _) => {
-                    sys::cuMemcpyDtoHAsync_v2(host(target), source.address, bytes, raw)
-                }
-                (_, Space::Host) => {
-                    sys::cuMemcpyHtoDAsync_v2(target.address, host(source), bytes, raw)
-                }
-                _ => sys::cuMemcpyDtoDAsync_v2(target.address, source.address, bytes, raw),
-            }
-        };
+        // SAFETY: neither region has gaps, and the caller vouches for the rest.
+        return unsafe { enqueue_contiguous(stream, target, source) };
+    }
+    if !needs_a_call_for_each_row(target, source) {
+        // SAFETY: the caller vouches for the regions.
+        return unsafe { enqueue_box(stream, target, source) };
     }
     let [width, height, depth] = target.size;
-    let layering = |side: &CopyRegion<'_>| side.array_place().map(|place| place.rows_are_layers);
-    let mixes_rows_and_layers = layering(target)
-        .zip(layering(source))
-        .is_some_and(|(to, from)| to != from);
-    if (mixes_rows_and_layers || target.strides[1].max(source.strides[1]) > MAX_PITCH)
-        && height * depth > 1
-    {
-        return (0..depth)
-            .flat_map(|z| (0..height).map(move |y| [0, y, z]))
-            .try_for_each(|row| {
-                // SAFETY: the rows are parts of the two sides.
-                unsafe {
-                    enqueue(
-                        stream,
-                        &target.part(row, [width, 1, 1]),
-                        &source.part(row, [width, 1, 1]),
-                    )
-                }
-            });
+    for z in 0..depth {
+        for y in 0..height {
+            let to = target.part([0, y, z], [width, 1, 1]);
+            let from = source.part([0, y, z], [width, 1, 1]);
+            // SAFETY: the rows are parts of the two regions.
+            unsafe { enqueue(stream, &to, &from)? };
+        }
     }
-    let rows_are_layers = [layering(target), layering(source)].contains(&Some(true));
-    let (to, from) = (
-        End::new(target, rows_are_layers),
-        End::new(source, rows_are_layers),
-    );
+    Ok(())
+}
+
+/// Whether there are several rows that one `cuMemcpy3DAsync` cannot describe: either a pitch is too
+/// large for it, or the rows are layers in one array and not in the other.
+fn needs_a_call_for_each_row(target: &CopyRegion<'_>, source: &CopyRegion<'_>) -> bool {
+    let [_, height, depth] = target.size;
+    let mixes_rows_and_layers = match (target.array_place(), source.array_place()) {
+        (Some(to), Some(from)) => to.rows_are_layers != from.rows_are_layers,
+        _ => false,
+    };
+    let row_pitch = target.strides[1].max(source.strides[1]);
+    height * depth > 1 && (mixes_rows_and_layers || row_pitch > MAX_PITCH)
+}
+
+/// The address of a region as a pointer, which means something only if the region is on the host.
+fn host_pointer(region: &CopyRegion<'_>) -> *mut c_void {
+    with_exposed_provenance_mut(region.address as usize)
+}
+
+/// Queues a copy of one run of bytes.
+///
+/// # Safety
+/// As for [`enqueue`], and both regions are contiguous.
+unsafe fn enqueue_contiguous(
+    stream: &Stream,
+    target: &CopyRegion<'_>,
+    source: &CopyRegion<'_>,
+) -> Result<()> {
+    let bytes = target.len() * target.strides[0];
+    let raw = stream.as_raw();
+    // SAFETY: each region is one run of `bytes`, in the memory that the call expects.
+    unsafe {
+        match (target.space, source.space) {
+            (Space::Host, _) => {
+                sys::cuMemcpyDtoHAsync_v2(host_pointer(target), source.address, bytes, raw)
+            }
+            (_, Space::Host) => {
+                sys::cuMemcpyHtoDAsync_v2(target.address, host_pointer(source), bytes, raw)
+            }
+            _ => sys::cuMemcpyDtoDAsync_v2(target.address, source.address, bytes, raw),
+        }
+    }
+}
+
+/// Queues a copy of a box, with the driver's most general call.
+///
+/// # Safety
+/// As for [`enqueue`].
+unsafe fn enqueue_box(
+    stream: &Stream,
+    target: &CopyRegion<'_>,
+    source: &CopyRegion<'_>,
+) -> Result<()> {
+    let [_, height, depth] = target.size;
+    // The layers of a stack of lines are slices to the driver, each with one row.
+    let rows_are_layers = [target, source]
+        .into_iter()
+        .filter_map(CopyRegion::array_place)
+        .any(|place| place.rows_are_layers);
+    let to = MemcpyOperand::new(target, rows_are_layers);
+    let from = MemcpyOperand::new(source, rows_are_layers);
     let copy = CUDA_MEMCPY3D {
-        srcXInBytes: from.origin[0],
-        srcY: from.origin[1],
-        srcZ: from.origin[2],
+        srcXInBytes: from.x_in_bytes,
+        srcY: from.y,
+        srcZ: from.z,
         srcMemoryType: from.memory_type,
-        srcHost: host(source).cast_const(),
+        srcHost: host_pointer(source).cast_const(),
         srcDevice: source.address,
         srcArray: from.array,
         srcPitch: source.strides[1],
         srcHeight: from.rows_per_slice,
-        dstXInBytes: to.origin[0],
-        dstY: to.origin[1],
-        dstZ: to.origin[2],
+        dstXInBytes: to.x_in_bytes,
+        dstY: to.y,
+        dstZ: to.z,
         dstMemoryType: to.memory_type,
-        dstHost: host(target),
+        dstHost: host_pointer(target),
         dstDevice: target.address,
         dstArray: to.array,
         dstPitch: target.strides[1],
@@ -146,56 +188,53 @@ pub(crate) unsafe fn enqueue(
         Depth: if rows_are_layers { height } else { depth },
         ..Blank::blank()
     };
-    // SAFETY: the struct describes the two sides, which the caller vouches for.
+    // SAFETY: the struct describes the two regions, which the caller vouches for.
     unsafe { sys::cuMemcpy3DAsync_v2(&copy, stream.as_raw()) }
 }
 
-/// One side in the driver's terms. It ignores the fields that its memory type does not use.
-struct End {
+/// The source or the target as `CUDA_MEMCPY3D` describes it. The driver ignores the fields that the
+/// memory type does not use.
+struct MemcpyOperand {
     memory_type: u32,
     array: CUarray,
-    /// With x in bytes.
-    origin: [usize; 3],
+    x_in_bytes: usize,
+    y: usize,
+    z: usize,
+    /// The slice pitch of linear memory, which the driver takes as a number of rows.
     rows_per_slice: usize,
 }
 
-impl End {
-    fn new(side: &CopyRegion<'_>, rows_are_layers: bool) -> Self {
-        let Some(ArrayPlace {
-            handle,
-            origin: [x, y, z],
-            ..
-        }) = side.array_place().copied()
-        else {
-            let memory_type = if side.is_on_host() {
-                sys::CU_MEMORYTYPE_HOST
-            } else {
-                sys::CU_MEMORYTYPE_DEVICE
-            };
-            let rows_per_slice = if rows_are_layers {
+impl MemcpyOperand {
+    /// `rows_are_layers` tells whether either operand of the copy is a stack of lines.
+    fn new(region: &CopyRegion<'_>, rows_are_layers: bool) -> Self {
+        let memory_type = match region.space {
+            Space::Host => sys::CU_MEMORYTYPE_HOST,
+            Space::Device => sys::CU_MEMORYTYPE_DEVICE,
+            Space::Array(place) => return Self::in_array(place, region.strides[0]),
+        };
+        let [_, row_pitch, slice_pitch] = region.strides;
+        Self {
+            memory_type,
+            array: std::ptr::null_mut(),
+            x_in_bytes: 0,
+            y: 0,
+            z: 0,
+            rows_per_slice: if rows_are_layers {
                 1
             } else {
-                side.strides[2] / side.strides[1]
-            };
-            return Self {
-                memory_type,
-                array: std::ptr::null_mut(),
-                origin: [0; 3],
-                rows_per_slice,
-            };
-        };
-        let (y, z) = if side
-            .array_place()
-            .is_some_and(|place| place.rows_are_layers)
-        {
-            (0, y)
-        } else {
-            (y, z)
-        };
+                slice_pitch / row_pitch
+            },
+        }
+    }
+
+    fn in_array(place: ArrayPlace, texel_size: usize) -> Self {
+        let [x, y, z] = place.origin;
         Self {
             memory_type: sys::CU_MEMORYTYPE_ARRAY,
-            array: handle.0,
-            origin: [x * side.strides[0], y, z],
+            array: place.handle.0,
+            x_in_bytes: x * texel_size,
+            y: if place.rows_are_layers { 0 } else { y },
+            z: if place.rows_are_layers { y } else { z },
             rows_per_slice: 0,
         }
     }
