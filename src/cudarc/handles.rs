@@ -1,32 +1,40 @@
+//! Conversions between cudarc's contexts and streams and this crate's.
+
 use crate::driver::{Context, Device, Stream};
 use crate::error::{Error, Result};
 use crate::util::Registry;
 use cudarc::driver::{CudaContext, CudaStream};
 use std::sync::Arc;
 
-/// What `to_cudarc` has made. cudarc orders only the streams of one `CudaContext` with each other.
-static MADE: Registry<Device, CudaContext> = Registry::new();
+/// The `CudaContext` that `to_cudarc` has made for each device. It is handed out again, because
+/// cudarc orders only the streams of one `CudaContext` with each other.
+static CUDARC_CONTEXTS: Registry<Device, CudaContext> = Registry::new();
 
 impl Context {
     /// The same context as cudarc's, which it keeps alive.
+    ///
+    /// # Errors
+    /// [`Error::DriverNotFound`] if this crate cannot load the driver, and [`Error::Driver`] if the
+    /// driver fails.
     pub fn from_cudarc(context: &Arc<CudaContext>) -> Result<Self> {
         crate::driver::initialise()?;
         if context.is_primary() {
             return Device(context.cu_device()).primary_context();
         }
         // SAFETY: cudarc destroys the context with its last `Arc`, and one is kept below.
-        let shared = unsafe { Self::borrow_raw(context.cu_ctx().cast())? };
+        let ours = unsafe { Self::borrow_raw(context.cu_ctx().cast())? };
         let kept = context.clone();
-        shared.keep_until_closed(move |raw| {
+        ours.keep_until_closed(move |raw| {
             let Some(last) = Arc::into_inner(kept) else {
                 return Ok(());
             };
+            // cudarc's drop would replace the caller's current context, unless it finds its own.
             // SAFETY: the context lives until the drop below, which also pops it.
             let pushed = unsafe { crate::sys::cuCtxPushCurrent_v2(raw) };
             drop(last);
             pushed
         });
-        Ok(shared)
+        Ok(ours)
     }
 
     /// The same context for cudarc. It must be a primary one, as that of every connection to a
@@ -36,16 +44,21 @@ impl Context {
     /// streams with each other. To share a stream, make it there, and pass it to
     /// [`Stream::from_cudarc`].
     ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if the context is not primary, and [`Error::Driver`] if the
+    /// driver fails.
+    ///
     /// # Panics
     /// cudarc panics if it cannot find the driver. It does not read `CUDA_INTEROP_DRIVER`.
     pub fn to_cudarc(&self) -> Result<Arc<CudaContext>> {
         let device = self.device();
         let ordinal = Device::all()?.iter().position(|other| *other == device);
-        let Some(ordinal) = ordinal.filter(|_| {
+        let is_primary = || {
             device
                 .primary_context()
                 .is_ok_and(|primary| primary == *self)
-        }) else {
+        };
+        let Some(ordinal) = ordinal.filter(|_| is_primary()) else {
             return Err(Error::invalid(
                 "cudarc would destroy a context that is not primary. Use \
                  `Device::primary_context`, or make the context with cudarc and call \
@@ -53,7 +66,7 @@ impl Context {
             ));
         };
         let _current = self.make_current()?;
-        MADE.find_or_make(device, || Ok(CudaContext::new(ordinal)?))
+        CUDARC_CONTEXTS.find_or_make(device, || Ok(CudaContext::new(ordinal)?))
     }
 }
 
