@@ -3,15 +3,20 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-/// Asks the loaded driver for the name of a code. It is set from above, since loading can itself
-/// fail with an `Error`.
+/// Asks the loaded driver for the name of a code. `sys` sets it when it loads the driver: this
+/// module cannot call `sys`, which imports it.
 static NAME_SOURCE: OnceLock<fn(u32) -> Option<&'static str>> = OnceLock::new();
 
 /// A `CUresult` other than success. Any number is valid, as newer drivers add codes.
+///
+/// NVIDIA lists them all as `CUresult`, under [Data types used by CUDA driver][nvidia].
+///
+/// [nvidia]: https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__TYPES.html
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[doc(alias = "CUresult")]
 pub struct ErrorCode(u32);
 
+/// Declares a constant for each code, and the table of their C names.
 macro_rules! codes {
     ($($name:ident = $value:literal,)*) => {
         impl ErrorCode {
@@ -19,7 +24,10 @@ macro_rules! codes {
                 #[doc = concat!("`CUDA_ERROR_", stringify!($name), "`, ", $value, ".")]
                 pub const $name: Self = Self($value);
             )*
-            pub(crate) const NAMED: &[(Self, &str)] = &[$((Self::$name, concat!("CUDA_ERROR_", stringify!($name)))),*];
+
+            /// The codes that this crate knows, with their C names.
+            pub(crate) const NAMED: &[(Self, &str)] =
+                &[$((Self::$name, concat!("CUDA_ERROR_", stringify!($name)))),*];
         }
     };
 }
@@ -87,7 +95,18 @@ impl ErrorCode {
 
     /// Whether a kernel has faulted. Every later call in its context fails with the same code.
     pub const fn is_kernel_fault(self) -> bool {
-        matches!(self.0, 700 | 702 | 710 | 714..=719)
+        matches!(
+            self,
+            Self::ILLEGAL_ADDRESS
+                | Self::LAUNCH_TIMEOUT
+                | Self::ASSERT
+                | Self::HARDWARE_STACK_ERROR
+                | Self::ILLEGAL_INSTRUCTION
+                | Self::MISALIGNED_ADDRESS
+                | Self::INVALID_ADDRESS_SPACE
+                | Self::INVALID_PC
+                | Self::LAUNCH_FAILED
+        )
     }
 
     /// The usual cause and cure, where the code alone tells them.

@@ -1,4 +1,12 @@
 //! The crate's one error type.
+//!
+//! [`Error`] has a variant for each kind of misuse, and a few that carry the failure of a call into
+//! CUDA, OpenCL or a graphics API. Callers match on the variants, so a case never moves from one to
+//! another. A message says what went wrong and then, where the crate knows it, what to do.
+//!
+//! `code.rs` has the driver's result codes, with the advice that a code alone allows. Advice that
+//! depends on the machine is added further up, by `diagnosis/`. `unreturned.rs` logs the errors
+//! that have no caller to go to.
 
 mod code;
 mod unreturned;
@@ -11,9 +19,36 @@ pub(crate) use unreturned::{log_drop, log_failure};
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. Each message gives the cause and the cure.
+/// Why a call failed.
+///
+/// The message for a misuse gives the cause and the cure. A failure of the driver gives the call
+/// and its code, and adds advice where the cause is known. [`Graphics`](Self::Graphics) passes on
+/// what the graphics API reported.
 ///
 /// `Debug` prints the message too, so that `unwrap` and `?` in `main` show it.
+///
+/// Match on a variant with `..`, as it may gain fields:
+///
+/// ```
+/// # use cuda_interop::{Error, HostView};
+/// let error = HostView::new(&[0u8; 6]).reshape([4, 2]).unwrap_err();
+/// assert!(matches!(&error, Error::SizeMismatch { from, .. } if from == &[6]));
+/// assert_eq!(error.code(), None);
+/// ```
+///
+/// For a failure of the driver, [`code`](Self::code) tells which:
+///
+/// ```no_run
+/// # use cuda_interop::{DeviceBuffer, ErrorCode, Stream};
+/// # fn run(stream: &Stream) -> cuda_interop::Result<()> {
+/// let particles = match DeviceBuffer::<f32>::zeroed(stream, 1 << 30) {
+///     Err(error) if error.code() == Some(ErrorCode::OUT_OF_MEMORY) => {
+///         DeviceBuffer::zeroed(stream, 1 << 20)?
+///     }
+///     other => other?,
+/// };
+/// # Ok(()) }
+/// ```
 #[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -198,7 +233,7 @@ pub enum Error {
         size: Vec<usize>,
     },
 
-    /// The two sides of a copy or reshape differ in size.
+    /// The source and the target of a copy or reshape differ in size.
     #[error(
         "the source has the size {from:?} and the target {to:?}. Slice one of them, or give it a \
          region, so that they match"
@@ -242,7 +277,11 @@ pub enum Error {
     },
 
     /// An image's texels are not of the type asked for.
-    #[error("{object} has the format {format}, whose texels are `{actual}` to a kernel{}, not `{asked}`. Register it as `{actual}`", if *padded { " (three channels are padded to four)" } else { "" })]
+    #[error(
+        "{object} has the format {format}, whose texels are `{actual}` to a kernel{}, not \
+         `{asked}`. Register it as `{actual}`",
+        if *padded { " (three channels are padded to four)" } else { "" }
+    )]
     #[non_exhaustive]
     TexelMismatch {
         /// The object's kind and name.
@@ -425,6 +464,7 @@ impl Error {
         }
     }
 
+    /// The failure of a driver call, with the advice that its code alone allows.
     #[cold]
     pub(crate) fn driver(call: &'static str, code: ErrorCode) -> Self {
         Self::Driver {
@@ -443,12 +483,14 @@ impl Error {
         self
     }
 
+    /// An `InvalidArgument`. `reason` is the whole message: the cause, and then the cure.
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {
         Self::InvalidArgument {
             reason: reason.into(),
         }
     }
 
+    /// An `Unsupported`. `reason` is the whole message: what is missing, and then what to do.
     pub(crate) fn unsupported(reason: impl Into<String>) -> Self {
         Self::Unsupported {
             reason: reason.into(),
@@ -456,8 +498,8 @@ impl Error {
     }
 }
 
-// With a second conversion always there, a feature that adds one cannot change what the compiler
-// infers at a `?`.
+// The cudarc feature adds a conversion into `Error`. If it were the only one, code that relies on
+// inference at a `?` could compile without the feature and break with it. This one is always there.
 impl From<std::convert::Infallible> for Error {
     fn from(never: std::convert::Infallible) -> Self {
         match never {}
@@ -470,7 +512,7 @@ impl fmt::Debug for Error {
     }
 }
 
-/// Text that follows a message as a further sentence.
+/// Advice that follows a message as a further sentence. `None` displays as nothing.
 struct Sentence<'a>(Option<&'a str>);
 
 impl fmt::Display for Sentence<'_> {
