@@ -1,10 +1,20 @@
 //! Works out why CUDA does not load, or does not share with GL, from what the process can see.
+//!
+//! The driver reports most of these failures with a code such as `CUDA_ERROR_UNKNOWN`, while the
+//! cause lies in the machine: a laptop's other GPU, a container without graphics libraries, an
+//! environment variable.
+//!
+//! A diagnosis has two steps. `observations.rs` and `system.rs` collect facts, and judge nothing.
+//! `rules.rs` turns the facts into [`Finding`]s, and looks at nothing else, so that its tests can
+//! describe any machine. [`diagnose`] returns the result, and `explain.rs` quotes it in errors.
 
+mod explain;
 mod observations;
 mod rules;
 mod system;
 
-use crate::error::Error;
+pub(crate) use explain::{explain, explain_refusal, without_staging_cure};
+
 use observations::Observations;
 use std::fmt;
 
@@ -19,7 +29,7 @@ use std::fmt;
 /// }
 /// ```
 pub fn diagnose() -> Diagnosis {
-    let seen = Observations::gather();
+    let seen = Observations::observe();
     Diagnosis {
         findings: rules::findings(&seen),
         seen,
@@ -35,7 +45,8 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// The problems, the likeliest cause first. None means that nothing is known to be wrong.
+    /// The problems, the likeliest cause first. If there are none, then nothing is known to be
+    /// wrong.
     pub fn findings(&self) -> &[Finding] {
         &self.findings
     }
@@ -61,7 +72,10 @@ impl fmt::Display for Diagnosis {
 pub struct Finding {
     cause: Cause,
     explanation: String,
+    /// The whole cure, which may end by offering to stage through host memory.
     cure: String,
+    /// The cure without that offer, for a program that stages already.
+    cure_without_staging: String,
 }
 
 impl Finding {
@@ -119,63 +133,4 @@ pub enum Cause {
     Forked,
     /// A kernel has faulted, and poisoned its context.
     KernelFault,
-}
-
-/// The message of an error from connecting, for a program that already stages.
-pub(crate) fn without_staging_cure(error: &Error) -> String {
-    error
-        .to_string()
-        .replace(&format!(", or {}", rules::OR_STAGE), "")
-        .replace(&format!("; or {}", rules::OR_STAGE), "")
-}
-
-/// Explains a failure to register a GL object, if its code says that the context is at fault, and
-/// no more.
-pub(crate) fn explain_refusal(error: Error) -> Error {
-    use crate::error::ErrorCode as Code;
-    match error.code() {
-        Some(
-            Code::UNKNOWN
-            | Code::OPERATING_SYSTEM
-            | Code::INVALID_GRAPHICS_CONTEXT
-            | Code::NOT_SUPPORTED,
-        ) => explain(error),
-        _ => error,
-    }
-}
-
-/// Adds the findings to an error from loading, connecting or registering.
-#[cold]
-pub(crate) fn explain(mut error: Error) -> Error {
-    let advice = match &mut error {
-        Error::DriverNotFound { advice, .. } => advice,
-        Error::Driver {
-            advice: advice @ None,
-            ..
-        } => advice,
-        _ => return error,
-    };
-    let Diagnosis { findings, .. } = diagnose();
-    // These two tell of earlier calls.
-    let relevant = findings
-        .iter()
-        .filter(|finding| ![Cause::PtxTooNew, Cause::KernelFault].contains(&finding.cause));
-    let sentences: Vec<_> = relevant
-        .map(|finding| {
-            if finding.cause == Cause::NoDriver {
-                finding.cure.clone()
-            } else {
-                finding.to_string()
-            }
-        })
-        .collect();
-    if !sentences.is_empty() {
-        *advice = Some(sentences.join(". "));
-    } else {
-        *advice = Some(
-            "No cause is in sight: report this, with the output of `cuda_interop::diagnose()`"
-                .into(),
-        );
-    }
-    error
 }

@@ -1,35 +1,43 @@
 //! The facts that a diagnosis rests on.
 
 use super::system::System;
-
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys;
 use crate::sys::window_system::GlStrings;
 use crate::sys::{history, query};
 use std::fmt;
 
+/// Everything that the rules may look at. It displays as the first part of a report.
 #[derive(Clone, Debug)]
 pub(super) struct Observations {
+    /// The driver's file: the path that was loaded if that is known, or else the name that is
+    /// tried.
     pub library: String,
+    /// The newest CUDA version that the driver supports, as major and minor.
     pub version: Option<(u32, u32)>,
-    /// Their names, or why the driver did not start.
+    /// The names of the CUDA devices, or why the driver did not start.
     pub devices: Result<Vec<String>>,
+    /// The GL context that is current on this thread, if there is one.
     pub gl: Option<GlStrings>,
-    /// Why CUDA does not share with that context.
+    /// Why CUDA does not share with that context, if it does not.
     pub sharing_error: Option<Error>,
+    /// The last kernel fault in this process.
     pub kernel_fault: Option<ErrorCode>,
+    /// Whether the driver has refused a module because its PTX was too new.
     pub ptx_too_new: bool,
     pub system: System,
 }
 
 impl Observations {
-    pub fn gather() -> Self {
+    /// Asks the driver, the window system and the operating system. A failure is one more fact.
+    pub fn observe() -> Self {
         let devices = query::start_driver().and_then(|()| {
             query::devices()?
                 .into_iter()
                 .map(query::device_name)
                 .collect()
         });
+        // A forked child must not call into the GL driver either.
         let gl = sys::refuse_forked_child()
             .ok()
             .and_then(|()| GlStrings::current());
@@ -40,9 +48,11 @@ impl Observations {
                 .clone()
                 .unwrap_or_else(|| sys::driver_name().display().to_string()),
             version: query::driver_version().ok(),
-            sharing_error: (gl.is_some() && devices.is_ok())
-                .then(|| query::gl_devices(sys::CU_GL_DEVICE_LIST_ALL).err())
-                .flatten(),
+            sharing_error: if gl.is_some() && devices.is_ok() {
+                query::gl_devices(sys::CU_GL_DEVICE_LIST_ALL).err()
+            } else {
+                None
+            },
             devices,
             gl,
             kernel_fault: history::kernel_fault(),
@@ -58,13 +68,11 @@ impl fmt::Display for Observations {
         if let Some((major, minor)) = self.version {
             write!(f, ", CUDA {major}.{minor}")?;
         }
-        writeln!(
-            f,
-            "\nCUDA devices: {}",
-            self.devices
-                .as_ref()
-                .map_or("none".into(), |names| names.join(", "))
-        )?;
+        writeln!(f)?;
+        match &self.devices {
+            Ok(names) => writeln!(f, "CUDA devices: {}", names.join(", "))?,
+            Err(_) => writeln!(f, "CUDA devices: none")?,
+        }
         match &self.gl {
             Some(GlStrings {
                 vendor,

@@ -1,4 +1,6 @@
-//! From observations to findings.
+//! The rules that turn observations into findings.
+//!
+//! They read nothing but their arguments, so the tests can describe machines that are not at hand.
 
 use super::observations::Observations;
 use super::system::System;
@@ -6,35 +8,59 @@ use super::{Cause, Finding};
 use crate::error::{Error, ErrorCode};
 use crate::sys::window_system::GlStrings;
 
+/// The oldest CUDA version, as major and minor, whose driver has all that the crate's core needs.
 const OLDEST_DRIVER: (u32, u32) = (11, 4);
-pub(super) const OR_STAGE: &str =
-    "connect with `Staging::Fallback`, which copies through host memory";
+
+/// The last resort wherever CUDA runs but cannot share with GL.
+const STAGING_CURE: &str = "connect with `Staging::Fallback`, which copies through host memory";
+
+/// Words in a GL context's vendor or renderer, in lower case, that mean that it runs on the CPU.
+const SOFTWARE_RENDERERS: &[&str] = &[
+    "llvmpipe",
+    "softpipe",
+    "swrast",
+    "swiftshader",
+    "gdi generic",
+    "basic render",
+];
+
+/// Such words for drivers that can run on NVIDIA's GPU, but are not NVIDIA's.
+const OTHER_GL_DRIVERS: &[&str] = &["angle (", "zink", "d3d12", "nouveau"];
 
 fn finding(cause: Cause, explanation: impl Into<String>, cure: impl Into<String>) -> Finding {
+    let cure = cure.into();
     Finding {
         cause,
         explanation: explanation.into(),
-        cure: cure.into(),
+        cure_without_staging: cure.clone(),
+        cure,
     }
 }
 
+impl Finding {
+    /// Offers staging as another cure, after `punctuation`.
+    fn or_staging(self, punctuation: char) -> Self {
+        Self {
+            cure: format!("{}{punctuation} or {STAGING_CURE}", self.cure),
+            ..self
+        }
+    }
+}
+
+/// Every problem that the observations show, the likeliest cause of a failure first.
 pub(super) fn findings(seen: &Observations) -> Vec<Finding> {
-    let mut findings = Vec::from_iter(
-        seen.devices
-            .as_ref()
-            .err()
-            .map(|error| start_failure(seen, error)),
-    );
-    let version = seen
-        .version
-        .map_or("an unknown CUDA version".into(), |(major, minor)| {
-            format!("CUDA {major}.{minor}")
-        });
+    let mut findings = Vec::new();
+    if let Err(error) = &seen.devices {
+        findings.push(start_failure(seen, error));
+    }
+    let version = match seen.version {
+        Some((major, minor)) => format!("CUDA {major}.{minor}"),
+        None => "an unknown CUDA version".into(),
+    };
     if seen.version.is_some_and(|version| version < OLDEST_DRIVER) {
-        let explanation = format!("The driver is for {version}");
         findings.push(finding(
             Cause::DriverTooOld,
-            explanation,
+            format!("The driver is for {version}"),
             "Update it to release 470, for CUDA 11.4, or later",
         ));
     }
@@ -49,23 +75,30 @@ pub(super) fn findings(seen: &Observations) -> Vec<Finding> {
         findings.extend(sharing_failure(&seen.system, gl, error));
     }
     if seen.ptx_too_new {
-        let explanation =
-            format!("A module's PTX was newer than the driver, which is for {version}");
         findings.push(finding(
             Cause::PtxTooNew,
-            explanation,
+            format!("A module's PTX was newer than the driver, which is for {version}"),
             "Update the driver, or compile with a toolkit no newer than that",
         ));
     }
     findings
 }
 
+/// The driver's code for an error, or the whole message if it has none.
+fn code_or_message(error: &Error) -> String {
+    match error.code() {
+        Some(code) => code.to_string(),
+        None => error.to_string(),
+    }
+}
+
+/// Why the driver did not load or start, given the error with which that failed.
 fn start_failure(seen: &Observations, error: &Error) -> Finding {
-    let (system, library) = (&seen.system, &seen.library);
+    let Observations {
+        system, library, ..
+    } = seen;
     let cannot_start = |why: &str, cure: &str| {
-        let code = error
-            .code()
-            .map_or_else(|| error.to_string(), |code| code.to_string());
+        let code = code_or_message(error);
         finding(
             Cause::DriverCannotStart,
             format!("The driver `{library}` loads, but cannot start with {code}{why}"),
@@ -134,47 +167,56 @@ fn start_failure(seen: &Observations, error: &Error) -> Finding {
     }
 }
 
+/// Why CUDA does not share with the current GL context, given the error with which it refused.
 fn sharing_failure(system: &System, gl: &GlStrings, error: &Error) -> Vec<Finding> {
-    let (renderer, text) = (
-        &gl.renderer,
-        format!("{} {}", gl.vendor, gl.renderer).to_lowercase(),
-    );
-    let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
     if system.is_wsl {
         let explanation = format!(
-            "Under WSL2, OpenGL (`{renderer}`) runs on Direct3D, and CUDA cannot share with it"
+            "Under WSL2, OpenGL (`{}`) runs on Direct3D, and CUDA cannot share with it",
+            gl.renderer
         );
-        return vec![finding(
-            Cause::Wsl,
-            explanation,
-            format!("Run on Windows or Linux itself, or {OR_STAGE}"),
-        )];
+        let cure = "Run on Windows or Linux itself";
+        return vec![finding(Cause::Wsl, explanation, cure).or_staging(',')];
     }
     if gl.vendor.starts_with("NVIDIA") {
-        return vec![match system.variable("CUDA_VISIBLE_DEVICES") {
-            Some(list) => finding(
-                Cause::HiddenDevice,
-                format!(
-                    "OpenGL runs on `{renderer}`, which CUDA_VISIBLE_DEVICES={list} appears to \
-                     hide from CUDA"
-                ),
-                format!("Unset it, create the GL context on a GPU that it lists, or {OR_STAGE}"),
-            ),
-            None => finding(
-                Cause::SharingRefused,
-                format!(
-                    "CUDA refuses the GL context on `{renderer}` ({})",
-                    error
-                        .code()
-                        .map_or_else(|| error.to_string(), |code| code.to_string())
-                ),
-                format!(
-                    "Use a local display or EGL, do not mix EGL and GLX in one process, check \
-                     that GL and CUDA are of one driver version, or {OR_STAGE}"
-                ),
-            ),
-        }];
+        return vec![nvidia_gl_refused(system, gl, error).or_staging(',')];
     }
+    let mut findings = vec![gl_is_not_nvidias(system, gl).or_staging(';')];
+    findings.extend(nvidia_gl_is_missing(system, gl));
+    findings
+}
+
+/// Why CUDA refuses a context of NVIDIA's own GL driver.
+fn nvidia_gl_refused(system: &System, gl: &GlStrings, error: &Error) -> Finding {
+    let renderer = &gl.renderer;
+    match system.variable("CUDA_VISIBLE_DEVICES") {
+        Some(list) => finding(
+            Cause::HiddenDevice,
+            format!(
+                "OpenGL runs on `{renderer}`, which CUDA_VISIBLE_DEVICES={list} appears to hide \
+                 from CUDA"
+            ),
+            "Unset it, create the GL context on a GPU that it lists",
+        ),
+        None => finding(
+            Cause::SharingRefused,
+            format!(
+                "CUDA refuses the GL context on `{renderer}` ({})",
+                code_or_message(error)
+            ),
+            "Use a local display or EGL, do not mix EGL and GLX in one process, check that GL and \
+             CUDA are of one driver version",
+        ),
+    }
+}
+
+/// What GL runs on in place of NVIDIA's driver, and how to choose that driver.
+fn gl_is_not_nvidias(system: &System, gl: &GlStrings) -> Finding {
+    let renderer = &gl.renderer;
+    let description = format!("{} {renderer}", gl.vendor).to_lowercase();
+    let mentions = |words: &[&str]| words.iter().any(|word| description.contains(word));
+    let runs = |how: &str| {
+        format!("OpenGL runs {how} (`{renderer}`), and CUDA shares only with NVIDIA's own")
+    };
     let choose_nvidia = if system.is_windows {
         "Export `NvOptimusEnablement` with the value 1 from the executable, or give it high \
          performance in Windows' graphics settings"
@@ -184,55 +226,46 @@ fn sharing_failure(system: &System, gl: &GlStrings, error: &Error) -> Vec<Findin
         "Run with __NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia, or pick NVIDIA's \
          EGL device"
     };
-    let (cause, runs, cure) = if mentions(&[
-        "llvmpipe",
-        "softpipe",
-        "swrast",
-        "swiftshader",
-        "gdi generic",
-        "basic render",
-    ]) {
-        (Cause::SoftwareGl, "in software", choose_nvidia)
-    } else if mentions(&["angle (", "zink", "d3d12", "nouveau"]) {
-        (
+    if mentions(SOFTWARE_RENDERERS) {
+        finding(Cause::SoftwareGl, runs("in software"), choose_nvidia)
+    } else if mentions(OTHER_GL_DRIVERS) {
+        finding(
             Cause::OtherGlDriver,
-            "through another driver than NVIDIA's",
+            runs("through another driver than NVIDIA's"),
             "Create the context with NVIDIA's own EGL, GLX or WGL",
         )
     } else {
-        (
+        finding(
             Cause::OtherGpu,
-            "on an integrated or another vendor's GPU",
+            runs("on an integrated or another vendor's GPU"),
             choose_nvidia,
         )
-    };
-    let mut findings = Vec::new();
+    }
+}
+
+/// What keeps a program from choosing NVIDIA's GL driver at all, if anything does.
+fn nvidia_gl_is_missing(system: &System, gl: &GlStrings) -> Option<Finding> {
     if system.lacks_graphics_libraries {
         let cure = if system.is_container {
             "Start the container with NVIDIA_DRIVER_CAPABILITIES=graphics,compute,utility"
         } else {
             "Install the graphics part of the driver, such as the package libnvidia-gl"
         };
-        findings.push(finding(
+        Some(finding(
             Cause::NoGraphicsLibraries,
             "NVIDIA's GL libraries are not installed beside its CUDA library",
             cure,
-        ));
+        ))
     } else if system.lacks_egl_vendor_file && gl.is_egl {
-        findings.push(finding(
+        Some(finding(
             Cause::NoEglVendorFile,
             "EGL has no vendor file that names NVIDIA's driver",
             "Create /usr/share/glvnd/egl_vendor.d/10_nvidia.json with \
              {\"file_format_version\":\"1.0.0\",\"ICD\":{\"library_path\":\"libEGL_nvidia.so.0\"}}",
-        ));
+        ))
+    } else {
+        None
     }
-    let explanation =
-        format!("OpenGL runs {runs} (`{renderer}`), and CUDA shares only with NVIDIA's own");
-    findings.insert(
-        0,
-        finding(cause, explanation, format!("{cure}; or {OR_STAGE}")),
-    );
-    findings
 }
 
 #[cfg(test)]

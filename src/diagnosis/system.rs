@@ -1,8 +1,9 @@
-//! What the environment and the file system tell.
+//! What the environment and the file system tell about the machine, without a call into any driver.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+/// The environment variables that decide which driver or GPU a process gets. A report lists them.
 const VARIABLES: [&str; 10] = [
     "CUDA_INTEROP_DRIVER",
     "CUDA_VISIBLE_DEVICES",
@@ -16,15 +17,19 @@ const VARIABLES: [&str; 10] = [
     "__NV_PRIME_RENDER_OFFLOAD",
 ];
 
+/// The surroundings of the process. What can be seen only on Linux is false or `None` elsewhere.
 #[derive(Clone, Debug, Default)]
 pub(super) struct System {
-    /// Those of `VARIABLES` that are set.
+    /// The names and values of those of `VARIABLES` that are set.
     pub variables: Vec<(&'static str, String)>,
+    /// The file from which the CUDA driver was loaded.
     pub driver_path: Option<String>,
     pub is_windows: bool,
     pub is_wsl: bool,
     pub is_container: bool,
+    /// Whether the CUDA driver's folder has none of NVIDIA's GL libraries.
     pub lacks_graphics_libraries: bool,
+    /// Whether no vendor file leads EGL to NVIDIA's driver.
     pub lacks_egl_vendor_file: bool,
 }
 
@@ -63,14 +68,16 @@ impl System {
         system
     }
 
+    /// The value of one of `VARIABLES`, if it is set.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.variables
             .iter()
-            .find(|variable| variable.0 == name)
-            .map(|variable| &*variable.1)
+            .find(|(known, _)| *known == name)
+            .map(|(_, value)| value.as_str())
     }
 
-    /// Looks where libglvnd does.
+    /// Whether a vendor file names NVIDIA's EGL library, in the places where libglvnd looks for
+    /// one.
     fn has_egl_vendor_file(&self) -> bool {
         let folders = self
             .variable("__EGL_VENDOR_LIBRARY_DIRS")
@@ -87,6 +94,7 @@ impl System {
     }
 }
 
+/// The entries of a folder, or none if it cannot be read.
 fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder)
         .into_iter()
@@ -95,10 +103,12 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .map(|entry| entry.path())
 }
 
-/// The file that the loader picked, which may not be the one that the user expects.
+/// The path of the driver that the system's loader picked, which may not be the one that the user
+/// expects.
 fn loaded_driver() -> Option<String> {
     let maps = fs::read_to_string("/proc/self/maps").ok()?;
     let name = PathBuf::from(crate::sys::driver_name());
+    // The map shows the target of a link, such as `libcuda.so.570.86`, so the version is ignored.
     let stem = format!("/{}.so", name.file_name()?.to_str()?.split(".so").next()?);
     maps.lines()
         .filter_map(|line| Some(&line[line.find('/')?..]))

@@ -1,3 +1,5 @@
+//! Each test describes a machine, and checks what the rules find on it.
+
 use super::*;
 
 fn healthy() -> Observations {
@@ -24,6 +26,7 @@ fn failed_start(code: ErrorCode) -> Observations {
     }
 }
 
+/// A machine on which CUDA starts, but does not share with this GL context.
 fn refused(vendor: &str, renderer: &str, system: System) -> Observations {
     let gl = GlStrings {
         vendor: vendor.into(),
@@ -51,6 +54,7 @@ fn with_variable(name: &'static str, value: &str) -> System {
     }
 }
 
+/// Checks that the findings have these causes, in this order, and that each has the given words.
 #[track_caller]
 fn expect(seen: Observations, expected: &[(Cause, &str)]) {
     let found = findings(&seen);
@@ -245,4 +249,24 @@ fn the_state_of_the_process_is_reported() {
         },
         &[(Cause::Forked, "exec")],
     );
+}
+
+#[test]
+fn staging_is_offered_last_and_can_be_left_out() {
+    let wsl = System {
+        is_wsl: true,
+        ..System::default()
+    };
+    let hidden = with_variable("CUDA_VISIBLE_DEVICES", "1");
+    for (seen, joint) in [
+        (refused("Microsoft Corporation", "D3D12", wsl), ", or "),
+        (refused("NVIDIA", "T4", hidden), ", or "),
+        (refused("NVIDIA", "T4", System::default()), ", or "),
+        (refused("Mesa", "llvmpipe", System::default()), "; or "),
+    ] {
+        let finding = &findings(&seen)[0];
+        let short = &finding.cure_without_staging;
+        assert!(!short.contains("Staging"), "{short}");
+        assert_eq!(finding.cure(), format!("{short}{joint}{STAGING_CURE}"));
+    }
 }
