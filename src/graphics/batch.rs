@@ -104,8 +104,17 @@ impl<K> ResourceSet for GraphicsResource<K> {
     }
 }
 
+/// An iterator over the mapped members of a slice, array or vector of resources.
+/// [`MappedBatch::members`] lends it.
+#[derive(Debug)]
+pub struct MappedSlice<'a, S> {
+    rest: std::slice::IterMut<'a, S>,
+    on_this_thread: PhantomData<*const ()>,
+}
+
 nested_sets! {
-    ResourceSet, Mapped, ErasedResource,
-    /// An iterator over the mapped members of a slice of resources.
-    MappedSlice
+    set: ResourceSet,
+    lent: Mapped,
+    item: ErasedResource,
+    slice: MappedSlice,
 }

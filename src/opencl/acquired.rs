@@ -13,7 +13,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
-/// The types in [`kind`], with opencl3's type for each.
+/// The kinds of resource in [`kind`], each with the opencl3 type of its memory object.
 ///
 /// The trait is sealed: its hidden method cannot be called or implemented elsewhere.
 pub trait ClKind {
@@ -40,8 +40,10 @@ impl<T> ClKind for kind::Image<T> {
     }
 }
 
-/// What both guards lend. The registration keeps the only reference to the memory object.
+/// What both guards lend: the memory object as opencl3's type, and what they tell about it.
 struct LentMemory<K: ClKind> {
+    /// This is never dropped. opencl3 would release the memory object, whose only reference belongs
+    /// to the registration.
     memory: ManuallyDrop<K::Memory>,
     access: Access,
     extent: [usize; 3],
@@ -53,11 +55,10 @@ impl<K: ClKind> LentMemory<K> {
             .state
             .memory
             .expect("an acquired resource has a memory object");
-        let (access, extent) = (registration.access, registration.shape.extent);
         Self {
             memory: ManuallyDrop::new(K::wrap(PRIVATE, memory.raw())),
-            access,
-            extent,
+            access: registration.access,
+            extent: registration.storage.extent,
         }
     }
 }
@@ -66,6 +67,7 @@ impl<K: ClKind> LentMemory<K> {
 /// releases the resource.
 ///
 /// It cannot be sent to another thread, because the release needs the GL context.
+/// [`ClResource::acquire`] returns it, and has an example.
 #[must_use = "dropping the guard releases the resource"]
 pub struct AcquiredResource<'a, K: ClKind> {
     lent: LentMemory<K>,
@@ -93,6 +95,12 @@ impl<'a, K: ClKind> AcquiredResource<'a, K> {
     /// before, or by another thread. If the wait list is refused, the object is still released,
     /// without it. If the GL context is not current, that is an error, and the next call that has
     /// it releases the object.
+    ///
+    /// # Errors
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if the GL context is not current.
+    /// - [`Error::OpenCl`] if [`clEnqueueReleaseGLObjects`] fails, or the wait for it does.
+    ///
+    /// [`clEnqueueReleaseGLObjects`]: https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReleaseGLObjects.html
     #[doc(alias = "clEnqueueReleaseGLObjects")]
     pub fn release(self, wait_list: &[&Event]) -> Result<Event> {
         self.batch.release(wait_list)
@@ -103,6 +111,7 @@ impl<'a, K: ClKind> AcquiredResource<'a, K> {
 /// nothing.
 pub struct AcquiredMember<'a, K: ClKind> {
     lent: LentMemory<K>,
+    /// Borrows the batch, and keeps the member on the batch's thread.
     batch: PhantomData<(&'a mut (), *const ())>,
 }
 
@@ -115,8 +124,9 @@ impl<'a, K: ClKind> AcquiredMember<'a, K> {
     }
 }
 
-macro_rules! lenders {
-    ($($guard:ident)*) => {$(
+/// Gives each of these guards the methods that they have in common. Each has a field `lent`.
+macro_rules! guard_methods {
+    ($($guard:ident),*) => {$(
         impl<K: ClKind> $guard<'_, K> {
             /// The memory object, for kernel arguments and for commands that read it.
             ///
@@ -132,15 +142,22 @@ macro_rules! lenders {
             /// # Safety
             /// The object is not moved out of the reference, as by `mem::swap`, nor assigned to.
             pub unsafe fn memory_mut(&mut self) -> Result<&mut K::Memory> {
-                if self.lent.access == Access::ReadOnly { Err(Error::ReadOnly) } else { Ok(&mut self.lent.memory) }
+                if self.lent.access == Access::ReadOnly {
+                    return Err(Error::ReadOnly);
+                }
+                Ok(&mut self.lent.memory)
             }
         }
 
         impl<T: Pod> $guard<'_, kind::Buffer<T>> {
             /// The number of elements.
-            #[allow(clippy::len_without_is_empty, reason = "a buffer without storage cannot be acquired")]
+            #[allow(
+                clippy::len_without_is_empty,
+                reason = "a buffer without storage cannot be acquired"
+            )]
             pub fn len(&self) -> usize {
-                self.lent.extent[0] / size_of::<T>()
+                let [bytes, ..] = self.lent.extent;
+                bytes / size_of::<T>()
             }
         }
 
@@ -153,9 +170,11 @@ macro_rules! lenders {
 
         impl<K: ClKind> fmt::Debug for $guard<'_, K> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_struct(stringify!($guard)).field("access", &self.lent.access).finish_non_exhaustive()
+                f.debug_struct(stringify!($guard))
+                    .field("access", &self.lent.access)
+                    .finish_non_exhaustive()
             }
         }
     )*};
 }
-lenders!(AcquiredResource AcquiredMember);
+guard_methods!(AcquiredResource, AcquiredMember);

@@ -15,8 +15,14 @@ use std::marker::PhantomData;
 ///
 /// ```no_run
 /// # use cuda_interop::kind::{Buffer, Image};
-/// # use cuda_interop::opencl::{ClResource, acquire_all, opencl3::{command_queue::CommandQueue, kernel::*}};
-/// # fn frame(queue: &CommandQueue, lift: &Kernel, mut heights: ClResource<Image<f32>>, mut mesh: ClResource<Buffer<[f32; 4]>>) -> Result<(), Box<dyn std::error::Error>> {
+/// # use cuda_interop::opencl::opencl3::{command_queue::CommandQueue, kernel::*};
+/// # use cuda_interop::opencl::{ClResource, acquire_all};
+/// # fn frame(
+/// #     queue: &CommandQueue,
+/// #     lift: &Kernel,
+/// #     mut heights: ClResource<Image<f32>>,
+/// #     mut mesh: ClResource<Buffer<[f32; 4]>>,
+/// # ) -> Result<(), Box<dyn std::error::Error>> {
 /// let mut batch = acquire_all(queue, (&mut heights, &mut mesh), &[])?;
 /// let (heights, mesh) = batch.members();
 /// // SAFETY: `lift` takes an image and a buffer of float4, and writes one for each work item.
@@ -30,6 +36,9 @@ use std::marker::PhantomData;
 /// batch.release(&[])?;
 /// # Ok(()) }
 /// ```
+///
+/// # Errors
+/// As for [`ClResource::acquire`], if any of the resources fails so.
 #[doc(alias = "clEnqueueAcquireGLObjects")]
 pub fn acquire_all<S: ClResourceSet>(
     queue: &CommandQueue,
@@ -42,10 +51,12 @@ pub fn acquire_all<S: ClResourceSet>(
         acquisition,
         on_this_thread: PhantomData,
     };
+    // The batch exists by now, so that its drop releases the resources if this fails.
     batch.acquisition.queue.keep_order()?;
     Ok(batch)
 }
 
+/// Flattens a set, however it is nested, into a list.
 fn registrations(resources: &mut impl ClResourceSet) -> Registrations<'_> {
     let mut members = Vec::new();
     resources.visit(PRIVATE, &mut |member| members.push(member));
@@ -77,17 +88,21 @@ impl<S: ClResourceSet> AcquiredBatch<S> {
     #[doc(alias = "clEnqueueReleaseGLObjects")]
     pub fn release(mut self, wait_list: &[&Event]) -> Result<Event> {
         self.acquisition
-            .release(registrations(&mut self.resources), wait_list)
+            .release_to_gl(registrations(&mut self.resources), wait_list)
     }
 }
 
 impl<S: ClResourceSet> Drop for AcquiredBatch<S> {
     fn drop(&mut self) {
         let members = registrations(&mut self.resources);
-        if members.iter().any(|member| member.state.holder.is_some()) {
+        // After a `release` that worked, no member is acquired any more.
+        if members
+            .iter()
+            .any(|member| member.state.acquired_on.is_some())
+        {
             log_drop(
                 "release OpenCL resources",
-                self.acquisition.release(members, &[]).map(drop),
+                self.acquisition.release_to_gl(members, &[]).map(drop),
             );
         }
     }
@@ -109,10 +124,11 @@ pub trait ClResourceSet {
     where
         Self: 'a;
 
+    /// Passes each resource of the set to `visit`, in order.
     #[doc(hidden)]
     fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut ClRegistration));
 
-    /// Called only while the resources are acquired.
+    /// Returns a guard for each resource. It is called only while they are acquired.
     #[doc(hidden)]
     fn lend(&mut self, _: Private) -> Self::Acquired<'_>;
 }
@@ -132,8 +148,17 @@ impl<K: ClKind> ClResourceSet for ClResource<K> {
     }
 }
 
+/// An iterator over the acquired members of a slice, array or vector of resources.
+/// [`AcquiredBatch::members`] lends it.
+#[derive(Debug)]
+pub struct AcquiredSlice<'a, S> {
+    rest: std::slice::IterMut<'a, S>,
+    on_this_thread: PhantomData<*const ()>,
+}
+
 nested_sets! {
-    ClResourceSet, Acquired, ClRegistration,
-    /// An iterator over the acquired members of a slice of resources.
-    AcquiredSlice
+    set: ClResourceSet,
+    lent: Acquired,
+    item: ClRegistration,
+    slice: AcquiredSlice,
 }

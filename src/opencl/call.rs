@@ -4,8 +4,10 @@ use crate::error::{Error, Result};
 use cl3::error_codes::*;
 use std::ffi::c_void;
 
-/// The entry points, as opencl3 loaded them. Its own wrappers panic when a release fails, and lack
-/// some calls.
+/// The OpenCL library's entry points, as opencl3 loaded them.
+///
+/// The macros below call these directly, because opencl3's own wrappers lack some calls, and panic
+/// when a release fails.
 pub(super) fn library() -> Result<&'static cl3::OpenClRuntime> {
     cl3::load_library().as_ref().map_err(|reason| {
         Error::unsupported(format!(
@@ -15,16 +17,18 @@ pub(super) fn library() -> Result<&'static cl3::OpenClRuntime> {
     })
 }
 
-/// Calls a function that returns its code.
+/// Calls an OpenCL function that returns its error code, and gives a `Result<()>`.
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {
         $crate::opencl::call::library().and_then(|library| {
-            $crate::opencl::call::check_code(stringify!($function), library.$function($($argument),*))
+            let code = library.$function($($argument),*);
+            $crate::opencl::call::check_code(stringify!($function), code)
         })
     };
 }
 
-/// Calls a function that returns a handle, and whose last parameter receives its code.
+/// Calls an OpenCL function that returns a new handle, and gives a `Result` of that. Leave out the
+/// last argument, through which the function reports its error code.
 macro_rules! create {
     ($function:ident($($argument:expr),*)) => {
         $crate::opencl::call::library().and_then(|library| {
@@ -36,11 +40,13 @@ macro_rules! create {
     };
 }
 
-/// Calls a `clGet*Info` function for one value of a type.
+/// Calls a `clGet*Info` function for one value, and gives a `Result` of that. `as` names the type
+/// that the specification gives the value.
 macro_rules! query {
     ($function:ident($object:expr, $name:expr) as $type:ty) => {{
         let mut value = <$type>::default();
-        let (size, pointer) = (size_of::<$type>(), (&raw mut value).cast());
+        let size = size_of::<$type>();
+        let pointer = (&raw mut value).cast();
         $crate::opencl::call::call!($function(
             $object,
             $name,
@@ -55,7 +61,8 @@ pub(super) use call;
 pub(super) use create;
 pub(super) use query;
 
-/// `None` stands for a function that the library lacks.
+/// Turns the code that `call` returned into a result. The code is `None` if the library lacks the
+/// function.
 pub(super) fn check_code(call: &'static str, code: Option<i32>) -> Result<()> {
     match code.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
         CL_SUCCESS => Ok(()),
@@ -63,11 +70,12 @@ pub(super) fn check_code(call: &'static str, code: Option<i32>) -> Result<()> {
     }
 }
 
-/// For `map_err` on one of opencl3's wrappers.
+/// Turns the error of opencl3's wrapper for `call` into the crate's, for use in `map_err`.
 pub(super) fn failed(call: &'static str) -> impl Fn(ClError) -> Error {
     move |error| failure(call, error.0)
 }
 
+/// The error for a code that `call` returned.
 #[cold]
 pub(super) fn failure(call: &'static str, code: i32) -> Error {
     let name = if code == DLOPEN_FUNCTION_NOT_AVAILABLE {
@@ -83,6 +91,8 @@ pub(super) fn failure(call: &'static str, code: i32) -> Error {
     }
 }
 
+/// The likely cause of an error and its cure, where one is known. Some codes mean different things
+/// in different calls.
 fn advice(call: &str, code: i32) -> Option<&'static str> {
     const BAD_FORMAT: &str = "The driver cannot share this format. Use one with 1, 2 or 4 \
                               channels, such as GL_RGBA8 or GL_RGBA32F";
@@ -136,14 +146,16 @@ fn advice(call: &str, code: i32) -> Option<&'static str> {
     })
 }
 
-/// A handle that any thread may hold. It releases nothing on drop: once its GL context is gone, no
-/// call may touch it.
+/// A raw OpenCL handle that any thread may hold.
+///
+/// Unlike opencl3's wrappers it releases nothing on drop, because no call may touch a shared object
+/// once its GL context is gone.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ClHandle(*mut c_void);
 
 // SAFETY: since OpenCL 1.1, every call that this module makes is thread-safe.
 unsafe impl Send for ClHandle {}
-// SAFETY: as above.
+// SAFETY: since OpenCL 1.1, every call that this module makes is thread-safe.
 unsafe impl Sync for ClHandle {}
 
 impl ClHandle {

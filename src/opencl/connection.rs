@@ -12,39 +12,45 @@ use opencl3::device::Device;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
+/// An OpenCL context on one device, with the GL context that it shares with and what is known of
+/// its driver. A `ClInterop`, its clones and its resources all hold the same one.
 pub(super) struct Connection {
     pub gl: Arc<GlContext>,
+    /// The GL context's gate, which CUDA's connections to that context use too.
     pub gate: Arc<Gate>,
     pub platform: Platform,
     pub device: Device,
-    /// Released inside the gate.
+    /// Releasing this needs the GL context, so the drop hands it to the gate.
     pub context: ManuallyDrop<Context>,
     /// Whether `cl_khr_gl_event` orders each acquire and release with the current GL context.
     pub has_gl_event: bool,
-    /// NVIDIA's driver steps from layer to layer as if the array had one level, and so overwrites
-    /// the other levels.
+    /// Whether array textures with mip levels must be refused. NVIDIA's driver steps from layer to
+    /// layer as if the array had one level, and so overwrites the other levels.
     pub corrupts_mipmapped_arrays: bool,
+    /// The claims on textures that have a resource here, by GL's name.
     textures: Registry<u32, ImageClaim>,
 }
 
-/// Keeps CUDA and other connections from an image, while each of its levels and faces may have a
-/// resource here.
+/// This connection's claim on a whole image.
+///
+/// OpenCL shares a texture level by level and face by face, so one texture may have several
+/// resources. They hold this claim together, which keeps CUDA and other connections from the image.
 pub(super) struct ImageClaim {
+    /// The levels and faces that have a resource.
     pub parts: Arc<Claims>,
     _claim: Claim,
 }
 
 impl Connection {
+    /// Makes a context on `device` that shares with `gl`, which must be current.
     pub fn new(gl: &Arc<GlContext>, gate: &Arc<Gate>, device: Device) -> Result<Self> {
         let platform = Platform::of(device)?;
         let extensions = platform.extensions(&[device])?;
         platform.check_knows_gl(gl.current()?, &extensions)?;
         let has_gl_event = extensions.iter().any(|name| name == "cl_khr_gl_event");
         let corrupts_mipmapped_arrays = platform.vendor()?.starts_with("NVIDIA");
-        let context = ManuallyDrop::new(Context::new(
-            platform.create_context(gl.current()?, device)?,
-            &[device.id()],
-        ));
+        let raw_context = platform.create_context(gl.current()?, device)?;
+        let context = ManuallyDrop::new(Context::new(raw_context, &[device.id()]));
         Ok(Self {
             gl: gl.clone(),
             gate: gate.clone(),
@@ -57,7 +63,20 @@ impl Connection {
         })
     }
 
-    /// Checks that the GL context is current, and finishes what waited for it.
+    /// Connects to the first of `devices` that works. If none does, the error is the first one's.
+    pub fn on_any(gl: &Arc<GlContext>, gate: &Arc<Gate>, devices: Vec<Device>) -> Result<Self> {
+        let mut first_refusal = None;
+        for device in devices {
+            match Self::new(gl, gate, device) {
+                Ok(connection) => return Ok(connection),
+                Err(refusal) => first_refusal = first_refusal.or(Some(refusal)),
+            }
+        }
+        Err(first_refusal.expect("there is at least one device"))
+    }
+
+    /// Checks that the GL context is current, runs the clean-ups that waited for that, and lends
+    /// GL's functions.
     pub fn current_gl(&self) -> Result<CurrentGl<'_>> {
         self.gate.admit()?;
         // SAFETY: the gate has just checked it, and no call of this module changes the current
@@ -65,6 +84,8 @@ impl Connection {
         Ok(unsafe { self.gl.assume_current() })
     }
 
+    /// Claims an image for this connection, or finds the claim that another of its levels or faces
+    /// has made. A renderbuffer has only one part, so its claim is never shared.
     pub fn claim_image(&self, image: ImageName) -> Result<Arc<ImageClaim>> {
         let claim = || {
             Ok(Arc::new(ImageClaim {
@@ -81,9 +102,10 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
+        // The gate discards the job if the GL context is gone, and then no OpenCL call may be made.
+        // So the context stays in a `ManuallyDrop` until the job runs.
         // SAFETY: the field is not used again.
         let context = ManuallyDrop::new(unsafe { ManuallyDrop::take(&mut self.context) });
-        // A job that is discarded, because the GL context is gone, must make no OpenCL call.
         let released = self.gate.run_or_defer(move || {
             // opencl3's drop panics where the release fails.
             contain_panic(|| drop(ManuallyDrop::into_inner(context))).ok_or_else(|| {

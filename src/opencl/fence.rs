@@ -4,12 +4,13 @@ use super::ClInterop;
 use super::call::{call, check_code, create};
 use crate::error::{Error, Result};
 use crate::opengl::context::CurrentGl;
+use crate::opengl::gl;
 use crate::opengl::gl::types::GLsync;
-use crate::opengl::gl::{self};
 use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::types::{cl_context, cl_event};
 use std::ffi::c_void;
 
+/// The type of `clCreateEventFromGLsyncKHR`.
 type CreateEventFromGlSync = unsafe extern "system" fn(cl_context, GLsync, *mut i32) -> cl_event;
 
 impl ClInterop {
@@ -39,11 +40,9 @@ impl ClInterop {
     /// this call.
     #[doc(alias = "clCreateEventFromGLsyncKHR")]
     pub unsafe fn event_from_gl_sync(&self, sync: *const c_void) -> Result<Event> {
-        let (gl, sync, context): (_, GLsync, _) = (
-            self.connection.current_gl()?,
-            sync.cast(),
-            self.context().get(),
-        );
+        let gl = self.connection.current_gl()?;
+        let sync: GLsync = sync.cast();
+        let context = self.context().get();
         // SAFETY: the context is current, and GL takes any value here.
         if unsafe { gl.IsSync(sync) } == gl::FALSE {
             return Err(Error::invalid(format!(
@@ -54,26 +53,29 @@ impl ClInterop {
         if !self.has_gl_event() {
             wait_on_host(gl, sync)?;
             let event = Event::new(create!(clCreateUserEvent(context))?);
-            return call!(clSetUserEventStatus(event.get(), CL_COMPLETE)).map(|()| event);
+            call!(clSetUserEventStatus(event.get(), CL_COMPLETE))?;
+            return Ok(event);
         }
         // SAFETY: this is the function's type in cl_gl.h.
-        let own = unsafe {
+        let from_platform = unsafe {
             self.connection
                 .platform
                 .function::<CreateEventFromGlSync>(c"clCreateEventFromGLsyncKHR")
         };
-        let Some(own) = own else {
+        let Some(create_event) = from_platform else {
+            // The platform gives no address, so the loader's export is the only one to try.
             return create!(clCreateEventFromGLsyncKHR(context, sync.cast_mut().cast()))
                 .map(Event::new);
         };
         let mut code = 0;
         // SAFETY: the context shares with the sync object's group, and the pointer is to a live
         // integer.
-        let event = unsafe { own(context, sync, &mut code) };
+        let event = unsafe { create_event(context, sync, &mut code) };
         check_code("clCreateEventFromGLsyncKHR", Some(code)).map(|()| Event::new(event))
     }
 }
 
+/// Blocks until GL has signalled `sync`. GL has no wait without a timeout, so this repeats one.
 fn wait_on_host(gl: CurrentGl<'_>, sync: GLsync) -> Result<()> {
     const SECOND: u64 = 1_000_000_000;
     loop {

@@ -1,7 +1,9 @@
+//! [`ClInterop`], which connects a GL context to OpenCL and registers its objects.
+
 use super::call::{create, failed};
 use super::connection::Connection;
 use super::object::{ImageLevel, SharedGlObject};
-use super::platforms::search;
+use super::platforms::try_platforms;
 use super::registration::ClRegistration;
 use super::{ClResource, CubeFace};
 use crate::error::{Error, Result};
@@ -23,6 +25,20 @@ use std::sync::Arc;
 /// It works with OpenGL 3.3 and OpenGL ES 3.0 or later, under GLX, WGL and EGL, as far as the
 /// OpenCL driver does. Each call checks that its GL context is current, and leaves the GL state as
 /// it was.
+///
+/// ```no_run
+/// # use cuda_interop::{Access, GlTarget, opencl::ClInterop};
+/// # use glutin::display::{Display, GlDisplay};
+/// # fn run(display: &Display, buffer: u32, texture: u32) -> cuda_interop::Result<()> {
+/// // SAFETY: this program keeps to the rules of `ClInterop::new`.
+/// let cl = unsafe { ClInterop::new(|name| display.get_proc_address(name))? };
+/// let queue = cl.new_queue()?;
+/// let vertices = cl.register_buffer::<[f32; 4]>(buffer, Access::WriteDiscard)?;
+/// let heights = cl.register_image::<f32>(GlTarget::Texture2D, texture, 0, Access::ReadOnly)?;
+/// # Ok(()) }
+/// ```
+///
+/// The [module's example](super) goes on to launch a kernel.
 #[derive(Clone)]
 pub struct ClInterop {
     pub(super) connection: Arc<Connection>,
@@ -32,6 +48,14 @@ impl ClInterop {
     /// Connects the current GL context to the first OpenCL device that shares with it. A platform
     /// that does not list `cl_khr_gl_sharing` is tried too, if it is from GL's vendor or lists
     /// another GL extension. If none shares, the error says for each why not.
+    ///
+    /// # Errors
+    /// - [`Error::NoGlContext`] if no GL context is current on this thread.
+    /// - [`Error::InvalidArgument`] if `loader` misses a core function, or changes the current
+    ///   context.
+    /// - [`Error::Unsupported`] if the GL context is too old, if the OpenCL library does not load,
+    ///   or if no platform shares with the context.
+    /// - [`Error::OpenCl`] if no platform is installed.
     ///
     /// # Safety
     /// - `loader` returns the functions of the current GL context, or null for those that it lacks.
@@ -47,13 +71,9 @@ impl ClInterop {
         // SAFETY: the caller vouches for the loader.
         let (gl, gate) = unsafe { GlContext::connect(loader)? };
         gate.admit()?;
-        let mut found = search(1, |platform| {
-            let mut attempts = platform
-                .sharing_devices(gl.current()?)?
-                .into_iter()
-                .map(|device| Connection::new(&gl, &gate, device));
-            let first = attempts.next().expect("there is at least one device");
-            first.or_else(|refusal| attempts.find_map(Result::ok).ok_or(refusal))
+        let mut found = try_platforms(1, |platform| {
+            let devices = platform.sharing_devices(gl.current()?)?;
+            Connection::on_any(&gl, &gate, devices)
         })?;
         Ok(Self {
             connection: Arc::new(found.remove(0)),
@@ -65,11 +85,14 @@ impl ClInterop {
     ///
     /// ```no_run
     /// # use cuda_interop::opencl::ClInterop;
-    /// # fn run(loader: fn(&std::ffi::CStr) -> *const std::ffi::c_void) -> cuda_interop::Result<()> {
+    /// # use std::ffi::{CStr, c_void};
+    /// # fn run(loader: fn(&CStr) -> *const c_void) -> cuda_interop::Result<()> {
     /// // SAFETY: this program keeps to the rules of `ClInterop::new`.
     /// let cl = unsafe {
     ///     let devices = ClInterop::find_devices(loader)?;
-    ///     let largest = devices.into_iter().max_by_key(|device| device.global_mem_size().unwrap_or(0));
+    ///     let largest = devices
+    ///         .into_iter()
+    ///         .max_by_key(|device| device.global_mem_size().unwrap_or(0));
     ///     ClInterop::with_device(loader, largest.unwrap())?
     /// };
     /// # Ok(()) }
@@ -82,10 +105,10 @@ impl ClInterop {
         // SAFETY: the caller vouches for the loader.
         let (gl, gate) = unsafe { GlContext::connect(loader)? };
         gate.admit()?;
-        Ok(search(usize::MAX, |platform| {
+        let by_platform = try_platforms(usize::MAX, |platform| {
             platform.sharing_devices(gl.current()?)
-        })?
-        .concat())
+        })?;
+        Ok(by_platform.concat())
     }
 
     /// Like [`new`](Self::new), on one of [`find_devices`](Self::find_devices).
@@ -141,6 +164,17 @@ impl ClInterop {
     /// A kernel may not write under [`Access::ReadOnly`], nor read under [`Access::WriteDiscard`].
     /// Drop the resource before you delete the buffer: a new buffer may get its name, and cannot be
     /// told from it.
+    ///
+    /// # Errors
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if the GL context is not current.
+    /// - [`Error::AlreadyRegistered`] if the buffer has a resource already, for OpenCL or for CUDA.
+    /// - [`Error::NoSuchObject`] if there is no such buffer, and [`Error::NoStorage`] if it is
+    ///   empty.
+    /// - [`Error::ElementSize`] if its size is not a whole number of `T`.
+    /// - [`Error::OpenCl`] if [`clCreateFromGLBuffer`] fails.
+    /// - [`Error::Unsupported`] if OpenCL sees another size than GL does.
+    ///
+    /// [`clCreateFromGLBuffer`]: https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateFromGLBuffer.html
     #[doc(alias = "clCreateFromGLBuffer")]
     pub fn register_buffer<T: Pod>(
         &self,
@@ -173,6 +207,22 @@ impl ClInterop {
     /// assert_eq!(half.size()[0], 1.max(full.size()[0] / 2));
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if the GL context is not current.
+    /// - [`Error::InvalidArgument`] for a cube map, or a level that the image lacks.
+    /// - [`Error::AlreadyRegistered`] if the level has a resource already, or if the image has one
+    ///   for CUDA or for another connection.
+    /// - [`Error::NoSuchObject`] if there is no such image, and [`Error::NoStorage`] if it is
+    ///   empty.
+    /// - [`Error::WrongTarget`] if the texture is not of `target`.
+    /// - [`Error::TexelMismatch`] if its texels are not `T` in OpenCL.
+    /// - [`Error::Unsupported`] for a multisampled renderbuffer, a texture on OpenGL ES 3.0, or an
+    ///   array that the driver cannot share; or if OpenCL sees another size than GL does.
+    /// - [`Error::OpenCl`] if the driver refuses the image. [`clCreateFromGLTexture`] lists the
+    ///   reasons.
+    ///
+    /// [`clCreateFromGLTexture`]: https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateFromGLTexture.html
     #[doc(alias = "clCreateFromGLTexture", alias = "clCreateFromGLRenderbuffer")]
     #[doc(alias = "clCreateFromGLTexture2D", alias = "clCreateFromGLTexture3D")]
     pub fn register_image<T: Texel>(
@@ -187,15 +237,11 @@ impl ClInterop {
                 "OpenCL shares a cube map face by face. Use `ClInterop::register_cube_face`",
             ));
         }
-        self.register_part(
-            ImageName {
-                target,
-                name: name.into(),
-            },
-            None,
-            level,
-            access,
-        )
+        let image = ImageName {
+            target,
+            name: name.into(),
+        };
+        self.register_level(image, None, level, access)
     }
 
     /// Like [`register_image`](Self::register_image), for one face of a cube map, which OpenCL sees
@@ -208,18 +254,15 @@ impl ClInterop {
         level: usize,
         access: Access,
     ) -> Result<ClResource<kind::Image<T>>> {
-        self.register_part(
-            ImageName {
-                target: GlTarget::CubeMap,
-                name: name.into(),
-            },
-            Some(face),
-            level,
-            access,
-        )
+        let image = ImageName {
+            target: GlTarget::CubeMap,
+            name: name.into(),
+        };
+        self.register_level(image, Some(face), level, access)
     }
 
-    fn register_part<T: Texel>(
+    /// Registers one level of `image`, or of its `face` if it is a cube map.
+    fn register_level<T: Texel>(
         &self,
         image: ImageName,
         face: Option<CubeFace>,

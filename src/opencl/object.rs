@@ -1,134 +1,39 @@
-//! The GL object behind a resource, and how OpenCL is given it.
+//! The GL object behind a resource, and how an OpenCL memory object is made of it.
 
 use super::call::{call, create, query};
 use super::connection::{Connection, ImageClaim};
+use super::cube_face::CubeFace;
 use crate::error::{Error, Result};
 use crate::format::{ChannelType, TexelFormat};
 use crate::graphics::kind::Requirements;
 use crate::graphics::{Claim, GraphicsObject};
+use crate::opengl::GlTarget;
 use crate::opengl::buffer::GlBuffer;
 use crate::opengl::context::CurrentGl;
 use crate::opengl::format::format_name;
 use crate::opengl::storage::ImageName;
-use crate::opengl::{GlTarget, gl};
-use cl3::gl::{
-    CL_GL_MIPMAP_LEVEL, CL_GL_OBJECT_BUFFER, CL_GL_OBJECT_RENDERBUFFER, CL_GL_TEXTURE_TARGET,
-};
 use opencl3::memory::*;
 use std::fmt;
 use std::sync::Arc;
 
-/// One face of a cube map.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum CubeFace {
-    /// `GL_TEXTURE_CUBE_MAP_POSITIVE_X`.
-    PositiveX,
-    /// `GL_TEXTURE_CUBE_MAP_NEGATIVE_X`.
-    NegativeX,
-    /// `GL_TEXTURE_CUBE_MAP_POSITIVE_Y`.
-    PositiveY,
-    /// `GL_TEXTURE_CUBE_MAP_NEGATIVE_Y`.
-    NegativeY,
-    /// `GL_TEXTURE_CUBE_MAP_POSITIVE_Z`.
-    PositiveZ,
-    /// `GL_TEXTURE_CUBE_MAP_NEGATIVE_Z`.
-    NegativeZ,
-}
-
-impl CubeFace {
-    /// All six, in GL's order.
-    pub const ALL: [Self; 6] = [
-        Self::PositiveX,
-        Self::NegativeX,
-        Self::PositiveY,
-        Self::NegativeY,
-        Self::PositiveZ,
-        Self::NegativeZ,
-    ];
-
-    /// GL's constant.
-    pub const fn as_raw(self) -> u32 {
-        gl::TEXTURE_CUBE_MAP_POSITIVE_X + self as u32
-    }
-}
-
-/// The GL object of a resource, as OpenCL reports it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[doc(alias = "cl_gl_object_type")]
-pub enum GlObjectInfo {
-    /// A buffer.
-    #[non_exhaustive]
-    Buffer {
-        /// Its name.
-        name: u32,
-    },
-    /// A renderbuffer.
-    #[non_exhaustive]
-    Renderbuffer {
-        /// Its name.
-        name: u32,
-    },
-    /// One level of a texture.
-    #[non_exhaustive]
-    Texture {
-        /// The texture's name.
-        name: u32,
-        /// Its target.
-        target: GlTarget,
-        /// The face, if it is a cube map.
-        face: Option<CubeFace>,
-        /// GL's number for the mip level.
-        level: usize,
-    },
-}
-
-impl GlObjectInfo {
-    pub(super) fn of(memory: cl_mem) -> Result<Self> {
-        let (mut kind, mut name) = (0, 0);
-        call!(clGetGLObjectInfo(memory, &mut kind, &mut name))?;
-        match kind {
-            CL_GL_OBJECT_BUFFER => return Ok(Self::Buffer { name }),
-            CL_GL_OBJECT_RENDERBUFFER => return Ok(Self::Renderbuffer { name }),
-            _ => {}
-        }
-        let raw = query!(clGetGLTextureInfo(memory, CL_GL_TEXTURE_TARGET) as u32)?;
-        let level = query!(clGetGLTextureInfo(memory, CL_GL_MIPMAP_LEVEL) as u32)? as usize;
-        let face = CubeFace::ALL.into_iter().find(|face| face.as_raw() == raw);
-        let others = [
-            GlTarget::Texture2D,
-            GlTarget::Rectangle,
-            GlTarget::Texture3D,
-            GlTarget::Texture2DArray,
-        ];
-        let target = face
-            .map(|_| GlTarget::CubeMap)
-            .or(others.into_iter().find(|target| target.as_raw() == raw));
-        let target = target.ok_or_else(|| Error::Graphics {
-            call: "clGetGLTextureInfo",
-            reason: format!("it reports the unknown target {raw:#06x}"),
-        })?;
-        Ok(Self::Texture {
-            name,
-            target,
-            face,
-            level,
-        })
-    }
-}
-
-/// An object's storage, as GL knows it.
+/// What GL says of the storage of a buffer, or of one level of an image. When any of it changes,
+/// the memory object has to be made again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct GlStorage {
-    /// For a buffer, its bytes and then ones.
+    /// An image's width, height, and depth or number of layers. For a buffer it is `[bytes, 1, 1]`.
     pub extent: [usize; 3],
     /// An image's internal format.
     pub format: u32,
-    /// A texture's base level and number of levels. A change of those may move every level.
-    levels: [usize; 2],
+    /// A texture's base level. A change of this or of `levels` may move every level in memory.
+    base_level: usize,
+    /// A texture's number of levels.
+    levels: usize,
 }
 
+/// What one memory object can be made of. While this lives, no second resource can be made of the
+/// same thing.
 pub(super) enum SharedGlObject {
+    /// A buffer, with what its element type asks of its size.
     Buffer(GlBuffer, Requirements),
     Image(ImageLevel),
 }
@@ -137,9 +42,12 @@ pub(super) enum SharedGlObject {
 pub(super) struct ImageLevel {
     image: ImageName,
     face: Option<CubeFace>,
+    /// GL's number for the level.
     level: usize,
+    /// The texel type that the application named. OpenCL's format is checked against it.
     texel: TexelFormat,
-    _claims: (Claim, Arc<ImageClaim>),
+    _level_claim: Claim,
+    _image_claim: Arc<ImageClaim>,
 }
 
 impl fmt::Display for SharedGlObject {
@@ -152,7 +60,8 @@ impl fmt::Display for SharedGlObject {
 }
 
 impl SharedGlObject {
-    pub fn shape(&self, gl: CurrentGl<'_>, connection: &Connection) -> Result<GlStorage> {
+    /// Asks GL for the object's storage as it is now, and refuses what OpenCL cannot share.
+    pub fn storage(&self, gl: CurrentGl<'_>, connection: &Connection) -> Result<GlStorage> {
         match self {
             Self::Buffer(buffer, requirements) => {
                 let shape = buffer.shape()?;
@@ -162,16 +71,17 @@ impl SharedGlObject {
                     ..GlStorage::default()
                 })
             }
-            Self::Image(part) => part.shape(gl, connection),
+            Self::Image(part) => part.storage(gl, connection),
         }
     }
 
-    /// Makes a memory object that OpenCL sees as GL does. The caller releases it.
+    /// Makes a memory object of the GL object, and checks that OpenCL sees the same `storage` as
+    /// GL. The caller has to free it.
     pub fn share(
         &self,
         connection: &Connection,
         flags: cl_mem_flags,
-        shape: GlStorage,
+        storage: GlStorage,
     ) -> Result<cl_mem> {
         let memory = match self {
             Self::Buffer(buffer, _) => create!(clCreateFromGLBuffer(
@@ -181,29 +91,30 @@ impl SharedGlObject {
             ))?,
             Self::Image(part) => part.share(connection, flags)?,
         };
-        match self.check_against_gl(memory, shape) {
+        match self.check_against_gl(memory, storage) {
             Ok(()) => Ok(memory),
             Err(error) => call!(clReleaseMemObject(memory)).and(Err(error)),
         }
     }
 
-    fn check_against_gl(&self, memory: cl_mem, shape: GlStorage) -> Result<()> {
+    /// Fails if OpenCL gives `memory` another size than GL does, or other texels than the
+    /// application named.
+    fn check_against_gl(&self, memory: cl_mem, storage: GlStorage) -> Result<()> {
         let seen = match self {
-            Self::Buffer(..) => [
-                query!(clGetMemObjectInfo(memory, CL_MEM_SIZE) as usize)?,
-                1,
-                1,
-            ],
+            Self::Buffer(..) => {
+                let bytes = query!(clGetMemObjectInfo(memory, CL_MEM_SIZE) as usize)?;
+                [bytes, 1, 1]
+            }
             Self::Image(part) => {
-                part.check_texel(memory, shape)?;
+                part.check_texel(memory, storage)?;
                 part.extent_in_opencl(memory)?
             }
         };
-        if seen != shape.extent {
+        if seen != storage.extent {
             return Err(Error::unsupported(format!(
                 "OpenCL sees {self} with the size {seen:?}, but GL with {:?}. Register a new GL \
                  object in its place",
-                shape.extent
+                storage.extent
             )));
         }
         Ok(())
@@ -211,6 +122,8 @@ impl SharedGlObject {
 }
 
 impl ImageLevel {
+    /// Reserves one level of the image, or of one of its faces, for one resource. It fails if that
+    /// has a resource, or if CUDA or another connection has the image.
     pub fn claim(
         connection: &Connection,
         image: ImageName,
@@ -218,8 +131,8 @@ impl ImageLevel {
         level: usize,
         texel: TexelFormat,
     ) -> Result<Self> {
-        let whole = connection.claim_image(image)?;
-        let part = whole.parts.claim(
+        let image_claim = connection.claim_image(image)?;
+        let level_claim = image_claim.parts.claim(
             face.map_or(0, CubeFace::as_raw),
             level,
             format_args!("level {level} of {image}"),
@@ -229,11 +142,12 @@ impl ImageLevel {
             face,
             level,
             texel,
-            _claims: (part, whole),
+            _level_claim: level_claim,
+            _image_claim: image_claim,
         })
     }
 
-    fn shape(&self, gl: CurrentGl<'_>, connection: &Connection) -> Result<GlStorage> {
+    fn storage(&self, gl: CurrentGl<'_>, connection: &Connection) -> Result<GlStorage> {
         let Self { image, level, .. } = *self;
         let storage = image.storage(gl, &connection.gl)?;
         let levels = storage.base_level..=storage.base_level + storage.levels - 1;
@@ -255,12 +169,17 @@ impl ImageLevel {
         Ok(GlStorage {
             extent,
             format: storage.format,
-            levels: [storage.base_level, storage.levels],
+            base_level: storage.base_level,
+            levels: storage.levels,
         })
     }
 
+    /// Makes a memory object of the level. OpenCL 1.2 has one call for all textures, and 1.1 one
+    /// for each number of dimensions.
     fn share(&self, connection: &Connection, flags: cl_mem_flags) -> Result<cl_mem> {
-        let (context, name, level) = (connection.context.get(), self.image.name, self.level as i32);
+        let context = connection.context.get();
+        let name = self.image.name;
+        let level = self.level as i32;
         let target = self
             .face
             .map_or(self.image.target.as_raw(), CubeFace::as_raw);
@@ -291,21 +210,20 @@ impl ImageLevel {
         Ok([length(CL_IMAGE_WIDTH)?, length(CL_IMAGE_HEIGHT)?, depth])
     }
 
-    /// Which formats can be shared, and as what, is up to each driver. So the driver is asked, and
+    /// Checks that OpenCL's texels are those that the application named.
+    ///
+    /// Which formats can be shared, and as what, is up to each driver. So this asks the driver, and
     /// not a table.
-    fn check_texel(&self, memory: cl_mem, shape: GlStorage) -> Result<()> {
+    fn check_texel(&self, memory: cl_mem, storage: GlStorage) -> Result<()> {
         let [_order, data_type] = query!(clGetImageInfo(memory, CL_IMAGE_FORMAT) as [u32; 2])?;
-        let actual = texel_format(
-            data_type,
-            query!(clGetImageInfo(memory, CL_IMAGE_ELEMENT_SIZE) as usize)?,
-        );
+        let texel_bytes = query!(clGetImageInfo(memory, CL_IMAGE_ELEMENT_SIZE) as usize)?;
+        let actual = texel_format(data_type, texel_bytes);
         if actual == self.texel {
             return Ok(());
         }
-        let (object, format) = (self.image.to_string(), format_name(shape.format));
         Err(Error::TexelMismatch {
-            object,
-            format,
+            object: self.image.to_string(),
+            format: format_name(storage.format),
             actual,
             asked: self.texel,
             padded: false,
@@ -313,7 +231,8 @@ impl ImageLevel {
     }
 }
 
-/// A packed texel counts as unsigned integers of its size.
+/// The layout of a texel of `bytes` bytes, whose channels have OpenCL's `data_type`. A packed texel
+/// counts as one unsigned integer of its size.
 fn texel_format(data_type: u32, bytes: usize) -> TexelFormat {
     let channel = match data_type {
         CL_UNORM_INT8 | CL_UNSIGNED_INT8 => ChannelType::U8,

@@ -15,9 +15,15 @@ use opencl3::types::cl_device_id;
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 
+/// The type of `clGetGLContextInfoKHR`.
 type GetGlContextInfo =
     unsafe extern "system" fn(*const isize, u32, usize, *mut c_void, *mut usize) -> i32;
 
+/// One installed OpenCL driver, of version 1.1 or later.
+///
+/// What a platform lists is a poor guide to whether it shares with GL: some share without saying
+/// so, and some accept a sharing context and then crash. The methods here find out without calling
+/// one that would crash.
 #[derive(Clone, Copy)]
 pub(super) struct Platform {
     inner: opencl3::platform::Platform,
@@ -40,6 +46,7 @@ impl Platform {
         })
     }
 
+    /// The platform that `device` belongs to.
     pub fn of(device: Device) -> Result<Self> {
         Self::new(device.platform().map_err(failed("clGetDeviceInfo"))?.into())
     }
@@ -68,16 +75,10 @@ impl Platform {
     /// Refuses a platform that shows no sign of knowing GL. Trying it is no option: PoCL accepts a
     /// sharing context, and then ends the process in `clCreateFromGLBuffer`.
     pub fn check_knows_gl(self, gl: CurrentGl<'_>, extensions: &[String]) -> Result<()> {
-        let (vendor, gl_vendor) = (self.vendor()?, gl.string(gl::VENDOR));
-        let company = |vendor: &str| {
-            vendor
-                .split(|c: char| !c.is_alphanumeric())
-                .next()
-                .map(str::to_lowercase)
-        };
-        if extensions.iter().any(|name| name.starts_with("cl_khr_gl_"))
-            || company(&vendor) == company(&gl_vendor)
-        {
+        let vendor = self.vendor()?;
+        let gl_vendor = gl.string(gl::VENDOR);
+        let lists_gl_extension = extensions.iter().any(|name| name.starts_with("cl_khr_gl_"));
+        if lists_gl_extension || company(&vendor) == company(&gl_vendor) {
             return Ok(());
         }
         Err(Error::unsupported(format!(
@@ -86,30 +87,37 @@ impl Platform {
         )))
     }
 
-    /// The platform's own address for an extension function, which not every loader exports.
+    /// Looks up an extension function in the platform itself, since not every loader exports it.
+    /// OpenCL 1.1 has no such look-up.
     ///
     /// # Safety
     /// `F` is the function's pointer type.
     pub unsafe fn function<F: Copy>(self, name: &CStr) -> Option<F> {
-        let library = library().ok().filter(|_| !self.is_1_1)?;
+        if self.is_1_1 {
+            return None;
+        }
+        let library = library().ok()?;
         let address =
             library.clGetExtensionFunctionAddressForPlatform(self.inner.id(), name.as_ptr())?;
         // SAFETY: the address is that of the function, and the caller vouches for its type.
         (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
     }
 
+    /// The context properties that name this platform and the current GL context. They are pairs of
+    /// a key and a value, and end in 0.
     fn properties(self) -> Result<[isize; 7]> {
         let NativeContext {
             context,
             display,
             is_egl,
         } = NativeContext::current().ok_or(Error::NoGlContext)?;
-        let native = if cfg!(windows) {
+        let display_kind = if is_egl {
+            CL_EGL_DISPLAY_KHR
+        } else if cfg!(windows) {
             CL_WGL_HDC_KHR
         } else {
             CL_GLX_DISPLAY_KHR
         };
-        let display_kind = if is_egl { CL_EGL_DISPLAY_KHR } else { native };
         let platform = self.inner.id() as isize;
         Ok([
             CL_CONTEXT_PLATFORM,
@@ -122,7 +130,7 @@ impl Platform {
         ])
     }
 
-    /// Makes a context that has shared a buffer with the current GL context. The caller releases
+    /// Makes a context on `device` that shares with the current GL context. The caller has to free
     /// it.
     pub fn create_context(self, gl: CurrentGl<'_>, device: Device) -> Result<cl_context> {
         let properties = self.properties()?;
@@ -133,7 +141,8 @@ impl Platform {
             None,
             null_mut()
         ))?;
-        // A platform may accept the properties and ignore them.
+        // A platform may accept the properties and ignore them, so sharing is tried on a small
+        // buffer.
         let buffer = Temporary::buffer(gl);
         let bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, buffer.name);
         // SAFETY: the context is current, and null data is not read.
@@ -152,7 +161,8 @@ impl Platform {
         }
     }
 
-    /// At least one. The one that runs the GL context comes first.
+    /// The platform's devices that can share with the current GL context, beginning with the one
+    /// that runs it. There is at least one, or it fails.
     pub fn sharing_devices(self, gl: CurrentGl<'_>) -> Result<Vec<Device>> {
         let all = self
             .inner
@@ -165,8 +175,8 @@ impl Platform {
         }
         // NVIDIA's data centre GPUs share without saying so. Only trying tells.
         self.check_knows_gl(gl, &extensions)?;
-        let (mut accepted, mut refusal) =
-            (Vec::new(), failure("clGetDeviceIDs", CL_DEVICE_NOT_FOUND));
+        let mut accepted = Vec::new();
+        let mut refusal = failure("clGetDeviceIDs", CL_DEVICE_NOT_FOUND);
         for device in all {
             match self
                 .create_context(gl, device)
@@ -183,48 +193,45 @@ impl Platform {
             .gl_context_devices()
             .ok()
             .map(|devices| devices[0].id());
+        // `false` sorts first, so the device that runs GL moves to the front.
         accepted.sort_by_key(|device| Some(device.id()) != current);
         Ok(accepted)
     }
 
-    /// At least one, the current one first.
+    /// The devices that the platform names for the current GL context, beginning with the one that
+    /// runs it. There is at least one, or it fails.
     fn gl_context_devices(self) -> Result<Vec<Device>> {
         const CALL: &str = "clGetGLContextInfoKHR";
-        let (library, properties) = (library()?, self.properties()?);
+        let library = library()?;
+        let properties = self.properties()?;
         // SAFETY: this is the function's type in cl_gl.h.
-        let own = unsafe { self.function::<GetGlContextInfo>(c"clGetGLContextInfoKHR") };
-        let ask = |name| {
-            let (mut devices, mut size): ([cl_device_id; 64], _) = ([null_mut(); 64], 0);
-            let (capacity, list) = (size_of_val(&devices), devices.as_mut_ptr().cast());
-            let code = match own {
+        let from_platform = unsafe { self.function::<GetGlContextInfo>(c"clGetGLContextInfoKHR") };
+        let ask = |name| -> Result<Vec<cl_device_id>> {
+            let mut devices: [cl_device_id; 64] = [null_mut(); 64];
+            let properties = properties.as_ptr();
+            let capacity = size_of_val(&devices);
+            let list = devices.as_mut_ptr().cast();
+            let mut bytes = 0;
+            let code = if let Some(get_info) = from_platform {
                 // SAFETY: the properties end in 0, and the capacity is the list's.
-                Some(own) => {
-                    Some(unsafe { own(properties.as_ptr(), name, capacity, list, &mut size) })
-                }
-                None => library.clGetGLContextInfoKHR(
-                    properties.as_ptr(),
-                    name,
-                    capacity,
-                    list,
-                    &mut size,
-                ),
+                Some(unsafe { get_info(properties, name, capacity, list, &mut bytes) })
+            } else {
+                library.clGetGLContextInfoKHR(properties, name, capacity, list, &mut bytes)
             };
-            let found = devices
-                .into_iter()
-                .take(size / size_of::<cl_device_id>())
-                .filter(|id| !id.is_null());
-            check_code(CALL, code).map(|()| Vec::from_iter(found))
+            check_code(CALL, code)?;
+            let written = devices.into_iter().take(bytes / size_of::<cl_device_id>());
+            Ok(written.filter(|id| !id.is_null()).collect())
         };
-        // Some drivers answer only one of the two questions.
-        let (mut devices, others) = match (
-            ask(CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR),
-            ask(CL_DEVICES_FOR_GL_CONTEXT_KHR),
-        ) {
-            (Err(error), Err(_)) => return Err(error),
-            (current, others) => (current.unwrap_or_default(), others.unwrap_or_default()),
+        let current = ask(CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR);
+        let all = ask(CL_DEVICES_FOR_GL_CONTEXT_KHR);
+        // Some drivers answer only one of the two questions, so one failure is no error.
+        let mut devices = match current {
+            Err(error) if all.is_err() => return Err(error),
+            current => current.unwrap_or_default(),
         };
-        let current = devices.first().copied();
-        devices.extend(others.into_iter().filter(|&id| Some(id) != current));
+        let first = devices.first().copied();
+        let all = all.unwrap_or_default();
+        devices.extend(all.into_iter().filter(|&id| Some(id) != first));
         if devices.is_empty() {
             return Err(failure(CALL, CL_DEVICE_NOT_FOUND));
         }
@@ -232,9 +239,16 @@ impl Platform {
     }
 }
 
-/// Tries platforms until `wanted` of them have succeeded. If none does, the error has a line for
-/// each.
-pub(super) fn search<T>(
+/// The company in a vendor string, which is its first word in lower case. GL and OpenCL may differ
+/// in the rest, as in "Intel" and "Intel(R) Corporation".
+fn company(vendor: &str) -> Option<String> {
+    let first_word = vendor.split(|c: char| !c.is_alphanumeric()).next();
+    first_word.map(str::to_lowercase)
+}
+
+/// Runs `attempt` on each installed platform until it has succeeded `wanted` times, and returns the
+/// successes. If there is none, the error has a line for each platform.
+pub(super) fn try_platforms<T>(
     wanted: usize,
     mut attempt: impl FnMut(Platform) -> Result<T>,
 ) -> Result<Vec<T>> {
@@ -243,23 +257,25 @@ pub(super) fn search<T>(
     if platforms.is_empty() {
         return Err(failure("clGetPlatformIDs", CL_PLATFORM_NOT_FOUND_KHR));
     }
+    let mut successes = Vec::new();
     let mut reasons = String::new();
-    let successes = platforms.into_iter().filter_map(|platform| {
-        let outcome = Platform::new(platform).and_then(&mut attempt);
-        let name = || {
-            platform
-                .name()
-                .unwrap_or_else(|_| "a platform without a name".into())
-        };
-        outcome
-            .map_err(|error| reasons += &format!("\n- {}: {error}", name()))
-            .ok()
-    });
-    let found = Vec::from_iter(successes.take(wanted));
-    if found.is_empty() {
+    for platform in platforms {
+        if successes.len() == wanted {
+            break;
+        }
+        match Platform::new(platform).and_then(&mut attempt) {
+            Ok(success) => successes.push(success),
+            Err(error) => {
+                let name = platform.name();
+                let name = name.as_deref().unwrap_or("a platform without a name");
+                reasons += &format!("\n- {name}: {error}");
+            }
+        }
+    }
+    if successes.is_empty() {
         return Err(Error::unsupported(format!(
             "no OpenCL platform can share with this GL context:{reasons}"
         )));
     }
-    Ok(found)
+    Ok(successes)
 }

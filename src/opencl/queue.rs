@@ -12,8 +12,10 @@ use opencl3::event::Event;
 use opencl3::types::{cl_context, cl_device_id, cl_event, cl_mem};
 use std::ptr::{null, null_mut};
 
-/// A reference of our own to the application's queue, which may be dropped while objects are
-/// acquired.
+/// A reference of the crate's own to the application's command queue.
+///
+/// The release goes to the queue of the acquire, and the application may have dropped its reference
+/// to that by then.
 pub(super) struct RetainedQueue {
     handle: ClHandle,
     is_out_of_order: bool,
@@ -30,35 +32,38 @@ impl RetainedQueue {
         })
     }
 
+    /// The OpenCL context that the queue belongs to.
     pub fn context(&self) -> Result<cl_context> {
         query!(clGetCommandQueueInfo(self.handle.raw(), CL_QUEUE_CONTEXT) as cl_context)
     }
 
-    pub fn acquire(&self, memory: &[cl_mem], wait_list: &[cl_event]) -> Result<Event> {
-        let (queue, count, (waits, list)) =
-            (self.handle.raw(), memory.len() as u32, as_c(wait_list));
-        enqueue(|event| {
+    /// Queues the command that takes `memory` from GL, after the events in `wait_list`.
+    pub fn enqueue_acquire(&self, memory: &[cl_mem], wait_list: &[cl_event]) -> Result<Event> {
+        let (wait_count, waits) = count_and_pointer(wait_list);
+        event_of(|event| {
             call!(clEnqueueAcquireGLObjects(
-                queue,
-                count,
+                self.handle.raw(),
+                memory.len() as u32,
                 memory.as_ptr(),
+                wait_count,
                 waits,
-                list,
                 event
             ))
         })
     }
 
-    pub fn release(&self, memory: &[cl_mem], wait_list: &[cl_event]) -> Result<Event> {
-        let (queue, count, (waits, list)) =
-            (self.handle.raw(), memory.len() as u32, as_c(wait_list));
-        enqueue(|event| {
+    /// Queues the command that gives `memory` back to GL, after everything else in the queue and
+    /// after the events in `wait_list`.
+    pub fn enqueue_release(&self, memory: &[cl_mem], wait_list: &[cl_event]) -> Result<Event> {
+        self.keep_order()?;
+        let (wait_count, waits) = count_and_pointer(wait_list);
+        event_of(|event| {
             call!(clEnqueueReleaseGLObjects(
-                queue,
-                count,
+                self.handle.raw(),
+                memory.len() as u32,
                 memory.as_ptr(),
+                wait_count,
                 waits,
-                list,
                 event
             ))
         })
@@ -80,22 +85,28 @@ impl RetainedQueue {
         }
     }
 
-    /// Stands in for an acquire or a release of no objects, which gives no event.
-    pub fn marker(&self, wait_list: &[cl_event]) -> Result<Event> {
-        let (queue, (waits, list)) = (self.handle.raw(), as_c(wait_list));
+    /// Queues a command that does nothing but wait for `wait_list`. It stands in for an acquire or
+    /// a release of no objects, for which OpenCL gives no event.
+    pub fn enqueue_marker(&self, wait_list: &[cl_event]) -> Result<Event> {
+        let queue = self.handle.raw();
+        let (wait_count, waits) = count_and_pointer(wait_list);
         if !self.is_1_1()? {
-            return enqueue(|event| call!(clEnqueueMarkerWithWaitList(queue, waits, list, event)));
+            return event_of(|event| {
+                call!(clEnqueueMarkerWithWaitList(queue, wait_count, waits, event))
+            });
         }
-        if waits > 0 {
-            call!(clEnqueueWaitForEvents(queue, waits, list.cast_mut()))?;
+        if wait_count > 0 {
+            call!(clEnqueueWaitForEvents(queue, wait_count, waits.cast_mut()))?;
         }
-        enqueue(|event| call!(clEnqueueMarker(queue, event)))
+        event_of(|event| call!(clEnqueueMarker(queue, event)))
     }
 
     pub fn flush(&self) -> Result<()> {
         call!(clFlush(self.handle.raw()))
     }
 
+    /// Whether the queue's platform has only OpenCL 1.1, where barriers and markers are other
+    /// calls.
     fn is_1_1(&self) -> Result<bool> {
         let device =
             query!(clGetCommandQueueInfo(self.handle.raw(), CL_QUEUE_DEVICE) as cl_device_id)?;
@@ -112,28 +123,30 @@ impl Drop for RetainedQueue {
     }
 }
 
-/// OpenCL refuses an empty list unless its pointer is null.
-fn as_c(wait_list: &[cl_event]) -> (u32, *const cl_event) {
-    (
-        wait_list.len() as u32,
-        if wait_list.is_empty() {
-            null()
-        } else {
-            wait_list.as_ptr()
-        },
-    )
+/// A wait list as the two arguments that OpenCL takes. It refuses an empty list unless the pointer
+/// is null.
+fn count_and_pointer(wait_list: &[cl_event]) -> (u32, *const cl_event) {
+    if wait_list.is_empty() {
+        (0, null())
+    } else {
+        (wait_list.len() as u32, wait_list.as_ptr())
+    }
 }
 
-fn enqueue(command: impl FnOnce(*mut cl_event) -> Result<()>) -> Result<Event> {
+/// Runs a `clEnqueue*` call, and returns the event that it writes through the pointer.
+fn event_of(command: impl FnOnce(*mut cl_event) -> Result<()>) -> Result<Event> {
     let mut event = null_mut();
-    command(&mut event).map(|()| Event::new(event))
+    command(&mut event)?;
+    Ok(Event::new(event))
 }
 
-/// Another reference to an event.
-pub(super) fn retain(event: &Event) -> Result<Event> {
-    call!(clRetainEvent(event.get())).map(|()| Event::new(event.get()))
+/// Makes another reference to an event.
+pub(super) fn retain_event(event: &Event) -> Result<Event> {
+    call!(clRetainEvent(event.get()))?;
+    Ok(Event::new(event.get()))
 }
 
-pub(super) fn wait(event: &Event) -> Result<()> {
+/// Blocks until the event's command has finished.
+pub(super) fn wait_for_event(event: &Event) -> Result<()> {
     call!(clWaitForEvents(1, &event.get()))
 }

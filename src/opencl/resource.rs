@@ -1,5 +1,9 @@
+//! [`ClResource`], the application's handle on a GL object that is registered with OpenCL.
+
 use super::registration::ClRegistration;
 use super::{AcquiredResource, ClKind, GlObjectInfo, acquire_all};
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::Result;
 use crate::graphics::{Access, kind};
 use bytemuck::Pod;
@@ -12,6 +16,24 @@ use std::marker::PhantomData;
 /// It belongs to GL, except between [`acquire`](Self::acquire) and the end of the guard. It may be
 /// dropped on any thread: if its GL context is not current there, the next call that has the
 /// context unregisters it.
+///
+/// A resource is registered once, and then acquired and released for each frame:
+///
+/// ```no_run
+/// # use cuda_interop::{Access, opencl::ClInterop};
+/// # fn draw() {}
+/// # fn run(cl: &ClInterop, vbo: u32) -> cuda_interop::Result<()> {
+/// let queue = cl.new_queue()?;
+/// let mut vertices = cl.register_buffer::<[f32; 4]>(vbo, Access::ReadWrite)?;
+/// for _ in 0..100 {
+///     let acquired = vertices.acquire(&queue, &[])?;
+///     // Queue kernels that take `acquired.memory()` here.
+///     acquired.release(&[])?;
+///     draw();
+/// }
+/// vertices.unregister()
+/// # }
+/// ```
 pub struct ClResource<K> {
     pub(super) registration: ClRegistration,
     kind: PhantomData<K>,
@@ -33,8 +55,10 @@ impl<K: ClKind> ClResource<K> {
     /// is refused.
     ///
     /// ```no_run
-    /// # use cuda_interop::{kind::Buffer, opencl::{ClResource, opencl3::command_queue::CommandQueue}};
-    /// # fn clear(queue: &CommandQueue, counts: &mut ClResource<Buffer<u32>>) -> Result<(), Box<dyn std::error::Error>> {
+    /// # use cuda_interop::kind::Buffer;
+    /// # use cuda_interop::opencl::{ClResource, opencl3::command_queue::CommandQueue};
+    /// # type Outcome = Result<(), Box<dyn std::error::Error>>;
+    /// # fn clear(queue: &CommandQueue, counts: &mut ClResource<Buffer<u32>>) -> Outcome {
     /// let mut acquired = counts.acquire(queue, &[])?;
     /// let bytes = acquired.len() * size_of::<u32>();
     /// // SAFETY: the range is the buffer's, and the call leaves the object where it is.
@@ -42,6 +66,16 @@ impl<K: ClKind> ClResource<K> {
     /// acquired.release(&[])?;
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if the GL context is not current.
+    /// - [`Error::InvalidArgument`] if `queue` belongs to another OpenCL context.
+    /// - [`Error::FormatChanged`] if the image has been given another format.
+    /// - Any error of registering, if the object has been deleted, resized or detached.
+    /// - [`Error::OpenCl`] if [`clEnqueueAcquireGLObjects`] fails, as it does for an event of
+    ///   another context.
+    ///
+    /// [`clEnqueueAcquireGLObjects`]: https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueAcquireGLObjects.html
     #[doc(alias = "clEnqueueAcquireGLObjects")]
     pub fn acquire(
         &mut self,
@@ -79,11 +113,12 @@ impl<K: ClKind> ClResource<K> {
     #[doc(alias = "clGetGLObjectInfo", alias = "clGetGLTextureInfo")]
     pub fn gl_object(&mut self) -> Result<GlObjectInfo> {
         let connection = self.registration.connection.clone();
-        GlObjectInfo::of(self.registration.refresh(connection.current_gl()?)?)
+        let memory = self.registration.refresh(connection.current_gl()?)?;
+        GlObjectInfo::of(memory)
     }
 
-    /// Like dropping it, but returns the error. Without its GL context that is an error, and the
-    /// work is queued.
+    /// Like dropping it, but returns the error. If its GL context is not current, this fails, and
+    /// the next call that has the context unregisters it.
     #[doc(alias = "clReleaseMemObject")]
     pub fn unregister(mut self) -> Result<()> {
         self.registration.close()
@@ -97,7 +132,8 @@ impl<T: Pod> ClResource<kind::Buffer<T>> {
         reason = "a buffer without storage cannot be registered"
     )]
     pub fn len(&self) -> usize {
-        self.registration.shape.extent[0] / size_of::<T>()
+        let [bytes, ..] = self.registration.storage.extent;
+        bytes / size_of::<T>()
     }
 }
 
@@ -105,15 +141,17 @@ impl<T> ClResource<kind::Image<T>> {
     /// The width, the height, and the depth or number of layers, when it was last registered or
     /// acquired.
     pub fn size(&self) -> [usize; 3] {
-        self.registration.shape.extent
+        self.registration.storage.extent
     }
 }
 
 impl<K> std::fmt::Debug for ClResource<K> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let ClRegistration { shape, access, .. } = &self.registration;
+        let ClRegistration {
+            storage, access, ..
+        } = &self.registration;
         f.debug_struct("ClResource")
-            .field("shape", shape)
+            .field("shape", storage)
             .field("access", access)
             .finish()
     }
