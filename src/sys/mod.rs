@@ -38,7 +38,9 @@ pub(crate) mod window_system;
 pub(crate) use constants::*;
 pub(crate) use functions::*;
 pub(crate) use handles::*;
-pub(crate) use library::{driver_name, failure, refuse_forked_child};
+#[cfg(feature = "cudarc-0_19")]
+pub(crate) use library::failure;
+pub(crate) use library::{driver_name, refuse_forked_child};
 pub(crate) use structs::*;
 
 /// A driver handle that may cross threads. A bare pointer would make every type that holds one

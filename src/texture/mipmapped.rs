@@ -53,8 +53,8 @@ pub struct MipmappedView<'a, T, const D: usize> {
 
 /// Finds the levels of a mapped image.
 ///
-/// The graphics layer implements it. It may hold a level in another array than the chain's, so a
-/// view must ask it, and not the driver.
+/// The graphics layer implements it. It keeps copies of parts of some images, and may have to bring
+/// a level up to date before that is read. So a view asks it, and not the driver.
 pub(crate) trait Levels: Sync {
     /// The array from which `level` is read.
     fn level(&self, level: usize) -> Result<ArrayHandle>;

@@ -31,6 +31,7 @@ pub use sampler::{AddressMode, Filter, Sampler};
 pub use shape::{ArrayKind, ImageUse};
 pub use view::{ArrayView, ArrayViewMut};
 
+#[cfg(feature = "vulkan")]
 pub(crate) use limits::check_array;
 pub(crate) use mipmapped::{Levels, MipChain, check_index};
 pub(crate) use shape::ArrayShape;
