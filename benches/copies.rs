@@ -8,7 +8,7 @@ use cuda_interop::{
     ImageUse, PitchedBuffer, Result, Stream,
 };
 use support::context::{Api, HiddenContext};
-use support::csv::CsvTarget;
+use support::bench::CsvTarget;
 use support::{Fallible, gl_util};
 
 type Pixel = [u8; 4];

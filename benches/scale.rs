@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use cuda_interop::{Access, GraphicsResource, Stream, kind, map_all};
 use support::context::{Api, HiddenContext};
-use support::csv::CsvTarget;
+use support::bench::CsvTarget;
 use support::{Fallible, gl_util};
 
 const BATCHES: [usize; 2] = [100, 1000];

@@ -35,6 +35,6 @@ fn run() -> Fallible {
         measured.iter().for_each(report::print_row);
         rows.extend(measured);
     }
-    support::csv::CsvTarget(options.csv).write(&report::csv(&rows))?;
+    support::bench::CsvTarget(options.csv).write(&report::csv(&rows))?;
     targets::judge(&rows)
 }

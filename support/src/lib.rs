@@ -3,7 +3,7 @@
 pub mod app;
 pub mod args;
 pub mod context;
-pub mod csv;
+pub mod bench;
 #[cfg(all(windows, any(feature = "d3d10", feature = "d3d11")))]
 pub mod d3d;
 pub mod gl_util;
