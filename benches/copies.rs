@@ -1,14 +1,12 @@
 //! Measures what a vertical flip adds to the GPU time of copying a 4K RGBA8 image. Every kind of
 //! copy is verified.
 
-use std::fmt::Write;
-
 use cuda_interop::{
     Access, ArrayViewMut, CopySource, CudaArray2D, DeviceBuffer, DeviceViewMut, Flipped, GlTarget,
     ImageUse, PitchedBuffer, Result, Stream,
 };
+use support::bench::{BenchArgs, Bound, TargetTable, median};
 use support::context::{Api, HiddenContext};
-use support::bench::CsvTarget;
 use support::{Fallible, gl_util};
 
 type Pixel = [u8; 4];
@@ -16,17 +14,18 @@ type Pixel = [u8; 4];
 const SIZE: [usize; 2] = [3840, 2160];
 const RUNS: usize = 15;
 const COPIES_PER_RUN: usize = 40;
-const MOST_RATIO: f64 = 2.0;
+/// The target for a flipped copy's time, divided by a plain one's.
+const TARGET: Bound = Bound::AtMost(2.0);
 
-/// What the crate's writable views have in common.
-trait Target {
+/// What the library's writable views have in common, so that one function can time a copy to each.
+trait Destination {
     fn write(&mut self, stream: &Stream, source: impl CopySource<Pixel>) -> Result<()>;
     fn read(&self, stream: &Stream) -> Result<Vec<Pixel>>;
 }
 
-macro_rules! targets {
+macro_rules! destinations {
     ($($view:ident),*) => {$(
-        impl Target for $view<'_, Pixel, 2> {
+        impl Destination for $view<'_, Pixel, 2> {
             fn write(&mut self, stream: &Stream, source: impl CopySource<Pixel>) -> Result<()> {
                 self.copy_from(stream, source)
             }
@@ -37,15 +36,24 @@ macro_rules! targets {
         }
     )*};
 }
-targets!(DeviceViewMut, ArrayViewMut);
+destinations!(DeviceViewMut, ArrayViewMut);
 
+/// The result of one kind of copy.
+struct Row {
+    name: String,
+    plain_us: f64,
+    flipped_us: f64,
+    /// The wrong pixels, in a plain and in a flipped copy together.
+    wrong: usize,
+}
+
+/// The image that is copied, and the results so far.
 struct Bench {
     stream: Stream,
-    /// What every source holds. No two pixels are equal, and none is zero.
+    /// The pixels that every source holds. No two are equal, and none is zero.
     image: Vec<Pixel>,
     flipped: Vec<Pixel>,
-    csv: String,
-    wrong: usize,
+    rows: Vec<Row>,
 }
 
 impl Bench {
@@ -58,51 +66,54 @@ impl Bench {
             stream: stream.clone(),
             image,
             flipped,
-            csv: "copy,plain_us,flipped_us,wrong\n".into(),
-            wrong: 0,
+            rows: Vec::new(),
         }
     }
 
+    /// Verifies and times a plain and a flipped copy from `source` to `destination`, and adds their
+    /// row.
     fn compare(
         &mut self,
         name: &str,
         source: impl CopySource<Pixel> + Copy,
-        mut target: impl Target,
+        mut destination: impl Destination,
     ) -> Fallible {
-        // Also the warm-up. Each result differs from what the target held before, which is zero or
-        // flipped.
-        self.time(&mut target, source)?;
-        let mut wrong = differences(&target.read(&self.stream)?, &self.image);
-        self.time(&mut target, Flipped(source))?;
-        wrong += differences(&target.read(&self.stream)?, &self.flipped);
+        // Verifying is the warm-up too. Each result differs from what the destination held before,
+        // which is zero or the flipped image.
+        self.time(&mut destination, source)?;
+        let mut wrong = differences(&destination.read(&self.stream)?, &self.image);
+        self.time(&mut destination, Flipped(source))?;
+        wrong += differences(&destination.read(&self.stream)?, &self.flipped);
 
-        let (mut plain, mut flipped) = (Vec::new(), Vec::new());
+        let mut plain = Vec::new();
+        let mut flipped = Vec::new();
         for _ in 0..RUNS {
-            plain.push(self.time(&mut target, source)?);
-            flipped.push(self.time(&mut target, Flipped(source))?);
+            plain.push(self.time(&mut destination, source)?);
+            flipped.push(self.time(&mut destination, Flipped(source))?);
         }
-        let (plain, flipped) = (median(plain), median(flipped));
-        let ratio = flipped / plain;
-        let verdict = if wrong == 0 && ratio <= MOST_RATIO {
-            "met"
-        } else {
-            "MISSED"
-        };
-        eprintln!("{name:<28} {plain:>9.1} {flipped:>11.1} {wrong:>8} {ratio:>6.2}  {verdict}");
-        self.wrong += wrong;
-        Ok(writeln!(
-            self.csv,
-            "{name},{plain:.2},{flipped:.2},{wrong}"
-        )?)
+        let plain_us = median(plain);
+        let flipped_us = median(flipped);
+        eprintln!("{name:<28} {plain_us:>9.1} {flipped_us:>11.1} {wrong:>8}");
+        self.rows.push(Row {
+            name: name.to_owned(),
+            plain_us,
+            flipped_us,
+            wrong,
+        });
+        Ok(())
     }
 
-    /// Microseconds on the GPU for one copy.
-    fn time(&self, target: &mut impl Target, source: impl CopySource<Pixel>) -> Result<f64> {
-        // Untimed, so that the clock does not start on an idle GPU.
-        target.write(&self.stream, &source)?;
+    /// The microseconds that one copy takes on the GPU.
+    fn time(
+        &self,
+        destination: &mut impl Destination,
+        source: impl CopySource<Pixel>,
+    ) -> Result<f64> {
+        // The first copy is not timed, so that the clock does not start on an idle GPU.
+        destination.write(&self.stream, &source)?;
         let start = self.stream.record_event()?;
         for _ in 0..COPIES_PER_RUN {
-            target.write(&self.stream, &source)?;
+            destination.write(&self.stream, &source)?;
         }
         let end = self.stream.record_event()?;
         end.synchronize()?;
@@ -110,18 +121,33 @@ impl Bench {
     }
 }
 
+/// Counts the expected pixels that are wrong or missing.
 fn differences(found: &[Pixel], expected: &[Pixel]) -> usize {
-    expected.len()
-        - found
-            .iter()
-            .zip(expected)
-            .filter(|(found, expected)| found == expected)
-            .count()
+    let pairs = found.iter().zip(expected);
+    let right = pairs.filter(|(found, expected)| found == expected).count();
+    expected.len() - right
 }
 
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
+fn csv(rows: &[Row]) -> String {
+    let mut table = String::from("copy,plain_us,flipped_us,wrong\n");
+    for row in rows {
+        table += &format!(
+            "{},{:.2},{:.2},{}\n",
+            row.name, row.plain_us, row.flipped_us, row.wrong
+        );
+    }
+    table
+}
+
+/// Prints each target, and fails if a pixel was wrong.
+fn judge(rows: &[Row]) -> Fallible {
+    let mut table = TargetTable::start();
+    for row in rows {
+        let measure = format!("flipped / plain, {}", row.name);
+        table.ratio(&measure, TARGET, row.flipped_us / row.plain_us);
+    }
+    table.must_be_zero("wrong pixels", rows.iter().map(|row| row.wrong).sum());
+    table.finish()
 }
 
 fn main() -> std::process::ExitCode {
@@ -130,18 +156,16 @@ fn main() -> std::process::ExitCode {
 }
 
 fn run() -> Fallible {
-    let Some(output) = CsvTarget::from_env("copies")? else {
-        return Ok(());
-    };
+    let args: BenchArgs = support::cli::parse();
     let context = HiddenContext::new(Api::Gl)?;
     let gl = context.interop()?;
     let stream = &gl.cuda().new_stream()?;
     let mut bench = Bench::new(stream);
     eprintln!(
-        "{}. Medians of {RUNS} interleaved runs; flipped / plain at most {MOST_RATIO}.\n",
+        "{}. Medians of {RUNS} interleaved runs.\n",
         gl.cuda().device().name()?
     );
-    eprintln!("copy                          plain_us  flipped_us    wrong  ratio");
+    eprintln!("copy                          plain_us  flipped_us    wrong");
 
     let linear = DeviceBuffer::from_slice(stream, &bench.image)?;
     let linear = linear.view().reshape(SIZE)?;
@@ -186,11 +210,6 @@ fn run() -> Fallible {
         mapped.unmap()?;
     }
 
-    output.write(&bench.csv)?;
-    // A missed ratio is no failure, since it depends on the machine and its load.
-    if bench.wrong > 0 {
-        Err(format!("wrong pixels: {}", bench.wrong).into())
-    } else {
-        Ok(())
-    }
+    args.write_csv(&csv(&bench.rows))?;
+    judge(&bench.rows)
 }

@@ -1,20 +1,40 @@
 //! Measures how a frame's time per resource grows with the size of its batch. Every frame is
 //! verified.
 
-use std::fmt::Write;
 use std::time::Instant;
 
 use cuda_interop::{Access, GraphicsResource, Stream, kind, map_all};
+use support::bench::{BenchArgs, Bound, TargetTable, median};
 use support::context::{Api, HiddenContext};
-use support::bench::CsvTarget;
 use support::{Fallible, gl_util};
 
-const BATCHES: [usize; 2] = [100, 1000];
+const SMALL_BATCH: usize = 100;
+const LARGE_BATCH: usize = 1000;
 const WORDS_PER_BUFFER: usize = 1024;
 const RUNS: usize = 7;
 const FRAMES_PER_RUN: usize = 10;
-const MOST_RATIO: f64 = 1.5;
+/// The target for the time per resource in the large batch, divided by that in the small one.
+const TARGET: Bound = Bound::AtMost(1.5);
 
+/// The result of one run, or of all the runs of one size of batch.
+struct Outcome {
+    /// The microseconds per resource and frame.
+    micros: f64,
+    /// The number of wrong values that GL read.
+    wrong: usize,
+}
+
+impl Outcome {
+    /// Sums up `runs`. The first is the warm-up, so its time does not count.
+    fn of_all(runs: &[Self]) -> Self {
+        Self {
+            micros: median(runs.iter().skip(1).map(|run| run.micros).collect()),
+            wrong: runs.iter().map(|run| run.wrong).sum(),
+        }
+    }
+}
+
+/// The buffers of the large batch. The small batch is the first few of them.
 struct Bench {
     stream: Stream,
     names: Vec<u32>,
@@ -26,9 +46,10 @@ struct Bench {
 }
 
 impl Bench {
-    /// Microseconds per resource and frame, and the number of wrong values that GL read.
-    fn run(&mut self, count: usize) -> Fallible<(f64, usize)> {
-        let (first_stamp, start) = (self.stamp + 1, Instant::now());
+    /// Times and verifies the frames of one run, with a batch of `count` buffers.
+    fn run(&mut self, count: usize) -> Fallible<Outcome> {
+        let first_stamp = self.stamp + 1;
+        let start = Instant::now();
         for frame in 0..FRAMES_PER_RUN {
             let mut batch = map_all(&self.stream, &mut self.resources[..count])?;
             for mut mapped in batch.members() {
@@ -45,18 +66,16 @@ impl Bench {
         let micros = start.elapsed().as_secs_f64() * 1e6 / (FRAMES_PER_RUN * count) as f64;
         let seen = gl_util::read_buffer::<u32>(self.log);
         gl_util::check_error()?;
-        Ok((
-            micros,
-            (first_stamp..=self.stamp)
-                .zip(seen)
-                .filter(|(written, seen)| written != seen)
-                .count(),
-        ))
+        let pairs = (first_stamp..=self.stamp).zip(seen);
+        let wrong = pairs.filter(|(written, seen)| written != seen).count();
+        Ok(Outcome { micros, wrong })
     }
 
-    fn log_last_word(&self, name: u32, slot: usize) {
-        let [from, to, bytes] =
-            [WORDS_PER_BUFFER - 1, slot, 1].map(|words| (words * size_of::<u32>()) as isize);
+    /// Has GL copy the last word of the buffer `name` to the word `entry` of the log.
+    fn log_last_word(&self, name: u32, entry: usize) {
+        let bytes = size_of::<u32>() as isize;
+        let from = (WORDS_PER_BUFFER - 1) as isize * bytes;
+        let to = entry as isize * bytes;
         // SAFETY: no call takes a pointer.
         unsafe {
             gl::BindBuffer(gl::COPY_READ_BUFFER, name);
@@ -72,18 +91,16 @@ fn main() -> std::process::ExitCode {
 }
 
 fn run() -> Fallible {
-    let Some(output) = CsvTarget::from_env("scale")? else {
-        return Ok(());
-    };
+    let args: BenchArgs = support::cli::parse();
     let context = HiddenContext::new(Api::Gl)?;
     let gl = context.interop()?;
-    let [few, many] = BATCHES;
-    let names = Vec::from_iter((0..many).map(|_| gl_util::buffer_for::<u32>(WORDS_PER_BUFFER)));
+    let names =
+        Vec::from_iter((0..LARGE_BATCH).map(|_| gl_util::buffer_for::<u32>(WORDS_PER_BUFFER)));
     let resources = names
         .iter()
         .map(|&name| gl.register_buffer(name, Access::WriteDiscard));
     let resources = resources.collect::<Result<_, _>>()?;
-    let log = gl_util::buffer_for::<u32>(FRAMES_PER_RUN * many);
+    let log = gl_util::buffer_for::<u32>(FRAMES_PER_RUN * LARGE_BATCH);
     let mut bench = Bench {
         stream: gl.cuda().new_stream()?,
         names,
@@ -92,21 +109,14 @@ fn run() -> Fallible {
         stamp: 0,
     };
 
-    let mut runs = [Vec::new(), Vec::new()];
+    let mut small_runs = Vec::new();
+    let mut large_runs = Vec::new();
     for _ in 0..=RUNS {
-        for (count, runs) in BATCHES.into_iter().zip(&mut runs) {
-            runs.push(bench.run(count)?);
-        }
+        small_runs.push(bench.run(SMALL_BATCH)?);
+        large_runs.push(bench.run(LARGE_BATCH)?);
     }
-    let results = runs.map(|runs| {
-        // The first run is the warm-up.
-        let mut times = Vec::from_iter(runs[1..].iter().map(|(micros, _)| *micros));
-        times.sort_by(f64::total_cmp);
-        (
-            times[RUNS / 2],
-            runs.iter().map(|(_, wrong)| wrong).sum::<usize>(),
-        )
-    });
+    let small = Outcome::of_all(&small_runs);
+    let large = Outcome::of_all(&large_runs);
 
     eprintln!(
         "{}, {:?}. Medians of {RUNS} interleaved runs.\n",
@@ -115,23 +125,15 @@ fn run() -> Fallible {
     );
     eprintln!("resources  us_per_resource    wrong");
     let mut csv = String::from("resources,us_per_resource,wrong\n");
-    for (count, (micros, wrong)) in BATCHES.into_iter().zip(results) {
+    for (count, Outcome { micros, wrong }) in [(SMALL_BATCH, &small), (LARGE_BATCH, &large)] {
         eprintln!("{count:>9} {micros:>16.2} {wrong:>8}");
-        writeln!(csv, "{count},{micros:.3},{wrong}")?;
+        csv += &format!("{count},{micros:.3},{wrong}\n");
     }
-    let (ratio, wrong) = (results[1].0 / results[0].0, results[0].1 + results[1].1);
-    let verdict = if wrong == 0 && ratio <= MOST_RATIO {
-        "met"
-    } else {
-        "MISSED"
-    };
-    eprintln!("\n{many} / {few} = {ratio:.2}, at most {MOST_RATIO}: {verdict}");
+    args.write_csv(&csv)?;
 
-    output.write(&csv)?;
-    // A missed ratio is no failure, since it depends on the machine and its load.
-    if wrong > 0 {
-        Err(format!("wrong values: {wrong}").into())
-    } else {
-        Ok(())
-    }
+    let mut table = TargetTable::start();
+    let measure = format!("time per resource, {LARGE_BATCH} / {SMALL_BATCH}");
+    table.ratio(&measure, TARGET, large.micros / small.micros);
+    table.must_be_zero("wrong values", small.wrong + large.wrong);
+    table.finish()
 }

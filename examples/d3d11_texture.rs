@@ -12,9 +12,7 @@ fn run() -> Fallible {
     use windows::Win32::Graphics::Direct3D11::ID3D11Device;
 
     const TITLE: &str = "cuda-interop d3d11_texture";
-    let Some(args) = Args::from_env(TITLE, &[])? else {
-        return Ok(());
-    };
+    let args = Args::from_env(TITLE, &[])?;
     let (size, spec) = (args.size, Spec::rgba8([args.size.width, args.size.height]));
     let device = ID3D11Device::create(&d3d::cuda_adapter::<ID3D11Device>()?, Default::default())?;
     let texture = device.make(spec, &[])?;

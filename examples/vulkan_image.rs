@@ -12,9 +12,7 @@ use support::vulkan::{Vulkan, whole_image};
 use support::{Fallible, exit_code, logger};
 
 fn run() -> Fallible {
-    let Some(args) = Args::from_env("cuda-interop vulkan_image (always headless)", &[])? else {
-        return Ok(());
-    };
+    let args = Args::from_env("cuda-interop vulkan_image (always headless)", &[])?;
     if args.resize_test {
         return Err("--resize-test needs a window, and this example has none".into());
     }

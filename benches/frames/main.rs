@@ -22,19 +22,17 @@ fn main() -> std::process::ExitCode {
 }
 
 fn run() -> Fallible {
-    let Some(options) = Options::from_env()? else {
-        return Ok(());
-    };
+    let options: Options = support::cli::parse();
     let context = HiddenContext::new(Api::Gl)?;
     let gpu = ways::Gpu::new(&context)?;
 
     report::print_heading(&gpu)?;
     let mut rows = Vec::new();
-    for &case in options.cases {
-        let measured = measure::measure(&gpu, case, &options.ways)?;
+    for case in options.cases() {
+        let measured = measure::measure(&gpu, case, &options.ways())?;
         measured.iter().for_each(report::print_row);
         rows.extend(measured);
     }
-    support::bench::CsvTarget(options.csv).write(&report::csv(&rows))?;
+    options.output.write_csv(&report::csv(&rows))?;
     targets::judge(&rows)
 }

@@ -4,13 +4,14 @@ use std::time::{Duration, Instant};
 
 use crate::case::Case;
 use crate::counters::{self, DriverCalls};
-use crate::probe::Probe;
+use crate::probe::{LOGGED_FRAMES, Probe};
 use crate::ways::{Frames, Gpu, Way};
 use support::Fallible;
 
 pub const RUNS: usize = 11;
 pub const TRACED_FRAMES: usize = 50;
-const MAX_FRAMES: usize = 200;
+/// The most timed frames in a run, which share the probe's log with the untimed ones.
+const MAX_FRAMES: usize = LOGGED_FRAMES - LEAD_IN;
 const MIN_FRAMES: usize = 50;
 /// Enough for the drivers to settle, and for the crate's lists to reach their full size.
 const WARM_UP_FRAMES: usize = 300;
@@ -18,8 +19,6 @@ const WARM_UP_FRAMES: usize = 300;
 const RUN_TIME: Duration = Duration::from_millis(200);
 /// Untimed frames before each run, so that it does not pay for what ran before it.
 const LEAD_IN: usize = 10;
-/// The most frames between two checks.
-pub const LOGGED_FRAMES: usize = LEAD_IN + MAX_FRAMES;
 
 /// The result of one way in one case.
 pub struct Row {
@@ -55,7 +54,7 @@ struct Contender {
 }
 
 pub fn measure(gpu: &Gpu, case: Case, ways: &[&'static Way]) -> Fallible<Vec<Row>> {
-    let mut probe = Probe::new(case, LOGGED_FRAMES)?;
+    let mut probe = Probe::new(case)?;
     let mut contenders = Vec::new();
     for way in ways.iter().filter(|way| (way.applies_to)(case)) {
         let contender = Contender::warmed_up(gpu, case, way, &mut probe);

@@ -1,61 +1,50 @@
-//! The command line.
+//! The command line, which picks the cases and the ways to measure.
 
-use std::path::PathBuf;
+use clap::builder::PossibleValuesParser;
+use support::bench::BenchArgs;
 
 use crate::case::{CASES, Case};
 use crate::ways::{WAYS, Way};
-use support::Fallible;
 
-const USAGE: &str = "usage: frames [--case NAME]... [--way NAME]... [--csv FILE]";
-
+/// Measures a frame in which a kernel fills buffers or textures, and a renderer draws from them.
+#[derive(clap::Parser)]
 pub struct Options {
-    pub cases: Vec<&'static Case>,
-    pub ways: Vec<&'static Way>,
-    pub csv: Option<PathBuf>,
+    /// Measure this case, and not all. It may be given several times
+    #[arg(long = "case", value_name = "NAME", value_parser = case_names())]
+    cases: Vec<String>,
+    /// Measure this way, and not all. It may be given several times
+    #[arg(long = "way", value_name = "NAME", value_parser = way_names())]
+    ways: Vec<String>,
+    #[command(flatten)]
+    pub output: BenchArgs,
 }
 
 impl Options {
-    /// Gives `None` once it has answered `--help`.
-    pub fn from_env() -> Fallible<Option<Self>> {
-        let (mut cases, mut ways, mut csv) = (Vec::new(), Vec::new(), None);
-        let mut words = std::env::args_os().skip(1).filter(|word| word != "--bench");
-        while let Some(word) = words.next() {
-            let option = &*word.to_string_lossy();
-            let mut value = || {
-                words
-                    .next()
-                    .ok_or_else(|| format!("{option} needs a value"))
-            };
-            match option {
-                "--case" => cases.push(value()?.display().to_string()),
-                "--way" => ways.push(value()?.display().to_string()),
-                "--csv" => csv = Some(value()?.into()),
-                "--help" | "-h" => {
-                    println!("{USAGE}");
-                    return Ok(None);
-                }
-                _ => return Err(format!("unknown option `{option}`; {USAGE}").into()),
-            }
-        }
-        let cases = pick("case", CASES, |case| case.name, &cases)?;
-        let ways = pick("way", WAYS, |way| way.name, &ways)?;
-        Ok(Some(Self { cases, ways, csv }))
+    /// The cases to measure, in the order of `CASES`.
+    pub fn cases(&self) -> Vec<Case> {
+        let cases = CASES.iter().copied();
+        cases
+            .filter(|case| is_picked(case.name, &self.cases))
+            .collect()
+    }
+
+    /// The ways to measure, in the order of `WAYS`.
+    pub fn ways(&self) -> Vec<&'static Way> {
+        WAYS.iter()
+            .filter(|way| is_picked(way.name, &self.ways))
+            .collect()
     }
 }
 
-/// The items that are wanted, or all if none is.
-fn pick<'a, T>(
-    kind: &str,
-    all: &'a [T],
-    name: fn(&T) -> &str,
-    wanted: &[String],
-) -> Fallible<Vec<&'a T>> {
-    let known: Vec<&str> = all.iter().map(name).collect();
-    if let Some(unknown) = wanted.iter().find(|word| !known.contains(&word.as_str())) {
-        return Err(format!("unknown {kind} `{unknown}`; there are {}", known.join(", ")).into());
-    }
-    Ok(all
-        .iter()
-        .filter(|item| wanted.is_empty() || wanted.iter().any(|word| word == name(item)))
-        .collect())
+fn case_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(CASES.iter().map(|case| case.name))
+}
+
+fn way_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(WAYS.iter().map(|way| way.name))
+}
+
+/// Whether `name` is among those that were given. If none was given, all are picked.
+fn is_picked(name: &str, given: &[String]) -> bool {
+    given.is_empty() || given.iter().any(|word| word == name)
 }

@@ -6,7 +6,9 @@ use crate::case::{Case, Kind};
 use support::gl_util::{self, Framebuffer};
 use support::{Fallible, Size};
 
-/// The first, middle and last element.
+/// The most frames that a log holds, and so the most between two checks.
+pub const LOGGED_FRAMES: usize = 210;
+/// The number of points that are drawn from each object: its first, middle and last element.
 pub const POINTS: usize = 3;
 
 /// Where each object is read.
@@ -52,9 +54,9 @@ pub struct Probe {
 }
 
 impl Probe {
-    /// Makes a log for frames `0..frames`. Sets up GL's state, which must then stay as it is.
-    pub fn new(case: Case, frames: usize) -> Fallible<Self> {
-        let size = Size::new((case.objects * POINTS) as u32, frames as u32);
+    /// Makes an empty log. It sets up GL's state, which must then stay as it is.
+    pub fn new(case: Case) -> Fallible<Self> {
+        let size = Size::new((case.objects * POINTS) as u32, LOGGED_FRAMES as u32);
         let log = Framebuffer::new(size, gl::R32UI)?;
         let read = match case.kind {
             Kind::Buffer => READ_BUFFER,

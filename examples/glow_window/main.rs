@@ -1,10 +1,25 @@
 //! A whole program on winit, glutin and glow: kernels write a texture and a vertex buffer, in a
 //! window that resizes.
 //!
-//! Start by copying this folder. `common` only reads the command line, prints the log and saves the
-//! picture.
+//! renderer.rs has all that concerns CUDA. options.rs and screenshot.rs let a run end by itself and
+//! leave its picture. To start a project from it, copy this folder's files into `src`, and add
+//! these dependencies:
+//!
+//! ```toml
+//! [dependencies]
+//! clap = { version = "4.5", features = ["derive"] }
+//! cuda-interop = { path = "path/to/checkout" }
+//! env_logger = { version = "0.11", default-features = false }
+//! glow = "0.18"
+//! glutin = { version = "0.32", default-features = false }
+//! glutin-winit = { version = "0.5", default-features = false, features = ["egl", "glx", "wgl"] }
+//! png = "0.18"
+//! winit = { version = "0.30", default-features = false }
+//! ```
 
+mod options;
 mod renderer;
+mod screenshot;
 
 use std::error::Error;
 use std::num::NonZeroU32;
@@ -17,9 +32,9 @@ use glutin::display::GetGlDisplay;
 use glutin::prelude::*;
 use glutin::surface::{Surface, SwapInterval, WindowSurface};
 use glutin_winit::{DisplayBuilder, GlWindow};
+use options::Options;
 use renderer::Renderer;
-use support::args::{Args, DEFAULT_FRAMES};
-use support::picture::Picture;
+use screenshot::Screenshot;
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
 use winit::event::WindowEvent;
@@ -31,7 +46,8 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 const TITLE: &str = "A CUDA landscape in a glow window";
 
-/// Fields drop from the top, so CUDA lets go of the GL objects while their context is still there.
+/// A window and what draws in it. The fields drop from the top, so CUDA lets go of the GL objects
+/// while their context is still there.
 struct View {
     renderer: Renderer,
     context: PossiblyCurrentContext,
@@ -56,16 +72,13 @@ impl View {
             .map_err(|error| format!("cannot open an OpenGL window: {error}"))?;
         let window = window.ok_or("cannot open a window")?;
         let display = config.display();
-        let for_context =
-            ContextAttributesBuilder::new().build(Some(window.window_handle()?.as_raw()));
-        let for_surface = window.build_surface_attributes(Default::default())?;
-        // SAFETY: the window outlives both, as it is the last field.
-        let (context, surface) = unsafe {
-            (
-                display.create_context(&config, &for_context)?,
-                display.create_window_surface(&config, &for_surface)?,
-            )
-        };
+        let handle = window.window_handle()?.as_raw();
+        let attributes = ContextAttributesBuilder::new().build(Some(handle));
+        // SAFETY: the window outlives the context, as it is the last field.
+        let context = unsafe { display.create_context(&config, &attributes)? };
+        let attributes = window.build_surface_attributes(Default::default())?;
+        // SAFETY: the window outlives the surface too.
+        let surface = unsafe { display.create_window_surface(&config, &attributes)? };
         let context = context.make_current(&surface)?;
         // Not every display can wait for the vertical blank, and nothing depends on it.
         surface
@@ -92,42 +105,40 @@ impl View {
     }
 }
 
+/// The state that winit's events act on.
 struct App {
     view: Option<View>,
-    args: Args,
+    options: Options,
     started: Instant,
     frame: u32,
     outcome: Result,
 }
 
 impl App {
-    fn redraw(&mut self, events: &ActiveEventLoop, closing: bool) -> Result {
+    /// Draws and shows a frame. The last one is saved and checked first, while it can be read.
+    fn redraw(&mut self, events: &ActiveEventLoop, event: WindowEvent) -> Result {
         let Some(view) = &mut self.view else {
             return Ok(());
         };
-        // With `--frames`, a fixed step makes the last picture the same in every run.
-        view.draw(
-            self.args
-                .frames
-                .map_or(self.started.elapsed().as_secs_f32(), |_| {
-                    self.frame as f32 / 60.0
-                }),
-        )?;
+        let options = &self.options;
+        let time = match options.frames {
+            // A fixed step makes the last picture the same in every run.
+            Some(_) => self.frame as f32 / 60.0,
+            None => self.started.elapsed().as_secs_f32(),
+        };
+        view.draw(time)?;
         self.frame += 1;
 
-        let test_size = PhysicalSize::new(self.args.size.width + 101, self.args.size.height + 33);
-        if closing || self.args.frames == Some(self.frame) {
+        let is_done = options.frames.is_some_and(|last| last.get() == self.frame);
+        let test_size = PhysicalSize::new(options.size.width + 101, options.size.height + 33);
+        if is_done || event == WindowEvent::CloseRequested {
             events.exit();
             let size = view.renderer.size();
-            Picture::from_bottom_up(
-                support::Size::new(size.width, size.height),
-                &view.renderer.read_pixels(),
-            )
-            .save_and_check(&self.args)?;
-            if self.args.resize_test && size != test_size {
+            Screenshot::from_gl(size, &view.renderer.read_pixels()).save_and_check(options)?;
+            if options.resize_test && size != test_size {
                 return Err("--resize-test: the picture did not take the new size".into());
             }
-        } else if self.args.resize_test && self.frame == 1 {
+        } else if options.resize_test && self.frame == 1 {
             let _ = view.window.request_inner_size(test_size);
         }
         view.surface.swap_buffers(&view.context)?;
@@ -146,41 +157,35 @@ impl App {
 impl ApplicationHandler for App {
     fn resumed(&mut self, events: &ActiveEventLoop) {
         if self.view.is_none() {
-            let size = PhysicalSize::new(self.args.size.width, self.args.size.height);
-            let result = View::open(events, size).map(|view| self.view = Some(view));
+            let result = View::open(events, self.options.size).map(|view| self.view = Some(view));
             self.stop_on_error(events, result);
         }
     }
 
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        let closing = event == WindowEvent::CloseRequested;
-        if (closing || event == WindowEvent::RedrawRequested) && !events.exiting() {
-            let result = self.redraw(events, closing);
+        let needs_frame = matches!(
+            event,
+            WindowEvent::RedrawRequested | WindowEvent::CloseRequested
+        );
+        if needs_frame && !events.exiting() {
+            let result = self.redraw(events, event);
             self.stop_on_error(events, result);
         }
     }
 
-    /// Tears down while the event loop, and so its connection to the display, is still there.
+    /// Closes the window while the connection to the display is still there.
     fn exiting(&mut self, _: &ActiveEventLoop) {
         self.view = None;
     }
 }
 
 fn run() -> Result {
-    let Some(mut args) = Args::from_env(TITLE, &[])? else {
-        return Ok(());
-    };
+    let options = Options::from_env()?;
     let events =
         EventLoop::new().map_err(|error| format!("this example needs a display: {error}"))?;
-    if args.headless {
-        eprintln!("note: this example always opens a window, even with --headless");
-    }
-    if args.headless || args.resize_test {
-        args.frames.get_or_insert(DEFAULT_FRAMES);
-    }
     let mut app = App {
         view: None,
-        args,
+        options,
         started: Instant::now(),
         frame: 0,
         outcome: Ok(()),
@@ -190,7 +195,12 @@ fn run() -> Result {
 }
 
 fn main() -> ExitCode {
-    // The crate logs a fall back to staging, and a failure in a drop.
-    support::logger::init();
-    support::exit_code(run())
+    // The library warns of a fall back to staging, and of a failure in a drop.
+    env_logger::init_from_env(env_logger::Env::default().default_filter_or("warn"));
+    // Returning the error would print its `Debug` form, and not its message.
+    if let Err(error) = run() {
+        eprintln!("error: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
 }

@@ -1,4 +1,5 @@
-//! The GL objects, and the kernels that fill them.
+//! Connects a GL context to CUDA, and draws a landscape. In each frame, one kernel paints the sky
+//! in a texture, and another shapes the hills in a vertex buffer.
 
 use cuda_interop::{
     Access, Function, GlInterop, GlOptions, GlTarget, GraphicsResource, ImageUse, LaunchConfig,
@@ -29,10 +30,12 @@ const FRAGMENT_SHADER: &str = "#version 330 core
     out vec4 colour;
     void main() {
         vec3 rock = mix(vec3(0.72, 0.33, 0.42), vec3(0.04, 0.03, 0.13), nearness);
-        colour = vec4(mix(rock, vec3(1.0, 0.6, 0.48), 0.4 * (1.1 - nearness) * clamp(mist, 0.0, 1.0)), 1);
+        float haze = 0.4 * (1.1 - nearness) * clamp(mist, 0.0, 1.0);
+        colour = vec4(mix(rock, vec3(1.0, 0.6, 0.48), haze), 1);
     }";
 
-/// Dropping it unregisters the GL objects, which then go with their context.
+/// The GL objects, and the kernels that fill them. Dropping it unregisters the objects, which then
+/// go with their context.
 pub struct Renderer {
     sky: GraphicsResource<kind::Image<[u8; 4]>>,
     hills: GraphicsResource<kind::Buffer<Vertex>>,
@@ -41,7 +44,7 @@ pub struct Renderer {
     stream: Stream,
     gl: glow::Context,
     texture: glow::Texture,
-    /// Has `texture` attached, for the blit to the window.
+    /// The source of the blit to the window, with `texture` attached.
     framebuffer: glow::Framebuffer,
 }
 
@@ -49,12 +52,14 @@ impl Renderer {
     /// # Safety
     /// A GL context of `display` is current on this thread for as long as the renderer lives.
     pub unsafe fn new(display: &Display, size: PhysicalSize<u32>) -> Result<Self> {
-        // SAFETY: the caller keeps the context current.
-        let (gl, texture, framebuffer, buffer) = unsafe {
-            let gl =
-                glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name));
-
-            let (texture, framebuffer) = (gl.create_texture()?, gl.create_framebuffer()?);
+        // SAFETY: the caller keeps the display's context current.
+        let gl = unsafe {
+            glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name))
+        };
+        // SAFETY: the context is current, and no call takes a pointer.
+        let (texture, framebuffer) = unsafe {
+            let texture = gl.create_texture()?;
+            let framebuffer = gl.create_framebuffer()?;
             allocate_texture(&gl, texture, size);
             gl.bind_framebuffer(glow::READ_FRAMEBUFFER, Some(framebuffer));
             gl.framebuffer_texture(
@@ -63,8 +68,11 @@ impl Renderer {
                 Some(texture),
                 0,
             );
-
-            // There is one vertex array and one program, so they stay bound.
+            (texture, framebuffer)
+        };
+        // There is one vertex array and one program, so they stay bound.
+        // SAFETY: the context is current, and no call takes a pointer.
+        let buffer = unsafe {
             let buffer = gl.create_buffer()?;
             gl.bind_vertex_array(Some(gl.create_vertex_array()?));
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(buffer));
@@ -76,7 +84,7 @@ impl Renderer {
             gl.vertex_attrib_pointer_f32(0, 4, glow::FLOAT, false, 0, 0);
             gl.enable_vertex_attrib_array(0);
             gl.use_program(Some(link_program(&gl)?));
-            (gl, texture, framebuffer, buffer)
+            buffer
         };
 
         // Where CUDA cannot share with this GL, as on a laptop's integrated GPU, it copies through
@@ -87,7 +95,7 @@ impl Renderer {
         let interop =
             unsafe { GlInterop::with_options(|name| display.get_proc_address(name), options)? };
         let module = interop.cuda().load_ptx(include_str!("landscape.ptx"))?;
-        // These keep the connection and the module alive.
+        // The resources and the functions keep the connection and the module alive.
         Ok(Self {
             sky: interop.register_image(
                 GlTarget::Texture2D,
@@ -153,7 +161,8 @@ impl Renderer {
         // The host does not wait for the kernels; GL's commands do.
         batch.unmap()?;
 
-        let (gl, width, height) = (&self.gl, width as i32, height as i32);
+        let gl = &self.gl;
+        let [width, height] = [width as i32, height as i32];
         // SAFETY: the context is current, and the strips lie within the buffer.
         unsafe {
             gl.viewport(0, 0, width, height);
@@ -199,10 +208,11 @@ impl Renderer {
     }
 }
 
+/// Gives `texture` new RGBA8 storage, of undefined content.
+///
 /// # Safety
 /// The context of `gl` is current.
 unsafe fn allocate_texture(gl: &glow::Context, texture: glow::Texture, size: PhysicalSize<u32>) {
-    let (width, height, format) = (size.width as i32, size.height as i32, glow::RGBA8 as i32);
     let no_pixels = PixelUnpackData::Slice(None);
     // SAFETY: the caller keeps the context current, and no memory is read.
     unsafe {
@@ -210,9 +220,9 @@ unsafe fn allocate_texture(gl: &glow::Context, texture: glow::Texture, size: Phy
         gl.tex_image_2d(
             glow::TEXTURE_2D,
             0,
-            format,
-            width,
-            height,
+            glow::RGBA8 as i32,
+            size.width as i32,
+            size.height as i32,
             0,
             glow::RGBA,
             glow::UNSIGNED_BYTE,
@@ -221,6 +231,8 @@ unsafe fn allocate_texture(gl: &glow::Context, texture: glow::Texture, size: Phy
     }
 }
 
+/// Builds the program that draws the hills.
+///
 /// # Safety
 /// The context of `gl` is current.
 unsafe fn link_program(gl: &glow::Context) -> Result<glow::Program> {

@@ -14,8 +14,8 @@ use support::args::{Args, CountFlag};
 use support::{Fallible, Size};
 
 const PARTICLES: CountFlag = CountFlag {
-    name: "--particles",
-    help: "number of particles",
+    name: "particles",
+    help: "Number of particles",
     default: 1_000_000,
 };
 

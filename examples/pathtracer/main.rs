@@ -16,8 +16,8 @@ use support::{Fallible, Size};
 use worker::Worker;
 
 const SLOTS: CountFlag = CountFlag {
-    name: "--slots",
-    help: "textures in the ring",
+    name: "slots",
+    help: "Textures in the ring",
     default: 4,
 };
 const PATIENCE: Duration = Duration::from_secs(30);

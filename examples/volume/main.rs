@@ -12,8 +12,8 @@ use support::gl_util::{self, FullScreenTriangle, uniform};
 use support::{Fallible, Size};
 
 const VOXELS: CountFlag = CountFlag {
-    name: "--voxels",
-    help: "voxels along each side of the volume",
+    name: "voxels",
+    help: "Voxels along each side of the volume",
     default: 192,
 };
 

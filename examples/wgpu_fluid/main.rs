@@ -81,9 +81,7 @@ impl Fluid {
 }
 
 fn run() -> Fallible {
-    let Some(args) = Args::from_env(TITLE, &[])? else {
-        return Ok(());
-    };
+    let args = Args::from_env(TITLE, &[])?;
     let mut fluid = Fluid::new()?;
     let shown = &mut fluid;
     let played = app::play_in_window(TITLE, &args, move |window| {

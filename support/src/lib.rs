@@ -1,9 +1,12 @@
-//! Set-up that the examples, tests and benchmarks share.
+//! Set-up that the gallery's examples, the tests and the benchmarks of cuda-interop share: windows
+//! and hidden contexts, devices of each graphics API, command lines and pictures. It is not
+//! published, and the examples that are meant to be copied do not use it.
 
 pub mod app;
 pub mod args;
-pub mod context;
 pub mod bench;
+pub mod cli;
+pub mod context;
 #[cfg(all(windows, any(feature = "d3d10", feature = "d3d11")))]
 pub mod d3d;
 pub mod gl_util;
@@ -24,6 +27,7 @@ use std::process::ExitCode;
 
 use cuda_interop::{GlInterop, GlOptions};
 
+/// A result whose error is only ever printed, so that `?` takes any kind.
 pub type Fallible<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
 
 /// A width and a height in pixels.
@@ -38,9 +42,14 @@ impl Size {
         Self { width, height }
     }
 
-    /// As the crate takes a size.
+    /// The width and the height in the form that the library takes.
     pub fn extent(self) -> [usize; 2] {
         [self.width as usize, self.height as usize]
+    }
+
+    /// The number of pixels.
+    pub fn area(self) -> usize {
+        self.width as usize * self.height as usize
     }
 
     pub fn is_empty(self) -> bool {
@@ -60,7 +69,7 @@ fn connect(
     options: GlOptions,
 ) -> cuda_interop::Result<GlInterop> {
     // SAFETY: both callers pass the loader of a context that they made, and the programs built on
-    // this module do not use a GL object while CUDA has it mapped.
+    // this crate do not use a GL object while CUDA has it mapped.
     unsafe { GlInterop::with_options(loader, options) }
 }
 

@@ -1,27 +1,9 @@
-//! Prints `log` records to stderr. The crate reports a failed `Drop` that way.
+//! Prints `log` records to stderr. The library reports a failed `Drop` and a fall back to staging
+//! that way, and scripts/run-bundle looks for the latter.
 
-use log::{LevelFilter, Log, Metadata, Record};
-
-/// Installs the logger, at the level that `RUST_LOG` names, or else at `warn`.
+/// Installs `env_logger`, with the filter that `RUST_LOG` gives, or else at the level `warn`. It
+/// does nothing if a logger is installed already.
 pub fn init() {
-    let level = std::env::var("RUST_LOG")
-        .ok()
-        .and_then(|level| level.parse().ok());
-    if log::set_logger(&Stderr).is_ok() {
-        log::set_max_level(level.unwrap_or(LevelFilter::Warn));
-    }
-}
-
-struct Stderr;
-
-impl Log for Stderr {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.level() <= log::max_level()
-    }
-
-    fn log(&self, record: &Record<'_>) {
-        eprintln!("[{} {}] {}", record.level(), record.target(), record.args());
-    }
-
-    fn flush(&self) {}
+    let settings = env_logger::Env::default().default_filter_or("warn");
+    let _ = env_logger::try_init_from_env(settings);
 }

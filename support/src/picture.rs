@@ -1,4 +1,5 @@
-//! A rendered frame on the host, and its PNG file.
+//! A rendered frame on the host. An example ends by saving and checking one, so that a run with no
+//! viewer still shows whether it drew.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter};
@@ -19,12 +20,12 @@ pub struct Picture {
 }
 
 impl Picture {
-    /// Takes rows in the order of Vulkan and wgpu.
+    /// Takes RGBA pixels with the top row first, as Vulkan, wgpu and Direct3D give them.
     pub fn from_top_down(size: Size, rgba: &[[u8; 4]]) -> Self {
         Self::from_pixels(size, rgba.iter())
     }
 
-    /// Takes rows in the order of OpenGL.
+    /// Takes RGBA pixels with the bottom row first, as OpenGL gives them.
     pub fn from_bottom_up(size: Size, rgba: &[[u8; 4]]) -> Self {
         Self::from_pixels(size, rgba.rchunks(size.width.max(1) as usize).flatten())
     }
@@ -34,13 +35,17 @@ impl Picture {
         Self { size, pixels }
     }
 
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
     pub fn pixels(&self) -> &[[u8; 3]] {
         &self.pixels
     }
 
-    /// Ends a run: obeys `--png` and `--compare`, and fails if it is blank.
+    /// Ends a run: obeys `--png` and `--compare`, and fails if the picture is blank.
     pub fn save_and_check(&self, args: &Args) -> Fallible {
-        // Saved first: a wrong picture is worth looking at.
+        // Saving comes first, as a wrong picture is worth looking at.
         if let Some(path) = &args.png {
             self.write_png(path)?;
             println!("wrote {}", path.display());
@@ -64,8 +69,8 @@ impl Picture {
         Ok(())
     }
 
-    /// Fails unless it looks like the picture that `write_png` saved at `path`. Gives their mean
-    /// difference.
+    /// Fails unless the picture looks like the one that `write_png` saved at `path`. Gives their
+    /// mean difference.
     pub fn check_matches(&self, path: &Path) -> Fallible<f64> {
         let name = path.display();
         let saved = self

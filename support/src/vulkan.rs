@@ -73,10 +73,8 @@ impl Vulkan {
         let device = &self.device;
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(self.queue_family);
         // SAFETY: the family is the device's.
-        let pool = CommandPool {
-            device,
-            handle: unsafe { device.create_command_pool(&info, None)? },
-        };
+        let handle = unsafe { device.create_command_pool(&info, None)? };
+        let pool = CommandPool { device, handle };
         let info = vk::CommandBufferAllocateInfo::default()
             .command_pool(pool.handle)
             .command_buffer_count(1);

@@ -54,21 +54,20 @@ pub fn applies_to(case: Case) -> bool {
 
 pub fn set_up(gpu: &Gpu, case: Case) -> Fallible<Box<dyn Frames>> {
     let path = library_path().ok_or("the library of benches/baracuda is missing")?;
-    let (driver, stream, buffer) = (Driver::load()?, gpu.stream.clone(), new_objects(case)[0]);
-    // SAFETY: the library is `benches/baracuda`, the signatures are its own, and `Baracuda` keeps
-    // it open.
-    let (new, fill, destroy, library): (New, Fill, Destroy, _) = unsafe {
-        let library = Library::new(&path)?;
-        (
-            *library.get("filler_new")?,
-            *library.get("filler_fill")?,
-            *library.get("filler_drop")?,
-            library,
-        )
-    };
+    let driver = Driver::load()?;
+    let stream = gpu.stream.clone();
+    let buffer = new_objects(case)[0];
+    // SAFETY: the library is `benches/baracuda`, which asks nothing of whoever loads it.
+    let library = unsafe { Library::new(&path)? };
+    // SAFETY: the signature is the library's own, and the library is open for this call.
+    let new: New = unsafe { *library.get("filler_new")? };
+    // SAFETY: the signature is the library's own, and `Baracuda` keeps the library open.
+    let fill: Fill = unsafe { *library.get("filler_fill")? };
+    // SAFETY: the signature is the library's own, and `Baracuda` keeps the library open.
+    let destroy: Destroy = unsafe { *library.get("filler_drop")? };
     let context = stream.context();
-    // SAFETY: both contexts are current, and `Baracuda` keeps the stream and its context alive.
     let filler = driver.in_context(context, || {
+        // SAFETY: both contexts are current, and `Baracuda` keeps the stream and its context alive.
         Ok(unsafe { new(context.as_raw().cast(), stream.as_raw().cast(), buffer) })
     })?;
     if filler.is_null() {

@@ -207,14 +207,15 @@ impl Drop for Raw {
     fn drop(&mut self) {
         let result = self.in_context(|raw| {
             raw.stream.synchronize()?;
-            // SAFETY: the stream's work has finished, and the objects are not used again.
-            raw.surfaces
-                .iter()
-                .try_for_each(|&surface| unsafe { raw.driver.cuSurfObjectDestroy(surface) })?;
-            // SAFETY: each resource is registered, and is not used again.
-            raw.resources.iter().try_for_each(|&resource| unsafe {
-                raw.driver.cuGraphicsUnregisterResource(resource)
-            })
+            for &surface in &raw.surfaces {
+                // SAFETY: the stream's work has finished, and the object is not used again.
+                unsafe { raw.driver.cuSurfObjectDestroy(surface)? };
+            }
+            for &resource in &raw.resources {
+                // SAFETY: the resource is registered, and is not used again.
+                unsafe { raw.driver.cuGraphicsUnregisterResource(resource)? };
+            }
+            Ok(())
         });
         if let Err(error) = result {
             log::warn!("{error}");

@@ -3,8 +3,7 @@
 use wgpu::BufferUsages;
 
 use super::{Case, Fallible};
-use crate::measure::LOGGED_FRAMES;
-use crate::probe::{self, POINTS};
+use crate::probe::{self, LOGGED_FRAMES, POINTS};
 use support::wgpu::Wgpu;
 
 // The dispatches run in order, so appending gives the layout of the probe's log. A lost one spoils

@@ -87,9 +87,7 @@ pub fn run_on<S: Scene<L>, L: Link>(title: &str) -> ExitCode {
 }
 
 fn try_run<S: Scene<L>, L: Link>(title: &str) -> Fallible {
-    let Some(mut args) = Args::from_env(title, S::FLAGS)? else {
-        return Ok(());
-    };
+    let mut args = Args::from_env(title, S::FLAGS)?;
     if args.resize_test {
         if args.headless {
             return Err("--resize-test needs a window; leave out --headless".into());
