@@ -13,7 +13,8 @@ fn run() -> Fallible {
 
     const TITLE: &str = "cuda-interop d3d11_texture";
     let args = Args::from_env(TITLE, &[])?;
-    let (size, spec) = (args.size, Spec::rgba8([args.size.width, args.size.height]));
+    let size = args.size;
+    let spec = Spec::rgba8([size.width, size.height]);
     let device = ID3D11Device::create(&d3d::cuda_adapter::<ID3D11Device>()?, Default::default())?;
     let texture = device.make(spec, &[])?;
 
@@ -42,7 +43,10 @@ fn run() -> Fallible {
         Ok(mapped.unmap()?)
     };
 
-    let (device, texture, draw_in_window) = (&device, &texture, &mut draw);
+    // The closures take these by reference, since they are needed again after the window.
+    let device = &device;
+    let texture = &texture;
+    let draw_in_window = &mut draw;
     let played = app::play_in_window(TITLE, &args, move |window| {
         // On Windows, a window's id is its handle.
         let chain = d3d::swap_chain(device, HWND(u64::from(window.id()) as *mut _), size)?;
@@ -58,14 +62,16 @@ fn run() -> Fallible {
         })
     })?;
     if !played {
-        (0..args.frames.unwrap_or(DEFAULT_FRAMES)).try_for_each(|_| draw())?;
+        for _ in 0..args.frames.unwrap_or(DEFAULT_FRAMES) {
+            draw()?;
+        }
     }
     println!(
         "{frames} frames of {size} on {}",
         interop.cuda().device().name()?
     );
-    Picture::from_top_down(size, bytemuck::cast_slice(&device.read(texture, spec)?[0]))
-        .save_and_check(&args)
+    let bytes = device.read(texture, spec)?.concat();
+    Picture::from_top_down(size, bytemuck::cast_slice(&bytes)).save_and_check(&args)
 }
 
 #[cfg(not(windows))]

@@ -9,7 +9,7 @@ use cuda_interop::{
 use support::context::{Api, HiddenContext};
 use support::{Fallible, gl_util};
 
-/// Odd and unequal, so that a wrong pitch or swapped sides show.
+/// The texture's sides are odd and unequal, so that a wrong pitch or swapped sides show.
 const WIDTH: u32 = 61;
 const HEIGHT: u32 = 37;
 const LEN: u32 = WIDTH * HEIGHT;
@@ -49,8 +49,8 @@ fn run() -> Fallible {
     }
 }
 
-/// The context that a program would get. GLX and EGL may lead to different drivers, and a window on
-/// X11 takes GLX.
+/// Opens the context that a program would get. GLX and EGL may lead to different drivers, and a
+/// window on X11 takes GLX.
 fn open_context() -> Fallible<HiddenContext> {
     #[cfg(unix)]
     if let Some(display) = std::env::var_os("DISPLAY").filter(|display| !display.is_empty()) {
@@ -77,7 +77,8 @@ fn open_context() -> Fallible<HiddenContext> {
     Ok(context)
 }
 
-/// Gives the name of the CUDA device.
+/// Sends a buffer and a texture through a kernel on one transport. Gives the name of the CUDA
+/// device.
 fn round_trips(context: &HiddenContext, staging: Staging) -> Fallible<String> {
     let gl = context.interop_with(GlOptions::new().with_staging(staging))?;
     let stream = gl.cuda().new_stream()?;
@@ -90,35 +91,29 @@ fn round_trips(context: &HiddenContext, staging: Staging) -> Fallible<String> {
     Ok(gl.cuda().device().name()?)
 }
 
+/// Fails unless the trip of `object` succeeded, and brought back what scramble.cu makes of `sent`.
 fn check(object: &str, sent: &[u32], received: Fallible<Vec<u32>>) -> Fallible {
-    // Taken in any case, so that the next transport is not blamed for it.
+    // GL's error is taken in any case, so that the next transport is not blamed for it.
     let gl_result = gl_util::check_error();
     let received = received.and_then(|values| gl_result.map(|()| values));
     let received = received.map_err(|error| format!("with a {object}, {error}"))?;
-    let expected = sent
-        .iter()
-        .zip(0..)
-        .map(|(value, index)| value.wrapping_mul(3).wrapping_add(index));
-    match expected
-        .zip(received)
-        .filter(|(expected, received)| expected != received)
-        .count()
-    {
+    let scramble = |(value, index): (&u32, u32)| value.wrapping_mul(3).wrapping_add(index);
+    let pairs = sent.iter().zip(0..).map(scramble).zip(received);
+    match pairs.filter(|(expected, found)| expected != found).count() {
         0 => Ok(()),
         wrong => Err(format!("{wrong} of a {object}'s {LEN} values came back wrong").into()),
     }
 }
 
+/// Puts `sent` in a GL buffer, has a kernel change it, and gives what GL then reads.
 fn buffer_trip(
     gl: &GlInterop,
     stream: &Stream,
     module: &Module,
     sent: &[u32],
 ) -> Fallible<Vec<u32>> {
-    let (name, kernel) = (
-        gl_util::buffer_with(sent),
-        module.function("scramble_buffer")?,
-    );
+    let name = gl_util::buffer_with(sent);
+    let kernel = module.function("scramble_buffer")?;
     let mut buffer = gl.register_buffer::<u32>(name, Access::ReadWrite)?;
     let mut mapped = buffer.map(stream)?;
     let len = mapped.len();
@@ -147,6 +142,7 @@ fn buffer_trip(
     Ok(received)
 }
 
+/// Puts `sent` in a GL texture, has a kernel change it, and gives what GL then reads.
 fn texture_trip(
     gl: &GlInterop,
     stream: &Stream,
@@ -154,11 +150,9 @@ fn texture_trip(
     sent: &[u32],
 ) -> Fallible<Vec<u32>> {
     let size = [WIDTH as usize, HEIGHT as usize];
-    let (name, kernel) = (
-        gl_util::rgba8_texture(size),
-        module.function("scramble_surface")?,
-    );
-    let (rows, pixels) = ((sent.len() / size[0]) as i32, sent.as_ptr().cast());
+    let name = gl_util::rgba8_texture(size);
+    let kernel = module.function("scramble_surface")?;
+    let rows = (sent.len() / WIDTH as usize) as i32;
     // SAFETY: `sent` holds this many whole rows, since nothing here changes the unpack state.
     unsafe {
         gl::TexSubImage2D(
@@ -170,7 +164,7 @@ fn texture_trip(
             rows,
             gl::RGBA,
             gl::UNSIGNED_BYTE,
-            pixels,
+            sent.as_ptr().cast(),
         )
     };
 

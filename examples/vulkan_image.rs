@@ -1,6 +1,6 @@
 //! A kernel writes an image in a ring, and Vulkan copies it out. It opens no window.
 //!
-//! `support/src/vulkan.rs` shows how to open the device.
+//! The example `hello_vulkan` shows how to open the device and connect it.
 
 use std::process::ExitCode;
 
@@ -16,7 +16,8 @@ fn run() -> Fallible {
     if args.resize_test {
         return Err("--resize-test needs a window, and this example has none".into());
     }
-    let (size, frames) = (args.size, args.frames.unwrap_or(DEFAULT_FRAMES));
+    let size = args.size;
+    let frames = args.frames.unwrap_or(DEFAULT_FRAMES);
 
     let vulkan = Vulkan::new()?;
     let cuda = vulkan.interop.cuda();
@@ -27,8 +28,7 @@ fn run() -> Fallible {
     let (mut producer, mut consumer) = vulkan
         .interop
         .ring(ImageSpec::<[u8; 4]>::new(size.extent()), 2)?;
-    let pixels =
-        vulkan.host_buffer(size.extent().iter().product::<usize>() * size_of::<[u8; 4]>())?;
+    let pixels = vulkan.host_buffer(size.area() * size_of::<[u8; 4]>())?;
 
     for index in 0..frames {
         let mut slot = producer.map(&stream)?;
@@ -45,7 +45,8 @@ fn run() -> Fallible {
         // What is submitted to the queue from here until `finish` runs after the kernel.
         let frame = consumer.take()?.ok_or("the frame did not arrive")?;
         let image = frame.object().image().ok_or("the slot holds no image")?;
-        let (layout, regions) = (vk::ImageLayout::GENERAL, [whole_image(size.extent())]);
+        let layout = vk::ImageLayout::GENERAL;
+        let regions = [whole_image(size.extent())];
         // SAFETY: the frame lends the image in this layout, and the buffer has room for all of it.
         vulkan.run(|commands| unsafe {
             vulkan.device.cmd_copy_image_to_buffer(

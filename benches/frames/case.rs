@@ -1,13 +1,14 @@
-//! The loads that are measured.
+//! The cases: the sets of buffers or textures that a frame fills and draws from.
 
 /// The size of every texture.
 pub const UHD: [usize; 2] = [3840, 2160];
 
+/// The kind of GL object that a case uses.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// Holds `u32`.
+    /// A buffer of `u32`.
     Buffer,
-    /// RGBA8, of the size `UHD`. A texel is the four bytes of a `u32`, lowest first.
+    /// An RGBA8 texture of the size `UHD`. A texel is the four bytes of a `u32`, lowest first.
     Texture,
 }
 

@@ -1,3 +1,5 @@
+// The kernels of the benchmark. They write values from which a reader can tell the frame.
+
 // Adding the index makes a read from the wrong offset show, as well as one from the wrong frame or buffer.
 extern "C" __global__ void fill(unsigned* values, unsigned len, unsigned stamp) {
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -8,16 +8,18 @@ use crate::probe::{LOGGED_FRAMES, Probe};
 use crate::ways::{Frames, Gpu, Way};
 use support::Fallible;
 
+/// The number of timed runs of each way. A result is their median.
 pub const RUNS: usize = 11;
+/// The number of untimed frames in which driver calls are counted.
 pub const TRACED_FRAMES: usize = 50;
 /// The most timed frames in a run, which share the probe's log with the untimed ones.
 const MAX_FRAMES: usize = LOGGED_FRAMES - LEAD_IN;
 const MIN_FRAMES: usize = 50;
-/// Enough for the drivers to settle, and for the crate's lists to reach their full size.
+/// The frames that the drivers need to settle, and the library's lists to reach their full size.
 const WARM_UP_FRAMES: usize = 300;
-/// A way that cannot do `MAX_FRAMES` in this time gets fewer.
+/// The time that a run should take. A way that cannot do `MAX_FRAMES` in it gets fewer.
 const RUN_TIME: Duration = Duration::from_millis(200);
-/// Untimed frames before each run, so that it does not pay for what ran before it.
+/// The untimed frames before each run, so that it does not pay for what ran before it.
 const LEAD_IN: usize = 10;
 
 /// The result of one way in one case.
@@ -25,26 +27,28 @@ pub struct Row {
     pub case: &'static str,
     pub way: &'static Way,
     pub frames_per_run: usize,
-    /// Median time per frame, until the GPU has finished.
+    /// The median time per frame, until the GPU has finished.
     pub frame_us: f64,
-    /// Median time per frame, until the host has queued the work.
+    /// The median time per frame, until the host has queued the work.
     pub submit_us: f64,
     /// The interquartile range of the runs' frame times, over their median.
     pub spread: f64,
-    /// Of all frames, timed or not.
+    /// The number of wrong frames, timed or not.
     pub wrong: usize,
-    /// In all timed frames.
+    /// The heap allocations in all timed frames.
     pub allocations: usize,
-    /// In `TRACED_FRAMES` frames.
+    /// The driver calls in `TRACED_FRAMES` frames.
     pub calls: DriverCalls,
 }
 
+/// The result of one timed run, with its times per frame.
 struct Run {
     frame_us: f64,
     submit_us: f64,
     allocations: usize,
 }
 
+/// A way that is set up for a case, and its runs so far.
 struct Contender {
     way: &'static Way,
     frames: Box<dyn Frames>,
@@ -53,6 +57,7 @@ struct Contender {
     wrong: usize,
 }
 
+/// Measures those of `ways` that apply to `case`, and gives a row for each.
 pub fn measure(gpu: &Gpu, case: Case, ways: &[&'static Way]) -> Fallible<Vec<Row>> {
     let mut probe = Probe::new(case)?;
     let mut contenders = Vec::new();
@@ -78,6 +83,7 @@ pub fn measure(gpu: &Gpu, case: Case, ways: &[&'static Way]) -> Fallible<Vec<Row
 }
 
 impl Contender {
+    /// Sets a way up, warms it up, and finds how many frames its runs can afford.
     fn warmed_up(gpu: &Gpu, case: Case, way: &'static Way, probe: &mut Probe) -> Fallible<Self> {
         let frames = (way.set_up)(gpu, case)?;
         let mut this = Self {
@@ -97,6 +103,7 @@ impl Contender {
         Ok(this)
     }
 
+    /// Times one run, and verifies its frames.
     fn run(&mut self, probe: &mut Probe) -> Fallible<Run> {
         let end = LEAD_IN + self.frames_per_run;
         self.frames.submit(0..LEAD_IN, probe)?;
@@ -119,16 +126,18 @@ impl Contender {
         })
     }
 
+    /// Counts the driver calls in a last, untimed run, and sums up.
     fn into_row(mut self, case: Case, probe: &mut Probe) -> Fallible<Row> {
         let (result, calls) = counters::trace(|| self.frames.submit(0..TRACED_FRAMES, probe));
         result?;
         let [low, frame_us, high] = self.quartiles(|run| run.frame_us);
+        let [_, submit_us, _] = self.quartiles(|run| run.submit_us);
         Ok(Row {
             case: case.name,
             way: self.way,
             frames_per_run: self.frames_per_run,
             frame_us,
-            submit_us: self.quartiles(|run| run.submit_us)[1],
+            submit_us,
             spread: (high - low) / frame_us,
             wrong: self.wrong + self.frames.take_wrong(TRACED_FRAMES, probe)?,
             allocations: self.runs.iter().map(|run| run.allocations).sum(),

@@ -11,7 +11,7 @@ pub const LOGGED_FRAMES: usize = 210;
 /// The number of points that are drawn from each object: its first, middle and last element.
 pub const POINTS: usize = 3;
 
-/// Where each object is read.
+/// The indices of the elements that are read from each object.
 pub fn elements(case: Case) -> [i32; POINTS] {
     let last = case.len as i32 - 1;
     [0, last / 2, last]
@@ -36,7 +36,8 @@ const VERTEX: &str = "
     flat out uint seen;
     void main() {
         int point = gl_VertexID == 0 ? 0 : gl_VertexID == last ? 2 : 1;
-        gl_Position = vec4((vec2(first_pixel + ivec2(point, 0)) + 0.5) / log_size * 2.0 - 1.0, 0.0, 1.0);
+        vec2 centre = vec2(first_pixel + ivec2(point, 0)) + 0.5;
+        gl_Position = vec4(centre / log_size * 2.0 - 1.0, 0.0, 1.0);
         seen = value();
     }";
 const FRAGMENT: &str = "#version 330 core
@@ -44,12 +45,14 @@ const FRAGMENT: &str = "#version 330 core
     out uint logged;
     void main() { logged = seen; }";
 
+/// The draw that ends each frame. It writes the values that it read to a log, so every frame can be
+/// verified afterwards, with no wait while it is timed.
 pub struct Probe {
     case: Case,
     log: Framebuffer,
     first_pixel: i32,
     elements: [i32; POINTS],
-    /// Frames before this log, so that no stamp is used twice.
+    /// The number of frames before this log, so that no stamp is used twice.
     earlier_frames: usize,
 }
 
@@ -92,8 +95,8 @@ impl Probe {
         Ok(probe)
     }
 
-    /// What the kernel must be given for an object in a frame. Never 0, which is what a cleared log
-    /// holds.
+    /// The stamp that the kernel must be given for an object in a frame. It is never 0, which is
+    /// what a cleared log holds.
     pub fn stamp(&self, frame: usize, object: usize) -> u32 {
         ((self.earlier_frames + frame) * self.case.objects + object + 1) as u32
     }
@@ -111,7 +114,7 @@ impl Probe {
         }
     }
 
-    /// For a hand-over that flushes by itself.
+    /// Like `draw` without the flush, for a hand-over that flushes by itself.
     ///
     /// # Safety
     /// As for `draw`.

@@ -4,6 +4,7 @@ use crate::measure::{RUNS, Row, TRACED_FRAMES};
 use crate::ways::Gpu;
 use support::{Fallible, gl_util};
 
+/// Names the GPU and its drivers, and prints the heading of the table.
 pub fn print_heading(gpu: &Gpu) -> Fallible {
     let (major, minor) = cuda_interop::driver_version()?;
     let card = gpu.gl.cuda().device().name()?;
@@ -32,9 +33,10 @@ pub fn print_row(row: &Row) {
         allocations,
         ..
     } = row;
-    let (way, spread) = (row.way.name, row.spread * 100.0);
-    let [calls, waits] =
-        [row.calls.all, row.calls.waits].map(|count| count as f64 / TRACED_FRAMES as f64);
+    let way = row.way.name;
+    let spread = row.spread * 100.0;
+    let calls = row.calls.all as f64 / TRACED_FRAMES as f64;
+    let waits = row.calls.waits as f64 / TRACED_FRAMES as f64;
     eprintln!(
         "{case:<12} {way:<10} {frames_per_run:>6} {frame_us:>9.1} {spread:>6.1}% \
          {submit_us:>10.1} {wrong:>6} {allocations:>12} {calls:>6.1} {waits:>6.1}"
@@ -42,18 +44,12 @@ pub fn print_row(row: &Row) {
 }
 
 pub fn csv(rows: &[Row]) -> String {
-    let lines = rows.iter().map(
-        |Row {
-             case,
-             way,
-             frame_us,
-             submit_us,
-             wrong,
-             ..
-         }| { format!("{case},{},{frame_us:.2},{submit_us:.2},{wrong}\n", way.name) },
-    );
-    format!(
-        "case,way,frame_us,submit_us,wrong\n{}",
-        String::from_iter(lines)
-    )
+    let mut table = String::from("case,way,frame_us,submit_us,wrong\n");
+    for row in rows {
+        table += &format!(
+            "{},{},{:.2},{:.2},{}\n",
+            row.case, row.way.name, row.frame_us, row.submit_us, row.wrong
+        );
+    }
+    table
 }

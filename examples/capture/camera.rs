@@ -9,13 +9,14 @@ use cuda_interop::{
 use support::gl_util::{self, Framebuffer};
 use support::{Fallible, Size};
 
+/// A framebuffer to draw in, and the CUDA buffers that receive its colour and depth.
 pub struct Camera {
-    /// Packed RGBA, top row first.
+    /// The colour as packed RGBA, top row first.
     pub colour: DeviceBuffer<[u8; 4]>,
     /// GL's depth from 0 to 1, laid out like `colour`.
     pub depth: DeviceBuffer<f32>,
     gl_colour: GraphicsResource<kind::Image<[u8; 4]>>,
-    /// CUDA refuses depth formats, so GL reads the depth into a buffer.
+    /// A GL buffer that receives the depth first, since CUDA refuses depth formats.
     gl_depth: GraphicsResource<kind::Buffer<f32>>,
     depth_buffer: u32,
     pub framebuffer: Framebuffer,
@@ -23,7 +24,7 @@ pub struct Camera {
 
 impl Camera {
     pub fn new(gl: &GlInterop, stream: &Stream, size: Size) -> Fallible<Self> {
-        let len = size.extent().iter().product();
+        let len = size.area();
         let framebuffer = Framebuffer::new(size, gl::RGBA8)?;
         let depth_buffer = gl_util::buffer_for::<f32>(len);
         Ok(Self {
@@ -51,7 +52,7 @@ impl Camera {
             &mut self.gl_depth,
         )?;
 
-        // GL's row 0 is the bottom one.
+        // The copies flip the images, since GL's row 0 is the bottom one.
         let mut batch = map_all(stream, (&mut self.gl_colour, &mut self.gl_depth))?;
         let (colour, depth) = batch.members();
         self.colour

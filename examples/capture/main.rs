@@ -15,17 +15,19 @@ use support::gl_util::Framebuffer;
 use support::pillars::Pillars;
 use support::{Fallible, Size};
 
-/// Everything that depends on the size.
+/// The objects that depend on the size, and are made again when it changes.
 struct Images {
     camera: Camera,
     screen: GraphicsResource<kind::Image<[u8; 4]>>,
     screen_framebuffer: Framebuffer,
+    /// Whether `check_upright` has run for this size.
     checked: bool,
 }
 
 impl Images {
     fn new(gl: &GlInterop, stream: &Stream, window: Size) -> Fallible<Self> {
-        // Half of the window, within the shapes for which the scene promises where its sky is.
+        // The camera takes half of the window. Its shape stays among those for which
+        // `Pillars::draw` promises where the sky is.
         let height = window.height.max(16);
         let size = Size::new((window.width / 2).clamp(1, 2 * height), height);
         let screen_framebuffer = Framebuffer::new(Size::new(2 * size.width, height), gl::RGBA8)?;
@@ -45,6 +47,7 @@ impl Images {
     }
 }
 
+/// The scene: GL draws pillars, and a kernel shows their captured colour and depth side by side.
 struct Capture {
     gl: GlInterop,
     stream: Stream,
@@ -85,8 +88,9 @@ impl Scene for Capture {
         self.pillars.draw(frame.time, &camera.framebuffer);
         camera.capture(&self.gl, &self.stream)?;
         // The check waits for the GPU, so it runs once for each size.
-        if !std::mem::replace(checked, true) {
+        if !*checked {
             check_upright(camera, &self.stream)?;
+            *checked = true;
         }
 
         let size = camera.framebuffer.size();
@@ -111,8 +115,8 @@ impl Scene for Capture {
     }
 }
 
-/// The sky must fill the first row, be absent from the last, and lie in the same pixels of both
-/// images.
+/// Fails unless the captured images are upright. The sky must fill the first row, be absent from
+/// the last, and lie in the same pixels of both.
 fn check_upright(camera: &Camera, stream: &Stream) -> Fallible {
     let width = camera.framebuffer.size().width as usize;
     let by_colour: Vec<bool> = camera

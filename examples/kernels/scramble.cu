@@ -1,3 +1,5 @@
+// The kernels with which doctor changes a buffer and a texture in a way that it can verify.
+
 // A result depends on the old value and on the position, so a mistake in either direction shows.
 __device__ unsigned scramble(unsigned value, unsigned index) { return 3 * value + index; }
 

@@ -12,12 +12,13 @@ use support::args::Args;
 use support::gl_util::{self, FullScreenTriangle, uniform};
 use support::{Fallible, Size};
 
-/// Vertices along each side of the mesh.
+/// The number of vertices along each side of the mesh.
 const SIDE: u32 = 1024;
 
-/// `Vertex` in wave.cl: position, then normal.
+/// A point of the mesh, which is `Vertex` in wave.cl: position, then normal.
 type Vertex = [[f32; 4]; 2];
 
+/// The scene: the kernel, the mesh that it moves, and the programs that draw water and sky.
 struct Sea {
     queue: CommandQueue,
     wave: Kernel,
@@ -28,8 +29,8 @@ struct Sea {
     sky: FullScreenTriangle,
 }
 
-/// Two triangles for each square. The far rows come first, so that near waves hide them without a
-/// depth buffer.
+/// The mesh's index buffer, with two triangles for each square. The far rows come first, so that
+/// near waves hide them without a depth buffer.
 fn indices() -> Vec<u32> {
     let corners =
         (0..SIDE - 1).flat_map(|row| (0..SIDE - 1).map(move |column| row * SIDE + column));
@@ -38,16 +39,15 @@ fn indices() -> Vec<u32> {
         .collect()
 }
 
+/// The whole source of a shader: the version, view.glsl, and then `body`.
 fn shader(body: &str) -> String {
     format!("#version 330 core\n{}\n{body}", include_str!("view.glsl"))
 }
 
 impl Scene<ClInterop> for Sea {
     fn new(cl: &ClInterop, _: Size, _: &Args) -> Fallible<Self> {
-        let (buffer, indices) = (
-            gl_util::buffer_for::<Vertex>((SIDE * SIDE) as usize),
-            indices(),
-        );
+        let buffer = gl_util::buffer_for::<Vertex>((SIDE * SIDE) as usize);
+        let indices = indices();
         let mesh = gl_util::vec4_vertex_array(buffer, 2);
         // SAFETY: the call takes no pointer.
         unsafe { gl::BindBuffer(gl::ELEMENT_ARRAY_BUFFER, gl_util::buffer_with(&indices)) };

@@ -1,3 +1,5 @@
+// Paints the sky behind the sea. It is compiled after view.glsl.
+
 in vec2 uv;
 out vec4 colour;
 

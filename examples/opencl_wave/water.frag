@@ -1,3 +1,5 @@
+// Shades the sea, which mirrors the sky. It is compiled after view.glsl.
+
 in vec3 ray;
 in vec3 up;
 in float pinch;

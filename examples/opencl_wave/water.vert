@@ -1,3 +1,5 @@
+// Projects the mesh that the kernel has moved. It is compiled after view.glsl.
+
 layout(location = 0) in vec4 position;
 layout(location = 1) in vec4 normal;
 

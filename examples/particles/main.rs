@@ -19,9 +19,10 @@ const PARTICLES: CountFlag = CountFlag {
     default: 1_000_000,
 };
 
-/// `Star` in particles.cu. Only the kernels look inside.
+/// The state of a particle, which is `Star` in particles.cu. Only the kernels look inside.
 type Star = [f32; 12];
 
+/// The scene: the stars in CUDA's own memory, and the vertex buffer that a kernel writes from them.
 struct Galaxy {
     stream: Stream,
     advance: Function,
@@ -41,7 +42,8 @@ impl Scene for Galaxy {
 
         let stream = gl.cuda().new_stream()?;
         let module = gl.cuda().load_ptx(include_str!("particles.ptx"))?;
-        let (seed, advance) = (module.function("seed")?, module.function("advance")?);
+        let seed = module.function("seed")?;
+        let advance = module.function("advance")?;
         let mut stars = DeviceBuffer::zeroed(&stream, count as usize)?;
         let config = LaunchConfig::for_len(count as usize);
         // SAFETY: `seed` takes (Star*, unsigned), and writes the buffer's `count` stars.

@@ -1,4 +1,5 @@
 #version 330 core
+// Adds the light of one particle, as the spot that points.vert has laid out.
 
 flat in vec3 spot;
 flat in vec3 peak;

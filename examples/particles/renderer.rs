@@ -3,15 +3,17 @@
 use support::gl_util::{self, Framebuffer, FullScreenTriangle, uniform};
 use support::{Fallible, Size};
 
-/// `Vertex` in particles.cu: position and radius, then light.
+/// A particle as GL draws it, which is `Vertex` in particles.cu: position and radius, then light.
 pub type Vertex = [[f32; 4]; 2];
 
+/// The vertex buffer, and the two passes that turn it into a picture.
 pub struct Renderer {
     count: u32,
     vertex_buffer: u32,
     vertex_array: u32,
     points: u32,
-    /// Linear light, far brighter in places than a screen can show.
+    /// The sum of the particles' linear light, which is far brighter in places than a screen can
+    /// show.
     light: Framebuffer,
     develop: FullScreenTriangle,
 }

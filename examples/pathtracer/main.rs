@@ -20,6 +20,7 @@ const SLOTS: CountFlag = CountFlag {
     help: "Textures in the ring",
     default: 4,
 };
+/// The longest wait for a frame from the worker.
 const PATIENCE: Duration = Duration::from_secs(30);
 const SHOW: &str = "#version 330 core
     uniform sampler2D picture;
@@ -28,7 +29,7 @@ const SHOW: &str = "#version 330 core
 
 /// A ring, and the thread that fills it, for one size of picture.
 struct Tracing {
-    // Dropped first: that closes the ring, which ends the worker.
+    // The consumer is dropped first. That closes the ring, which ends the worker.
     consumer: FrameConsumer<GlObject>,
     worker: Worker,
 }
@@ -43,11 +44,13 @@ impl Tracing {
     }
 }
 
+/// The scene: it shows the frames that the worker publishes.
 struct PathTracer {
     tracing: Tracing,
     gl: GlInterop,
     module: Module,
     show: FullScreenTriangle,
+    /// Whether frames are taken in order, and none is skipped for a newer one.
     every_frame: bool,
 }
 
@@ -55,11 +58,12 @@ impl PathTracer {
     /// Draws a frame from the ring, and says whether there was one.
     fn try_show(&mut self) -> cuda_interop::Result<bool> {
         let consumer = &mut self.tracing.consumer;
-        let Some(frame) = (if self.every_frame {
+        let frame = if self.every_frame {
             consumer.take()?
         } else {
             consumer.newest()?
-        }) else {
+        };
+        let Some(frame) = frame else {
             return Ok(false);
         };
         // SAFETY: neither call takes a pointer.
@@ -72,8 +76,15 @@ impl PathTracer {
         Ok(true)
     }
 
+    /// Like `try_show`, but waits for a frame if there is none yet.
     fn show_or_wait(&mut self) -> cuda_interop::Result<bool> {
-        Ok(self.try_show()? || (self.tracing.consumer.wait(PATIENCE)? && self.try_show()?))
+        if self.try_show()? {
+            return Ok(true);
+        }
+        if !self.tracing.consumer.wait(PATIENCE)? {
+            return Ok(false);
+        }
+        self.try_show()
     }
 }
 

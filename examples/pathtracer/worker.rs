@@ -9,11 +9,11 @@ use cuda_interop::{DeviceBuffer, Error, FrameProducer, LaunchConfig, Module, kin
 use support::{Fallible, Size};
 
 const SPHERES: usize = 72;
-/// The size of the kernels' `Sphere`.
+/// Room for the kernels' `Sphere`. Only they look inside.
 type Sphere = [u32; 8];
 type Producer = FrameProducer<kind::Image<[u8; 4]>>;
 
-/// Dropping it waits for the thread, which ends once the ring's consumer is dropped.
+/// The tracing thread. Dropping this waits for it, and it ends once the ring's consumer is dropped.
 pub struct Worker(Option<JoinHandle<cuda_interop::Result<()>>>);
 
 impl Worker {
@@ -29,10 +29,11 @@ impl Worker {
 
     /// Waits for the thread, and gives the error that stopped it.
     pub fn join(&mut self) -> Fallible {
-        match self.0.take() {
-            Some(thread) => Ok(thread.join().map_err(|_| "the tracer panicked")??),
-            None => Ok(()),
-        }
+        let Some(thread) = self.0.take() else {
+            return Ok(());
+        };
+        let outcome = thread.join().map_err(|_| "the tracer panicked")?;
+        Ok(outcome?)
     }
 }
 
@@ -44,9 +45,11 @@ impl Drop for Worker {
     }
 }
 
+/// Publishes ever better pictures until a call fails, as one does when the ring is closed.
 fn refine(module: &Module, mut producer: Producer, size: Size) -> cuda_interop::Result<()> {
     let stream = module.context().new_stream()?;
-    let (arrange, trace) = (module.function("arrange")?, module.function("trace")?);
+    let arrange = module.function("arrange")?;
+    let trace = module.function("trace")?;
     let mut spheres = DeviceBuffer::<Sphere>::zeroed(&stream, SPHERES)?;
     // SAFETY: `arrange` takes (Sphere*, unsigned), and the buffer holds that many.
     unsafe {
@@ -58,7 +61,7 @@ fn refine(module: &Module, mut producer: Producer, size: Size) -> cuda_interop::
     };
 
     // The running mean stays in CUDA's own memory, since each slot sees only some of the frames.
-    let mut mean = DeviceBuffer::<[f32; 3]>::zeroed(&stream, size.extent().iter().product())?;
+    let mut mean = DeviceBuffer::<[f32; 3]>::zeroed(&stream, size.area())?;
     let mut paths = 0u32;
     loop {
         while !producer.wait(Duration::from_secs(1))? {}

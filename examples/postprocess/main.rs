@@ -13,7 +13,7 @@ use support::gl_util::Framebuffer;
 use support::pillars::Pillars;
 use support::{Fallible, Size};
 
-/// A texture that both sides use.
+/// A texture that GL uses through a framebuffer, and CUDA through a resource.
 struct Image {
     resource: GraphicsResource<kind::Image<[u8; 4]>>,
     framebuffer: Framebuffer,
@@ -30,16 +30,15 @@ impl Image {
         })
     }
 
-    /// What the kernel reads, and what it writes.
+    /// The sharp image, which the kernel reads, and the blurred one, which it writes.
     fn pair(gl: &GlInterop, size: Size) -> Fallible<(Self, Self)> {
         let sharp = Self::new(gl, size, Access::ReadOnly, ImageUse::empty())?;
-        Ok((
-            sharp,
-            Self::new(gl, size, Access::WriteDiscard, ImageUse::SURFACE)?,
-        ))
+        let blurred = Self::new(gl, size, Access::WriteDiscard, ImageUse::SURFACE)?;
+        Ok((sharp, blurred))
     }
 }
 
+/// The scene: GL draws pillars in `sharp`, and the kernel blurs them into `blurred`.
 struct Postprocess {
     gl: GlInterop,
     stream: Stream,

@@ -15,7 +15,7 @@ use support::{Fallible, Size};
 const PTX: &str = include_str!("tensor.ptx");
 const SIZE: Size = Size::new(1280, 720);
 
-/// The side that knows only cudarc.
+/// A stand-in for a network, which knows only cudarc.
 struct Model {
     infer: CudaFunction,
     output: CudaSlice<f32>,
@@ -23,7 +23,8 @@ struct Model {
 
 impl Model {
     fn run(&mut self, time: f32) -> Fallible {
-        let (stream, Size { width, height }) = (self.output.stream().clone(), SIZE);
+        let stream = self.output.stream().clone();
+        let Size { width, height } = SIZE;
         let grid_dim = (width.div_ceil(16), height.div_ceil(16), 1);
         let config = cudarc::driver::LaunchConfig {
             grid_dim,
@@ -45,6 +46,7 @@ impl Model {
     }
 }
 
+/// The scene: a kernel turns the model's output into a texture that GL shows.
 struct Viewer {
     model: Model,
     stream: Stream,
@@ -56,16 +58,16 @@ struct Viewer {
 impl Scene for Viewer {
     fn new(gl: &GlInterop, _: Size, _: &Args) -> Fallible<Self> {
         let context = gl.cuda().to_cudarc()?;
-        // As candle does.
-        let theirs = context.per_thread_stream();
+        // The model works on the per-thread stream, as candle does.
+        let model_stream = context.per_thread_stream();
         let model = Model {
             infer: context.load_module(PTX.into())?.load_function("infer")?,
-            output: theirs.alloc_zeros(3 * SIZE.extent().iter().product::<usize>())?,
+            output: model_stream.alloc_zeros(3 * SIZE.area())?,
         };
         let picture = Framebuffer::new(SIZE, gl::RGBA8)?;
         Ok(Self {
             model,
-            stream: Stream::from_cudarc(&theirs)?,
+            stream: Stream::from_cudarc(&model_stream)?,
             show: gl.cuda().load_ptx(PTX)?.function("show")?,
             image: gl.register_image(
                 GlTarget::Texture2D,

@@ -17,6 +17,7 @@ const VOXELS: CountFlag = CountFlag {
     default: 192,
 };
 
+/// The scene: the 3D texture, the kernel that fills it, and the shader that marches through it.
 struct Volume {
     stream: Stream,
     cloud: Function,
@@ -70,7 +71,8 @@ impl Scene for Volume {
         };
         mapped.unmap()?;
 
-        let (program, size) = (self.march.program(), frame.target.size());
+        let program = self.march.program();
+        let size = frame.target.size();
         // SAFETY: no call takes a pointer.
         unsafe {
             gl::BindTexture(gl::TEXTURE_3D, self.texture);

@@ -1,4 +1,5 @@
 #version 330 core
+// Marches a ray through the 3D texture for each pixel, and adds up the light of the cloud.
 
 const int STEPS = 160;
 const float EXTINCTION = 30.0;

@@ -1,6 +1,6 @@
 //! A fluid simulated by CUDA and drawn by wgpu, through a ring of textures.
 //!
-//! `support/src/wgpu.rs` shows how to open the device.
+//! The example `hello_wgpu` shows how to open the device and connect it.
 
 mod painter;
 mod simulation;
@@ -13,12 +13,14 @@ use painter::Painter;
 use simulation::{DYE_SIZE, Simulation};
 use support::args::{Args, DEFAULT_FRAMES};
 use support::picture::Picture;
-use support::wgpu::Wgpu;
+use support::wgpu::{Wgpu, picture_target};
 use support::{Fallible, Size, app, exit_code, logger};
 
 const TITLE: &str = "cuda-interop wgpu_fluid";
 const SLOTS: usize = 3;
 
+/// The simulation, which holds the writing end of the ring, and the wgpu device with the reading
+/// end.
 struct Fluid {
     simulation: Simulation,
     ring: FrameConsumer<WgpuObject>,
@@ -50,21 +52,7 @@ impl Fluid {
             ring,
             gpu,
         } = self;
-        let target = gpu.device.create_texture(&wgpu::TextureDescriptor {
-            label: Some("picture"),
-            size: wgpu::Extent3d {
-                width: size.width,
-                height: size.height,
-                depth_or_array_layers: 1,
-            },
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: wgpu::TextureFormat::Rgba8Unorm,
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
-            view_formats: &[],
-            texture_binding_view_dimension: None,
-        });
+        let target = picture_target(&gpu.device, size);
         let painter = Painter::new(gpu, ring, target.format())?;
         loop {
             // After a run in a window there is nothing left to step, and the ring gives its last
@@ -83,6 +71,7 @@ impl Fluid {
 fn run() -> Fallible {
     let args = Args::from_env(TITLE, &[])?;
     let mut fluid = Fluid::new()?;
+    // The closures take it by reference, since it is needed again after the window.
     let shown = &mut fluid;
     let played = app::play_in_window(TITLE, &args, move |window| {
         let mut screen = window::Screen::open(window, shown)?;

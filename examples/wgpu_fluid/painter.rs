@@ -5,14 +5,16 @@ use cuda_interop::{FrameConsumer, WgpuObject};
 use support::Fallible;
 use support::wgpu::Wgpu;
 
+/// The pipeline that lights the dye, and its bindings to the ring's textures.
 pub struct Painter {
     pipeline: wgpu::RenderPipeline,
-    /// One for each slot, whose texture never changes.
+    /// One bind group for each slot. They are made once, since a slot's texture never changes.
     bind_groups: Vec<wgpu::BindGroup>,
 }
 
 impl Painter {
-    /// For targets of `format`, which must not be sRGB: the dye's colours are encoded already.
+    /// Makes a painter for targets of `format`, which must not be sRGB: the dye's colours are
+    /// encoded already.
     pub fn new(
         gpu: &Wgpu,
         ring: &FrameConsumer<WgpuObject>,
@@ -80,6 +82,7 @@ impl Painter {
         })
     }
 
+    /// Draws the ring's newest frame in `target`.
     pub fn draw(
         &self,
         gpu: &Wgpu,
@@ -101,7 +104,7 @@ impl Painter {
             pass.set_bind_group(0, &self.bind_groups[frame.slot()], &[]);
             pass.draw(0..3, 0..1);
         });
-        // Only after the submit: from here on, CUDA may write the slot again.
+        // The frame ends only after the submit, since CUDA may then write the slot again.
         Ok(frame.finish()?)
     }
 }

@@ -8,12 +8,14 @@ use cuda_interop::{
 pub const DYE_SIZE: [usize; 2] = [1280, 720];
 const FLOW_SIZE: [usize; 2] = [320, 180];
 const PRESSURE_STEPS: usize = 40;
-/// Seconds a frame.
+/// The seconds that a frame lasts.
 const STEP: f32 = 1.0 / 60.0;
 
 /// A field, and room for its next state.
 type Pair<T> = [DeviceBuffer<T>; 2];
 
+/// The fluid's fields in CUDA memory, the kernels that step them, and the ring's end that takes
+/// each picture.
 pub struct Simulation {
     producer: FrameProducer<kind::Image<[u8; 4]>>,
     stream: Stream,
@@ -29,12 +31,10 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    /// The images of `producer` must be of `DYE_SIZE`.
+    /// Starts a fluid at rest. The images of `producer` must be of `DYE_SIZE`.
     pub fn new(cuda: &Context, producer: FrameProducer<kind::Image<[u8; 4]>>) -> Result<Self> {
-        let (stream, module) = (
-            cuda.new_stream()?,
-            cuda.load_ptx(include_str!("fluid.ptx"))?,
-        );
+        let stream = cuda.new_stream()?;
+        let module = cuda.load_ptx(include_str!("fluid.ptx"))?;
         Ok(Self {
             producer,
             advect: module.function("advect")?,
@@ -56,8 +56,10 @@ impl Simulation {
 
     /// Queues one step, and publishes its picture.
     pub fn step(&mut self) -> Result<()> {
-        let (stream, time) = (&self.stream, self.steps as f32 * STEP);
-        let [flow_size, dye_size] = [FLOW_SIZE, DYE_SIZE].map(|size| size.map(|side| side as i32));
+        let stream = &self.stream;
+        let time = self.steps as f32 * STEP;
+        let flow_size = FLOW_SIZE.map(|side| side as i32);
+        let dye_size = DYE_SIZE.map(|side| side as i32);
         let config = LaunchConfig::for_size(FLOW_SIZE);
         let [velocity, advected] = &mut self.velocity;
         let [pressure, relaxed] = &mut self.pressure;
@@ -86,7 +88,8 @@ impl Simulation {
                 .launch(stream, config, (&mut *velocity, &*pressure, flow_size))?;
         }
 
-        // Mapped this late, only the last kernel has to wait for wgpu to finish with the slot.
+        // The slot is mapped this late so that only the last kernel waits for wgpu to finish with
+        // it.
         let mut slot = self.producer.map(stream)?;
         let [dye, carried] = &mut self.dye;
         let args = (

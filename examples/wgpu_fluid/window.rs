@@ -10,6 +10,7 @@ use crate::Fluid;
 use crate::painter::Painter;
 use support::Fallible;
 
+/// A window's surface, and the painter for its format.
 pub struct Screen {
     surface: wgpu::Surface<'static>,
     window: Arc<Window>,
@@ -37,6 +38,7 @@ impl Screen {
         })
     }
 
+    /// Steps the fluid, and presents its picture if the window can take one.
     pub fn show_next(
         &mut self,
         Fluid {
@@ -48,11 +50,10 @@ impl Screen {
         // A minimised window has no size, and a surface must have one.
         let PhysicalSize { width, height } = self.window.inner_size();
         let size = (width.max(1), height.max(1));
-        if std::mem::take(&mut self.needs_configuring)
-            || size != (self.config.width, self.config.height)
-        {
+        if self.needs_configuring || size != (self.config.width, self.config.height) {
             (self.config.width, self.config.height) = size;
             self.surface.configure(&gpu.device, &self.config);
+            self.needs_configuring = false;
         }
         simulation.step()?;
         match self.surface.get_current_texture() {

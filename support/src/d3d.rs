@@ -1,4 +1,5 @@
-//! Creates, fills and reads Direct3D 10 and 11 objects through one trait.
+//! Creates, fills and reads Direct3D 10 and 11 objects through one trait, so that a test is written
+//! once for both versions.
 
 use std::ffi::c_void;
 
@@ -11,8 +12,9 @@ use windows::Win32::Graphics::Dxgi::Common::*;
 use windows::Win32::Graphics::Dxgi::*;
 use windows::core::Interface;
 
-use super::{Fallible, Size};
+use crate::{Fallible, Size};
 
+/// All display adapters, in the order of DXGI.
 pub fn adapters() -> Fallible<Vec<IDXGIAdapter>> {
     // SAFETY: no call takes a pointer.
     unsafe {
@@ -35,8 +37,9 @@ pub fn cuda_adapter<D: D3dDevice>() -> Fallible<IDXGIAdapter> {
     Err(failure)
 }
 
+/// Connects `device` to CUDA.
 pub fn connect<D: D3dDevice>(device: &D) -> cuda_interop::Result<D3dInterop<D>> {
-    // SAFETY: the programs built on this module connect before they share the device with a thread,
+    // SAFETY: the programs built on this crate connect before they share the device with a thread,
     // and do not use a resource while CUDA has it mapped.
     unsafe { D3dInterop::new(device) }
 }
@@ -72,8 +75,8 @@ pub fn swap_chain(device: &impl D3dDevice, window: HWND, size: Size) -> Fallible
     Ok(chain.ok_or("DXGI made no swap chain")?)
 }
 
-/// A buffer, if it has no dimensions, or else a texture. The flags have the same values in both
-/// versions.
+/// Describes an object to make: a buffer if it has no dimensions, or else a texture. The flags have
+/// the same values in both versions.
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
     pub dimensions: usize,
@@ -89,6 +92,7 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// A vertex buffer of `bytes` bytes.
     pub fn buffer(bytes: u32) -> Self {
         Self {
             dimensions: 0,
@@ -98,6 +102,7 @@ impl Spec {
         }
     }
 
+    /// An RGBA8 texture of `N` dimensions, with one level and one layer.
     pub fn rgba8<const N: usize>(extent: [u32; N]) -> Self {
         Self {
             dimensions: N,
@@ -113,11 +118,28 @@ impl Spec {
         }
     }
 
+    /// The same shape as a staging resource, which the host can read.
     pub fn staging(self) -> Self {
         Self {
             usage: D3D11_USAGE_STAGING,
             bind: D3D11_BIND_FLAG(0),
             ..self
+        }
+    }
+
+    fn cpu_access_flags(self) -> u32 {
+        if self.usage == D3D11_USAGE_STAGING {
+            D3D11_CPU_ACCESS_READ.0 as u32
+        } else {
+            0
+        }
+    }
+
+    fn misc_flags(self) -> u32 {
+        if self.is_cube {
+            D3D11_RESOURCE_MISC_TEXTURECUBE.0 as u32
+        } else {
+            0
         }
     }
 
@@ -133,13 +155,15 @@ impl Spec {
     }
 }
 
+/// A device of either version, with the few operations that the tests and the example need.
 pub trait Direct3d: D3dDevice {
-    /// `flags` are those of `D3D11CreateDevice`.
+    /// Opens a device on `adapter`. `flags` are those of `D3D11CreateDevice`.
     fn create(adapter: &IDXGIAdapter, flags: D3D11_CREATE_DEVICE_FLAG) -> Fallible<Self>;
 
-    /// `contents` has the packed bytes of each subresource, or of none.
+    /// Makes an object. `contents` has the packed bytes of each subresource, or is empty.
     fn make(&self, spec: Spec, contents: &[Vec<u8>]) -> Fallible<Self::Resource>;
 
+    /// Copies all of `source` to `target` on the GPU.
     fn copy(&self, target: &Self::Resource, source: &Self::Resource) -> Fallible;
 
     /// Maps a subresource of a staging resource, and lends its address, row pitch and slice pitch.
@@ -154,68 +178,114 @@ pub trait Direct3d: D3dDevice {
     fn read(&self, object: &Self::Resource, spec: Spec) -> Fallible<Vec<Vec<u8>>> {
         let staging = self.make(spec.staging(), &[])?;
         self.copy(&staging, object)?;
-        let read_one = |(index, [row_bytes, rows, slices]): (u32, [usize; 3])| {
+        let mut subresources = Vec::new();
+        for (index, [row_bytes, rows, slices]) in (0..).zip(spec.subresources()) {
             let mut bytes = Vec::new();
             self.peek(&staging, index, &mut |start, row_pitch, slice_pitch| {
-                for row in 0..rows * slices {
-                    let offset =
-                        row / rows * slice_pitch as usize + row % rows * row_pitch as usize;
-                    // SAFETY: the subresource is mapped, and has this row.
-                    bytes.extend(unsafe {
-                        std::slice::from_raw_parts(start.cast::<u8>().add(offset), row_bytes)
-                    });
+                for slice in 0..slices {
+                    for row in 0..rows {
+                        let offset = slice * slice_pitch as usize + row * row_pitch as usize;
+                        // SAFETY: the subresource is mapped, and has this row.
+                        bytes.extend(unsafe {
+                            std::slice::from_raw_parts(start.cast::<u8>().add(offset), row_bytes)
+                        });
+                    }
                 }
             })?;
-            Ok(bytes)
-        };
-        (0..).zip(spec.subresources()).map(read_one).collect()
+            subresources.push(bytes);
+        }
+        Ok(subresources)
     }
 }
 
-/// The body of `make`, which differs between the versions only in its type names.
+/// The body of `Direct3d::make`. The versions differ only in the names of their types, and in how
+/// a call returns its object, which the macro `create!` at the place of use hides.
 macro_rules! make {
-    ($device:ident, $spec:ident, $contents:ident: $data:ident $usage:ident $buffer:ident $line:ident $image:ident $volume:ident) => {{
-        let data = Vec::from_iter($contents.iter().zip($spec.subresources()).map(|(bytes, [row, rows, slices])| {
-            assert_eq!(bytes.len(), row * rows * slices);
-            $data { pSysMem: bytes.as_ptr().cast(), SysMemPitch: row as u32, SysMemSlicePitch: (row * rows) as u32 }
-        }));
-        assert!([0, $spec.subresources().count()].contains(&data.len()));
-        let data = (!data.is_empty()).then_some(data.as_ptr());
-        let Spec { extent: [width, height, depth], layers, levels, format, .. } = $spec;
-        macro_rules! describe {
-            ($type:ident $fields:tt) => {{
-                let mut description = $type $fields;
-                description.Usage = $usage($spec.usage.0);
-                description.BindFlags = $spec.bind.0 as u32;
-                description.CPUAccessFlags = D3D11_CPU_ACCESS_READ.0 as u32 * u32::from($spec.usage == D3D11_USAGE_STAGING);
-                description.MiscFlags = D3D11_RESOURCE_MISC_TEXTURECUBE.0 as u32 * u32::from($spec.is_cube);
-                description
-            }};
+    (
+        $device:ident, $spec:ident, $contents:ident,
+        data: $data:ident,
+        usage: $usage:ident,
+        buffer: $buffer:ident,
+        texture_1d: $texture_1d:ident,
+        texture_2d: $texture_2d:ident,
+        texture_3d: $texture_3d:ident $(,)?
+    ) => {{
+        let mut data = Vec::new();
+        for (bytes, [row_bytes, rows, slices]) in $contents.iter().zip($spec.subresources()) {
+            assert_eq!(bytes.len(), row_bytes * rows * slices);
+            data.push($data {
+                pSysMem: bytes.as_ptr().cast(),
+                SysMemPitch: row_bytes as u32,
+                SysMemSlicePitch: (row_bytes * rows) as u32,
+            });
         }
+        assert!(data.is_empty() || data.len() == $spec.subresources().count());
+        let data = (!data.is_empty()).then_some(data.as_ptr());
+
+        let [width, height, depth] = $spec.extent;
+        let usage = $usage($spec.usage.0);
+        let bind_flags = $spec.bind.0 as u32;
+        let cpu_access_flags = $spec.cpu_access_flags();
+        let misc_flags = $spec.misc_flags();
         // SAFETY: the pointers are to live values, and `data` was checked against each subresource.
         unsafe {
             match $spec.dimensions {
                 0 => {
-                    let description = describe!($buffer { ByteWidth: width, ..Default::default() });
+                    // Only Direct3D 11 has a further field, the stride of a structured buffer.
+                    #[allow(clippy::needless_update)]
+                    let description = $buffer {
+                        ByteWidth: width,
+                        Usage: usage,
+                        BindFlags: bind_flags,
+                        CPUAccessFlags: cpu_access_flags,
+                        MiscFlags: misc_flags,
+                        ..Default::default()
+                    };
                     create!($device.CreateBuffer(&description, data))
                 }
                 1 => {
-                    let description = describe!($line {
-                        Width: width, MipLevels: levels, ArraySize: layers, Format: format, ..Default::default()
-                    });
+                    let description = $texture_1d {
+                        Width: width,
+                        MipLevels: $spec.levels,
+                        ArraySize: $spec.layers,
+                        Format: $spec.format,
+                        Usage: usage,
+                        BindFlags: bind_flags,
+                        CPUAccessFlags: cpu_access_flags,
+                        MiscFlags: misc_flags,
+                    };
                     create!($device.CreateTexture1D(&description, data))
                 }
                 2 => {
-                    let description = describe!($image {
-                        Width: width, Height: height, MipLevels: levels, ArraySize: layers, Format: format,
-                        SampleDesc: DXGI_SAMPLE_DESC { Count: $spec.samples, Quality: 0 }, ..Default::default()
-                    });
+                    let description = $texture_2d {
+                        Width: width,
+                        Height: height,
+                        MipLevels: $spec.levels,
+                        ArraySize: $spec.layers,
+                        Format: $spec.format,
+                        SampleDesc: DXGI_SAMPLE_DESC {
+                            Count: $spec.samples,
+                            Quality: 0,
+                        },
+                        Usage: usage,
+                        BindFlags: bind_flags,
+                        CPUAccessFlags: cpu_access_flags,
+                        MiscFlags: misc_flags,
+                    };
                     create!($device.CreateTexture2D(&description, data))
                 }
                 _ => {
-                    let description = describe!($volume {
-                        Width: width, Height: height, Depth: depth, MipLevels: levels, Format: format, ..Default::default()
-                    });
+                    let description = $texture_3d {
+                        Width: width,
+                        Height: height,
+                        Depth: depth,
+                        MipLevels: $spec.levels,
+                        Format: $spec.format,
+                        Usage: usage,
+                        BindFlags: bind_flags,
+                        CPUAccessFlags: cpu_access_flags,
+                        MiscFlags: misc_flags,
+                    };
                     create!($device.CreateTexture3D(&description, data))
                 }
             }
@@ -223,6 +293,7 @@ macro_rules! make {
     }};
 }
 
+/// Runs a call that returns its object through a pointer, and gives the object as a `U`.
 fn made<T: Interface, U: Interface>(
     create: impl FnOnce(*mut Option<T>) -> windows::core::Result<()>,
 ) -> Fallible<U> {
@@ -234,21 +305,16 @@ fn made<T: Interface, U: Interface>(
 #[cfg(feature = "d3d10")]
 impl Direct3d for ID3D10Device {
     fn create(adapter: &IDXGIAdapter, flags: D3D11_CREATE_DEVICE_FLAG) -> Fallible<Self> {
-        // Of version 10.1, which has arrays of cubes.
+        // The device is of version 10.1, which has arrays of cubes.
         const SDK_VERSION: u32 = 0x20;
-        let (kind, level, module) = (
-            D3D10_DRIVER_TYPE_HARDWARE,
-            D3D10_FEATURE_LEVEL_10_1,
-            HMODULE::default(),
-        );
         // SAFETY: the pointer is to a live value.
         made(|device| unsafe {
             D3D10CreateDevice1(
                 adapter,
-                kind,
-                module,
+                D3D10_DRIVER_TYPE_HARDWARE,
+                HMODULE::default(),
                 flags.0,
-                level,
+                D3D10_FEATURE_LEVEL_10_1,
                 SDK_VERSION,
                 Some(device),
             )
@@ -256,12 +322,24 @@ impl Direct3d for ID3D10Device {
     }
 
     fn make(&self, spec: Spec, contents: &[Vec<u8>]) -> Fallible<ID3D10Resource> {
+        // Direct3D 10 returns a buffer through a pointer, and a texture as the result.
         macro_rules! create {
-            ($device:ident.CreateBuffer($($argument:expr),*)) => { made(|out| $device.CreateBuffer($($argument),*, Some(out))) };
-            ($device:ident.$call:ident($($argument:expr),*)) => { Ok($device.$call($($argument),*)?.cast()?) };
+            ($device:ident.CreateBuffer($($argument:expr),*)) => {
+                made(|out| $device.CreateBuffer($($argument),*, Some(out)))
+            };
+            ($device:ident.$call:ident($($argument:expr),*)) => {
+                Ok($device.$call($($argument),*)?.cast()?)
+            };
         }
-        make!(self, spec, contents: D3D10_SUBRESOURCE_DATA D3D10_USAGE D3D10_BUFFER_DESC D3D10_TEXTURE1D_DESC
-            D3D10_TEXTURE2D_DESC D3D10_TEXTURE3D_DESC)
+        make! {
+            self, spec, contents,
+            data: D3D10_SUBRESOURCE_DATA,
+            usage: D3D10_USAGE,
+            buffer: D3D10_BUFFER_DESC,
+            texture_1d: D3D10_TEXTURE1D_DESC,
+            texture_2d: D3D10_TEXTURE2D_DESC,
+            texture_3d: D3D10_TEXTURE3D_DESC,
+        }
     }
 
     fn copy(&self, target: &ID3D10Resource, source: &ID3D10Resource) -> Fallible {
@@ -305,13 +383,12 @@ impl Direct3d for ID3D10Device {
 #[cfg(feature = "d3d11")]
 impl Direct3d for ID3D11Device {
     fn create(adapter: &IDXGIAdapter, flags: D3D11_CREATE_DEVICE_FLAG) -> Fallible<Self> {
-        let (kind, module) = (D3D_DRIVER_TYPE_UNKNOWN, HMODULE::default());
         // SAFETY: the pointer is to a live value.
         made(|device| unsafe {
             D3D11CreateDevice(
                 adapter,
-                kind,
-                module,
+                D3D_DRIVER_TYPE_UNKNOWN,
+                HMODULE::default(),
                 flags,
                 None,
                 D3D11_SDK_VERSION,
@@ -324,10 +401,19 @@ impl Direct3d for ID3D11Device {
 
     fn make(&self, spec: Spec, contents: &[Vec<u8>]) -> Fallible<ID3D11Resource> {
         macro_rules! create {
-            ($device:ident.$call:ident($($argument:expr),*)) => { made(|out| $device.$call($($argument),*, Some(out))) };
+            ($device:ident.$call:ident($($argument:expr),*)) => {
+                made(|out| $device.$call($($argument),*, Some(out)))
+            };
         }
-        make!(self, spec, contents: D3D11_SUBRESOURCE_DATA D3D11_USAGE D3D11_BUFFER_DESC D3D11_TEXTURE1D_DESC
-            D3D11_TEXTURE2D_DESC D3D11_TEXTURE3D_DESC)
+        make! {
+            self, spec, contents,
+            data: D3D11_SUBRESOURCE_DATA,
+            usage: D3D11_USAGE,
+            buffer: D3D11_BUFFER_DESC,
+            texture_1d: D3D11_TEXTURE1D_DESC,
+            texture_2d: D3D11_TEXTURE2D_DESC,
+            texture_3d: D3D11_TEXTURE3D_DESC,
+        }
     }
 
     fn copy(&self, target: &ID3D11Resource, source: &ID3D11Resource) -> Fallible {

@@ -8,10 +8,10 @@ use std::ptr;
 use bytemuck::Pod;
 use gl::types::GLenum;
 
-use super::picture::Picture;
-use super::{Fallible, Size};
+use crate::picture::Picture;
+use crate::{Fallible, Size};
 
-/// A string such as `gl::RENDERER`; empty if GL has none.
+/// A string such as `gl::RENDERER`. It is empty if GL has none.
 pub fn gl_string(name: GLenum) -> String {
     // SAFETY: GL returns null, which is checked, or a static NUL-terminated string.
     unsafe {
@@ -45,7 +45,8 @@ pub fn program(vertex_src: &str, fragment_src: &str) -> Fallible<u32> {
         (gl::FRAGMENT_SHADER, "fragment", fragment_src),
     ];
     let mut log = [0u8; 4096];
-    let (mut ok, mut log_len) = (0, 0);
+    let mut ok = 0;
+    let mut log_len = 0;
     // SAFETY: each source and the log are passed with their lengths; other outputs are one integer.
     unsafe {
         let program = gl::CreateProgram();
@@ -54,7 +55,8 @@ pub fn program(vertex_src: &str, fragment_src: &str) -> Fallible<u32> {
             gl::ShaderSource(shader, 1, &source.as_ptr().cast(), &(source.len() as i32));
             gl::CompileShader(shader);
             gl::AttachShader(program, shader);
-            gl::DeleteShader(shader); // takes effect when the program goes
+            // An attached shader is deleted only when its program is.
+            gl::DeleteShader(shader);
             gl::GetShaderiv(shader, gl::COMPILE_STATUS, &mut ok);
             if ok == 0 {
                 gl::GetShaderInfoLog(
@@ -85,6 +87,7 @@ pub fn program(vertex_src: &str, fragment_src: &str) -> Fallible<u32> {
     }
 }
 
+/// The location of the uniform `name` in `program`.
 pub fn uniform(program: u32, name: &CStr) -> i32 {
     // SAFETY: a `CStr` is NUL-terminated.
     unsafe { gl::GetUniformLocation(program, name.as_ptr()) }
@@ -102,6 +105,8 @@ pub fn buffer_for<T: Pod>(len: usize) -> u32 {
     unsafe { new_buffer(len.saturating_mul(size_of::<T>()), ptr::null()) }
 }
 
+/// A new buffer of `bytes` bytes, filled from `data` unless that is null.
+///
 /// # Safety
 ///
 /// `data` is null, or points to `bytes` readable bytes.
@@ -146,6 +151,7 @@ pub fn read_buffer<T: Pod>(name: u32) -> Vec<T> {
     })
 }
 
+/// Runs `body` with the buffer `name` bound to `GL_ARRAY_BUFFER`, and restores that binding.
 fn with_array_buffer<R>(name: u32, body: impl FnOnce() -> R) -> R {
     let mut previous = 0;
     // SAFETY: the query writes one integer, and binding takes no pointer.
@@ -191,7 +197,8 @@ pub fn rgba8_texture<const D: usize>(size: [usize; D]) -> u32 {
     } else {
         gl::TEXTURE_3D
     };
-    let (size, format) = (size.map(|side| side as i32), gl::RGBA8 as i32);
+    let size = size.map(|side| side as i32);
+    let format = gl::RGBA8 as i32;
     let mut name = 0;
     // SAFETY: there is room for the one name, and null pixels are not read.
     unsafe {
@@ -241,7 +248,7 @@ pub struct Framebuffer {
 impl Framebuffer {
     /// `format` is a sized colour format, such as `gl::RGBA8`. The framebuffer is left bound.
     pub fn new(size: Size, format: GLenum) -> Fallible<Self> {
-        let (width, height) = (size.width as i32, size.height as i32);
+        let [width, height] = size.extent().map(|side| side as i32);
         let mut this = Self {
             name: 0,
             texture: 0,
@@ -316,7 +323,7 @@ impl Framebuffer {
         self.size
     }
 
-    /// Binds it for drawing and reading, with a viewport that covers it.
+    /// Binds the framebuffer for drawing and reading, with a viewport that covers it.
     pub fn bind(&self) {
         // SAFETY: neither call takes a pointer.
         unsafe {
@@ -325,10 +332,10 @@ impl Framebuffer {
         }
     }
 
-    /// Copies its colours to `target`, which is left bound.
+    /// Copies the colours to `target`, stretched to fit. That is left bound.
     pub fn copy_to(&self, target: &Self) {
-        let [[x, y], [to_x, to_y]] =
-            [self.size, target.size].map(|size| [size.width as i32, size.height as i32]);
+        let [width, height] = self.size.extent().map(|side| side as i32);
+        let [to_width, to_height] = target.size.extent().map(|side| side as i32);
         target.bind();
         // SAFETY: neither call takes a pointer.
         unsafe {
@@ -336,12 +343,12 @@ impl Framebuffer {
             gl::BlitFramebuffer(
                 0,
                 0,
-                x,
-                y,
+                width,
+                height,
                 0,
                 0,
-                to_x,
-                to_y,
+                to_width,
+                to_height,
                 gl::COLOR_BUFFER_BIT,
                 gl::NEAREST,
             );
@@ -349,7 +356,7 @@ impl Framebuffer {
         target.bind();
     }
 
-    /// Binds it and reads its colours. Resets the pixel pack state.
+    /// Binds the framebuffer and reads its colours. Resets the pixel pack state.
     pub fn read(&self) -> Picture {
         let Size { width, height } = self.size;
         let mut rgba = vec![[0u8; 4]; width as usize * height as usize];
@@ -398,6 +405,7 @@ pub struct FullScreenTriangle {
 }
 
 impl FullScreenTriangle {
+    /// Compiles the shader. The error holds the compiler's log.
     pub fn new(fragment_src: &str) -> Fallible<Self> {
         const VERTEX: &str = "#version 330 core
             out vec2 uv;

@@ -1,27 +1,27 @@
-//! Connects GL to OpenCL, and builds kernels.
+//! Connects GL to OpenCL, so that a scene's kernels can run there, and builds such kernels.
 
 use std::ffi::{CStr, c_void};
 
 use cuda_interop::opencl::ClInterop;
 use cuda_interop::opencl::opencl3::{kernel::Kernel, program::Program};
 
-use super::Fallible;
-use super::app::Link;
+use crate::Fallible;
+use crate::app::Link;
 #[cfg(unix)]
-use super::context::HiddenContext;
+use crate::context::HiddenContext;
 
 impl Link for ClInterop {
-    /// NVIDIA's OpenCL refuses a context from EGL.
+    /// Prefers GLX, since NVIDIA's OpenCL refuses a context from EGL.
     #[cfg(unix)]
     fn hidden_context() -> Fallible<HiddenContext> {
         HiddenContext::glx().or_else(|why| {
             log::warn!("trying EGL: {why}");
-            HiddenContext::new(super::context::Api::Gl)
+            HiddenContext::new(crate::context::Api::Gl)
         })
     }
 
     fn connect(loader: impl Fn(&CStr) -> *const c_void) -> Fallible<Self> {
-        // SAFETY: the loader is the current context's, and the programs built on this module keep
+        // SAFETY: the loader is the current context's, and the programs built on this crate keep
         // to the other rules.
         Ok(unsafe { ClInterop::new(loader)? })
     }
@@ -35,9 +35,8 @@ impl Link for ClInterop {
     }
 }
 
+/// Compiles `source`, and gives its kernel `name`.
 pub fn kernel(cl: &ClInterop, source: &str, name: &str) -> Fallible<Kernel> {
-    Ok(Kernel::create(
-        &Program::create_and_build_from_source(cl.context(), source, "")?,
-        name,
-    )?)
+    let program = Program::create_and_build_from_source(cl.context(), source, "")?;
+    Ok(Kernel::create(&program, name)?)
 }

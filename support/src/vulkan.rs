@@ -6,18 +6,18 @@ use ash::vk;
 use bytemuck::Pod;
 use cuda_interop::VulkanInterop;
 
-use super::Fallible;
+use crate::Fallible;
 
-/// Drop each ring, and each object made on the device, before this.
+/// A Vulkan device and its link to CUDA. Drop each ring, and each object made on the device, before
+/// this. The fields drop from the top, each before those that it needs.
 pub struct Vulkan {
-    // Fields are dropped in this order, and each needs those below it.
     pub interop: VulkanInterop,
     pub device: OwnedDevice,
     pub instance: OwnedInstance,
     pub physical_device: vk::PhysicalDevice,
     pub queue_family: u32,
-    /// The interop submits to it too, so use it and the Vulkan ends of rings from one thread at a
-    /// time.
+    /// The one queue. The interop submits to it too, so use it and the Vulkan ends of rings from
+    /// one thread at a time.
     pub queue: vk::Queue,
 }
 
@@ -81,33 +81,29 @@ impl Vulkan {
         let to_host = vk::MemoryBarrier::default()
             .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
             .dst_access_mask(vk::AccessFlags::HOST_READ);
-        let (from, to) = (
-            vk::PipelineStageFlags::ALL_COMMANDS,
-            vk::PipelineStageFlags::HOST,
-        );
         // SAFETY: the command buffer is new, is used by this call alone, and has run before its
         // pool is destroyed.
         unsafe {
-            let commands = device.allocate_command_buffers(&info)?;
-            device.begin_command_buffer(commands[0], &vk::CommandBufferBeginInfo::default())?;
-            record(commands[0]);
+            let commands = device.allocate_command_buffers(&info)?[0];
+            device.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
+            record(commands);
             device.cmd_pipeline_barrier(
-                commands[0],
-                from,
-                to,
+                commands,
+                vk::PipelineStageFlags::ALL_COMMANDS,
+                vk::PipelineStageFlags::HOST,
                 vk::DependencyFlags::empty(),
                 &[to_host],
                 &[],
                 &[],
             );
-            device.end_command_buffer(commands[0])?;
-            let submit = vk::SubmitInfo::default().command_buffers(&commands);
+            device.end_command_buffer(commands)?;
+            let submit = vk::SubmitInfo::default().command_buffers(slice::from_ref(&commands));
             device.queue_submit(self.queue, &[submit], vk::Fence::null())?;
             Ok(device.queue_wait_idle(self.queue)?)
         }
     }
 
-    /// The first of the `allowed` memory types, a bit each, that has the `wanted` properties.
+    /// The first memory type that has its bit set in `allowed`, and has the `wanted` properties.
     pub fn memory_type(&self, allowed: u32, wanted: vk::MemoryPropertyFlags) -> Fallible<u32> {
         // SAFETY: the physical device is this instance's.
         let memory = unsafe {
@@ -202,7 +198,7 @@ impl HostBuffer<'_> {
         self.handle
     }
 
-    /// The whole values that it holds.
+    /// The whole values that the buffer holds.
     pub fn read<T: Pod>(&self) -> Vec<T> {
         let mut values = vec![T::zeroed(); self.bytes / size_of::<T>()];
         // SAFETY: the mapping is initialised, and at least as long as `values`.
@@ -211,7 +207,7 @@ impl HostBuffer<'_> {
         values
     }
 
-    /// Overwrites its start. Panics if `values` do not fit.
+    /// Overwrites the start of the buffer. Panics if `values` do not fit.
     pub fn write<T: Pod>(&mut self, values: &[T]) {
         // SAFETY: the mapping is initialised and `bytes` long, and `&mut self` excludes other uses
         // by the host.
@@ -230,6 +226,7 @@ impl Drop for HostBuffer<'_> {
     }
 }
 
+/// A command pool that is destroyed on drop, also when a call fails early.
 struct CommandPool<'a> {
     device: &'a ash::Device,
     handle: vk::CommandPool,
@@ -242,9 +239,10 @@ impl Drop for CommandPool<'_> {
     }
 }
 
+/// An instance that is destroyed on drop.
 pub struct OwnedInstance {
     instance: ash::Instance,
-    /// Keeps the library loaded.
+    /// The Vulkan loader, which stays loaded for as long as this lives.
     _entry: ash::Entry,
 }
 
@@ -295,6 +293,7 @@ impl Drop for OwnedInstance {
     }
 }
 
+/// A device that is destroyed on drop, once it is idle.
 pub struct OwnedDevice(ash::Device);
 
 impl std::ops::Deref for OwnedDevice {

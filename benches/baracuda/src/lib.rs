@@ -12,6 +12,7 @@ use baracuda_driver::{Context, Function, Module, Result, Stream};
 /// The block of `LaunchConfig::for_len`, which the other ways use.
 const BLOCK: u32 = 256;
 
+/// A registered GL buffer, and the kernel that fills it.
 pub struct Filler {
     resource: GraphicsResource,
     fill: Function,
@@ -71,6 +72,8 @@ pub unsafe extern "C" fn filler_fill(filler: &Filler, stamp: u32) -> bool {
     filled.is_some()
 }
 
+/// Waits for the stream, and unregisters the buffer.
+///
 /// # Safety
 /// The contexts that were current at `filler_new` are current.
 #[unsafe(no_mangle)]
@@ -78,6 +81,7 @@ pub unsafe extern "C" fn filler_drop(filler: Box<Filler>) {
     report(|| filler.stream.synchronize());
 }
 
+/// Runs `work`, and prints its error, which cannot cross to the benchmark.
 fn report<T>(work: impl FnOnce() -> Result<T>) -> Option<T> {
     work()
         .inspect_err(|error| eprintln!("baracuda: {error}"))

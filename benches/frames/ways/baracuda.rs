@@ -1,5 +1,5 @@
-//! `baracuda`: the frame of `raw` through baracuda-driver, which `benches/baracuda` wraps in a
-//! library.
+//! The way `baracuda`: the frame of `raw` through baracuda-driver, which `benches/baracuda` wraps
+//! in a library.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::ops::Range;
@@ -15,6 +15,7 @@ type New = unsafe extern "C" fn(context: Handle, stream: Handle, buffer: u32) ->
 type Fill = unsafe extern "C" fn(filler: Handle, stamp: u32) -> bool;
 type Destroy = unsafe extern "C" fn(filler: Handle);
 
+/// The library's `Filler` for one buffer, and the functions that use it.
 struct Baracuda {
     filler: Handle,
     fill: Fill,
@@ -25,7 +26,8 @@ struct Baracuda {
     _library: Library,
 }
 
-/// The library lies beside the benchmark in a bundle, and otherwise where cargo builds it.
+/// Finds the library. It lies beside the benchmark in a bundle, and otherwise where cargo builds
+/// it.
 fn library_path() -> Option<PathBuf> {
     let name = format!("{DLL_PREFIX}baracuda_frame{DLL_SUFFIX}");
     let bundled = std::env::current_exe()
@@ -38,6 +40,7 @@ fn library_path() -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
+/// Whether this way can measure `case`. It has one case, and needs its library to be built.
 pub fn applies_to(case: Case) -> bool {
     if case.name != "1x1MiB" {
         return false;

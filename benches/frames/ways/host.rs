@@ -1,4 +1,4 @@
-//! `host`: no interop, but a copy through pinned host memory.
+//! The way `host`, which uses no interop: it copies through pinned host memory.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -7,8 +7,8 @@ use cuda_interop::{DeviceBuffer, Function, LaunchConfig, PinnedBuffer, Stream};
 
 use super::{Case, Fallible, Frames, Gpu, Kind, Probe, UHD, new_objects};
 
-/// All objects lie end to end in `device` and `pinned`, so that a frame needs one copy and one
-/// wait.
+/// The memory that a frame passes through. All objects lie end to end in `device` and `pinned`, so
+/// that a frame needs one copy and one wait.
 struct Host {
     device: DeviceBuffer<u32>,
     pinned: PinnedBuffer<u32>,
@@ -55,6 +55,7 @@ impl Frames for Host {
     }
 }
 
+/// Replaces the contents of the GL object `name` with `values`.
 fn upload(kind: Kind, name: u32, values: &[u32]) {
     let data = values.as_ptr().cast();
     match kind {
@@ -66,15 +67,16 @@ fn upload(kind: Kind, name: u32, values: &[u32]) {
         // SAFETY: the slice holds this many whole rows, since nothing here changes the unpack
         // state.
         Kind::Texture => unsafe {
-            let (width, height) = (UHD[0] as i32, (values.len() / UHD[0]) as i32);
+            let [width, _] = UHD;
+            let height = values.len() / width;
             gl::BindTexture(gl::TEXTURE_2D, name);
             gl::TexSubImage2D(
                 gl::TEXTURE_2D,
                 0,
                 0,
                 0,
-                width,
-                height,
+                width as i32,
+                height as i32,
                 gl::RGBA,
                 gl::UNSIGNED_BYTE,
                 data,

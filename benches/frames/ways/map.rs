@@ -1,4 +1,4 @@
-//! `map` and `staged`: this crate, with all buffers in one batch.
+//! The ways `map` and `staged` for buffers: cuda-interop, with all of them in one batch.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -9,6 +9,7 @@ use cuda_interop::{
 
 use super::{Case, Fallible, Frames, Gpu, Probe, new_objects};
 
+/// The buffers of a case, as CUDA and as GL know them.
 struct Map {
     resources: Vec<GraphicsResource<kind::Buffer<u32>>>,
     buffers: Vec<u32>,

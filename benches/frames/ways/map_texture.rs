@@ -1,4 +1,4 @@
-//! `map` and `staged` for textures: this crate, with all of them in one batch.
+//! The ways `map` and `staged` for textures: cuda-interop, with all of them in one batch.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -10,6 +10,7 @@ use cuda_interop::{
 
 use super::{Case, Fallible, Frames, Gpu, Probe, UHD, new_objects};
 
+/// The textures of a case, as CUDA and as GL know them.
 struct MapTexture {
     resources: Vec<GraphicsResource<kind::Image<[u8; 4]>>>,
     textures: Vec<u32>,

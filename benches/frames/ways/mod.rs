@@ -25,6 +25,7 @@ use crate::probe::Probe;
 use support::context::HiddenContext;
 use support::{Fallible, gl_util};
 
+/// One way to hand a frame over, as `--way` and the results name it.
 pub struct Way {
     pub name: &'static str,
     /// Whether a steady frame must neither allocate nor wait on the host.
@@ -100,7 +101,7 @@ pub const WAYS: &[Way] = &[
     },
 ];
 
-/// The frame is the same on each transport.
+/// Sets up `map` or `staged`. They run the same code, and differ in the transport of `gl`.
 fn set_up_mapping(gpu: &Gpu, gl: &GlInterop, case: Case) -> Fallible<Box<dyn Frames>> {
     match case.kind {
         Kind::Buffer => map::set_up(gpu, gl, case),
@@ -126,16 +127,18 @@ pub trait Frames {
     }
 }
 
-/// What the ways share, so that they differ in the hand-over alone.
+/// The contexts, the stream and the kernels that the ways share, so that they differ in the
+/// hand-over alone.
 pub struct Gpu {
     pub gl: GlInterop,
     /// The same GL and CUDA contexts, on the staged transport.
     staged_gl: GlInterop,
     stream: Stream,
-    /// Takes `(unsigned* values, unsigned len, unsigned stamp)`, and writes `len` values.
+    /// The kernel for buffers. It takes `(unsigned* values, unsigned len, unsigned stamp)`, and
+    /// writes `len` values.
     fill: Rc<Function>,
-    /// Takes `(cudaSurfaceObject_t, unsigned width, unsigned height, unsigned stamp)`, and writes
-    /// that many texels.
+    /// The kernel for textures. It takes `(cudaSurfaceObject_t, unsigned width, unsigned height,
+    /// unsigned stamp)`, and writes that many texels.
     fill_surface: Rc<Function>,
 }
 
@@ -148,10 +151,8 @@ impl Gpu {
         let staged_gl = context.interop_with(staged)?;
         let stream = gl.cuda().new_stream()?;
         let module = gl.cuda().load_ptx(include_str!("../fill.ptx"))?;
-        let (fill, fill_surface) = (
-            module.function("fill")?.into(),
-            module.function("fill_surface")?.into(),
-        );
+        let fill = Rc::new(module.function("fill")?);
+        let fill_surface = Rc::new(module.function("fill_surface")?);
         Ok(Self {
             gl,
             staged_gl,
@@ -162,7 +163,7 @@ impl Gpu {
     }
 }
 
-/// The GL objects of a case. They last until the context ends.
+/// Makes the GL objects of a case. They last until the context ends.
 fn new_objects(case: Case) -> Vec<u32> {
     let new = |_| match case.kind {
         Kind::Buffer => gl_util::buffer_for::<u32>(case.len),

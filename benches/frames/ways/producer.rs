@@ -6,12 +6,13 @@ use cuda_interop::{FrameProducer, Function, LaunchConfig, Stream, Transport, kin
 
 use super::{Fallible, Gpu, Probe, UHD};
 
-/// A slot holds all the objects of a case.
+/// The writing end of a ring, each of whose slots holds all the objects of a case.
 pub enum Slots {
     Buffers(FrameProducer<Vec<kind::Buffer<u32>>>),
     Textures(FrameProducer<Vec<kind::Image<[u8; 4]>>>),
 }
 
+/// A ring's writing end, and the kernel that fills its kind of object.
 pub struct Producer {
     slots: Slots,
     stream: Stream,
@@ -19,7 +20,8 @@ pub struct Producer {
 }
 
 impl Producer {
-    /// Refuses a ring that has fallen back, whose times would be those of another way.
+    /// Takes over the writing end. It refuses a ring that has fallen back, whose times would be
+    /// those of another way.
     pub fn new(gpu: &Gpu, slots: Slots) -> Fallible<Self> {
         let (transport, waits_on_host, kernel) = match &slots {
             Slots::Buffers(end) => (end.transport(), end.waits_on_host(), &gpu.fill),

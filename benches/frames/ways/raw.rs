@@ -1,4 +1,5 @@
-//! `raw` and `raw-each`: the driver calls that a C program would make.
+//! The ways `raw` and `raw-each`: the driver calls that a C program would make. They are the
+//! baseline for what the library adds.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -13,11 +14,12 @@ use super::{Case, Fallible, Frames, Gpu, Kind, Probe, UHD, new_objects};
 const REGISTER_WRITE_DISCARD: u32 = 2;
 const REGISTER_SURFACE: u32 = 4;
 
+/// The objects of a case, as the driver and as GL know them.
 struct Raw {
     driver: Rc<Driver>,
     resources: Vec<Handle>,
     objects: Vec<u32>,
-    /// Oldest first.
+    /// The surface objects that have not been destroyed yet, oldest first.
     surfaces: VecDeque<u64>,
     batch_len: usize,
     case: Case,
@@ -25,7 +27,7 @@ struct Raw {
     kernel: Rc<Function>,
 }
 
-/// Maps `batch_len` objects in each call.
+/// Registers the objects of `case`. Each call of the driver will map `batch_len` of them.
 pub fn set_up(gpu: &Gpu, case: Case, batch_len: usize) -> Fallible<Box<dyn Frames>> {
     let mut raw = Raw {
         driver: Driver::load()?.into(),
@@ -71,7 +73,8 @@ pub fn set_up(gpu: &Gpu, case: Case, batch_len: usize) -> Fallible<Box<dyn Frame
 
 impl Raw {
     fn in_context(&mut self, work: impl FnOnce(&mut Self) -> Fallible) -> Fallible {
-        let (driver, context) = (self.driver.clone(), self.stream.context().clone());
+        let driver = self.driver.clone();
+        let context = self.stream.context().clone();
         driver.in_context(&context, || work(self))
     }
 
@@ -93,7 +96,8 @@ impl Raw {
                     )?
                 };
                 for index in batch {
-                    let (resource, stamp) = (self.resources[index], probe.stamp(frame, index));
+                    let resource = self.resources[index];
+                    let stamp = probe.stamp(frame, index);
                     // SAFETY: the resource is of this kind, and has just been mapped.
                     unsafe {
                         match self.case.kind {
@@ -126,10 +130,13 @@ impl Raw {
         Ok(())
     }
 
+    /// Launches the kernel on a buffer.
+    ///
     /// # Safety
     /// `resource` is a mapped buffer of the case.
     unsafe fn fill_buffer(&self, resource: Handle, mut stamp: u32) -> Fallible {
-        let (mut address, mut bytes) = (0, 0);
+        let mut address = 0;
+        let mut bytes = 0;
         // SAFETY: both pointers are to live integers.
         unsafe {
             self.driver
@@ -145,12 +152,14 @@ impl Raw {
         unsafe { self.launch(LaunchConfig::for_len(self.case.len), &mut arguments) }
     }
 
-    /// A map may give another array each time, so the surface object cannot be kept for the next.
+    /// Launches the kernel on a texture. A map may give another array each time, so the surface
+    /// object cannot be kept for the next.
     ///
     /// # Safety
     /// `resource` is a mapped texture of the case.
     unsafe fn fill_texture(&mut self, resource: Handle, mut stamp: u32) -> Fallible {
-        let (mut array, mut surface) = (null_mut(), 0);
+        let mut array = null_mut();
+        let mut surface = 0;
         // SAFETY: the pointers are to live values, and the texture was registered for surfaces.
         unsafe {
             self.driver
@@ -170,12 +179,15 @@ impl Raw {
         unsafe { self.launch(LaunchConfig::for_size(UHD), &mut arguments) }
     }
 
+    /// Launches the case's kernel.
+    ///
     /// # Safety
     /// `arguments` point to values that are valid for the case's kernel.
     unsafe fn launch(&self, config: LaunchConfig, arguments: &mut [Handle]) -> Fallible {
-        let [[columns, rows, _], [x, y, _]] =
-            [config.grid(), config.block()].map(|size| size.map(|side| side as u32));
-        let (kernel, stream) = (self.kernel.as_raw().cast(), self.stream.as_raw().cast());
+        let [columns, rows, _] = config.grid().map(|side| side as u32);
+        let [x, y, _] = config.block().map(|side| side as u32);
+        let kernel = self.kernel.as_raw().cast();
+        let stream = self.stream.as_raw().cast();
         let arguments = arguments.as_mut_ptr();
         // SAFETY: `self` keeps the kernel and the stream alive, and the caller vouches for the
         // arguments.

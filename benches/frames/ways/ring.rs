@@ -1,4 +1,5 @@
-//! `ring2`, `ring4` and `ring8`: a ring to GL, with both ends on one thread.
+//! The ways `ring2`, `ring4` and `ring8`: a ring to GL with that many slots, and both ends on one
+//! thread.
 
 use std::ops::Range;
 
@@ -43,7 +44,8 @@ impl Frames for Ring {
                 .ok_or("a published frame did not arrive")?;
             // SAFETY: the objects were made for the case, and are GL's until the frame ends.
             unsafe { probe.draw_unflushed(frame, taken.objects().iter().map(GlObject::name)) };
-            // This flushes, after its signal.
+            // Ending the frame signals CUDA and then flushes, so the draw needs no flush of its
+            // own.
             taken.finish()?;
         }
         Ok(())

@@ -20,6 +20,7 @@ const SHADER: &str = "
         }
     }";
 
+/// The compute pipeline that reads a frame's buffers, and the log that it appends to.
 pub struct WgpuLog {
     pipeline: wgpu::ComputePipeline,
     log: wgpu::Buffer,
@@ -61,7 +62,7 @@ impl WgpuLog {
         }
     }
 
-    /// What `append` needs to read `source`.
+    /// Makes the bind group with which `append` reads `source`.
     pub fn bind(&self, source: &wgpu::Buffer) -> wgpu::BindGroup {
         let entries = [(0, source), (1, &self.log)].map(|(binding, buffer)| wgpu::BindGroupEntry {
             binding,
@@ -101,6 +102,8 @@ impl WgpuLog {
         self.gpu
             .submit(|encoder| encoder.clear_buffer(&self.log, 0, None));
         self.finish()?;
-        Ok(words[1..][..frames * self.values_per_frame].to_vec())
+        // The first word is the log's length.
+        let values = &words[1..];
+        Ok(values[..frames * self.values_per_frame].to_vec())
     }
 }

@@ -1,4 +1,4 @@
-//! `wgpu-ring4`: a ring to wgpu, with both ends on one thread and one submit a frame.
+//! The way `wgpu-ring4`: a ring to wgpu, with both ends on one thread and one submit a frame.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use super::{Case, Fallible, Frames, Gpu, Probe};
 use support::wgpu::Wgpu;
 
 struct WgpuRing {
-    /// For each slot, one for each of its buffers.
+    /// The bind groups of each slot, one for each of its buffers.
     sources: Vec<Vec<wgpu::BindGroup>>,
     producer: Producer,
     consumer: FrameConsumer<WgpuObject>,

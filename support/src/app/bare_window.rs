@@ -9,7 +9,9 @@ use winit::event_loop::{ActiveEventLoop, ControlFlow};
 use winit::keyboard::NamedKey;
 use winit::window::{Window, WindowId};
 
-use super::{Args, Fallible, open_display};
+use super::event_loop::open as open_display;
+use crate::Fallible;
+use crate::args::Args;
 
 /// Opens a window, and calls the function that `open` returns once for each frame, until the window
 /// is closed or `--frames` is reached. Does nothing with `--headless`, or where there is no
@@ -25,8 +27,12 @@ pub fn play_in_window<F: FnMut() -> Fallible>(
     if args.headless {
         return Ok(false);
     }
-    let Ok(events) = open_display().inspect_err(|why| eprintln!("running headless: {why}")) else {
-        return Ok(false);
+    let events = match open_display() {
+        Ok(events) => events,
+        Err(why) => {
+            eprintln!("running headless: {why}");
+            return Ok(false);
+        }
     };
     let mut handler = Handler {
         title,
@@ -41,6 +47,7 @@ pub fn play_in_window<F: FnMut() -> Fallible>(
     handler.result.map(|()| true)
 }
 
+/// The state that winit's events act on. `open` is called for the first frame, and gives `show`.
 struct Handler<'a, O, F> {
     title: &'a str,
     args: &'a Args,
@@ -59,14 +66,15 @@ impl<O: FnOnce(Arc<Window>) -> Fallible<F>, F: FnMut() -> Fallible> Handler<'_, 
                     .with_title(self.title)
                     .with_inner_size(size),
             )?;
-            let show = open(Arc::new(window));
-            self.show =
-                Some(show.map_err(|error| {
-                    format!("cannot draw in a window: {error}; try --headless")
-                })?);
+            let show = open(Arc::new(window))
+                .map_err(|error| format!("cannot draw in a window: {error}; try --headless"))?;
+            self.show = Some(show);
         }
         self.frames += 1;
-        self.show.as_mut().map_or(Ok(()), |show| show())
+        match &mut self.show {
+            Some(show) => show(),
+            None => Ok(()),
+        }
     }
 }
 
@@ -85,7 +93,8 @@ impl<O: FnOnce(Arc<Window>) -> Fallible<F>, F: FnMut() -> Fallible> ApplicationH
         }
     }
 
-    // Not `RedrawRequested`: a hidden window may get none, and `--frames` must still end.
+    // Frames are drawn here and not on `RedrawRequested`. A hidden window may never get that event,
+    // and a run with `--frames` must still end.
     fn about_to_wait(&mut self, events: &ActiveEventLoop) {
         if events.exiting() {
             return;

@@ -10,11 +10,14 @@ use winit::window::WindowId;
 
 use super::player::Player;
 use super::resize_test::ResizeTest;
-use super::window::GlWindow;
-use super::{Args, Fallible, Link, Scene, Size};
+use super::window::{GlWindow, Pace};
+use super::{Link, Scene};
+use crate::args::Args;
+use crate::{Fallible, Size};
 
+/// The time between updates of the frame rate in the title.
 const TITLE_PERIOD: Duration = Duration::from_millis(500);
-/// Keeps the loop from spinning while it has nothing to show.
+/// The pause that keeps the loop from spinning while it has nothing to show.
 const IDLE: Duration = Duration::from_millis(10);
 
 /// Connects to the display, or says why there is none.
@@ -32,6 +35,7 @@ pub fn open() -> Fallible<EventLoop<()>> {
     EventLoop::new().map_err(|error| format!("cannot open the display ({error})").into())
 }
 
+/// Plays the scene `S` until its window is closed or `--frames` is reached.
 pub fn run<S: Scene<L>, L: Link>(events: EventLoop<()>, title: &str, args: &Args) -> Fallible {
     let mut handler = Handler::<S, L> {
         title,
@@ -44,6 +48,7 @@ pub fn run<S: Scene<L>, L: Link>(events: EventLoop<()>, title: &str, args: &Args
     handler.result
 }
 
+/// The state that winit's events act on. winit lets a window open only once its loop runs.
 struct Handler<'a, S, L> {
     title: &'a str,
     args: &'a Args,
@@ -86,7 +91,8 @@ impl<S: Scene<L>, L: Link> ApplicationHandler for Handler<'_, S, L> {
         }
     }
 
-    // Not `RedrawRequested`: a hidden window may get none, and `--frames` must still end.
+    // Frames are drawn here and not on `RedrawRequested`. A hidden window may never get that event,
+    // and a run with `--frames` must still end.
     fn about_to_wait(&mut self, events: &ActiveEventLoop) {
         let Some(running) = &mut self.running else {
             return;
@@ -105,24 +111,28 @@ impl<S: Scene<L>, L: Link> ApplicationHandler for Handler<'_, S, L> {
     }
 }
 
+/// An open window, and the scene that plays in it.
 struct Running<S, L> {
-    // Dropped first, while the window's context is still current.
+    // The player is dropped first, while the window's context is still current.
     player: Player<S, L>,
     window: GlWindow,
     resize_test: Option<ResizeTest>,
-    /// When the title was last set, and how many frames had been drawn by then.
-    titled: (Instant, u32),
+    /// The moment when the title was last set.
+    titled_at: Instant,
+    /// The number of frames that had been drawn by then.
+    drawn_when_titled: u32,
 }
 
 impl<S: Scene<L>, L: Link> Running<S, L> {
     fn start(events: &ActiveEventLoop, title: &str, args: &Args) -> Fallible<Self> {
-        let window = GlWindow::open(events, title, args.size, args.frames.is_none())
+        let pace = match args.frames {
+            Some(_) => Pace::Unlimited,
+            None => Pace::Vsync,
+        };
+        let window = GlWindow::open(events, title, args.size, pace)
             .map_err(|error| format!("cannot open an OpenGL window: {error}; try --headless"))?;
-        let player = Player::new(
-            &L::connect(|name| window.proc_address(name))?,
-            args.size,
-            args,
-        )?;
+        let link = L::connect(|name| window.proc_address(name))?;
+        let player = Player::new(&link, args.size, args)?;
         let resize_test = args
             .frames
             .filter(|_| args.resize_test)
@@ -131,7 +141,8 @@ impl<S: Scene<L>, L: Link> Running<S, L> {
             player,
             window,
             resize_test,
-            titled: (Instant::now(), 0),
+            titled_at: Instant::now(),
+            drawn_when_titled: 0,
         })
     }
 
@@ -155,16 +166,21 @@ impl<S: Scene<L>, L: Link> Running<S, L> {
         } else {
             self.window.show(self.player.target())?;
         }
-
-        let (since, drawn_then) = self.titled;
-        if since.elapsed() >= TITLE_PERIOD {
-            let rate = f64::from(self.player.drawn() - drawn_then) / since.elapsed().as_secs_f64();
-            self.window
-                .window()
-                .set_title(&format!("{title} - {rate:.0} frames/s"));
-            self.titled = (Instant::now(), self.player.drawn());
-        }
+        self.show_frame_rate(title);
         Ok(())
+    }
+
+    fn show_frame_rate(&mut self, title: &str) {
+        let elapsed = self.titled_at.elapsed();
+        if elapsed < TITLE_PERIOD {
+            return;
+        }
+        let frames = self.player.drawn() - self.drawn_when_titled;
+        let rate = f64::from(frames) / elapsed.as_secs_f64();
+        let window = self.window.window();
+        window.set_title(&format!("{title} - {rate:.0} frames/s"));
+        self.titled_at = Instant::now();
+        self.drawn_when_titled = self.player.drawn();
     }
 
     fn finish(self, args: &Args) -> Fallible {

@@ -1,4 +1,5 @@
-//! Runs an OpenGL example, in a window or without one.
+//! Runs an OpenGL example of the gallery, in a window or without one. An example implements
+//! [`Scene`], and so holds only what it is meant to show.
 
 mod bare_window;
 mod event_loop;
@@ -11,10 +12,10 @@ use std::process::ExitCode;
 
 use cuda_interop::{GlInterop, GlOptions, Staging};
 
-use super::args::{Args, CountFlag, DEFAULT_FRAMES};
-use super::context::{Api, HiddenContext};
-use super::gl_util::Framebuffer;
-use super::{Fallible, Size, exit_code, logger};
+use crate::args::{Args, CountFlag, DEFAULT_FRAMES};
+use crate::context::{Api, HiddenContext};
+use crate::gl_util::Framebuffer;
+use crate::{Fallible, Size, exit_code, logger};
 pub use bare_window::play_in_window;
 pub use event_loop::open as open_display;
 use player::Player;
@@ -27,16 +28,17 @@ pub trait Link: Sized {
         HiddenContext::new(Api::Gl)
     }
 
-    /// `loader` is that of the current context.
+    /// Connects the current GL context, whose functions `loader` gives.
     fn connect(loader: impl Fn(&CStr) -> *const c_void) -> Fallible<Self>;
 
+    /// A line that names the device and the way of sharing.
     fn describe(&self) -> Fallible<String>;
 }
 
 impl Link for GlInterop {
-    /// Where CUDA cannot share with GL, an example still runs, and the crate logs why it is slow.
+    /// Where CUDA cannot share with GL, an example still runs, and the library logs why it is slow.
     fn connect(loader: impl Fn(&CStr) -> *const c_void) -> Fallible<Self> {
-        Ok(super::connect(
+        Ok(crate::connect(
             loader,
             GlOptions::new().with_staging(Staging::Fallback),
         )?)
@@ -56,22 +58,25 @@ pub trait Scene<L = GlInterop>: Sized {
     /// The example's own options; `Args::count` gives their values.
     const FLAGS: &[CountFlag] = &[];
 
+    /// Makes the scene for pictures of `size`.
     fn new(gl: &L, size: Size, args: &Args) -> Fallible<Self>;
 
-    /// Called between frames when the size has changed. It is never empty.
+    /// Adapts the scene to a new size, between frames. The size is never empty.
     fn resize(&mut self, size: Size) -> Fallible;
 
+    /// Draws one frame in `frame.target`.
     fn frame(&mut self, frame: &Frame<'_>) -> Fallible;
 }
 
+/// What a scene needs to know to draw one frame.
 pub struct Frame<'a> {
-    /// Where the picture goes. It is bound on entry.
+    /// The framebuffer to draw in. It is bound on entry.
     pub target: &'a Framebuffer,
-    /// Counts from 0.
+    /// The number of the frame, from 0.
     pub index: u32,
-    /// Seconds of animation. In a run of a set length, it depends on `index` alone.
+    /// The seconds of animation so far. In a run of a set length, it depends on `index` alone.
     pub time: f32,
-    /// Seconds since the previous frame.
+    /// The seconds since the previous frame.
     pub step: f32,
 }
 
@@ -92,7 +97,8 @@ fn try_run<S: Scene<L>, L: Link>(title: &str) -> Fallible {
         if args.headless {
             return Err("--resize-test needs a window; leave out --headless".into());
         }
-        if *args.frames.get_or_insert(DEFAULT_FRAMES) < MIN_FRAMES {
+        let frames = *args.frames.get_or_insert(DEFAULT_FRAMES);
+        if frames < MIN_FRAMES {
             return Err(format!("--resize-test needs at least {MIN_FRAMES} frames").into());
         }
     }
@@ -111,11 +117,8 @@ fn try_run<S: Scene<L>, L: Link>(title: &str) -> Fallible {
 
 fn run_headless<S: Scene<L>, L: Link>(args: &Args) -> Fallible {
     let context = L::hidden_context()?;
-    let mut player = Player::<S, L>::new(
-        &L::connect(|name| context.proc_address(name))?,
-        args.size,
-        args,
-    )?;
+    let link = L::connect(|name| context.proc_address(name))?;
+    let mut player = Player::<S, L>::new(&link, args.size, args)?;
     while !player.is_done() {
         player.draw()?;
     }

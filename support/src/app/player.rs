@@ -1,22 +1,28 @@
-//! Steps a scene and checks its picture. A window only shows a copy, so both ways draw the same.
+//! Steps a scene and checks its picture. The scene always draws offscreen, and a window only shows
+//! a copy, so a run draws the same with a window and without.
 
 use std::marker::PhantomData;
 use std::time::Instant;
 
-use super::{Args, Fallible, Frame, Link, Scene, Size};
+use super::{Frame, Link, Scene};
+use crate::args::Args;
 use crate::gl_util::{Framebuffer, check_error, gl_string};
+use crate::{Fallible, Size};
 
-/// Seconds a frame, in a run of a set length.
+/// The seconds that a frame lasts in a run of a set length.
 const FIXED_STEP: f64 = 1.0 / 60.0;
-/// Keeps a stall from becoming a jump.
+/// The most seconds that a frame lasts otherwise, so that a stall does not become a jump.
 const LONGEST_STEP: f64 = 0.1;
 
+/// A scene, the framebuffer that it draws in, and its clock.
 pub struct Player<S, L> {
     scene: S,
     link: PhantomData<L>,
     target: Framebuffer,
-    /// Applied by the next frame, so that `target` always holds the last picture.
+    /// The size of the next frame. It waits until then, so that `target` always holds the last
+    /// picture.
     next_size: Size,
+    /// The number of frames to draw, in a run of a set length.
     limit: Option<u32>,
     drawn: u32,
     time: f64,
@@ -56,7 +62,8 @@ impl<S: Scene<L>, L: Link> Player<S, L> {
         self.limit.is_some_and(|limit| self.drawn >= limit)
     }
 
-    /// Ignores an empty size, which is how a minimised window reports itself.
+    /// Sets the size of the next frame. It ignores an empty size, which is how a minimised window
+    /// reports itself.
     pub fn resize(&mut self, size: Size) {
         if !size.is_empty() {
             self.next_size = size;

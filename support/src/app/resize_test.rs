@@ -1,18 +1,20 @@
-//! `--resize-test`: resizes the window from inside, which needs no window manager.
+//! The option `--resize-test`, which shows that an example survives new sizes. The program resizes
+//! its own window, which needs no window manager.
 
 use std::time::{Duration, Instant};
 
 use winit::dpi::PhysicalSize;
 use winit::window::Window;
 
-use super::{Fallible, Size};
+use crate::{Fallible, Size};
 
-/// A window manager may ignore a request.
+/// The longest wait for a new size, since a window manager may ignore a request.
 const PATIENCE: Duration = Duration::from_secs(2);
 const RESIZES: usize = 4;
-/// One frame at the first size, and one after each resize.
+/// The shortest run: one frame at the first size, and one after each resize.
 pub const MIN_FRAMES: u32 = RESIZES as u32 + 1;
 
+/// Requests a few sizes at even intervals of a run, and counts those that were drawn.
 pub struct ResizeTest {
     sizes: [Size; RESIZES],
     frames: u32,
@@ -27,7 +29,7 @@ impl ResizeTest {
     pub fn new(start: Size, frames: u32) -> Self {
         let Size { width, height } = start;
         Self {
-            // Ends where it began, so that `--png` gives the size that `--size` asked for.
+            // The last size is the first, so that `--png` gives the size that `--size` asked for.
             sizes: [
                 Size::new(width / 2 + 1, height / 3 + 1),
                 Size::new(1, 1),
@@ -64,11 +66,15 @@ impl ResizeTest {
         }
     }
 
+    /// Notes that a frame of `size` was drawn.
     pub fn drew(&mut self, size: Size) {
-        self.changes += u32::from(size != self.last_drawn);
+        if size != self.last_drawn {
+            self.changes += 1;
+        }
         self.last_drawn = size;
     }
 
+    /// Fails if no frame was drawn at a new size.
     pub fn finish(self) -> Fallible {
         if self.changes == 0 {
             return Err("--resize-test: no frame was drawn at a new size".into());

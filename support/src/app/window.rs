@@ -1,4 +1,4 @@
-//! A window with a current GL context.
+//! A window with a current GL context, which shows a copy of each picture.
 
 use std::ffi::{CStr, c_void};
 use std::num::NonZeroU32;
@@ -13,11 +13,21 @@ use winit::event_loop::ActiveEventLoop;
 use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use winit::window::{Window, WindowAttributes};
 
-use super::{Api, Fallible, Framebuffer, Size};
-use crate::context::{any_config, create_context, load_gl};
+use crate::context::{Api, any_config, create_context, load_gl};
+use crate::gl_util::Framebuffer;
+use crate::{Fallible, Size};
 
+/// How fast a window shows its frames.
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// One for each refresh of the display.
+    Vsync,
+    Unlimited,
+}
+
+/// A window and its GL context. The fields drop from the top, so that nothing outlives the window
+/// that it refers to.
 pub struct GlWindow {
-    // Dropped in this order, so that nothing outlives the window that it refers to.
     context: PossiblyCurrentContext,
     surface: Surface<WindowSurface>,
     window: Window,
@@ -25,7 +35,7 @@ pub struct GlWindow {
 }
 
 impl GlWindow {
-    pub fn open(events: &ActiveEventLoop, title: &str, size: Size, vsync: bool) -> Fallible<Self> {
+    pub fn open(events: &ActiveEventLoop, title: &str, size: Size, pace: Pace) -> Fallible<Self> {
         let attributes = Window::default_attributes()
             .with_title(title)
             .with_inner_size(PhysicalSize::new(size.width, size.height));
@@ -36,20 +46,16 @@ impl GlWindow {
             non_zero(size.width),
             non_zero(size.height),
         );
-        // SAFETY: the window outlives the context and the surface, here and in `Self`.
-        let (context, surface) = unsafe {
-            (
-                create_context(&config, Api::Gl, Some(handle), None)?,
-                config.display().create_window_surface(&config, &surface)?,
-            )
-        };
+        // SAFETY: the window outlives the context, here and in `Self`.
+        let context = unsafe { create_context(&config, Api::Gl, Some(handle), None)? };
+        // SAFETY: the window outlives the surface too.
+        let surface = unsafe { config.display().create_window_surface(&config, &surface)? };
         context.make_current(&surface)?;
         load_gl(&config.display());
 
-        let interval = if vsync {
-            SwapInterval::Wait(NonZeroU32::MIN)
-        } else {
-            SwapInterval::DontWait
+        let interval = match pace {
+            Pace::Vsync => SwapInterval::Wait(NonZeroU32::MIN),
+            Pace::Unlimited => SwapInterval::DontWait,
         };
         if let Err(error) = surface.set_swap_interval(&context, interval) {
             log::info!("cannot set the swap interval: {error}");
@@ -80,8 +86,9 @@ impl GlWindow {
             .resize(&self.context, non_zero(size.width), non_zero(size.height));
     }
 
+    /// Copies `picture` to the window, and presents it.
     pub fn show(&self, picture: &Framebuffer) -> Fallible {
-        let (w, h) = (picture.size().width as i32, picture.size().height as i32);
+        let [w, h] = picture.size().extent().map(|side| side as i32);
         // SAFETY: none of the calls takes a pointer.
         unsafe {
             gl::BindFramebuffer(gl::READ_FRAMEBUFFER, picture.name());
@@ -94,8 +101,8 @@ impl GlWindow {
     }
 }
 
-/// X11 takes the config first, for its visual. GLX is preferred because NVIDIA's driver needs it
-/// on a virtual X server.
+/// Makes a window and picks its config. On X11 the config comes first, as it gives the window's
+/// visual. GLX is preferred because NVIDIA's driver needs it on a virtual X server.
 #[cfg(unix)]
 fn create_window(
     events: &ActiveEventLoop,
@@ -116,7 +123,7 @@ fn create_window(
     ))
 }
 
-/// WGL takes the window first.
+/// Makes a window and picks its config. WGL can pick one only for a window that exists.
 #[cfg(windows)]
 fn create_window(
     events: &ActiveEventLoop,
@@ -130,7 +137,8 @@ fn create_window(
     Ok((window, config))
 }
 
-/// Prefers double buffering, then no multisampling, then an opaque window, but takes anything.
+/// Picks a config. It prefers double buffering, then no multisampling, then an opaque window, but
+/// takes anything.
 fn plainest_config(display: &Display, window: Option<&Window>) -> Fallible<Config> {
     let mut template = any_config();
     if let Some(window) = window {

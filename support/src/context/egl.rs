@@ -1,4 +1,4 @@
-//! EGL's device platform, which needs no window system.
+//! Finds a config on EGL's device platform, which needs no window system.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -15,7 +15,7 @@ struct Candidate {
     display: OnceLock<glutin::error::Result<Display>>,
 }
 
-/// NVIDIA's devices come first.
+/// EGL's devices, with NVIDIA's first.
 static CANDIDATES: LazyLock<glutin::error::Result<Vec<Candidate>>> = LazyLock::new(|| {
     let mut devices: Vec<_> = Device::query_devices()?.collect();
     devices.sort_by_key(|device| !device.extensions().contains("EGL_NV_device_cuda"));

@@ -1,4 +1,5 @@
-//! GLX on a connection of its own, because winit allows a process only one event loop.
+//! Opens GLX on a connection to the X server of its own, because winit allows a process only one
+//! event loop.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::num::NonZeroU32;
@@ -22,6 +23,7 @@ static GLUTIN_HOOK: OnceLock<XlibErrorHook> = OnceLock::new();
 static DISPLAY: LazyLock<Result<Display, String>> =
     LazyLock::new(|| open().map_err(|error| error.to_string()));
 
+/// A config for pbuffers on `$DISPLAY`, double-buffered if there is one.
 pub fn config() -> Fallible<Config> {
     let display = DISPLAY.clone()?;
     [false, true]
@@ -38,6 +40,7 @@ pub fn config() -> Fallible<Config> {
         .ok_or_else(|| "the X server has no pbuffer config".into())
 }
 
+/// A pbuffer of one pixel, which is enough to make a context current on.
 pub fn pbuffer(config: &Config) -> Fallible<Surface<PbufferSurface>> {
     let attributes =
         SurfaceAttributesBuilder::<PbufferSurface>::new().build(NonZeroU32::MIN, NonZeroU32::MIN);
@@ -76,7 +79,8 @@ fn open() -> Fallible<Display> {
     }
 }
 
-/// Xlib's own handler ends the process, even for a GL version that was merely refused.
+/// Passes an X error to glutin, or else logs it. Xlib's own handler would end the process, even for
+/// a GL version that was merely refused.
 extern "C" fn on_x_error(connection: *mut c_void, event: *mut c_void) -> c_int {
     if !GLUTIN_HOOK
         .get()

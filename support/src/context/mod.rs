@@ -1,4 +1,5 @@
-//! OpenGL contexts that show no window.
+//! OpenGL contexts that show no window, for the tests, the benchmarks and headless runs of the
+//! examples.
 
 #[cfg(unix)]
 mod egl;
@@ -20,8 +21,9 @@ use glutin::prelude::*;
 use glutin::surface::{PbufferSurface, Surface};
 use winit::raw_window_handle::RawWindowHandle;
 
-use super::Fallible;
+use crate::Fallible;
 
+/// The kind of OpenGL that a context offers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
     /// The newest core profile that the driver has.
@@ -32,7 +34,8 @@ pub enum Api {
 }
 
 impl Api {
-    /// What to ask for, best first: NVIDIA's driver gives exactly the version that was asked for.
+    /// The versions to ask for, best first. NVIDIA's driver gives exactly the version that was
+    /// asked for.
     fn versions(self) -> Vec<ContextApi> {
         let gl = |major, minor| ContextApi::OpenGl(Some(Version::new(major, minor)));
         match self {
@@ -127,6 +130,8 @@ impl HiddenContext {
         Ok(this)
     }
 
+    /// Makes this context current on this thread.
+    ///
     /// # Panics
     ///
     /// If the window system refuses.
@@ -163,6 +168,7 @@ impl HiddenContext {
             .expect("cannot release the GL context");
     }
 
+    /// The address of the GL function `name`, as a loader gives it.
     pub fn proc_address(&self, name: &CStr) -> *const c_void {
         self.config.display().get_proc_address(name)
     }
@@ -193,7 +199,7 @@ impl HiddenContext {
 
     /// Like `interop`, with settings.
     pub fn interop_with(&self, options: GlOptions) -> cuda_interop::Result<GlInterop> {
-        super::connect(|name| self.proc_address(name), options)
+        crate::connect(|name| self.proc_address(name), options)
     }
 }
 
@@ -208,7 +214,8 @@ impl Drop for HiddenContext {
     }
 }
 
-/// Matches any RGB config. Drawing goes to framebuffer objects, so the config hardly matters.
+/// A template that matches any RGB config. Drawing goes to framebuffer objects, so the config
+/// hardly matters.
 pub(super) fn any_config() -> ConfigTemplateBuilder {
     ConfigTemplateBuilder::new()
         .with_alpha_size(0)
@@ -236,12 +243,9 @@ pub(super) unsafe fn create_context(
         if let Some(share) = share {
             attributes = attributes.with_sharing(share);
         }
+        let attributes = attributes.build(window);
         // SAFETY: the caller keeps the window alive.
-        match unsafe {
-            config
-                .display()
-                .create_context(config, &attributes.build(window))
-        } {
+        match unsafe { config.display().create_context(config, &attributes) } {
             Ok(context) => return Ok(context.treat_as_possibly_current()),
             Err(error) => refusal = error.to_string(),
         }

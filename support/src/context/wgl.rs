@@ -1,5 +1,5 @@
-//! WGL on a window that is never shown. It is made with user32, because winit allows a process
-//! only one event loop.
+//! Opens WGL on a window that is never shown. The window is made with user32, because winit allows
+//! a process only one event loop.
 
 use std::ffi::{c_char, c_void};
 use std::num::{NonZeroIsize, NonZeroU32};
@@ -52,6 +52,7 @@ pub fn open() -> Fallible<(Config, HiddenSurface)> {
     Ok((config, surface))
 }
 
+/// A surface to make a context current on, and the hidden window that it belongs to.
 pub struct HiddenSurface {
     surface: Surface<WindowSurface>,
     window: Window,
@@ -84,33 +85,33 @@ impl HiddenSurface {
     }
 }
 
+/// A window of one pixel, which is destroyed on drop.
 struct Window(Win32WindowHandle);
 
 impl Window {
     fn new() -> io::Result<Self> {
         // WS_POPUP, with the WS_CLIPSIBLINGS and WS_CLIPCHILDREN that OpenGL asks for.
         const STYLE: u32 = 0x8000_0000 | 0x0400_0000 | 0x0200_0000;
-        let (class, title) = (c"STATIC".as_ptr(), c"".as_ptr());
+        let class = c"STATIC".as_ptr();
+        let title = c"".as_ptr();
+        // SAFETY: a null name asks for the program's own module.
+        let instance = unsafe { GetModuleHandleA(ptr::null()) };
         // SAFETY: the strings are NUL-terminated, the class is predefined, and the rest may be
         // null.
-        let (instance, window) = unsafe {
-            let instance = GetModuleHandleA(ptr::null());
-            (
+        let window = unsafe {
+            CreateWindowExA(
+                0,
+                class,
+                title,
+                STYLE,
+                0,
+                0,
+                1,
+                1,
+                0,
+                0,
                 instance,
-                CreateWindowExA(
-                    0,
-                    class,
-                    title,
-                    STYLE,
-                    0,
-                    0,
-                    1,
-                    1,
-                    0,
-                    0,
-                    instance,
-                    ptr::null(),
-                ),
+                ptr::null(),
             )
         };
         let window = NonZeroIsize::new(window).ok_or_else(io::Error::last_os_error)?;

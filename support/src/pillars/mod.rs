@@ -1,14 +1,15 @@
 //! A scene for the examples that need something to look at: waves in a field of pillars, under an
 //! evening sky.
 
-use super::Fallible;
-use super::gl_util::{self, Framebuffer, FullScreenTriangle, uniform};
+use crate::Fallible;
+use crate::gl_util::{self, Framebuffer, FullScreenTriangle, uniform};
 
-/// `SIDE` in pillars.vert, squared.
+/// The number of pillars, which is `SIDE` in pillars.vert, squared.
 const PILLARS: i32 = 36 * 36;
-/// Six sectors, each a triangle of the top and two of a wall.
+/// The vertices of a pillar. It has six sectors, each a triangle of the top and two of a wall.
 const VERTICES: i32 = 6 * 9;
 
+/// The programs that draw the scene. It needs no vertex buffer.
 pub struct Pillars {
     sky: FullScreenTriangle,
     program: u32,
@@ -27,9 +28,9 @@ impl Pillars {
         })
     }
 
-    /// Alpha grows with the distance. Alpha and depth are 1 just where the sky is: in all of the
-    /// top row, and in none of the bottom row, if there are at least 16 rows and the picture is not
-    /// much wider than 2:1.
+    /// Draws the scene as it is at `time`. Alpha grows with the distance. Alpha and depth are 1
+    /// just where the sky is: in all of the top row, and in none of the bottom row, if there are at
+    /// least 16 rows and the picture is not much wider than 2:1.
     pub fn draw(&self, time: f32, target: &Framebuffer) {
         let size = target.size();
         target.bind();

@@ -1,3 +1,5 @@
+// Lights a pillar, and fades it into the sky with distance. It is compiled after sky.glsl.
+
 in vec4 clip;
 in float below_top;
 in float from_axis;

@@ -1,4 +1,5 @@
 #version 330 core
+// Builds a field of six-sided pillars from the vertex and instance numbers, with no vertex buffer.
 
 const int SIDE = 36;
 const float NEAR = 1.0, FAR = 50.0;

@@ -1,3 +1,5 @@
+// Paints the sky behind the pillars. It is compiled after sky.glsl.
+
 in vec2 uv;
 out vec4 colour;
 

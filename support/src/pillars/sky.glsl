@@ -1,4 +1,5 @@
 #version 330 core
+// The evening sky, which the shaders of the background and of the pillars share.
 
 // Linear light at a point of the picture, whose corners are 0 and 1.
 vec3 sky(vec2 at) {
