@@ -1,15 +1,12 @@
 // A sunset for a texture, and ranges of hills for a vertex buffer.
 
-__device__ float mix(float from, float to, float amount) {
-    return from + (to - from) * amount;
-}
+__device__ float mix(float from, float to, float amount) { return from + (to - from) * amount; }
 
-__device__ unsigned char to_byte(float value) {
-    return __saturatef(value) * 255.0f + 0.5f;
-}
+__device__ unsigned char to_byte(float value) { return __saturatef(value) * 255.0f + 0.5f; }
 
 // Row 0 is the bottom. Lengths are in heights of the picture, so the sun is round at any size.
-extern "C" __global__ void sky(cudaSurfaceObject_t surface, unsigned width, unsigned height, float time) {
+extern "C" __global__ void sky(cudaSurfaceObject_t surface, unsigned width, unsigned height,
+                               float time) {
     unsigned column = blockIdx.x * blockDim.x + threadIdx.x;
     unsigned row = blockIdx.y * blockDim.y + threadIdx.y;
     if (column >= width || row >= height) return;
@@ -27,9 +24,10 @@ extern "C" __global__ void sky(cudaSurfaceObject_t surface, unsigned width, unsi
     surf2Dwrite(texel, surface, column * sizeof(uchar4), row);
 }
 
-// Each range is a triangle strip of `strip_len` vertices, by turns on the crest and at the foot. The farthest is first.
-// A vertex is (x, y, nearness, mist).
-extern "C" __global__ void hills(float4 *vertices, unsigned len, unsigned strip_len, float aspect, float time) {
+// Each range is a triangle strip of `strip_len` vertices, by turns on the crest and at the foot.
+// The farthest is first. A vertex is (x, y, nearness, mist).
+extern "C" __global__ void hills(float4* vertices, unsigned len, unsigned strip_len, float aspect,
+                                 float time) {
     unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
     if (index >= len) return;
 

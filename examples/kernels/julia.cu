@@ -2,7 +2,8 @@
 
 constexpr int STEPS = 200;
 
-extern "C" __global__ void julia(cudaSurfaceObject_t image, unsigned width, unsigned height, float time) {
+extern "C" __global__ void julia(cudaSurfaceObject_t image, unsigned width, unsigned height,
+                                 float time) {
     unsigned x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x >= width || y >= height) return;
 
@@ -15,9 +16,12 @@ extern "C" __global__ void julia(cudaSurfaceObject_t image, unsigned width, unsi
         re = next_re;
     }
     // The fraction of a step hides the bands.
-    float depth = step == STEPS ? 0.0f : __saturatef((step + 3.0f - __log2f(__log2f(re * re + im * im))) / STEPS);
+    float depth = step == STEPS
+                      ? 0.0f
+                      : __saturatef((step + 3.0f - __log2f(__log2f(re * re + im * im))) / STEPS);
     auto channel = [&](float shift) -> unsigned char {
         return 255.0f * __saturatef(9.0f * depth) * (0.5f + 0.5f * __cosf(11.0f * depth + shift));
     };
-    surf2Dwrite(make_uchar4(channel(2.6f), channel(3.5f), channel(4.6f), 255), image, x * sizeof(uchar4), y);
+    surf2Dwrite(make_uchar4(channel(2.6f), channel(3.5f), channel(4.6f), 255), image,
+                x * sizeof(uchar4), y);
 }

@@ -9,7 +9,8 @@ extern "C" __global__ void scramble_buffer(unsigned* values, unsigned len) {
 }
 
 // A texel has four bytes. Positions count row after row.
-extern "C" __global__ void scramble_surface(cudaSurfaceObject_t texels, unsigned width, unsigned height) {
+extern "C" __global__ void scramble_surface(cudaSurfaceObject_t texels, unsigned width,
+                                            unsigned height) {
     unsigned x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x >= width || y >= height) return;
     unsigned value = surf2Dread<unsigned>(texels, x * sizeof(unsigned), y);

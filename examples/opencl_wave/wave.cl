@@ -1,4 +1,5 @@
-// A sum of Gerstner waves, on a mesh that fans out from the eye so that its cells look about equally large.
+// A sum of Gerstner waves, on a mesh that fans out from the eye so that its cells look about
+// equally large.
 
 typedef struct {
     float4 position; // w: how sharply the water is pinched here
@@ -8,7 +9,7 @@ typedef struct {
 #define NEAR 2.5f
 #define FAR 1500.0f
 
-kernel void wave(global Vertex *vertices, float time) {
+kernel void wave(global Vertex* vertices, float time) {
     const size_t column = get_global_id(0), row = get_global_id(1), side = get_global_size(0);
     const float away = FAR * pow(NEAR / FAR, (float)row / (side - 1));
     const float2 rest = (float2)((2.0f * column / (side - 1) - 1.0f) * (1.3f * away + 3.0f), -away);
@@ -26,5 +27,6 @@ kernel void wave(global Vertex *vertices, float time) {
         position += slope / k * (float3)(heading.x * c, s, heading.y * c);
         normal -= slope * (float3)(heading.x * c, s, heading.y * c);
     }
-    vertices[row * side + column] = (Vertex){(float4)(position, 1.0f - normal.y), (float4)(normalize(normal), 0.0f)};
+    vertices[row * side + column] =
+        (Vertex){(float4)(position, 1.0f - normal.y), (float4)(normalize(normal), 0.0f)};
 }

@@ -14,7 +14,8 @@ vec3 blurred(float radius) {
     vec3 sum = vec3(0.0);
     for (int i = 0; i < 6; i++) {
         float angle = 1.0472 * float(i) + 100.0 * radius;
-        sum += textureLod(light, uv + vec2(cos(angle), sin(angle)) * pixels / size, log2(pixels) + 0.5).rgb;
+        vec2 tap = uv + vec2(cos(angle), sin(angle)) * pixels / size;
+        sum += textureLod(light, tap, log2(pixels) + 0.5).rgb;
     }
     return sum / 6.0;
 }

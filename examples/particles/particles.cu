@@ -3,20 +3,20 @@
 // pass through them and the arms never wind up.
 
 constexpr float TAU = 6.2831853f;
-constexpr float PATTERN_SPEED = 0.04f;  // of the arms, in radians a second
+constexpr float PATTERN_SPEED = 0.04f; // of the arms, in radians a second
 
 struct alignas(16) Star {
-    float orbit, phase, speed;  // semi-major axis, angle along the orbit, radians a second
-    float youth;                // 1 for a star that shines only in the arms
-    float3 offset;              // from the point on the orbit
+    float orbit, phase, speed; // semi-major axis, angle along the orbit, radians a second
+    float youth;               // 1 for a star that shines only in the arms
+    float3 offset;             // from the point on the orbit
     float radius;
     float3 light;
-    float in_disc;  // 1 for a star that dust can hide
+    float in_disc; // 1 for a star that dust can hide
 };
 static_assert(sizeof(Star) == 12 * sizeof(float), "must match `Star` in main.rs");
 
 struct Vertex {
-    float4 position;  // w: radius
+    float4 position; // w: radius
     float4 light;
 };
 
@@ -92,26 +92,27 @@ extern "C" __global__ void seed(Star* stars, unsigned count) {
     float power;
 
     float kind = random.uniform();
-    if (kind < 0.08f) {  // the bulge
+    if (kind < 0.08f) { // the bulge
         float width = 0.012f + random.disc(0.03f);
         star.orbit = 0.5f * width;
         star.offset = random.cloud(0.7f * width, 0.5f * width);
         star.in_disc = 0.5f;
         colour = {1.0f, 0.66f, 0.34f};
         power = 1.3f;
-    } else if (kind < 0.50f) {  // old stars
+    } else if (kind < 0.50f) { // old stars
         star.orbit = random.disc(0.19f);
         star.offset = random.cloud(0.012f, 0.006f);
         float outer = smoothstep(0.1f, 0.6f, star.orbit);
         colour = {mix(1.0f, 0.35f, outer), mix(0.6f, 0.42f, outer), mix(0.32f, 0.9f, outer)};
         power = 0.6f * smoothstep(1.3f, 0.5f, star.orbit);
-    } else if (kind < 0.93f) {  // young stars
+    } else if (kind < 0.93f) { // young stars
         star.orbit = 0.14f + 0.95f * random.uniform();
         star.offset = random.cloud(0.015f, 0.004f);
         star.youth = 1.0f;
         colour = {0.2f, 0.45f, 1.0f};
-        power = (1.3f + 40.0f * __powf(random.uniform(), 120.0f)) * smoothstep(1.2f, 0.45f, star.orbit);
-    } else if (kind < 0.997f) {  // clusters and glowing gas, whose members share an orbit
+        power =
+            (1.3f + 40.0f * __powf(random.uniform(), 120.0f)) * smoothstep(1.2f, 0.45f, star.orbit);
+    } else if (kind < 0.997f) { // clusters and glowing gas, whose members share an orbit
         Random cluster{hash(~(i % 1400))};
         star.orbit = 0.2f + 0.8f * cluster.uniform();
         star.phase = TAU * cluster.uniform();
@@ -121,7 +122,7 @@ extern "C" __global__ void seed(Star* stars, unsigned count) {
         star.youth = 1.0f;
         colour = cluster.uniform() < 0.4f ? float3{1.0f, 0.14f, 0.32f} : float3{0.4f, 0.65f, 1.0f};
         power = 0.2f + 3.0f * size * size * size;
-    } else {  // the sky around the galaxy
+    } else { // the sky around the galaxy
         star.offset = random.cloud(1.5f, 1.0f);
         star.in_disc = 0.0f;
         float warmth = random.uniform();
@@ -137,7 +138,8 @@ extern "C" __global__ void seed(Star* stars, unsigned count) {
     stars[i] = star;
 }
 
-extern "C" __global__ void advance(Vertex* vertices, Star* stars, unsigned count, float time, float step) {
+extern "C" __global__ void advance(Vertex* vertices, Star* stars, unsigned count, float time,
+                                   float step) {
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= count) return;
 
@@ -166,11 +168,13 @@ extern "C" __global__ void advance(Vertex* vertices, Star* stars, unsigned count
 
     // Dust lies along the inner edge of an arm, and takes more blue light than red.
     float lane = __expf(5.0f * (__cosf(wave + 0.9f) - 1.0f));
-    float dust = 2.9f * smoothstep(0.5f, 0.95f, grain + 0.33f * lane) * smoothstep(0.04f, 0.16f, r) * star.in_disc;
+    float dust = 2.9f * smoothstep(0.5f, 0.95f, grain + 0.33f * lane) *
+                 smoothstep(0.04f, 0.16f, r) * star.in_disc;
 
     float spin = PATTERN_SPEED * time;
     vertices[i] = {
-        {x * __cosf(spin) - y * __sinf(spin), x * __sinf(spin) + y * __cosf(spin), star.offset.z, star.radius},
+        {x * __cosf(spin) - y * __sinf(spin), x * __sinf(spin) + y * __cosf(spin), star.offset.z,
+         star.radius},
         {star.light.x * shine * __expf(-0.7f * dust), star.light.y * shine * __expf(-dust),
          star.light.z * shine * __expf(-1.3f * dust), 0.0f},
     };

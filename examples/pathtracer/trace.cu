@@ -1,4 +1,5 @@
-// Glass, gold and enamel spheres in a ring of marbles, under a low sun. y is up, and the floor is at 0.
+// Glass, gold and enamel spheres in a ring of marbles, under a low sun. y is up, and the floor is
+// at 0.
 
 constexpr float PI = 3.14159265f, GOLDEN_ANGLE = 2.39996323f, FAR = 1e6f;
 constexpr int BOUNCES = 8, LARGE_SPHERES = 3;
@@ -11,7 +12,9 @@ __device__ Vec operator-(Vec a, Vec b) { return {a.x - b.x, a.y - b.y, a.z - b.z
 __device__ Vec operator*(Vec a, Vec b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 __device__ Vec operator*(Vec a, float b) { return {a.x * b, a.y * b, a.z * b}; }
 __device__ float dot(Vec a, Vec b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-__device__ Vec cross(Vec a, Vec b) { return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x}; }
+__device__ Vec cross(Vec a, Vec b) {
+    return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
 __device__ Vec unit(Vec a) { return a * rsqrtf(dot(a, a) + 1e-12f); }
 __device__ Vec mix(Vec a, Vec b, float t) { return a + (b - a) * t; }
 
@@ -52,7 +55,8 @@ extern "C" __global__ void arrange(Sphere* spheres, unsigned count) {
         return;
     }
     Random random{i * 7919u};
-    float distance = sqrtf(9.5f + 0.55f * i), angle = i * GOLDEN_ANGLE, radius = 0.16f + 0.16f * random.next();
+    float distance = sqrtf(9.5f + 0.55f * i), angle = i * GOLDEN_ANGLE,
+          radius = 0.16f + 0.16f * random.next();
     auto channel = [hue = random.next()](float shift) {
         float level = 0.55f + 0.42f * __cosf(2.0f * PI * (hue + shift));
         return level * level;
@@ -60,7 +64,8 @@ extern "C" __global__ void arrange(Sphere* spheres, unsigned count) {
     Vec colour{channel(0.0f), channel(0.33f), channel(0.67f)};
     Finish finish = i % 7 == 0 ? LAMP : i % 5 == 0 ? GLASS : i % 4 == 0 ? METAL : ENAMEL;
     if (finish == GLASS || finish == METAL) colour = mix(colour, {1.0f, 1.0f, 1.0f}, 0.55f);
-    spheres[i] = {{distance * __cosf(angle), radius, distance * __sinf(angle)}, radius, colour, finish};
+    spheres[i] = {
+        {distance * __cosf(angle), radius, distance * __sinf(angle)}, radius, colour, finish};
 }
 
 struct Hit {
@@ -69,7 +74,8 @@ struct Hit {
     const Sphere* sphere;
 };
 
-__device__ __noinline__ Hit nearest_hit(const Sphere* spheres, unsigned count, Vec from, Vec along) {
+__device__ __noinline__ Hit nearest_hit(const Sphere* spheres, unsigned count, Vec from,
+                                        Vec along) {
     Hit hit{along.y < -1e-5f ? -from.y / along.y : FAR, nullptr};
 #pragma unroll 1
     for (const Sphere* sphere = spheres; sphere < spheres + count; sphere++) {
@@ -77,7 +83,8 @@ __device__ __noinline__ Hit nearest_hit(const Sphere* spheres, unsigned count, V
         float middle = dot(offset, along);
         float square = middle * middle - dot(offset, offset) + sphere->radius * sphere->radius;
         if (square < 0.0f) continue;
-        float half = sqrtf(square), distance = middle - half > 2e-3f ? middle - half : middle + half;
+        float half = sqrtf(square),
+              distance = middle - half > 2e-3f ? middle - half : middle + half;
         if (distance > 2e-3f && distance < hit.distance) hit = {distance, sphere};
     }
     return hit;
@@ -111,7 +118,8 @@ __device__ Vec follow(const Sphere* spheres, unsigned count, Vec from, Vec along
         Vec normal{0.0f, 1.0f, 0.0f}, colour{0.09f, 0.10f, 0.12f};
         Finish finish = ENAMEL;
         if (hit.sphere) {
-            normal = unit(from - hit.sphere->centre), colour = hit.sphere->colour, finish = hit.sphere->finish;
+            normal = unit(from - hit.sphere->centre), colour = hit.sphere->colour,
+            finish = hit.sphere->finish;
         } else if (int(floorf(0.6f * (from.x + from.z)) + floorf(0.6f * (from.x - from.z))) & 1) {
             colour = {0.50f, 0.48f, 0.45f};
         }
@@ -127,9 +135,11 @@ __device__ Vec follow(const Sphere* spheres, unsigned count, Vec from, Vec along
         } else if (random.next() < fresnel(cosine)) {
             along = mirrored;
         } else if (finish == GLASS) {
-            float ratio = inside ? 1.5f : 1.0f / 1.5f, square = 1.0f - ratio * ratio * (1.0f - cosine * cosine);
+            float ratio = inside ? 1.5f : 1.0f / 1.5f,
+                  square = 1.0f - ratio * ratio * (1.0f - cosine * cosine);
             carried = carried * colour;
-            along = square < 0.0f ? mirrored : unit(along * ratio + normal * (ratio * cosine - sqrtf(square)));
+            along = square < 0.0f ? mirrored
+                                  : unit(along * ratio + normal * (ratio * cosine - sqrtf(square)));
         } else {
             carried = carried * colour;
             Vec to_sun = unit(sun + random.direction() * 0.08f);
@@ -151,9 +161,11 @@ __device__ unsigned char develop(float light) {
     return 255.0f * __powf(__saturatef(level), 1.0f / 2.2f) + 0.5f;
 }
 
-// Adds one path to each pixel's `mean` of `earlier` paths, and writes the new mean to `picture`, bottom row first.
-extern "C" __global__ void trace(cudaSurfaceObject_t picture, Vec* mean, unsigned width, unsigned height,
-                                 const Sphere* spheres, unsigned count, unsigned earlier) {
+// Adds one path to each pixel's `mean` of `earlier` paths, and writes the new mean to `picture`,
+// bottom row first.
+extern "C" __global__ void trace(cudaSurfaceObject_t picture, Vec* mean, unsigned width,
+                                 unsigned height, const Sphere* spheres, unsigned count,
+                                 unsigned earlier) {
     unsigned x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x >= width || y >= height) return;
 
@@ -162,13 +174,17 @@ extern "C" __global__ void trace(cudaSurfaceObject_t picture, Vec* mean, unsigne
     random.state = unsigned(random.next() * (1 << 24)) * 251u + pixel + earlier * 0x9e3779b9u;
 
     const Vec eye{1.6f, 2.1f, 8.6f}, focus{0.1f, 0.7f, 0.6f};
-    Vec ahead = focus - eye, right = unit(cross(ahead, {0.0f, 1.0f, 0.0f})), up = unit(cross(right, ahead));
-    float across = (x + random.next() - 0.5f * width) / height, above = (y + random.next()) / height - 0.5f;
+    Vec ahead = focus - eye, right = unit(cross(ahead, {0.0f, 1.0f, 0.0f})),
+        up = unit(cross(right, ahead));
+    float across = (x + random.next() - 0.5f * width) / height,
+          above = (y + random.next()) / height - 0.5f;
     Vec aim = focus + (right * across + up * above) * 4.6f;
     float aperture = 0.09f * sqrtf(random.next()), angle = 2.0f * PI * random.next();
     Vec lens = eye + (right * __cosf(angle) + up * __sinf(angle)) * aperture;
 
-    Vec light = mix(mean[pixel], follow(spheres, count, lens, unit(aim - lens), random), 1.0f / (earlier + 1.0f));
+    Vec light = mix(mean[pixel], follow(spheres, count, lens, unit(aim - lens), random),
+                    1.0f / (earlier + 1.0f));
     mean[pixel] = light;
-    surf2Dwrite(make_uchar4(develop(light.x), develop(light.y), develop(light.z), 255), picture, x * sizeof(uchar4), y);
+    surf2Dwrite(make_uchar4(develop(light.x), develop(light.y), develop(light.z), 255), picture,
+                x * sizeof(uchar4), y);
 }

@@ -13,7 +13,8 @@ out vec4 colour;
 
 void main() {
     vec3 eye = vec3(2.3 * sin(0.15 * time), 1.55, 2.3 * cos(0.15 * time));
-    vec3 forward = normalize(vec3(0.0, -0.1, 0.0) - eye), right = normalize(cross(forward, vec3(0, 1, 0)));
+    vec3 forward = normalize(vec3(0.0, -0.1, 0.0) - eye),
+         right = normalize(cross(forward, vec3(0, 1, 0)));
     vec2 at = (2.0 * uv - 1.0) * vec2(aspect, 1.0) / min(aspect / 1.3, 1.0);
     vec3 ray = normalize(3.3 * forward + at.x * right + at.y * cross(right, forward));
 

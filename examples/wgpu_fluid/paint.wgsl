@@ -22,7 +22,10 @@ fn height(uv: vec2f) -> f32 {
 fn paint(corner: Corner) -> @location(0) vec4f {
     let uv = corner.uv;
     let reach = vec3f(2.0 / vec2f(textureDimensions(dye)), 0.0);
-    let slope = vec2f(height(uv - reach.xz) - height(uv + reach.xz), height(uv - reach.zy) - height(uv + reach.zy));
+    let slope = vec2f(
+        height(uv - reach.xz) - height(uv + reach.xz),
+        height(uv - reach.zy) - height(uv + reach.zy),
+    );
     let lit = dot(normalize(vec3f(slope, 0.3)), normalize(vec3f(-0.4, 0.5, 0.75)));
     let colour = textureSample(dye, smoothly, uv).rgb * (0.55 + 0.6 * lit);
     return vec4f(colour + vec3f(0.01, 0.012, 0.03), 1.0);

@@ -10,7 +10,8 @@ out vec4 colour;
 
 void main() {
     vec3 paint = mix(vec3(0.01, 0.03, 0.12), vec3(0.03, 0.42, 0.45), swell * swell);
-    vec3 light = paint * (0.35 + 0.65 * normal.y) + vec3(0.30, 0.11, 0.05) * max(normal.x, 0.0) * swell;
+    vec3 light =
+        paint * (0.35 + 0.65 * normal.y) + vec3(0.30, 0.11, 0.05) * max(normal.x, 0.0) * swell;
     light *= exp(-1.6 * below_top);
     light += normal.y * smoothstep(0.82, 1.0, from_axis) * (0.6 * paint + 0.03);
     light += normal.y * lamp * smoothstep(-0.6, -0.4, -from_axis) * vec3(2.5, 0.8, 0.2);
