@@ -4,7 +4,7 @@
 // The camera's near and far planes, which must be those of pillars.vert.
 constexpr float NEAR = 1.0f, FAR = 50.0f;
 
-// Near is yellow, far is violet, and the sky is black.
+// Gives a depth its colour. Near is yellow, far is violet, and the sky is black.
 __device__ uchar4 false_colour(float depth) {
     float distance = NEAR * FAR / (FAR - depth * (FAR - NEAR));
     float near = __saturatef(__logf(FAR / distance) / 2.4f);

@@ -4,7 +4,8 @@ __device__ float mix(float from, float to, float amount) { return from + (to - f
 
 __device__ unsigned char to_byte(float value) { return __saturatef(value) * 255.0f + 0.5f; }
 
-// Row 0 is the bottom. Lengths are in heights of the picture, so the sun is round at any size.
+// Paints the sunset, with row 0 at the bottom. Lengths are in heights of the picture, so the sun is
+// round at any size.
 extern "C" __global__ void sky(cudaSurfaceObject_t surface, unsigned width, unsigned height,
                                float time) {
     unsigned column = blockIdx.x * blockDim.x + threadIdx.x;

@@ -43,11 +43,13 @@ impl View {
             ..wgpu::InstanceDescriptor::new_without_display_handle()
         });
         let surface = instance.create_surface(window.clone())?;
-        let adapter = pollster::block_on(instance.request_adapter(&wgpu::RequestAdapterOptions {
+        let options = wgpu::RequestAdapterOptions {
             power_preference: wgpu::PowerPreference::HighPerformance,
             compatible_surface: Some(&surface),
             ..Default::default()
-        }))?;
+        };
+        let adapter = pollster::block_on(instance.request_adapter(&options))
+            .map_err(|error| format!("no GPU can present to the window: {error}"))?;
 
         let size = window.inner_size();
         let config = surface

@@ -26,7 +26,7 @@ __device__ inline unsigned hash(unsigned x) {
     return x ^ (x >> 16);
 }
 
-// In (0, 1], so that it has a logarithm.
+// A random number in (0, 1], so that it has a logarithm.
 __device__ inline float to_unit(unsigned bits) { return ((bits >> 8) + 1) * 0x1p-24f; }
 
 __device__ inline float mix(float a, float b, float t) { return a + (b - a) * t; }
@@ -130,7 +130,7 @@ extern "C" __global__ void seed(Star* stars, unsigned count) {
         power = 0.5f + 40.0f * __powf(random.uniform(), 24.0f);
     }
 
-    // The same speed along every orbit but the innermost, as in a real galaxy.
+    // The speed is the same along every orbit but the innermost, as in a real galaxy.
     star.speed = 0.07f / (star.orbit + 0.12f);
     // The galaxy is as bright with any number of particles.
     power /= count;

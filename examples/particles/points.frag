@@ -8,6 +8,6 @@ out vec4 light;
 
 void main() {
     vec2 offset = (gl_FragCoord.xy - spot.xy) / spot.z;
-    // Lowered to reach zero inside the point's square, whose corners would otherwise show.
+    // The curve is lowered to reach zero inside the point's square, or the corners would show.
     light = vec4(peak * max(exp(-0.5 * dot(offset, offset)) - 0.011, 0.0), 0.0);
 }

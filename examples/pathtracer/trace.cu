@@ -21,7 +21,7 @@ __device__ Vec mix(Vec a, Vec b, float t) { return a + (b - a) * t; }
 struct Random {
     unsigned state;
 
-    // From 0 up to 1.
+    // A random number from 0 up to 1.
     __device__ float next() {
         state = state * 747796405u + 2891336453u;
         unsigned word = ((state >> ((state >> 28) + 4)) ^ state) * 277803737u;
@@ -70,7 +70,7 @@ extern "C" __global__ void arrange(Sphere* spheres, unsigned count) {
 
 struct Hit {
     float distance;
-    // Null for the floor and the sky.
+    // The sphere that was hit. It is null for the floor and the sky.
     const Sphere* sphere;
 };
 
@@ -154,7 +154,7 @@ __device__ Vec follow(const Sphere* spheres, unsigned count, Vec from, Vec along
     return light;
 }
 
-// Exposure, a film-like curve, then the display's gamma.
+// Turns light into a byte: it applies the exposure, a film-like curve and the display's gamma.
 __device__ unsigned char develop(float light) {
     light *= 0.6f;
     float level = light * (2.51f * light + 0.03f) / (light * (2.43f * light + 0.59f) + 0.14f);

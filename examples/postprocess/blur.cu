@@ -4,7 +4,7 @@
 constexpr int TAPS = 64;
 constexpr float GOLDEN_ANGLE = 2.39996323f;
 
-// From 0 (sharp) to 1. The scene keeps its distance in alpha.
+// How blurred a texel is, from 0 (sharp) to 1. The scene keeps its distance in alpha.
 __device__ float defocus(float4 texel, float focus) {
     return __saturatef(1.8f * fabsf(1.0f - focus / fmaxf(texel.w, 0.01f)) - 0.15f);
 }

@@ -19,7 +19,7 @@ __device__ float noise(float x, float y, float z) {
     return mix(mix(row(0, 0), row(1, 0), v), mix(row(0, 1), row(1, 1), v), w);
 }
 
-// From 0 to 1, and 0 at the volume's faces.
+// The cloud's density at a point, from 0 to 1. It is 0 at the volume's faces.
 __device__ __noinline__ float density(float x, float y, float z, float time) {
     float from_axis = sqrtf(x * x + z * z) + 1e-6f, across = from_axis - 0.62f;
     float depth = 0.25f - sqrtf(across * across + y * y);

@@ -24,14 +24,14 @@ struct Field {
     }
 };
 
-// Gives false for a thread beyond the grid.
+// Finds this thread's cell. Gives false for a thread beyond the grid.
 __device__ bool own_cell(int2 size, int& x, int& y) {
     x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     return x < size.x && y < size.y;
 }
 
 struct Jet {
-    // From 0, away from the nozzle, to 1.
+    // The jet's strength at a point, from 0 away from the nozzle to 1 in it.
     float strength;
     float heading;
 };

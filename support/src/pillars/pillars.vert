@@ -23,7 +23,7 @@ flat out vec3 normal;
 flat out float swell;
 flat out float lamp;
 
-// From 0 to 1. Integer arithmetic gives the same on every GL.
+// A random number from 0 to 1. Integer arithmetic gives the same on every GL.
 float random(uint seed) {
     seed *= 2654435761u;
     seed = (seed ^ (seed >> 15)) * 2246822519u;
