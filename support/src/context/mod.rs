@@ -18,6 +18,7 @@ use glutin::context::{
 };
 use glutin::display::{Display, GetGlDisplay};
 use glutin::prelude::*;
+#[cfg(unix)]
 use glutin::surface::{PbufferSurface, Surface};
 use winit::raw_window_handle::RawWindowHandle;
 
@@ -60,7 +61,9 @@ pub struct HiddenContext {
 
 /// What a context is made current on.
 enum Drawable {
+    #[cfg(unix)]
     Surfaceless,
+    #[cfg(unix)]
     Pbuffer(Surface<PbufferSurface>),
     #[cfg(windows)]
     Window(wgl::HiddenSurface),
@@ -101,7 +104,8 @@ impl HiddenContext {
             Drawable::Pbuffer(_) => Drawable::Pbuffer(glx::pbuffer(&self.config)?),
             #[cfg(windows)]
             Drawable::Window(_) => Drawable::Window(wgl::HiddenSurface::new(&self.config)?),
-            _ => Drawable::Surfaceless,
+            #[cfg(unix)]
+            Drawable::Surfaceless => Drawable::Surfaceless,
         };
         Self::create(self.config.clone(), drawable, self.api, Some(&self.context))
     }
@@ -115,6 +119,7 @@ impl HiddenContext {
         let window = match &drawable {
             #[cfg(windows)]
             Drawable::Window(surface) => Some(surface.window_handle()),
+            #[cfg(unix)]
             _ => None,
         };
         // SAFETY: the window belongs to `drawable`, which is dropped after the context.
@@ -142,12 +147,15 @@ impl HiddenContext {
 
     fn try_make_current(&self) -> glutin::error::Result<()> {
         match (&self.drawable, &self.context) {
+            #[cfg(unix)]
             (Drawable::Surfaceless, PossiblyCurrentContext::Egl(egl)) => {
                 egl.make_current_surfaceless()
             }
+            #[cfg(unix)]
             (Drawable::Surfaceless, _) => {
                 unreachable!("only EGL contexts are made without a surface")
             }
+            #[cfg(unix)]
             (Drawable::Pbuffer(pbuffer), context) => context.make_current(pbuffer),
             #[cfg(windows)]
             (Drawable::Window(window), context) => context.make_current(window.surface()),
