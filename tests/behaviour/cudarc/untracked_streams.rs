@@ -1,4 +1,4 @@
-//! Attempts to get work past a loan to or from cudarc, where cudarc itself tracks nothing.
+//! A loan to or from cudarc orders work also on the streams that cudarc itself does not track.
 
 use crate::harness::prelude::*;
 use cudarc::driver::CudaContext;

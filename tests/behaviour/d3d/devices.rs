@@ -1,8 +1,8 @@
 //! Direct3D devices: finding their GPU, contexts of their own, lifetimes and threads.
 #![allow(deprecated, reason = "the deprecated calls are tested too")]
 
-use crate::d3d_fixture::*;
-use crate::d3d_wine::replace_under_wine;
+use crate::fixtures::d3d::*;
+use crate::fixtures::wine::replace_under_wine;
 use crate::harness::prelude::*;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! Each restriction on a Direct3D resource has an error that names it.
 
-use crate::d3d_fixture::*;
-use crate::d3d_wine::replace_under_wine;
+use crate::fixtures::d3d::*;
+use crate::fixtures::wine::replace_under_wine;
 use crate::harness::prelude::*;
 use std::ffi::c_void;
 use support::Size;

@@ -1,6 +1,6 @@
 //! Values pass between Direct3D and CUDA, in both directions.
 
-use crate::d3d_fixture::*;
+use crate::fixtures::d3d::*;
 use crate::harness::prelude::*;
 use support::d3d::{Direct3d, Spec, connect};
 use windows::Win32::Graphics::Dxgi::Common::*;

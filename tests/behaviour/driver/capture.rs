@@ -5,7 +5,6 @@ use crate::harness::prelude::*;
 
 tests! {
     [] memory_last_used_by_a_capturing_stream, a_loan_that_ends_during_a_capture, a_loan_whose_owner_captures;
-    [Gl] an_unregister_waits_for_the_capture, a_held_mapping_waits_for_the_capture, a_ring_slot_waits_for_the_capture;
 }
 
 fn memory_last_used_by_a_capturing_stream() -> Fallible {
@@ -66,78 +65,4 @@ fn a_loan_whose_owner_captures() -> Fallible {
     })?;
     assert_eq!(buffer.to_vec(&home)?, [7; 4]);
     Ok(())
-}
-
-/// Asserts that the resource of `name` is unregistered by the first call after the capture, and
-/// holds sevens.
-fn assert_unregistered_later(
-    gl: &GlFixture,
-    captured: &Stream,
-    name: u32,
-    words: Words,
-) -> Fallible {
-    let log = while_capturing(captured, || {
-        record(|| {
-            drop(words);
-            assert_fails!(
-                gl.interop.register_buffer::<u32>(name, Access::ReadOnly),
-                Error::AlreadyRegistered { .. }
-            );
-            Ok(())
-        })
-    })?;
-    assert!(
-        log.count("cuGraphics") == 0 && log.errors().is_empty(),
-        "{log:?}"
-    );
-    assert_eq!(
-        gl.read(&mut gl.interop.register_buffer(name, Access::ReadOnly)?)?,
-        [7; 4]
-    );
-    Ok(())
-}
-
-fn an_unregister_waits_for_the_capture() -> Fallible {
-    let (gl, kernels) = (GlFixture::new()?, Kernels::new(&context()?)?);
-    let (name, mut words) = gl.buffer(&[0; 4], Access::ReadWrite)?;
-    let mut mapped = words.map(&gl.stream)?;
-    kernels.delay(&gl.stream)?;
-    mapped.view_mut()?.fill(&gl.stream, 7)?;
-    mapped.unmap()?;
-    while_capturing(&gl.stream, || {
-        assert_fails!(words.detach(), Error::Capturing { .. })
-    });
-    assert_unregistered_later(&gl, &gl.stream, name, words)
-}
-
-fn a_held_mapping_waits_for_the_capture() -> Fallible {
-    let (captured, kernels) = (stream()?, Kernels::new(&context()?)?);
-    for staging in [Staging::Never, Staging::Always] {
-        let gl = GlFixture::with_staging(HiddenContext::new(Api::Gl)?, staging)?;
-        let (name, mut words) = gl.buffer(&[0; 4], Access::ReadWrite)?;
-        let mut mapped = words.map(&gl.stream)?;
-        kernels.delay(&captured)?;
-        mapped.view_mut()?.fill(&captured, 7)?;
-        while_capturing(&captured, || {
-            assert_fails!(mapped.unmap(), Error::Capturing { .. })
-        });
-        assert_unregistered_later(&gl, &captured, name, words)?;
-    }
-    Ok(())
-}
-
-fn a_ring_slot_waits_for_the_capture() -> Fallible {
-    let (gl, captured) = (GlFixture::new()?, stream()?);
-    let spec = BufferSpec::<u32>::new(4);
-    let (mut sender, mut receiver) = gl.interop.reverse_ring((spec, spec), 1)?;
-    sender.begin()?.finish()?;
-    let mut batch = receiver.map(&gl.stream)?.ok_or("no frame")?;
-    batch.members().1.view_mut()?.fill(&captured, 7)?;
-    std::mem::forget(batch);
-    while_capturing(&captured, || {
-        assert_fails!(receiver.map(&gl.stream), Error::Capturing { .. })
-    });
-    assert_fails!(sender.begin(), Error::RingFull);
-    assert!(receiver.map(&gl.stream)?.is_none());
-    Ok(sender.begin()?.finish()?)
 }

@@ -9,6 +9,7 @@ tests! {
         any_thread_may_call, objects_of_two_contexts_do_not_mix, a_capture_is_not_spoiled;
     [Gpu] timing_covers_the_kernel;
     [StandIn] objects_keep_their_context_alive;
+    [] the_last_drop_of_a_context_races_with_a_lookup;
 }
 
 fn a_device_describes_itself() -> Fallible {
@@ -205,4 +206,22 @@ fn objects_keep_their_context_alive() -> Fallible {
     drop(buffer);
     assert_eq!(driver.live("context"), 0);
     Ok(())
+}
+
+fn the_last_drop_of_a_context_races_with_a_lookup() -> Fallible {
+    let churn = || {
+        (0..100).try_for_each(|round| {
+            let stream = stream()?;
+            let buffer = DeviceBuffer::from_slice(&stream, &[round])?;
+            buffer
+                .to_vec(&context()?.default_stream())
+                .map(|words| assert_eq!(words, [round]))
+        })
+    };
+    let results = std::thread::scope(|scope| {
+        [(); 3]
+            .map(|()| scope.spawn(churn))
+            .map(|thread| thread.join().unwrap())
+    });
+    Ok(results.into_iter().collect::<Result<()>>()?)
 }

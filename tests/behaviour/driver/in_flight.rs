@@ -15,6 +15,7 @@ tests! {
     [Gpu] a_kernel_still_reads_dropped_memory, launches_are_ordered_across_streams;
     [StandIn] the_backlog_is_bounded, the_backlog_makes_room_for_an_allocation;
     [Gl] an_unmap_follows_work_on_another_stream, another_stream_follows_the_map, a_steady_frame_never_waits;
+    [] swapped_views_keep_their_owners; [ENDS_A_BUSY_THREAD] #[cfg(unix)] a_drop_in_a_thread_local_destructor;
 }
 
 const LEN: usize = 1000;
@@ -280,5 +281,60 @@ fn a_steady_frame_never_waits() -> Fallible {
         ["Synchronize", "Event", "Alloc", "Register"].map(|call| log.count(call)),
         [0; 4]
     );
+    Ok(())
+}
+
+fn swapped_views_keep_their_owners() -> Fallible {
+    let (stream, other, kernels) = (stream()?, stream()?, Kernels::new(&context()?)?);
+    let source = DeviceBuffer::from_slice(&stream, &ramp(4))?;
+    let (mut pinned, mut plain) = (PinnedBuffer::<u32>::zeroed(&stream, 4)?, [0; 4]);
+    let (mut first, mut second) = (HostViewMut::new(&mut plain), pinned.view_mut());
+    std::mem::swap(&mut first, &mut second);
+    kernels.delay(&other)?;
+    assert_eq!(
+        record(|| first.copy_from(&other, &source))?.count("Synchronize"),
+        0
+    );
+    assert_eq!(
+        record(|| second.copy_from(&stream, &source))?.count("Synchronize"),
+        1
+    );
+    assert_eq!((pinned.as_slice()?, plain), (&ramp(4)[..], [1, 2, 3, 4]));
+    Ok(())
+}
+
+/// On Windows the stand-in loses its own thread-local data first.
+#[cfg(unix)]
+fn a_drop_in_a_thread_local_destructor() -> Fallible {
+    use std::cell::Cell;
+
+    struct Late(
+        PinnedBuffer<u32>,
+        Stream,
+        std::sync::mpsc::Sender<Result<Vec<u32>>>,
+    );
+    impl Drop for Late {
+        fn drop(&mut self) {
+            _ = self.2.send(
+                self.0
+                    .as_slice()
+                    .map(Vec::from)
+                    .and_then(|words| self.1.synchronize().map(|()| words)),
+            );
+        }
+    }
+    thread_local!(static KEPT: Cell<Option<Late>> = const { Cell::new(None) });
+
+    let (stream, (sender, receiver)) = (context()?.per_thread_stream(), std::sync::mpsc::channel());
+    let thread = std::thread::spawn(move || {
+        let mut pinned = PinnedBuffer::zeroed(&stream, 4)?;
+        let source = DeviceBuffer::from_slice(&stream, &ramp(4))?;
+        Kernels::new(stream.context())?.delay(&stream)?;
+        pinned
+            .copy_from(&stream, &source)
+            .map(|()| KEPT.set(Some(Late(pinned, stream, sender))))
+    });
+    thread.join().unwrap()?;
+    assert_eq!(receiver.recv()??, ramp(4));
     Ok(())
 }

@@ -1,63 +1,13 @@
-//! Driver calls that fail.
+//! Whichever driver call fails, the failure is reported, nothing leaks and no handle is misused.
 
-use crate::chaos_object::{GlObject, connect};
+use crate::fixtures::gl_object::{GlObject, connect};
 use crate::harness::prelude::*;
 
 tests! {
-    [StandIn] an_error_names_the_call_and_the_code, a_drop_logs_what_destroy_returns,
-        a_failed_wait_still_finishes_with_the_host_slice, any_cuda_call_may_fail,
-        any_array_call_may_fail;
-    [Gl, StandIn] unmap_and_unregister_return_their_errors, any_graphics_call_may_fail,
-        any_image_call_may_fail, any_staged_call_may_fail, a_failed_call_leaves_a_resource_usable;
+    [StandIn] any_cuda_call_may_fail, any_array_call_may_fail; [Gl, StandIn] any_graphics_call_may_fail, any_image_call_may_fail, any_staged_call_may_fail, a_failed_call_leaves_a_resource_usable;
 }
 
 const MIP_SAMPLER: Sampler = Sampler::new().with_normalized_coordinates();
-
-fn an_error_names_the_call_and_the_code() -> Fallible {
-    let (context, driver) = (context()?, stand_in().unwrap());
-    for (code, text) in [
-        (ErrorCode::OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY (2)"),
-        (ErrorCode::from_raw(54_321), "(54321)"),
-    ] {
-        driver.fail("cuStreamCreate", code);
-        let message = assert_fails!(context.new_stream(), error if error.code() == Some(code));
-        assert!(
-            message.contains("cuStreamCreate") && message.contains(text),
-            "{message}"
-        );
-    }
-    Ok(())
-}
-
-fn a_drop_logs_what_destroy_returns() -> Fallible {
-    let driver = stand_in().unwrap();
-    driver.fail("cuStreamDestroy_v2", ErrorCode::UNKNOWN);
-    assert_fails!(
-        stream()?.destroy(),
-        Error::Driver {
-            call: "cuStreamDestroy_v2",
-            ..
-        }
-    );
-    driver.fail("cuStreamDestroy_v2", ErrorCode::UNKNOWN);
-    let log = record(|| stream().map(drop))?;
-    assert!(
-        matches!(log.errors()[..], [error] if error.contains("cuStreamDestroy_v2")),
-        "{log:?}"
-    );
-    Ok(())
-}
-
-fn a_failed_wait_still_finishes_with_the_host_slice() -> Fallible {
-    let stream = stream()?;
-    let buffer = DeviceBuffer::<u32>::zeroed(&stream, 4)?;
-    stand_in()
-        .unwrap()
-        .fail("cuStreamSynchronize", ErrorCode::UNKNOWN);
-    assert_fails!(buffer.to_vec(&stream), Error::Driver { .. });
-    assert!(stream.is_idle()?);
-    Ok(())
-}
 
 /// Runs `workflow` once for each driver call that it makes, failing that call. It may neither leak
 /// nor misuse a handle.
@@ -133,29 +83,11 @@ fn any_array_call_may_fail() -> Fallible {
 fn launch_with(stream: &Stream, arguments: (Surface<'_>, Texture<'_>)) -> Result<()> {
     let advance = stream
         .context()
-        .load_ptx(include_str!("sampling.ptx"))?
+        .load_ptx(include_str!("../fixtures/kernels/sampling.ptx"))?
         .function("advance")?;
     // SAFETY: the types are the kernel's, and one thread touches only the first texel of the
     // surface.
     unsafe { advance.launch(stream, ONE_THREAD, arguments) }
-}
-
-fn unmap_and_unregister_return_their_errors() -> Fallible {
-    let (gl, driver) = (GlFixture::new()?, stand_in().unwrap());
-    let (_, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
-    for call in [
-        "cuGraphicsMapResources",
-        "cuGraphicsResourceGetMappedPointer_v2",
-        "cuGraphicsUnmapResources",
-    ] {
-        driver.fail(call, ErrorCode::UNKNOWN);
-        assert_fails!(gl.read(&mut resource), Error::Driver { call: failed, .. } if *failed == call);
-        assert_eq!(driver.live("mapping"), 0);
-        assert_eq!(gl.read(&mut resource)?, ramp(4));
-    }
-    driver.fail("cuGraphicsUnregisterResource", ErrorCode::UNKNOWN);
-    assert_fails!(resource.unregister(), Error::Driver { .. });
-    Ok(())
 }
 
 fn any_graphics_call_may_fail() -> Fallible {

@@ -5,6 +5,7 @@ use crate::harness::prelude::*;
 tests! {
     [Gl] a_tuple_maps_in_one_call, a_slice_maps_in_one_call, an_empty_batch_calls_nothing,
         a_forgotten_batch_is_made_up_for, a_refused_batch_maps_nothing;
+    [Gl] a_forgotten_batch_is_taken_apart;
 }
 
 fn buffers(gl: &GlFixture, count: usize) -> Result<(Vec<u32>, Vec<Words>)> {
@@ -103,5 +104,23 @@ fn a_refused_batch_maps_nothing() -> Fallible {
             .collect::<Vec<_>>(),
         [1, 9]
     );
+    Ok(())
+}
+
+/// The batch's stream stays with its first resource.
+fn a_forgotten_batch_is_taken_apart() -> Fallible {
+    let gl = GlFixture::new()?;
+    let ((_, mut a), (name, mut b)) = (
+        gl.buffer(&[1], Access::ReadWrite)?,
+        gl.buffer(&[2], Access::ReadWrite)?,
+    );
+    let mut batch = map_all(&stream()?, (&mut a, &mut b))?;
+    batch.members().1.view_mut()?.fill(&gl.stream, 7)?;
+    std::mem::forget(batch);
+    let mapped = b.map(&gl.stream)?;
+    drop(a);
+    assert_eq!(mapped.view().to_vec(&gl.stream)?, [7]);
+    mapped.unmap()?;
+    assert_eq!(read_buffer::<u32>(name), [7]);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Seeded random sequences of everything that can happen to a resource, checked against a model of
 //! its contents.
 
-use crate::chaos_object::{GlObject, Mapped, Resource, connect};
+use crate::fixtures::gl_object::{GlObject, Mapped, Resource, connect};
 use crate::harness::prelude::*;
 use fastrand::Rng;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};

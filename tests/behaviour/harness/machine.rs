@@ -1,6 +1,7 @@
 //! What this machine can run.
 
-use super::{Need, driver, foreign};
+use super::{Need, driver};
+use crate::fixtures::foreign;
 use std::fmt;
 use support::context::{Api, HiddenContext};
 use support::gl_util::gl_string;
@@ -38,7 +39,7 @@ impl Machine {
                 .err()
                 .map(|error| error.to_string()),
             #[cfg(d3d)]
-            Need::D3d => crate::d3d_fixture::probe()
+            Need::D3d => crate::fixtures::d3d::probe()
                 .err()
                 .map(|error| error.to_string()),
             #[cfg(feature = "cudarc-0_19")]
@@ -52,15 +53,15 @@ impl Machine {
             },
             #[cfg(feature = "nvrtc")]
             Need::Nvrtc => {
-                let compiled =
-                    super::fixture::context().and_then(|context| context.compile("#error", &[]));
+                let compiled = crate::fixtures::cuda::context()
+                    .and_then(|context| context.compile("#error", &[]));
                 let missing = compiled
                     .err()
                     .filter(|error| matches!(error, cuda_interop::Error::NvrtcNotFound { .. }));
                 missing.map(|error| error.to_string())
             }
             #[cfg(feature = "opencl")]
-            Need::OpenCl => crate::opencl_fixture::lacks_real_driver(),
+            Need::OpenCl => crate::fixtures::opencl::lacks_real_driver(),
             #[cfg(feature = "opencl")]
             Need::OpenClStandIn => None,
             Need::StandIn | Need::Process(_) => None,

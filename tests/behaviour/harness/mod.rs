@@ -7,6 +7,7 @@ macro_rules! tests {
             $(#[$attribute])*
             crate::harness::Test { path: concat!(module_path!(), "::", stringify!($test)), needs: &$needs, run: $test }
         ),+),*];
+        inventory::submit!(crate::harness::Module(TESTS));
     };
 }
 
@@ -23,12 +24,8 @@ macro_rules! assert_fails {
     };
 }
 
-mod driver;
-mod fixture;
-mod foreign;
-mod gl_fixture;
-#[macro_use]
-mod gl_image;
+mod checks;
+pub mod driver;
 mod machine;
 mod recorder;
 mod table;
@@ -38,12 +35,12 @@ pub mod prelude {
     pub use super::ENDS_A_BUSY_THREAD;
     pub use super::Need::*;
     pub use super::driver::stand_in;
-    pub use super::fixture::*;
-    pub use super::foreign::*;
-    pub use super::gl_fixture::*;
-    pub use super::gl_image::*;
     pub use super::recorder::{record, with_a_panicking_logger};
     pub use super::table::*;
+    pub use crate::fixtures::cuda::*;
+    pub use crate::fixtures::foreign::*;
+    pub use crate::fixtures::gl_context::*;
+    pub use crate::fixtures::gl_image::*;
     pub use cuda_interop::*;
     pub use support::Fallible;
     pub use support::context::{Api, HiddenContext};
@@ -104,9 +101,15 @@ pub struct Test {
     pub run: fn() -> Fallible,
 }
 
-pub fn main(modules: &[&'static [Test]]) -> ExitCode {
+pub struct Module(pub &'static [Test]);
+
+inventory::collect!(Module);
+
+pub fn main() -> ExitCode {
     recorder::install();
-    let mut tests = modules.iter().copied().flatten();
+    let mut tests = Vec::from_iter(inventory::iter::<Module>().flat_map(|module| module.0));
+    tests.sort_by_key(|test| test.path.rsplit_once("::").map(|(module, _)| module));
+    let mut tests = tests.into_iter();
     if let Ok(path) = env::var(CHILD_VARIABLE) {
         return support::exit_code(
             tests
@@ -226,7 +229,7 @@ impl Test {
         recorder::take_stray_errors();
         let run = || match self.needs {
             #[cfg(feature = "cudarc-0_19")]
-            [Need::Cudarc, ..] => fixture::on_another_thread(self.run),
+            [Need::Cudarc, ..] => crate::fixtures::cuda::on_another_thread(self.run),
             _ => (self.run)(),
         };
         let mut problems = Vec::from_iter(run().err().map(|error| error.to_string()));

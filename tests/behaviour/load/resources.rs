@@ -1,8 +1,8 @@
 //! Long runs, in which every frame is right and nothing grows. The stand-in gets fewer rounds.
 
-use crate::chaos_object::{GlObject, Resource, connect};
+use crate::fixtures::footprint::stays_flat;
+use crate::fixtures::gl_object::{GlObject, Resource, connect};
 use crate::harness::prelude::*;
-use crate::load_footprint::stays_flat;
 use std::sync::Mutex;
 use std::thread;
 use support::gl_util::check_error;

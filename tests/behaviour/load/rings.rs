@@ -1,10 +1,10 @@
 //! Many frames, and many rings.
 
+use crate::fixtures::footprint::stays_flat;
+use crate::fixtures::renderer::Renderer;
+use crate::fixtures::renderer::opengl::{gl_copy_words, gl_with};
+use crate::fixtures::renderer::{PATIENCE, publish};
 use crate::harness::prelude::*;
-use crate::load_footprint::stays_flat;
-use crate::ring::{PATIENCE, publish};
-use crate::ring_gl::{gl_copy_words, gl_with};
-use crate::ring_renderer::Renderer;
 
 tests! {
     [Gl, Gpu] no_frame_of_100_000_is_wrong;

@@ -1,8 +1,8 @@
 //! Copies and fills on every kind of memory, compared byte for byte with a plain model.
 
+use crate::fixtures::layout_model::*;
+use crate::fixtures::memory_kinds::{Kind, Write};
 use crate::harness::prelude::*;
-use crate::regions_memory::{Kind, Write};
-use crate::regions_model::*;
 use bytemuck::{Pod, pod_read_unaligned};
 use fastrand::Rng;
 use std::any::type_name;

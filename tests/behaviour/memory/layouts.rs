@@ -1,7 +1,7 @@
 //! Layouts, regions and views, compared with a plain model.
 
+use crate::fixtures::layout_model::*;
 use crate::harness::prelude::*;
-use crate::regions_model::*;
 use bytemuck::{Pod, cast_slice, pod_read_unaligned};
 use fastrand::Rng;
 use std::array::from_fn;

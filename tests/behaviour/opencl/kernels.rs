@@ -1,7 +1,7 @@
 //! OpenCL kernels and GL exchange data, on a real driver.
 
+use crate::fixtures::opencl::*;
 use crate::harness::prelude::*;
-use crate::opencl_fixture::*;
 use cuda_interop::opencl::opencl3::command_queue::{
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue,
 };

@@ -1,7 +1,7 @@
 //! Finding an OpenCL device that shares with GL, on the stand-in.
 
+use crate::fixtures::opencl::*;
 use crate::harness::prelude::*;
-use crate::opencl_fixture::*;
 use cuda_interop::opencl::ClInterop;
 use cuda_interop::opencl::opencl3::device::{CL_DEVICE_TYPE_ALL, get_all_devices};
 use support::gl_util::gl_string;

@@ -16,6 +16,7 @@ tests! {
     // A thread cannot switch freely between EGL and GLX.
     [Display, Process(&[])] #[cfg(unix)] copies_go_both_ways_on_glx;
     [Display, Gpu, Process(&[])] #[cfg(unix)] kernels_go_both_ways_on_glx;
+    [Gl] a_persistently_mapped_buffer_works, no_storage_is_not_out_of_memory;
 }
 
 const LEN: usize = 1001;
@@ -309,4 +310,31 @@ fn gl_state_is_left_alone() -> Fallible {
 
 fn gles_state_is_left_alone() -> Fallible {
     state_is_left_alone(Api::Gles3)
+}
+
+fn a_persistently_mapped_buffer_works() -> Fallible {
+    let (gl, flags) = (
+        GlFixture::new()?,
+        gl::MAP_READ_BIT | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT,
+    );
+    let name = gl_immutable_buffer(&ramp(4), flags | gl::DYNAMIC_STORAGE_BIT);
+    // SAFETY: the call takes no pointer.
+    assert!(!unsafe { gl::MapBufferRange(gl::ARRAY_BUFFER, 0, 16, flags) }.is_null());
+    let mut resource = gl.interop.register_buffer(name, Access::ReadWrite)?;
+    assert_eq!(gl.read(&mut resource)?, ramp(4));
+    gl.write(&mut resource, &[7; 4])?;
+    assert_eq!(gl_draw(name, 4)?, [7; 4]);
+    Ok(())
+}
+
+fn no_storage_is_not_out_of_memory() -> Fallible {
+    let message = assert_fails!(
+        GlFixture::new()?.buffer(&[], Access::ReadWrite),
+        Error::NoStorage { .. }
+    );
+    assert!(
+        message.contains("no storage") && !message.to_lowercase().contains("memory"),
+        "{message}"
+    );
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Which GL context is current, and on which thread.
 
+use crate::fixtures::rgba_texture::{Rgba, agrees, mutable_texture, register};
 use crate::harness::prelude::*;
 
 tests! {
@@ -8,7 +9,8 @@ tests! {
         a_resource_dropped_on_another_thread_goes_later, a_sharing_context_cannot_register_it_again,
         unrelated_contexts_may_use_one_name, a_resource_outlives_its_interop, the_cuda_context_is_left_alone;
     // The registration is lost for good, which must not affect later tests.
-    [Gl, Process(&[])] the_gl_context_may_be_destroyed_first;
+    [Gl, Process(&[])] the_gl_context_may_be_destroyed_first, the_gl_context_may_be_destroyed_under_a_guard;
+    [Gl] an_image_guard_dropped_without_the_context_unmaps_later, an_image_dropped_on_another_thread_goes_later;
 }
 
 fn the_context_lists_its_devices() -> Fallible {
@@ -199,6 +201,60 @@ fn the_gl_context_may_be_destroyed_first() -> Fallible {
         Ok(())
     })?;
     assert_eq!(log.count("cuGraphics"), 0);
+    if let Some(driver) = stand_in() {
+        assert_eq!(driver.take_violations(), [""; 0]);
+        driver.reset();
+    }
+    Ok(())
+}
+
+fn an_image_guard_dropped_without_the_context_unmaps_later() -> Fallible {
+    let (gl, image) = (
+        GlFixture::new()?,
+        GlImage::new(GlTarget::Texture2DArray, RGBA8, [5, 3, 2], 1),
+    );
+    let (levels, mut resource) = (image.fill::<Rgba>(1), register(&gl, &image)?);
+    let mut mapped = resource.map(&gl.stream)?;
+    mapped.layer_mut(1, 0)?.fill(&gl.stream, [7; 4])?;
+    gl.context.release();
+    drop(mapped);
+    gl.context.make_current();
+    // Any call that has the context finishes the unmap.
+    gl.buffer(&[0], Access::ReadOnly)?;
+    same_bits(
+        "GL",
+        &image.read(0),
+        &[&levels[0][..15], &[[7; 4]; 15]].concat(),
+    )?;
+    Ok(resource.map(&gl.stream)?.unmap()?)
+}
+
+fn an_image_dropped_on_another_thread_goes_later() -> Fallible {
+    let (gl, image) = (GlFixture::new()?, mutable_texture());
+    let resource = register(&gl, &image)?;
+    on_another_thread(|| drop(resource));
+    agrees(&gl, &mut register(&gl, &image)?, &image, 0)
+}
+
+fn the_gl_context_may_be_destroyed_under_a_guard() -> Fallible {
+    let gl = GlFixture::new()?;
+    let mut resource = register(&gl, &mutable_texture())?;
+    let mapped = resource.map(&gl.stream)?;
+    let GlFixture {
+        stream,
+        interop,
+        context,
+    } = gl;
+    drop(context);
+    assert_fails!(mapped.unmap(), Error::NoGlContext);
+    let log = record(|| {
+        drop((resource, interop, stream));
+        Ok(())
+    })?;
+    assert!(
+        log.count("cuGraphics") == 0 && log.errors().is_empty(),
+        "{log:?}"
+    );
     if let Some(driver) = stand_in() {
         assert_eq!(driver.take_violations(), [""; 0]);
         driver.reset();

@@ -10,7 +10,7 @@ tests! {
 
 const SIZE: [usize; 3] = [13, 7, 5];
 
-/// Safe calls of the kernels in `gl_image_kernels.cu`.
+/// Safe calls of the kernels in `gl_images.cu`.
 struct ImageKernels<'a> {
     stream: &'a Stream,
     add_ramp: Function,
@@ -32,7 +32,7 @@ impl<'a> ImageKernels<'a> {
     fn new(stream: &'a Stream) -> Result<Self> {
         let module = stream
             .context()
-            .load_ptx(include_str!("gl_image_kernels.ptx"))?;
+            .load_ptx(include_str!("../fixtures/kernels/gl_images.ptx"))?;
         let [add_ramp, sample, gather] =
             ["add_ramp", "sample", "gather"].map(|name| module.function(name));
         Ok(Self {

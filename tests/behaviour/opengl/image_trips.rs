@@ -136,7 +136,7 @@ fn try_format<T: Texel>(gl: &GlFixture, table: &mut Table, format: GlFormat) {
     }
 }
 
-pub fn try_every_format(gl: &GlFixture) -> Fallible {
+fn try_every_format(gl: &GlFixture) -> Fallible {
     let mut table = Table::default();
     macro_rules! families {
         ($($channel:ty, $scalar:ident, $one:ident $two:ident $four:ident: $r:ident $rg:ident $($rgba:ident)+;)*) => {$(
@@ -161,7 +161,7 @@ pub fn try_every_format(gl: &GlFixture) -> Fallible {
     table.finish()
 }
 
-pub fn try_every_shape(gl: &GlFixture) -> Fallible {
+fn try_every_shape(gl: &GlFixture) -> Fallible {
     let mut table = Table::default();
     for target in TARGETS {
         for size in [

@@ -1,10 +1,11 @@
 //! The tests of GL buffers and images again, through the staged transport.
 
+use super::{
+    buffers, capture, contexts, framebuffers, image_errors, image_kernels, image_trips, images,
+    new_storage,
+};
 use crate::harness::prelude::*;
 use crate::harness::{Need, Test};
-use crate::{
-    gl_buffers, gl_contexts, gl_framebuffers, gl_image_kernels, gl_image_trips, gl_images, traps,
-};
 
 tests! {
     [Gl] buffers, contexts, framebuffers, images, every_format_and_shape, driver_traps;
@@ -43,7 +44,7 @@ fn repeat(tests: &[Test], needs: &[Need], except: &[&str]) -> Fallible {
 
 fn buffers() -> Fallible {
     repeat(
-        gl_buffers::TESTS,
+        buffers::TESTS,
         &[Gl],
         &[
             "a_mapping_has_the_exact_size",
@@ -59,11 +60,11 @@ fn contexts() -> Fallible {
         "a_resource_dropped_without_the_context_goes_later",
         "a_resource_dropped_on_another_thread_goes_later",
     ];
-    repeat(gl_contexts::TESTS, &[Gl], &except)
+    repeat(contexts::TESTS, &[Gl], &except)
 }
 
 fn framebuffers() -> Fallible {
-    repeat(gl_framebuffers::TESTS, &[Gl], &[])
+    repeat(framebuffers::TESTS, &[Gl], &[])
 }
 
 fn images() -> Fallible {
@@ -72,31 +73,33 @@ fn images() -> Fallible {
         "levels_count_from_the_base_level",
         "a_batch_mixes_buffers_and_images",
     ];
-    repeat(gl_images::TESTS, &[Gl], &except)
+    repeat(images::TESTS, &[Gl], &except)
 }
 
 fn every_format_and_shape() -> Fallible {
-    repeat(gl_image_trips::TESTS, &[Gl], &[])
+    repeat(image_trips::TESTS, &[Gl], &[])
 }
 
 fn driver_traps() -> Fallible {
-    repeat(traps::TESTS, &[Gl], &[])
+    [capture::TESTS, image_errors::TESTS, new_storage::TESTS]
+        .iter()
+        .try_for_each(|tests| repeat(tests, &[Gl], &[]))
 }
 
 fn all_on_gles() -> Fallible {
-    [gl_buffers::TESTS, gl_framebuffers::TESTS, gl_images::TESTS]
+    [buffers::TESTS, framebuffers::TESTS, images::TESTS]
         .iter()
         .try_for_each(|tests| repeat(tests, &[Gles], &[]))
 }
 
 fn kernels_on_gles() -> Fallible {
-    repeat(gl_buffers::TESTS, &[Gles, Gpu], &[])
+    repeat(buffers::TESTS, &[Gles, Gpu], &[])
 }
 
 fn kernels_on_buffers() -> Fallible {
-    repeat(gl_buffers::TESTS, &[Gl, Gpu], &[])
+    repeat(buffers::TESTS, &[Gl, Gpu], &[])
 }
 
 fn kernels_on_images() -> Fallible {
-    repeat(gl_image_kernels::TESTS, &[Gl, Gpu], &[])
+    repeat(image_kernels::TESTS, &[Gl, Gpu], &[])
 }

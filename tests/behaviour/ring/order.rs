@@ -1,10 +1,10 @@
 //! Slow work on one side of a ring holds the other side back. Without the semaphore waits, these
 //! read a wrong frame.
 
+use crate::fixtures::renderer::Renderer;
+use crate::fixtures::renderer::opengl::gl_with;
+use crate::fixtures::renderer::publish;
 use crate::harness::prelude::*;
-use crate::ring::publish;
-use crate::ring_gl::gl_with;
-use crate::ring_renderer::Renderer;
 #[cfg(feature = "vulkan")]
 use support::vulkan::Vulkan;
 #[cfg(feature = "wgpu-31")]

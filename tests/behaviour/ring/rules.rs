@@ -1,8 +1,8 @@
 //! The rules of a ring, on each transport that OpenGL has here.
 
+use crate::fixtures::renderer::opengl::{gl_copy_words, gl_with};
+use crate::fixtures::renderer::{PATIENCE, Producer, Renderer, Shape, publish};
 use crate::harness::prelude::*;
-use crate::ring_gl::{gl_copy_words, gl_with};
-use crate::ring_renderer::{Renderer, Shape};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
@@ -16,15 +16,12 @@ tests! {
     [Gl, Gpu] #[cfg(feature = "vulkan")] slots_are_shared_by_default;
 }
 
-pub type Producer = FrameProducer<kind::Buffer<u32>>;
 type Consumer = FrameConsumer<GlObject>;
 type Sender = FrameSender<GlObject>;
 type Receiver = FrameReceiver<kind::Buffer<u32>>;
 
 const LEN: usize = 5;
 const SHORT: Duration = Duration::from_millis(10);
-/// Only a broken ring waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(20);
 
 fn on_each_transport(body: impl Fn(&GlFixture) -> Fallible) -> Fallible {
     let fallback = || GlOptions::new().without_vulkan();
@@ -47,12 +44,6 @@ fn ring(gl: &GlFixture, slots: usize) -> Result<(Producer, Consumer)> {
 
 fn reverse_ring(gl: &GlFixture, slots: usize) -> Result<(Sender, Receiver)> {
     gl.interop.reverse_ring(BufferSpec::<u32>::new(LEN), slots)
-}
-
-pub fn publish(producer: &mut Producer, stream: &Stream, value: u32) -> Result<()> {
-    let mut slot = producer.map(stream)?;
-    slot.view_mut()?.fill(stream, value)?;
-    slot.unmap()
 }
 
 fn send(sender: &mut Sender, value: u32) -> Result<()> {

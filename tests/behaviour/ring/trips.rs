@@ -1,8 +1,8 @@
 //! Buffers and images arrive whole in each API, in both directions.
 
+use crate::fixtures::renderer::opengl::gl_with;
+use crate::fixtures::renderer::{Renderer, Shape};
 use crate::harness::prelude::*;
-use crate::ring_gl::gl_with;
-use crate::ring_renderer::{Renderer, Shape};
 use bytemuck::cast_slice;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 #[cfg(feature = "vulkan")]

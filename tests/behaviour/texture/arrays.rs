@@ -1,8 +1,8 @@
 //! Owned arrays, with and without mip levels.
 
+use crate::fixtures::image_kernels::ImageKernels;
+use crate::fixtures::texels::{for_each_texel, random_texels};
 use crate::harness::prelude::*;
-use crate::sampling_kernels::ImageKernels;
-use crate::sampling_texels::{for_each_texel, random_texels};
 use ArrayKind::{Cube, CubeLayered, Layered, Plain};
 use bytemuck::cast_slice;
 use fastrand::Rng;

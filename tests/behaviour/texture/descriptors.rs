@@ -1,7 +1,7 @@
 //! Resource descriptors, and what they and samplers refuse.
 
+use crate::fixtures::texels::for_each_texel;
 use crate::harness::prelude::*;
-use crate::sampling_texels::for_each_texel;
 
 tests! {
     [] the_format_follows_from_the_type, each_kind_fills_in_the_raw_struct, alignment_is_checked, limits_are_checked,

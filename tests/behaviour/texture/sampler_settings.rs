@@ -1,8 +1,8 @@
 //! Each setting of a sampler changes what a kernel reads, as documented.
 
+use crate::fixtures::image_kernels::{ImageKernels, Level, Point, Reads, Shape};
+use crate::fixtures::texels::Values;
 use crate::harness::prelude::*;
-use crate::sampling_kernels::{ImageKernels, Level, Point, Reads, Shape};
-use crate::sampling_texels::Values;
 use AddressMode::{Border, Clamp, Mirror, Wrap};
 
 tests! {

@@ -1,9 +1,9 @@
 //! Kernels read every kind of resource, and write every kind of array, for each texel type.
 
+use crate::fixtures::image_kernels::{ImageKernels, Level, Point, Shape};
+use crate::fixtures::layout_model::{positions, whole};
+use crate::fixtures::texels::{Values, for_each_texel, random_texels};
 use crate::harness::prelude::*;
-use crate::regions_model::{positions, whole};
-use crate::sampling_kernels::{ImageKernels, Level, Point, Shape};
-use crate::sampling_texels::{Values, for_each_texel, random_texels};
 use bytemuck::cast_slice;
 use fastrand::Rng;
 use std::any::type_name;

@@ -1,45 +1,14 @@
-//! Vulkan and wgpu rings when their renderer fails, panics, or is left behind by a fork.
+//! wgpu refuses a device, loses one, or runs a callback that panics. No ring may hang for it.
 
+use crate::fixtures::renderer::Renderer;
+use crate::fixtures::renderer::publish;
 use crate::harness::prelude::*;
-use crate::ring::publish;
-use crate::ring_renderer::Renderer;
-#[cfg(feature = "wgpu-31")]
 use support::wgpu::Wgpu;
 
 tests! {
-    [Gpu, Process(&[])] #[cfg(unix)] a_forked_child_leaves_a_vulkan_ring_alone;
-    [Gpu] #[cfg(feature = "wgpu-31")] experimental_wgpu_features_need_their_token,
-        #[cfg(feature = "wgpu-31")] a_panicking_wgpu_callback_loses_no_frame;
-    [Gpu, Process(&[])] #[cfg(feature = "wgpu-31")] a_destroyed_wgpu_device_hangs_nothing;
+    [Gpu] experimental_wgpu_features_need_their_token, a_panicking_wgpu_callback_loses_no_frame; [Gpu, Process(&[])] a_destroyed_wgpu_device_hangs_nothing;
 }
 
-#[cfg(unix)]
-fn a_forked_child_leaves_a_vulkan_ring_alone() -> Fallible {
-    let vulkan = support::vulkan::Vulkan::new()?;
-    let (stream, (mut producer, consumer)) =
-        (vulkan.cuda().new_stream()?, vulkan.buffer_ring(4, 2)?);
-    publish(&mut producer, &stream, 7)?;
-    let mut inherited = Some((producer, consumer));
-    in_a_forked_child(|| {
-        let log = record(|| {
-            let (mut producer, mut consumer) = inherited.take().unwrap();
-            assert_fails!(consumer.take(), Error::Forked);
-            assert_fails!(producer.map(&stream), Error::Forked);
-            assert_fails!(vulkan.buffer_ring(4, 2), Error::Forked);
-            Ok(())
-        })?;
-        assert!(log.calls.is_empty() && log.errors().is_empty(), "{log:?}");
-        Ok(())
-    });
-    let (_producer, mut consumer) = inherited.unwrap();
-    assert_eq!(
-        vulkan.read_words(consumer.take()?.ok_or("no frame")?.object(), 4)?,
-        [7; 4]
-    );
-    Ok(())
-}
-
-#[cfg(feature = "wgpu-31")]
 fn experimental_wgpu_features_need_their_token() -> Fallible {
     let desc = wgpu::DeviceDescriptor {
         required_features: wgpu::Features::EXPERIMENTAL_RAY_QUERY,
@@ -53,7 +22,6 @@ fn experimental_wgpu_features_need_their_token() -> Fallible {
     Ok(())
 }
 
-#[cfg(feature = "wgpu-31")]
 fn a_panicking_wgpu_callback_loses_no_frame() -> Fallible {
     let wgpu = Wgpu::new()?;
     let (stream, (mut producer, mut consumer)) =
@@ -78,7 +46,6 @@ fn a_panicking_wgpu_callback_loses_no_frame() -> Fallible {
     Ok(())
 }
 
-#[cfg(feature = "wgpu-31")]
 fn a_destroyed_wgpu_device_hangs_nothing() -> Fallible {
     let wgpu = Wgpu::new()?;
     let (stream, (mut producer, mut consumer)) =

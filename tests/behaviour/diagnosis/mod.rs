@@ -1,0 +1,3 @@
+//! What the crate says about a machine on which sharing does not work.
+
+mod findings;

@@ -1,0 +1,5 @@
+//! How failures reach the program, and what they leave behind.
+
+mod failure_of_any_call;
+mod panicking_logger;
+mod reports;

@@ -1,0 +1,5 @@
+//! Imports of memory and semaphores that another API has exported.
+
+mod files;
+#[cfg(feature = "vulkan")]
+mod vulkan;

@@ -1,0 +1,26 @@
+//! A guard knows its own resource and stream, wherever it is moved to.
+
+use crate::harness::prelude::*;
+
+tests! {
+    [Gl] swapped_guards_unmap_their_own;
+}
+
+fn swapped_guards_unmap_their_own() -> Fallible {
+    let (gl, other) = (GlFixture::new()?, stream()?);
+    let ((long, mut a), (short, mut b)) = (
+        gl.buffer(&[0; 8], Access::ReadWrite)?,
+        gl.buffer(&[1], Access::ReadOnly)?,
+    );
+    let (mut first, mut second) = (a.map(&gl.stream)?, b.map(&other)?);
+    std::mem::swap(&mut first, &mut second);
+    assert_fails!(first.view_mut(), Error::ReadOnly);
+    first.unmap()?;
+    second.view_mut()?.fill(&other, 7)?;
+    second.unmap()?;
+    assert_eq!(
+        (read_buffer::<u32>(long), read_buffer::<u32>(short)),
+        (vec![7; 8], vec![1])
+    );
+    Ok(())
+}

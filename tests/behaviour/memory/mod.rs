@@ -1,0 +1,8 @@
+//! Buffers, views, layouts and copies.
+
+mod alignment;
+mod bounds;
+mod buffers;
+mod copies;
+mod foreign;
+mod layouts;

@@ -1,0 +1,5 @@
+//! Sharing between OpenCL and OpenGL.
+
+mod kernels;
+mod platforms;
+mod resources;

@@ -1,0 +1,18 @@
+//! OpenGL's buffers, images and framebuffers, registered and staged.
+
+mod buffers;
+mod callbacks;
+mod capture;
+mod contexts;
+#[cfg(unix)]
+mod egl_images;
+mod framebuffers;
+mod image_errors;
+mod image_kernels;
+mod image_trips;
+mod images;
+mod new_storage;
+mod staged_images;
+mod staged_repeats;
+mod staging;
+mod uploads;

@@ -1,0 +1,3 @@
+//! What is particular to Vulkan. Its rings also run the tests in `ring`.
+
+mod failures;
