@@ -7,11 +7,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 tests! {
-    [Cudarc] contexts_are_shared_both_ways, a_stream_outlives_cudarcs_handle, a_context_that_is_not_primary,
-        our_memory_survives_a_failed_or_panicking_loan, their_memory_is_written_and_still_theirs,
-        memory_of_another_context_is_refused, empty_memory, their_other_streams_are_ordered;
-    [Cudarc, Gl] their_copy_precedes_our_unmap, their_copy_follows_our_write, a_slice_is_copied_into_a_texture;
-    [Cudarc, Gl, Gpu] their_launch_precedes_our_unmap;
+    [Cudarc]
+        contexts_are_shared_both_ways,
+        a_stream_outlives_cudarcs_handle,
+        a_context_that_is_not_primary,
+        our_memory_survives_a_failed_or_panicking_loan,
+        their_memory_is_written_and_still_theirs,
+        memory_of_another_context_is_refused,
+        empty_memory,
+        their_other_streams_are_ordered;
+    [Cudarc, Gl]
+        their_copy_precedes_our_unmap,
+        their_copy_follows_our_write,
+        a_slice_is_copied_into_a_texture;
+    [Cudarc, Gl, Gpu]
+        their_launch_precedes_our_unmap;
 }
 
 /// Runs `body` with each kind of cudarc's stream, and with that as ours.

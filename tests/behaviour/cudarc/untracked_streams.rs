@@ -5,8 +5,12 @@ use cudarc::driver::CudaContext;
 use std::sync::Arc;
 
 tests! {
-    [Cudarc, ENDS_A_BUSY_THREAD] a_loan_used_on_another_per_thread_stream, their_memory_moves_to_another_per_thread_stream;
-    [Cudarc] streams_of_two_conversions_are_ordered, a_closure_that_binds_another_context,
+    [Cudarc, ENDS_A_BUSY_THREAD]
+        a_loan_used_on_another_per_thread_stream,
+        their_memory_moves_to_another_per_thread_stream;
+    [Cudarc]
+        streams_of_two_conversions_are_ordered,
+        a_closure_that_binds_another_context,
         their_stream_is_let_go_during_a_capture;
 }
 

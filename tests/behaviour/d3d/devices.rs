@@ -10,10 +10,17 @@ use support::d3d::{Direct3d, connect, cuda_adapter};
 use windows::Win32::Graphics::Direct3D10::ID3D10Multithread;
 
 d3d_tests! {
-    [D3d] the_adapter_and_the_lists_agree, a_context_of_its_own, a_resource_keeps_its_object_alive,
-        a_forgotten_guard_is_unmapped, mapping_waits_for_the_immediate_context, a_worker_maps_while_the_renderer_works,
+    [D3d]
+        the_adapter_and_the_lists_agree,
+        a_context_of_its_own,
+        a_resource_keeps_its_object_alive,
+        a_forgotten_guard_is_unmapped,
+        mapping_waits_for_the_immediate_context,
+        a_worker_maps_while_the_renderer_works,
         protection_must_stay_on;
-    [D3d, StandIn] an_adapter_without_cuda_is_named, no_failure_leaks;
+    [D3d, StandIn]
+        an_adapter_without_cuda_is_named,
+        no_failure_leaks;
 }
 
 fn the_adapter_and_the_lists_agree<D: Direct3d>() -> Fallible {

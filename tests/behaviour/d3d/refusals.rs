@@ -16,9 +16,19 @@ use windows::Win32::UI::WindowsAndMessaging::{
 use windows::core::{HRESULT, Interface, w};
 
 d3d_tests! {
-    [D3d] formats, depth_targets, multisampling, the_back_buffer, staging_resources, immutable_resources, wrong_types,
-        objects_of_another_device, registering_twice, single_threaded_devices;
-    [D3d, StandIn] the_drivers_own_refusals;
+    [D3d]
+        formats,
+        depth_targets,
+        multisampling,
+        the_back_buffer,
+        staging_resources,
+        immutable_resources,
+        wrong_types,
+        objects_of_another_device,
+        registering_twice,
+        single_threaded_devices;
+    [D3d, StandIn]
+        the_drivers_own_refusals;
 }
 
 fn formats<D: Direct3d>() -> Fallible {

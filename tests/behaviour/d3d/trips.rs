@@ -6,9 +6,16 @@ use support::d3d::{Direct3d, Spec, connect};
 use windows::Win32::Graphics::Dxgi::Common::*;
 
 d3d_tests! {
-    [D3d] buffers, every_shape_by_subresource, every_shape_by_whole_level, every_texel_type, a_batch_is_one_driver_call,
-        every_access, every_shape_lends_textures_and_surfaces;
-    [D3d, Gpu] a_kernel_writes_a_buffer;
+    [D3d]
+        buffers,
+        every_shape_by_subresource,
+        every_shape_by_whole_level,
+        every_texel_type,
+        a_batch_is_one_driver_call,
+        every_access,
+        every_shape_lends_textures_and_surfaces;
+    [D3d, Gpu]
+        a_kernel_writes_a_buffer;
 }
 
 type Rgba = [u8; 4];

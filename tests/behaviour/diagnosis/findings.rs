@@ -11,15 +11,28 @@ const NOT_A_DRIVER: &str = if cfg!(windows) {
 
 // A diagnosis remembers the failures of earlier tests, so each has a process of its own.
 tests! {
-    [Gl, Process(&[])] a_sound_system_has_no_findings;
-    [Process(&[("CUDA_INTEROP_DRIVER", "no-such-driver")])] no_driver;
-    [Process(&[("CUDA_INTEROP_DRIVER", NOT_A_DRIVER)])] a_library_that_lacks_a_symbol;
-    [StandIn, Process(&[])] a_driver_that_cannot_start, a_reported_kernel_fault;
-    [Gl, StandIn, Process(&[])] gl_that_cuda_refuses, a_refused_registration;
-    [Gl, StandIn, Process(&[("WSL_DISTRO_NAME", "Ubuntu")])] #[cfg(target_os = "linux")] wsl;
-    [Gl, Gpu, Process(&[("CUDA_VISIBLE_DEVICES", "-1")])] a_hidden_gpu;
-    [Process(&[])] ptx_a_little_too_new, ptx_far_too_new, #[cfg(unix)] a_fork;
-    [Gpu, Process(&[])] a_real_kernel_fault;
+    [Gl, Process(&[])]
+        a_sound_system_has_no_findings;
+    [Process(&[("CUDA_INTEROP_DRIVER", "no-such-driver")])]
+        no_driver;
+    [Process(&[("CUDA_INTEROP_DRIVER", NOT_A_DRIVER)])]
+        a_library_that_lacks_a_symbol;
+    [StandIn, Process(&[])]
+        a_driver_that_cannot_start,
+        a_reported_kernel_fault;
+    [Gl, StandIn, Process(&[])]
+        gl_that_cuda_refuses,
+        a_refused_registration;
+    [Gl, StandIn, Process(&[("WSL_DISTRO_NAME", "Ubuntu")])]
+        #[cfg(target_os = "linux")] wsl;
+    [Gl, Gpu, Process(&[("CUDA_VISIBLE_DEVICES", "-1")])]
+        a_hidden_gpu;
+    [Process(&[])]
+        ptx_a_little_too_new,
+        ptx_far_too_new,
+        #[cfg(unix)] a_fork;
+    [Gpu, Process(&[])]
+        a_real_kernel_fault;
 }
 
 /// Asserts that the first finding has this cause, and that it and the error's `message` both have

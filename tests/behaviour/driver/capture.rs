@@ -4,7 +4,10 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [] memory_last_used_by_a_capturing_stream, a_loan_that_ends_during_a_capture, a_loan_whose_owner_captures;
+    []
+        memory_last_used_by_a_capturing_stream,
+        a_loan_that_ends_during_a_capture,
+        a_loan_whose_owner_captures;
 }
 
 fn memory_last_used_by_a_capturing_stream() -> Fallible {

@@ -4,12 +4,22 @@ use crate::harness::prelude::*;
 use std::time::Duration;
 
 tests! {
-    [] a_device_describes_itself, the_primary_context_is_one, every_kind_of_stream_works, events_mark_and_time_work,
-        a_stream_waits_for_an_event, borrowed_handles_are_never_destroyed, the_current_context_is_left_alone,
-        any_thread_may_call, objects_of_two_contexts_do_not_mix, a_capture_is_not_spoiled;
-    [Gpu] timing_covers_the_kernel;
-    [StandIn] objects_keep_their_context_alive;
-    [] the_last_drop_of_a_context_races_with_a_lookup;
+    []
+        a_device_describes_itself,
+        the_primary_context_is_one,
+        every_kind_of_stream_works,
+        events_mark_and_time_work,
+        a_stream_waits_for_an_event,
+        borrowed_handles_are_never_destroyed,
+        the_current_context_is_left_alone,
+        any_thread_may_call,
+        objects_of_two_contexts_do_not_mix,
+        a_capture_is_not_spoiled,
+        the_last_drop_of_a_context_races_with_a_lookup;
+    [Gpu]
+        timing_covers_the_kernel;
+    [StandIn]
+        objects_keep_their_context_alive;
 }
 
 fn a_device_describes_itself() -> Fallible {

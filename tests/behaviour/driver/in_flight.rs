@@ -6,16 +6,31 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [] a_drop_neither_stalls_nor_frees_early, a_read_follows_a_write_on_another_stream,
-        a_write_follows_reads_on_other_streams, the_default_stream_is_ordered_too,
-        a_dropped_stream_is_still_waited_for, pinned_memory_waits_for_a_copy_in,
+    []
+        a_drop_neither_stalls_nor_frees_early,
+        a_read_follows_a_write_on_another_stream,
+        a_write_follows_reads_on_other_streams,
+        the_default_stream_is_ordered_too,
+        a_dropped_stream_is_still_waited_for,
+        pinned_memory_waits_for_a_copy_in,
         pinned_memory_waits_for_a_copy_out,
-        a_host_slice_is_done_with_on_return, one_stream_records_no_event;
-    [ENDS_A_BUSY_THREAD] per_thread_streams_are_told_apart, pinned_memory_waits_for_another_thread;
-    [Gpu] a_kernel_still_reads_dropped_memory, launches_are_ordered_across_streams;
-    [StandIn] the_backlog_is_bounded, the_backlog_makes_room_for_an_allocation;
-    [Gl] an_unmap_follows_work_on_another_stream, another_stream_follows_the_map, a_steady_frame_never_waits;
-    [] swapped_views_keep_their_owners; [ENDS_A_BUSY_THREAD] #[cfg(unix)] a_drop_in_a_thread_local_destructor;
+        a_host_slice_is_done_with_on_return,
+        one_stream_records_no_event,
+        swapped_views_keep_their_owners;
+    [ENDS_A_BUSY_THREAD]
+        per_thread_streams_are_told_apart,
+        pinned_memory_waits_for_another_thread,
+        #[cfg(unix)] a_drop_in_a_thread_local_destructor;
+    [Gpu]
+        a_kernel_still_reads_dropped_memory,
+        launches_are_ordered_across_streams;
+    [StandIn]
+        the_backlog_is_bounded,
+        the_backlog_makes_room_for_an_allocation;
+    [Gl]
+        an_unmap_follows_work_on_another_stream,
+        another_stream_follows_the_map,
+        a_steady_frame_never_waits;
 }
 
 const LEN: usize = 1000;

@@ -3,9 +3,19 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [] a_jit_error_holds_the_log, newer_ptx_is_explained, other_text_is_not_ptx, a_missing_kernel_is_named,
-        arguments_are_checked, shapes_are_checked, an_empty_grid_launches_nothing, a_module_outlives_its_launches;
-    [Gpu] a_kernel_reads_and_writes_slices, any_pod_is_an_argument, each_element_gets_one_thread,
+    []
+        a_jit_error_holds_the_log,
+        newer_ptx_is_explained,
+        other_text_is_not_ptx,
+        a_missing_kernel_is_named,
+        arguments_are_checked,
+        shapes_are_checked,
+        an_empty_grid_launches_nothing,
+        a_module_outlives_its_launches;
+    [Gpu]
+        a_kernel_reads_and_writes_slices,
+        any_pod_is_an_argument,
+        each_element_gets_one_thread,
         shared_memory_may_exceed_48_kib;
 }
 

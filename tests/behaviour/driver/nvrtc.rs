@@ -3,9 +3,13 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [Nvrtc] an_error_holds_the_log, a_virtual_architecture_loads_as_ptx;
-    [Gpu, Nvrtc] compiled_source_runs_with_its_options;
-    [Process(&[("CUDA_INTEROP_NVRTC", "no-such-nvrtc")])] a_missing_compiler_is_an_error;
+    [Nvrtc]
+        an_error_holds_the_log,
+        a_virtual_architecture_loads_as_ptx;
+    [Gpu, Nvrtc]
+        compiled_source_runs_with_its_options;
+    [Process(&[("CUDA_INTEROP_NVRTC", "no-such-nvrtc")])]
+        a_missing_compiler_is_an_error;
 }
 
 const SOURCE: &str = r#"extern "C" __global__ void store(unsigned *target) { *target = VALUE; }"#;

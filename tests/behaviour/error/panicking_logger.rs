@@ -3,7 +3,12 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [] a_panicking_logger_skips_no_wait;[StandIn] a_panicking_logger_does_not_unwind_from_a_drop;[Gl] a_panicking_logger_leaves_nothing_mapped;
+    []
+        a_panicking_logger_skips_no_wait;
+    [StandIn]
+        a_panicking_logger_does_not_unwind_from_a_drop;
+    [Gl]
+        a_panicking_logger_leaves_nothing_mapped;
 }
 
 fn a_panicking_logger_skips_no_wait() -> Fallible {

@@ -4,7 +4,12 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [StandIn] an_error_names_the_call_and_the_code, a_drop_logs_what_destroy_returns, a_failed_wait_still_finishes_with_the_host_slice;[Gl, StandIn] unmap_and_unregister_return_their_errors;
+    [StandIn]
+        an_error_names_the_call_and_the_code,
+        a_drop_logs_what_destroy_returns,
+        a_failed_wait_still_finishes_with_the_host_slice;
+    [Gl, StandIn]
+        unmap_and_unregister_return_their_errors;
 }
 
 fn an_error_names_the_call_and_the_code() -> Fallible {

@@ -7,8 +7,14 @@ use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 tests! {
-    [StandIn] memory_closes_its_fd_once, a_semaphore_closes_its_fd_once, a_failed_import_closes_its_fd,
-        offsets_add_up, bad_ranges_are_refused, a_buffer_outlives_its_memory, a_semaphore_orders_two_streams;
+    [StandIn]
+        memory_closes_its_fd_once,
+        a_semaphore_closes_its_fd_once,
+        a_failed_import_closes_its_fd,
+        offsets_add_up,
+        bad_ranges_are_refused,
+        a_buffer_outlives_its_memory,
+        a_semaphore_orders_two_streams;
 }
 
 const WORDS: usize = 1024;

@@ -1,65 +1,22 @@
 //! Imports of what a Vulkan application exports by itself.
 
+use crate::fixtures::exports::{OPAQUE, export_buffer, export_memory, export_semaphore};
 use crate::harness::prelude::*;
-use ash::{khr, vk};
-use std::os::fd::{FromRawFd, OwnedFd};
+use ash::vk;
 use support::vulkan::{Vulkan, whole_image};
 
 tests! {
-    [Gpu] memory_is_shared_at_an_offset, an_image_is_shared_with_its_levels_and_layers, a_timeline_semaphore_works_both_ways;
-}
-
-const OPAQUE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
-
-fn export(
-    vulkan: &Vulkan,
-    needs: vk::MemoryRequirements,
-) -> Fallible<(vk::DeviceMemory, ExternalMemoryDesc)> {
-    let kind = vulkan.memory_type(
-        needs.memory_type_bits,
-        vk::MemoryPropertyFlags::DEVICE_LOCAL,
-    )?;
-    let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(OPAQUE);
-    let info = vk::MemoryAllocateInfo::default()
-        .allocation_size(needs.size)
-        .memory_type_index(kind);
-    // SAFETY: the memory is exportable, and the new descriptor is ours.
-    unsafe {
-        let memory = vulkan
-            .device
-            .allocate_memory(&info.push_next(&mut export), None)?;
-        let info = vk::MemoryGetFdInfoKHR::default()
-            .memory(memory)
-            .handle_type(OPAQUE);
-        let fd = khr::external_memory_fd::Device::new(&vulkan.instance, &vulkan.device)
-            .get_memory_fd(&info)?;
-        Ok((
-            memory,
-            ExternalMemoryDesc::new(
-                MemoryHandle::OpaqueFd(OwnedFd::from_raw_fd(fd)),
-                needs.size as usize,
-            ),
-        ))
-    }
+    [Vulkan]
+        memory_is_shared_at_an_offset,
+        an_image_is_shared_with_its_levels_and_layers,
+        a_timeline_semaphore_works_both_ways;
 }
 
 fn memory_is_shared_at_an_offset() -> Fallible {
     const WORDS: usize = 1 << 14;
     let vulkan = Vulkan::new()?;
     let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
-    let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(OPAQUE);
-    let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
-    let info = vk::BufferCreateInfo::default()
-        .size(4 * WORDS as u64)
-        .usage(usage)
-        .push_next(&mut external);
-    // SAFETY: the memory meets the buffer's requirements.
-    let (buffer, (memory, desc)) = unsafe {
-        let buffer = device.create_buffer(&info, None)?;
-        let exported = export(&vulkan, device.get_buffer_memory_requirements(buffer))?;
-        device.bind_buffer_memory(buffer, exported.0, 0)?;
-        (buffer, exported)
-    };
+    let (buffer, desc) = export_buffer(&vulkan, 4 * WORDS)?;
     let (mut host, mut expected) = (vulkan.host_buffer(4 * WORDS)?, ramp(WORDS));
     host.write(&expected);
     let whole = [vk::BufferCopy::default().size(4 * WORDS as u64)];
@@ -67,7 +24,7 @@ fn memory_is_shared_at_an_offset() -> Fallible {
     let copy = |from, to| {
         vulkan.run(|commands| unsafe { device.cmd_copy_buffer(commands, from, to, &whole) })
     };
-    copy(host.handle(), buffer)?;
+    copy(host.handle(), buffer.handle)?;
 
     let desc = desc.with_offset(4096);
     // SAFETY: the size is the allocation's, on the same GPU, and the host waits for each API before
@@ -78,12 +35,7 @@ fn memory_is_shared_at_an_offset() -> Fallible {
     part.fill(&stream, 7)?;
     stream.synchronize()?;
     part.destroy()?;
-    copy(buffer, host.handle())?;
-    // SAFETY: no work uses either any more.
-    unsafe {
-        device.destroy_buffer(buffer, None);
-        device.free_memory(memory, None);
-    }
+    copy(buffer.handle, host.handle())?;
     let shared = &mut expected[(4096 + 512) / 4..][..100];
     same_bits("CUDA read", &seen, shared)?;
     shared.fill(7);
@@ -151,7 +103,8 @@ fn write_and_read<const D: usize>(
     // waits for each API before the other starts.
     unsafe {
         let image = device.create_image(&info, None)?;
-        let (memory, exported) = export(vulkan, device.get_image_memory_requirements(image))?;
+        let (memory, exported) =
+            export_memory(vulkan, device.get_image_memory_requirements(image))?;
         device.bind_image_memory(image, memory, 0)?;
         let all = vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR);
         let all = all.level_count(levels as u32).layer_count(layers);
@@ -224,26 +177,12 @@ fn an_image_is_shared_with_its_levels_and_layers() -> Fallible {
 fn a_timeline_semaphore_works_both_ways() -> Fallible {
     let vulkan = Vulkan::new()?;
     let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
-    let opaque = vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
-    let mut export = vk::ExportSemaphoreCreateInfo::default().handle_types(opaque);
-    let mut timeline =
-        vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-    let info = vk::SemaphoreCreateInfo::default()
-        .push_next(&mut export)
-        .push_next(&mut timeline);
+    let (semaphore, fd) = export_semaphore(&vulkan, vk::SemaphoreType::TIMELINE)?;
     // SAFETY: the descriptor is a new one of a timeline semaphore. Its values rise, the host
     // signals the one that CUDA waits for beforehand, and it is destroyed after the stream's work.
     let reached = unsafe {
-        let semaphore = device.create_semaphore(&info, None)?;
-        let info = vk::SemaphoreGetFdInfoKHR::default()
-            .semaphore(semaphore)
-            .handle_type(opaque);
-        let fd = khr::external_semaphore_fd::Device::new(&vulkan.instance, device)
-            .get_semaphore_fd(&info)?;
-        let imported = ExternalSemaphore::import(
-            stream.context(),
-            SemaphoreHandle::TimelineFd(OwnedFd::from_raw_fd(fd)),
-        )?;
+        let imported =
+            ExternalSemaphore::import(stream.context(), SemaphoreHandle::TimelineFd(fd))?;
         device.signal_semaphore(
             &vk::SemaphoreSignalInfo::default()
                 .semaphore(semaphore)

@@ -3,9 +3,13 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [Gl] a_tuple_maps_in_one_call, a_slice_maps_in_one_call, an_empty_batch_calls_nothing,
-        a_forgotten_batch_is_made_up_for, a_refused_batch_maps_nothing;
-    [Gl] a_forgotten_batch_is_taken_apart;
+    [Gl]
+        a_tuple_maps_in_one_call,
+        a_slice_maps_in_one_call,
+        an_empty_batch_calls_nothing,
+        a_forgotten_batch_is_made_up_for,
+        a_refused_batch_maps_nothing,
+        a_forgotten_batch_is_taken_apart;
 }
 
 fn buffers(gl: &GlFixture, count: usize) -> Result<(Vec<u32>, Vec<Words>)> {

@@ -4,7 +4,9 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [Gl] an_unregister_waits_for_the_capture, a_held_mapping_waits_for_the_capture;
+    [Gl]
+        an_unregister_waits_for_the_capture,
+        a_held_mapping_waits_for_the_capture;
 }
 
 /// Asserts that the resource of `name` is unregistered by the first call after the capture, and

@@ -3,7 +3,8 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [Gl] swapped_guards_unmap_their_own;
+    [Gl]
+        swapped_guards_unmap_their_own;
 }
 
 fn swapped_guards_unmap_their_own() -> Fallible {

@@ -8,7 +8,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use support::gl_util::check_error;
 
 tests! {
-    [Gl] shared_objects_survive_random_use, staged_objects_survive_random_use;
+    [Gl]
+        shared_objects_survive_random_use,
+        staged_objects_survive_random_use;
 }
 
 const SEEDS: u64 = 3;

@@ -6,8 +6,20 @@ use std::collections::BTreeMap;
 use std::env::{self, consts};
 use std::ffi::{CStr, CString, c_char};
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::LazyLock;
 
+/// Names the library that the crate loads as the CUDA driver.
+pub const DRIVER_VARIABLE: &str = "CUDA_INTEROP_DRIVER";
+
+/// The manifest from which the Vulkan loader takes the stand-in for a driver.
+const VULKAN_MANIFEST: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/stand-in/vulkan_driver.json"
+);
+
+/// Looks up a symbol of the library that the crate uses as the driver.
+///
 /// # Safety
 /// `F` is the function pointer type of the symbol.
 pub unsafe fn symbol<F: Copy>(name: &str) -> Option<F> {
@@ -17,7 +29,7 @@ pub unsafe fn symbol<F: Copy>(name: &str) -> Option<F> {
         } else {
             "libcuda.so.1"
         };
-        let name = env::var_os(super::DRIVER_VARIABLE)
+        let name = env::var_os(DRIVER_VARIABLE)
             .filter(|name| !name.is_empty())
             .unwrap_or(default.into());
         // SAFETY: it is the library that the crate loads as the driver.
@@ -29,6 +41,7 @@ pub unsafe fn symbol<F: Copy>(name: &str) -> Option<F> {
         .map(|symbol| *symbol)
 }
 
+/// Finds the stand-in's library, which cargo and the bundle both put near the test program.
 pub fn stand_in_path() -> PathBuf {
     let file = format!(
         "{}stand_in_driver{}",
@@ -44,8 +57,32 @@ pub fn stand_in_path() -> PathBuf {
     path.unwrap_or_else(|| panic!("{file} is not in {}", folder.display()))
 }
 
+/// Makes the stand-in the CUDA driver, and the only Vulkan driver, of the process to be started.
+pub fn use_stand_in(command: &mut Command) -> &mut Command {
+    command
+        .env(DRIVER_VARIABLE, stand_in_path())
+        .env("VK_DRIVER_FILES", VULKAN_MANIFEST)
+        // Mesa's layer for choosing among GPUs would connect to the display for every instance.
+        .env("NODEVICE_SELECT", "1")
+}
+
+/// Why the stand-in cannot be a Vulkan driver here, if it cannot.
+#[cfg(feature = "vulkan")]
+pub fn lacks_lavapipe() -> Option<String> {
+    // SAFETY: a Vulkan driver asks nothing of whoever loads it.
+    static LAVAPIPE: LazyLock<Option<Library>> =
+        LazyLock::new(|| unsafe { Library::new("libvulkan_lvp.so") }.ok());
+    if LAVAPIPE.is_none() {
+        return Some("needs lavapipe, Mesa's software Vulkan driver".into());
+    }
+    let has_manifest = std::path::Path::new(VULKAN_MANIFEST).exists();
+    (!has_manifest).then(|| format!("needs {VULKAN_MANIFEST}"))
+}
+
+/// A control of the stand-in's that writes lines of text into a buffer of the given capacity.
 type Report = unsafe extern "C" fn(*mut u8, usize);
 
+/// The stand-in's controls, through which a test plans a failure and learns of leaks and misuse.
 #[derive(Clone, Copy)]
 pub struct StandIn {
     fail: unsafe extern "C" fn(*const c_char, usize, u32),
@@ -56,7 +93,7 @@ pub struct StandIn {
     reset: extern "C" fn(),
 }
 
-/// The stand-in's controls, if it is the driver.
+/// Returns the stand-in's controls, if it is the driver.
 pub fn stand_in() -> Option<StandIn> {
     // SAFETY: the types are those in the stand-in's `control` module.
     unsafe {
@@ -82,6 +119,12 @@ impl StandIn {
         self.plan_failure("", calls, code);
     }
 
+    /// Fails the next Vulkan call of this name.
+    #[cfg(feature = "vulkan")]
+    pub fn fail_vulkan(self, call: &str, result: ash::vk::Result) {
+        self.fail(call, ErrorCode::from_raw(result.as_raw() as u32));
+    }
+
     /// Fails every call of this name, until the failure is cancelled.
     pub fn keep_failing(self, call: &str, code: ErrorCode) {
         let call = CString::new(call).unwrap();
@@ -95,7 +138,7 @@ impl StandIn {
         unsafe { (self.fail)(call.as_ptr(), skip, code.as_raw()) };
     }
 
-    /// Whether the planned failure had yet to happen.
+    /// Cancels the planned failure, and tells whether it had yet to happen.
     pub fn cancel_failure(self) -> bool {
         (self.cancel_failure)()
     }
@@ -113,11 +156,12 @@ impl StandIn {
         lines(self.live).iter().filter_map(parse).collect()
     }
 
+    /// Returns the misuses that the stand-in has seen since the last call.
     pub fn take_violations(self) -> Vec<String> {
         lines(self.take_violations)
     }
 
-    /// The violations, and whatever is still alive.
+    /// Takes the violations, and adds a line for each kind of handle that is still alive.
     pub fn problems(self) -> Vec<String> {
         let leaks = self
             .all_live()

@@ -4,12 +4,17 @@ use log::{Level, LevelFilter, Metadata};
 use std::cell::Cell;
 use std::sync::Mutex;
 
+/// The recording that is open, if any.
 static RECORDING: Mutex<Option<Recording>> = Mutex::new(None);
 /// Errors logged outside [`record`]. They fail the test, as a drop has no other way to.
 static STRAY_ERRORS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-thread_local!(static PANICS: Cell<bool> = const { Cell::new(false) });
+thread_local! {
+    /// Whether the logger panics after each record on this thread.
+    static PANICS: Cell<bool> = const { Cell::new(false) };
+}
 
+/// What the crate logged during one call of [`record`].
 #[derive(Debug, Default)]
 pub struct Recording {
     /// The names of the driver calls, in order.
@@ -24,6 +29,7 @@ impl Recording {
         self.calls.iter().filter(|call| call.contains(part)).count()
     }
 
+    /// The messages that were logged as errors.
     pub fn errors(&self) -> Vec<&str> {
         self.messages
             .iter()
@@ -53,12 +59,13 @@ pub fn with_a_panicking_logger<R>(body: impl FnOnce() -> R) -> R {
     result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-/// Also ends a recording that a panic left open.
+/// Returns the errors that were logged outside a recording, and ends one that a panic left open.
 pub fn take_stray_errors() -> Vec<String> {
     RECORDING.lock().unwrap().take();
     std::mem::take(&mut STRAY_ERRORS.lock().unwrap())
 }
 
+/// Makes the recorder the logger of this process.
 pub fn install() {
     log::set_logger(&Recorder).expect("there is no other logger");
     log::set_max_level(LevelFilter::Trace);

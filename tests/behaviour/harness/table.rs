@@ -4,6 +4,7 @@ use bytemuck::{Pod, bytes_of};
 use std::fmt::Display;
 use support::Fallible;
 
+/// The outcomes of a test's cases so far. The test ends with [`finish`](Self::finish).
 #[derive(Default)]
 #[must_use]
 pub struct Table {
@@ -12,16 +13,19 @@ pub struct Table {
 }
 
 impl Table {
+    /// Notes the outcome of one case.
     pub fn case(&mut self, name: impl Display, outcome: Fallible) {
         self.cases += 1;
         self.failures
             .extend(outcome.err().map(|error| format!("{name}: {error}")));
     }
 
+    /// Runs one case, and notes its outcome.
     pub fn check(&mut self, name: impl Display, body: impl FnOnce() -> Fallible) {
         self.case(name, body());
     }
 
+    /// Fails if any case has failed, or if there was none.
     pub fn finish(self) -> Fallible {
         let Self { cases, failures } = self;
         assert!(cases > 0, "the table is empty");

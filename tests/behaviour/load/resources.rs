@@ -9,9 +9,14 @@ use support::gl_util::check_error;
 
 tests! {
     // In a process of its own, a leak cannot hide in memory that earlier tests have freed.
-    [Gl, Process(&[])] a_hundred_thousand_frames, a_thousand_resources_in_a_batch, two_thousand_resizes,
-        staged_resizes, eight_threads_share_buffers;
-    [Gl] asking_for_more_than_the_card_has_is_survivable;
+    [Gl, Process(&[])]
+        a_hundred_thousand_frames,
+        a_thousand_resources_in_a_batch,
+        two_thousand_resizes,
+        staged_resizes,
+        eight_threads_share_buffers;
+    [Gl]
+        asking_for_more_than_the_card_has_is_survivable;
 }
 
 fn rounds(on_a_gpu: usize) -> usize {

@@ -4,7 +4,10 @@ use crate::harness::prelude::*;
 use bytemuck::{Pod, Zeroable};
 
 tests! {
-    [] over_aligned_elements; [Gl] an_over_aligned_mapping;
+    []
+        over_aligned_elements;
+    [Gl]
+        an_over_aligned_mapping;
 }
 
 /// More than any allocator of the driver's promises.

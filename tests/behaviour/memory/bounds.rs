@@ -5,7 +5,9 @@ use std::cell::Cell;
 use std::ops::{Bound, RangeBounds};
 
 tests! {
-    [] a_range_that_changes_its_bounds, empty_layouts_stay_empty;
+    []
+        a_range_that_changes_its_bounds,
+        empty_layouts_stay_empty;
 }
 
 fn a_range_that_changes_its_bounds() -> Fallible {

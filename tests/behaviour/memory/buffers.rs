@@ -6,9 +6,19 @@ use std::fmt::Debug;
 use std::ops::Bound;
 
 tests! {
-    [] new_memory_is_zeroed, data_survives_every_kind_of_copy, slices_touch_only_their_range, fills_take_any_element,
-        views_split_and_cast, a_region_is_copied_and_filled, length_zero_works, bad_ranges_are_refused,
-        sizes_must_match, overflow_is_refused, running_out_of_memory_is_survivable, destroy_frees_at_once;
+    []
+        new_memory_is_zeroed,
+        data_survives_every_kind_of_copy,
+        slices_touch_only_their_range,
+        fills_take_any_element,
+        views_split_and_cast,
+        a_region_is_copied_and_filled,
+        length_zero_works,
+        bad_ranges_are_refused,
+        sizes_must_match,
+        overflow_is_refused,
+        running_out_of_memory_is_survivable,
+        destroy_frees_at_once;
 }
 
 fn new_memory_is_zeroed() -> Fallible {

@@ -8,8 +8,13 @@ use fastrand::Rng;
 use std::any::type_name;
 
 tests! {
-    [] a_copy_changes_just_its_region, a_fill_changes_just_its_region, sizes_must_match, a_flip_on_the_host_reverses_rows;
-    [Gpu] a_flip_reverses_the_rows_of_each_slice;
+    []
+        a_copy_changes_just_its_region,
+        a_fill_changes_just_its_region,
+        sizes_must_match,
+        a_flip_on_the_host_reverses_rows;
+    [Gpu]
+        a_flip_reverses_the_rows_of_each_slice;
 }
 
 /// Calls `$property(&mut Run, kinds)` for elements of 1, 2, 3, 4, 8, 12 and 16 bytes, in each

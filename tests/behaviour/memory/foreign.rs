@@ -7,8 +7,13 @@ use crate::harness::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 tests! {
-    [] a_view_follows_the_owners_stream, the_owners_stream_follows_a_write, the_owners_stream_follows_a_read,
-        the_owners_stream_follows_a_failed_closure, the_owners_stream_follows_a_panic, a_layout_is_kept,
+    []
+        a_view_follows_the_owners_stream,
+        the_owners_stream_follows_a_write,
+        the_owners_stream_follows_a_read,
+        the_owners_stream_follows_a_failed_closure,
+        the_owners_stream_follows_a_panic,
+        a_layout_is_kept,
         bad_parts_are_refused;
 }
 

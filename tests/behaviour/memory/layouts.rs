@@ -7,8 +7,13 @@ use fastrand::Rng;
 use std::array::from_fn;
 
 tests! {
-    [] layouts_agree_with_wide_arithmetic, narrowed_views_keep_what_is_left_of_the_roi, split_parts_cover_a_view_once,
-        a_cast_keeps_the_bytes, a_reshape_keeps_the_order, a_layout_must_fit_its_memory;
+    []
+        layouts_agree_with_wide_arithmetic,
+        narrowed_views_keep_what_is_left_of_the_roi,
+        split_parts_cover_a_view_once,
+        a_cast_keeps_the_bytes,
+        a_reshape_keeps_the_order,
+        a_layout_must_fit_its_memory;
 }
 
 type Property = fn(&Stream, &mut Rng) -> Fallible;

@@ -15,16 +15,26 @@ use support::app::Link;
 use support::opencl::kernel;
 
 tests! {
-    [OpenCl, NO_CUDA] a_kernel_writes_a_buffer_without_cuda;
-    [OpenCl] kernels_write_every_target_and_level, a_kernel_writes_an_array_texture,
+    [OpenCl, NO_CUDA]
+        a_kernel_writes_a_buffer_without_cuda;
+    [OpenCl]
+        kernels_write_every_target_and_level,
+        a_kernel_writes_an_array_texture,
         kernels_write_six_cube_faces_at_once,
-        a_kernel_reads_one_level_and_writes_the_next, opencl_reads_what_gl_wrote, formats_have_their_texels,
-        a_batch_stays_in_step_on_any_queue, wait_lists_hold_commands_back, new_storage_is_followed,
+        a_kernel_reads_one_level_and_writes_the_next,
+        opencl_reads_what_gl_wrote,
+        formats_have_their_texels,
+        a_batch_stays_in_step_on_any_queue,
+        wait_lists_hold_commands_back,
+        new_storage_is_followed,
         a_mutable_texture_takes_new_storage,
-        each_listed_device_connects, gl_state_is_left_alone;
-    [OpenCl, Gpu] #[cfg(unix)] egl_shares_or_names_the_cure;
+        each_listed_device_connects,
+        gl_state_is_left_alone;
+    [OpenCl, Gpu]
+        #[cfg(unix)] egl_shares_or_names_the_cure;
     // CUDA refuses GLX in a process where it has shared under EGL.
-    [OpenCl, Gpu, Process(&[])] cuda_and_opencl_take_turns;
+    [OpenCl, Gpu, Process(&[])]
+        cuda_and_opencl_take_turns;
 }
 
 const SOURCE: &str = "

@@ -7,10 +7,16 @@ use cuda_interop::opencl::opencl3::device::{CL_DEVICE_TYPE_ALL, get_all_devices}
 use support::gl_util::gl_string;
 
 tests! {
-    [Gl, OpenClStandIn, NO_CUDA] the_first_platform_that_shares_is_taken, devices_come_from_all_platforms,
-        unlisted_sharing_is_tried_where_that_is_safe, a_refusal_has_a_line_for_each_platform, a_gl_context_is_needed;
-    [Gl, Display, OpenClStandIn] #[cfg(unix)] each_window_system_has_its_properties;
-    [Gl, Process(&[("OPENCL_DYLIB_PATH", "missing-opencl")])] #[cfg(target_os = "linux")] a_missing_library_is_explained;
+    [Gl, OpenClStandIn, NO_CUDA]
+        the_first_platform_that_shares_is_taken,
+        devices_come_from_all_platforms,
+        unlisted_sharing_is_tried_where_that_is_safe,
+        a_refusal_has_a_line_for_each_platform,
+        a_gl_context_is_needed;
+    [Gl, Display, OpenClStandIn]
+        #[cfg(unix)] each_window_system_has_its_properties;
+    [Gl, Process(&[("OPENCL_DYLIB_PATH", "missing-opencl")])]
+        #[cfg(target_os = "linux")] a_missing_library_is_explained;
 }
 
 const REFUSING: [(&str, &str, &str, &str); 5] = [

@@ -14,15 +14,30 @@ use cuda_interop::opencl::{ClInterop, ClResource, CubeFace, GlObjectInfo, acquir
 const MAY_LEAK: crate::harness::Need = Process(&[("ASAN_OPTIONS", "detect_leaks=0")]);
 
 tests! {
-    [Gl, OpenClStandIn, NO_CUDA] without_gl_event_the_host_waits, with_gl_event_nothing_waits,
-        out_of_order_queues_get_barriers, a_batch_is_one_hand_over, an_empty_batch_still_has_events,
-        fences_become_events, each_version_has_its_image_calls, unfit_buffers_are_refused, unfit_images_are_refused,
-        levels_and_faces_are_claimed_one_by_one, new_storage_is_noticed, new_levels_are_noticed,
-        nvidia_gets_no_mipmapped_array, access_sets_the_flags,
-        other_contexts_are_refused, work_waits_for_the_gl_context,
-        any_failure_leaves_nothing_behind, gl_state_is_left_alone;
-    [Gl, OpenClStandIn] cuda_and_opencl_exclude_each_other;
-    [Gl, OpenClStandIn, NO_CUDA, MAY_LEAK] a_forgotten_guard_is_made_up_for, a_destroyed_gl_context_gets_no_calls;
+    [Gl, OpenClStandIn, NO_CUDA]
+        without_gl_event_the_host_waits,
+        with_gl_event_nothing_waits,
+        out_of_order_queues_get_barriers,
+        a_batch_is_one_hand_over,
+        an_empty_batch_still_has_events,
+        fences_become_events,
+        each_version_has_its_image_calls,
+        unfit_buffers_are_refused,
+        unfit_images_are_refused,
+        levels_and_faces_are_claimed_one_by_one,
+        new_storage_is_noticed,
+        new_levels_are_noticed,
+        nvidia_gets_no_mipmapped_array,
+        access_sets_the_flags,
+        other_contexts_are_refused,
+        work_waits_for_the_gl_context,
+        any_failure_leaves_nothing_behind,
+        gl_state_is_left_alone;
+    [Gl, OpenClStandIn]
+        cuda_and_opencl_exclude_each_other;
+    [Gl, OpenClStandIn, NO_CUDA, MAY_LEAK]
+        a_forgotten_guard_is_made_up_for,
+        a_destroyed_gl_context_gets_no_calls;
 }
 
 type Colours = ClResource<kind::Image<[u8; 4]>>;

@@ -3,20 +3,41 @@
 use crate::harness::prelude::*;
 use std::num::NonZeroU32;
 
-tests! {
-    [Gl] copies_go_both_ways_on_gl, copies_go_both_ways_on_gl_33,
-        a_mapping_has_the_exact_size, a_ragged_buffer_is_refused, a_read_only_mapping_lends_nothing_writable,
-        access_changes_later, a_dropped_guard_unmaps, a_forgotten_guard_is_made_up_for, a_panic_unmaps,
-        a_resized_buffer_is_followed, a_missing_buffer_is_named, a_buffer_is_registered_once,
-        a_map_does_not_spoil_a_capture, gl_state_is_left_alone;
-    [Gl, Gpu] kernels_go_both_ways_on_gl, kernels_go_both_ways_on_gl_33;
-    [Gles] copies_go_both_ways_on_gles_3, gles_state_is_left_alone;
-    [Gles, Gpu] kernels_go_both_ways_on_gles_3;
-    [Gl, StandIn] access_reaches_the_driver;
+tests_also_staged! {
+    [Gl]
+        copies_go_both_ways_on_gl,
+        copies_go_both_ways_on_gl_33,
+        a_ragged_buffer_is_refused,
+        a_read_only_mapping_lends_nothing_writable,
+        access_changes_later,
+        a_forgotten_guard_is_made_up_for,
+        a_resized_buffer_is_followed,
+        a_missing_buffer_is_named,
+        a_buffer_is_registered_once,
+        a_map_does_not_spoil_a_capture,
+        gl_state_is_left_alone,
+        a_persistently_mapped_buffer_works,
+        no_storage_is_not_out_of_memory;
+    [Gl, Gpu]
+        kernels_go_both_ways_on_gl,
+        kernels_go_both_ways_on_gl_33;
+    [Gles]
+        copies_go_both_ways_on_gles_3,
+        gles_state_is_left_alone;
+    [Gles, Gpu]
+        kernels_go_both_ways_on_gles_3;
+    [Gl, StandIn, NotStaged]
+        access_reaches_the_driver;
     // A thread cannot switch freely between EGL and GLX.
-    [Display, Process(&[])] #[cfg(unix)] copies_go_both_ways_on_glx;
-    [Display, Gpu, Process(&[])] #[cfg(unix)] kernels_go_both_ways_on_glx;
-    [Gl] a_persistently_mapped_buffer_works, no_storage_is_not_out_of_memory;
+    [Display, Process(&[])]
+        #[cfg(unix)] copies_go_both_ways_on_glx;
+    [Display, Gpu, Process(&[])]
+        #[cfg(unix)] kernels_go_both_ways_on_glx;
+    // These look at the driver's registration, which a staged resource does not have.
+    [Gl, NotStaged]
+        a_mapping_has_the_exact_size,
+        a_dropped_guard_unmaps,
+        a_panic_unmaps;
 }
 
 const LEN: usize = 1001;

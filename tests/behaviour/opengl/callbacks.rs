@@ -3,7 +3,9 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [Gl] a_loader_that_releases_the_context, a_name_that_releases_the_context;
+    [Gl]
+        a_loader_that_releases_the_context,
+        a_name_that_releases_the_context;
 }
 
 fn a_loader_that_releases_the_context() -> Fallible {

@@ -3,8 +3,9 @@
 use crate::fixtures::rgba_texture::{mutable_texture, register};
 use crate::harness::prelude::*;
 
-tests! {
-    [Gl] a_capture_survives_a_batch_and_an_unmap;
+tests_also_staged! {
+    [Gl]
+        a_capture_survives_a_batch_and_an_unmap;
 }
 
 fn a_capture_survives_a_batch_and_an_unmap() -> Fallible {

@@ -3,14 +3,28 @@
 use crate::fixtures::rgba_texture::{Rgba, agrees, mutable_texture, register};
 use crate::harness::prelude::*;
 
-tests! {
-    [Gl] the_context_lists_its_devices, calls_need_a_current_context, calls_refuse_another_context,
-        a_guard_dropped_without_the_context_unmaps_later, a_resource_dropped_without_the_context_goes_later,
-        a_resource_dropped_on_another_thread_goes_later, a_sharing_context_cannot_register_it_again,
-        unrelated_contexts_may_use_one_name, a_resource_outlives_its_interop, the_cuda_context_is_left_alone;
+tests_also_staged! {
+    [Gl]
+        the_context_lists_its_devices,
+        calls_need_a_current_context,
+        calls_refuse_another_context,
+        a_sharing_context_cannot_register_it_again,
+        unrelated_contexts_may_use_one_name,
+        the_cuda_context_is_left_alone,
+        an_image_guard_dropped_without_the_context_unmaps_later,
+        an_image_dropped_on_another_thread_goes_later;
     // The registration is lost for good, which must not affect later tests.
-    [Gl, Process(&[])] the_gl_context_may_be_destroyed_first, the_gl_context_may_be_destroyed_under_a_guard;
-    [Gl] an_image_guard_dropped_without_the_context_unmaps_later, an_image_dropped_on_another_thread_goes_later;
+    [Gl, Process(&[]), NotStaged]
+        the_gl_context_may_be_destroyed_first,
+        the_gl_context_may_be_destroyed_under_a_guard;
+    // It connects by itself, without a fixture.
+    [Gl, NotStaged]
+        a_resource_outlives_its_interop;
+    // These look at the driver's registration, which a staged resource does not have.
+    [Gl, NotStaged]
+        a_guard_dropped_without_the_context_unmaps_later,
+        a_resource_dropped_without_the_context_goes_later,
+        a_resource_dropped_on_another_thread_goes_later;
 }
 
 fn the_context_lists_its_devices() -> Fallible {

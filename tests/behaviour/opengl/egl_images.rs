@@ -5,7 +5,9 @@ use std::ffi::c_void;
 use std::mem::transmute;
 
 tests! {
-    [Gl, Gpu] egl_images_go_both_ways, a_wrong_texel_type_is_refused;
+    [Gl, Gpu]
+        egl_images_go_both_ways,
+        a_wrong_texel_type_is_refused;
 }
 
 type Handle = *const c_void;

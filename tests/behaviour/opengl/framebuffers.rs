@@ -3,12 +3,20 @@
 use crate::harness::prelude::*;
 use support::gl_util::check_error;
 
-tests! {
-    [Gl] colours_and_depths_are_read, depth_24_is_read_as_floats, any_colour_attachment_is_read,
-        colours_are_read_on_gl_33, pack_state_neither_matters_nor_changes, a_short_buffer_is_refused,
-        a_missing_attachment_is_refused, a_texel_type_that_gl_cannot_give_is_refused, a_bad_region_is_refused,
+tests_also_staged! {
+    [Gl]
+        colours_and_depths_are_read,
+        depth_24_is_read_as_floats,
+        any_colour_attachment_is_read,
+        colours_are_read_on_gl_33,
+        pack_state_neither_matters_nor_changes,
+        a_short_buffer_is_refused,
+        a_missing_attachment_is_refused,
+        a_texel_type_that_gl_cannot_give_is_refused,
+        a_bad_region_is_refused,
         a_multisampled_framebuffer_is_refused;
-    [Gles] colours_are_read_on_gles;
+    [Gles]
+        colours_are_read_on_gles;
 }
 
 type Rgba = [u8; 4];

@@ -5,8 +5,12 @@ use crate::fixtures::rgba_texture::{Rgba, register};
 use crate::harness::prelude::*;
 use support::gl_util::check_error;
 
-tests! {
-    [Gl] three_channels_are_plainly_four, a_packed_format_names_one_that_works, other_targets_are_named, a_deleted_image_is_named;
+tests_also_staged! {
+    [Gl]
+        three_channels_are_plainly_four,
+        a_packed_format_names_one_that_works,
+        other_targets_are_named,
+        a_deleted_image_is_named;
 }
 
 fn three_channels_are_plainly_four() -> Fallible {

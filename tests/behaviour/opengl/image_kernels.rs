@@ -2,10 +2,16 @@
 
 use crate::harness::prelude::*;
 
-tests! {
-    [Gl, Gpu] surfaces_read_and_write_every_target, surfaces_reach_every_layer_and_level, textures_sample_every_target,
-        textures_sample_every_level, a_texture_gathers;
-    [Gl] steady_frames_never_wait_and_keep_few_objects;
+tests_also_staged! {
+    [Gl, Gpu]
+        surfaces_read_and_write_every_target,
+        surfaces_reach_every_layer_and_level,
+        textures_sample_every_target,
+        textures_sample_every_level,
+        a_texture_gathers;
+    // A staged frame does wait.
+    [Gl, NotStaged]
+        steady_frames_never_wait_and_keep_few_objects;
 }
 
 const SIZE: [usize; 3] = [13, 7, 5];

@@ -3,8 +3,10 @@
 use crate::harness::prelude::*;
 use support::gl_util::check_error;
 
-tests! {
-    [Gl] every_format_makes_the_trip, every_shape_makes_the_trip;
+tests_also_staged! {
+    [Gl]
+        every_format_makes_the_trip,
+        every_shape_makes_the_trip;
 }
 
 fn every_format_makes_the_trip() -> Fallible {

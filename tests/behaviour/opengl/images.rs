@@ -3,15 +3,31 @@
 use crate::harness::prelude::*;
 use support::gl_util::{Framebuffer, check_error};
 
-tests! {
-    [Gl] an_image_tells_what_it_is, levels_count_from_the_base_level, levels_stop_at_the_maximum_level,
-        wrong_dimensions_are_refused, a_wrong_texel_type_is_refused, a_wrong_target_is_refused,
-        a_missing_image_is_refused, multisampling_is_refused, unsupported_formats_are_refused,
-        depth_formats_point_to_read_framebuffer, a_layer_or_level_out_of_range_is_refused,
-        a_read_only_image_lends_nothing_writable, a_surface_needs_its_use, an_image_is_registered_once,
-        new_storage_is_followed_after_a_detach, gl_state_is_left_alone, images_work_on_gl_33,
+tests_also_staged! {
+    [Gl]
+        levels_stop_at_the_maximum_level,
+        wrong_dimensions_are_refused,
+        a_wrong_texel_type_is_refused,
+        a_wrong_target_is_refused,
+        a_missing_image_is_refused,
+        multisampling_is_refused,
+        unsupported_formats_are_refused,
+        depth_formats_point_to_read_framebuffer,
+        a_layer_or_level_out_of_range_is_refused,
+        a_read_only_image_lends_nothing_writable,
+        a_surface_needs_its_use,
+        an_image_is_registered_once,
+        new_storage_is_followed_after_a_detach,
+        gl_state_is_left_alone,
+        images_work_on_gl_33;
+    [Gles]
+        gles_state_is_left_alone,
+        images_work_on_gles;
+    // These look at the driver's registration, which a staged resource does not have.
+    [Gl, NotStaged]
+        an_image_tells_what_it_is,
+        levels_count_from_the_base_level,
         a_batch_mixes_buffers_and_images;
-    [Gles] gles_state_is_left_alone, images_work_on_gles;
 }
 
 type Rgba = [u8; 4];

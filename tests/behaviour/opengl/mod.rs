@@ -13,6 +13,5 @@ mod image_trips;
 mod images;
 mod new_storage;
 mod staged_images;
-mod staged_repeats;
 mod staging;
 mod uploads;

@@ -4,8 +4,15 @@
 use crate::fixtures::rgba_texture::{Rgba, agrees, mutable_texture, register, respecify};
 use crate::harness::prelude::*;
 
-tests! {
-    [Gl] a_buffer_shrinks_from_64_mib_to_16_bytes, a_detached_texture_takes_new_storage, a_changed_format_names_both, without_a_detach_the_mapping_agrees_with_gl, a_renderbuffer_takes_new_storage, later_mip_levels_are_mapped, a_new_base_level_is_followed;
+tests_also_staged! {
+    [Gl]
+        a_buffer_shrinks_from_64_mib_to_16_bytes,
+        a_detached_texture_takes_new_storage,
+        a_changed_format_names_both,
+        without_a_detach_the_mapping_agrees_with_gl,
+        a_renderbuffer_takes_new_storage,
+        later_mip_levels_are_mapped,
+        a_new_base_level_is_followed;
 }
 
 fn a_buffer_shrinks_from_64_mib_to_16_bytes() -> Fallible {

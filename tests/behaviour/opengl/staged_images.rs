@@ -4,9 +4,14 @@ use crate::harness::prelude::*;
 use support::gl_util::check_error;
 
 tests! {
-    [Gl] hostile_state_is_harmless_on_gl, hostile_state_is_harmless_on_gl_33,
-        layers_and_the_whole_agree_within_a_mapping, layers_count_from_the_base_level;
-    [Gles] hostile_state_is_harmless_on_gles, three_channels_work_on_gles;
+    [Gl]
+        hostile_state_is_harmless_on_gl,
+        hostile_state_is_harmless_on_gl_33,
+        layers_and_the_whole_agree_within_a_mapping,
+        layers_count_from_the_base_level;
+    [Gles]
+        hostile_state_is_harmless_on_gles,
+        three_channels_work_on_gles;
 }
 
 /// Pixel store settings, their hostile values and their defaults. ES has only the first ten.

@@ -5,11 +5,19 @@ use log::Level;
 use support::gl_util::check_error;
 
 tests! {
-    [Gl] always_stages_and_says_so_once, a_fallback_shares_where_it_can, needless_copies_are_skipped,
-        a_batch_mixes_buffers_and_images, immutable_buffers_take_writes, a_buffer_that_gl_has_mapped_is_explained,
-        a_deferred_upload_spares_new_storage, a_resource_dropped_on_another_thread_uploads_later;
-    [Gles] a_buffer_that_gles_has_mapped_is_explained;
-    [Gl, StandIn] a_fallback_stages_and_says_why_once;
+    [Gl]
+        always_stages_and_says_so_once,
+        a_fallback_shares_where_it_can,
+        needless_copies_are_skipped,
+        a_batch_mixes_buffers_and_images,
+        immutable_buffers_take_writes,
+        a_buffer_that_gl_has_mapped_is_explained,
+        a_deferred_upload_spares_new_storage,
+        a_resource_dropped_on_another_thread_uploads_later;
+    [Gles]
+        a_buffer_that_gles_has_mapped_is_explained;
+    [Gl, StandIn]
+        a_fallback_stages_and_says_why_once;
 }
 
 /// Connects, runs a few frames on two buffers, and asserts the transport.

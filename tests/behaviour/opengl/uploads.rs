@@ -4,7 +4,10 @@ use crate::fixtures::rgba_texture::{Rgba, register};
 use crate::harness::prelude::*;
 
 tests! {
-    [Gl, Gpu] an_upload_waits_for_the_mapping_before_it, an_upload_to_a_texture_waits_too, an_upload_to_a_ring_waits_too;
+    [Gl, Gpu]
+        an_upload_waits_for_the_mapping_before_it,
+        an_upload_to_a_texture_waits_too,
+        an_upload_to_a_ring_waits_too;
 }
 
 fn an_upload_waits_for_the_mapping_before_it() -> Fallible {

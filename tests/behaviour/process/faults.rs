@@ -3,8 +3,10 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [Gl, Process(&[("CUDA_INTEROP_DRIVER", "no-such-driver")])] connecting_without_a_driver_is_an_error;
-    [Gpu, Process(&[])] a_kernel_fault_is_explained;
+    [Gl, Process(&[("CUDA_INTEROP_DRIVER", "no-such-driver")])]
+        connecting_without_a_driver_is_an_error;
+    [Gpu, Process(&[])]
+        a_kernel_fault_is_explained;
 }
 
 fn connecting_without_a_driver_is_an_error() -> Fallible {

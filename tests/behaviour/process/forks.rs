@@ -3,7 +3,9 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [Process(&[])] a_forked_child_makes_no_driver_call, a_forked_child_gets_no_pinned_slice;
+    [Process(&[])]
+        a_forked_child_makes_no_driver_call,
+        a_forked_child_gets_no_pinned_slice;
 }
 
 fn a_forked_child_makes_no_driver_call() -> Fallible {

@@ -4,7 +4,8 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [Gl] a_ring_slot_waits_for_the_capture;
+    [Gl]
+        a_ring_slot_waits_for_the_capture;
 }
 
 fn a_ring_slot_waits_for_the_capture() -> Fallible {

@@ -1,6 +1,8 @@
 //! Rings, on every renderer and transport.
 
 mod capture;
+mod gl_context;
+mod gl_transports;
 mod order;
 mod rules;
 mod trips;

@@ -1,23 +1,23 @@
 //! Buffers and images arrive whole in each API, in both directions.
 
-use crate::fixtures::renderer::opengl::gl_with;
-use crate::fixtures::renderer::{Renderer, Shape};
+use crate::fixtures::renderer::{self, ImageShape, Renderer};
 use crate::harness::prelude::*;
 use bytemuck::cast_slice;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-#[cfg(feature = "vulkan")]
-use support::vulkan::Vulkan;
-#[cfg(feature = "wgpu-31")]
-use support::wgpu::Wgpu;
 
 tests! {
-    [Gl] gl_by_default;
-    [Gl, Gpu] gl_without_vulkan, gl_staged;
-    [Gpu] #[cfg(feature = "vulkan")] vulkan, #[cfg(feature = "wgpu-31")] wgpu_with_semaphores,
+    [NvidiaGl]
+        #[cfg(feature = "vulkan")] gl_by_default;
+    [Gl]
+        gl_without_vulkan,
+        gl_staged;
+    [Vulkan]
+        #[cfg(feature = "vulkan")] vulkan,
+        #[cfg(feature = "wgpu-31")] wgpu_with_semaphores,
         #[cfg(feature = "wgpu-31")] wgpu_without_semaphores;
 }
 
-/// The last is too slow for software GL.
+/// The sizes of the images. The last is too slow for a software renderer, so it needs a GPU.
 const SIZES: [[usize; 2]; 7] = [
     [1, 1],
     [3, 2],
@@ -30,39 +30,32 @@ const SIZES: [[usize; 2]; 7] = [
 /// One more than the slots, so that one is used again.
 const FRAMES: u64 = 3;
 
+#[cfg(feature = "vulkan")]
 fn gl_by_default() -> Fallible {
-    all_trips(&gl_with(GlOptions::new())?)
+    all_trips(&renderer::shared_gl()?)
 }
 
 fn gl_without_vulkan() -> Fallible {
-    all_trips(&gl_with(GlOptions::new().without_vulkan())?)
+    all_trips(&renderer::registered_gl()?)
 }
 
 fn gl_staged() -> Fallible {
-    all_trips(&gl_with(
-        GlOptions::new()
-            .without_vulkan()
-            .with_staging(Staging::Always),
-    )?)
+    all_trips(&renderer::staged_gl()?)
 }
 
 #[cfg(feature = "vulkan")]
 fn vulkan() -> Fallible {
-    all_trips(&Vulkan::new()?)
+    all_trips(&support::vulkan::Vulkan::new()?)
 }
 
 #[cfg(feature = "wgpu-31")]
 fn wgpu_with_semaphores() -> Fallible {
-    let wgpu = Wgpu::new()?;
-    assert!(!wgpu.interop.waits_on_host());
-    all_trips(&wgpu)
+    all_trips(&renderer::wgpu_with_semaphores()?)
 }
 
 #[cfg(feature = "wgpu-31")]
 fn wgpu_without_semaphores() -> Fallible {
-    let wgpu = Wgpu::without_semaphores()?;
-    assert!(wgpu.interop.waits_on_host());
-    all_trips(&wgpu)
+    all_trips(&renderer::wgpu_waiting_on_the_host()?)
 }
 
 fn all_trips<R: Renderer>(renderer: &R) -> Fallible {
@@ -173,13 +166,13 @@ fn describe<T: Texel>(
     size: [usize; 2],
     format: GlFormat,
     encoding: Option<Encoding>,
-) -> (ImageSpec<T>, Shape) {
+) -> (ImageSpec<T>, ImageShape) {
     let spec = encoding
         .into_iter()
         .fold(ImageSpec::<T>::new(size), ImageSpec::with_encoding);
     (
         spec,
-        Shape {
+        ImageShape {
             size,
             format,
             bytes: size[0] * size[1] * size_of::<T>(),
@@ -195,7 +188,7 @@ fn image_from_cuda<R: Renderer, T: Texel>(
     encoding: Option<Encoding>,
 ) -> Fallible {
     let (spec, shape) = describe::<T>(size, format, encoding);
-    let (mut producer, mut consumer) = renderer.image_ring(spec)?;
+    let (mut producer, mut consumer) = renderer.ring(spec, 2)?;
     (0..FRAMES).try_for_each(|index| {
         let (texels, mut slot) = (
             noise::<T>(format, size[0] * size[1], index),
@@ -226,7 +219,7 @@ fn image_to_cuda<R: Renderer, T: Texel>(
     encoding: Option<Encoding>,
 ) -> Fallible {
     let (spec, shape) = describe::<T>(size, format, encoding);
-    let (mut sender, mut receiver) = renderer.reverse_image_ring(spec)?;
+    let (mut sender, mut receiver) = renderer.reverse_ring(spec, 2)?;
     (0..FRAMES).try_for_each(|index| {
         let (texels, frame) = (
             noise::<T>(format, size[0] * size[1], index),

@@ -8,11 +8,21 @@ use bytemuck::cast_slice;
 use fastrand::Rng;
 
 tests! {
-    [] each_form_starts_zeroed_and_keeps_its_data, each_texel_type_keeps_its_bits, each_level_has_its_own_size_and_data,
-        an_empty_array_copies_nothing, limits_are_checked_before_the_driver, senseless_forms_are_refused,
-        the_number_of_levels_is_checked, a_surface_needs_its_use, a_drop_neither_stalls_nor_frees_early,
-        uses_on_two_streams_are_ordered, a_ping_pong_creates_no_object_per_frame, each_sampler_gets_one_texture;
-    [Gpu] a_kernel_still_reads_a_dropped_array;
+    []
+        each_form_starts_zeroed_and_keeps_its_data,
+        each_texel_type_keeps_its_bits,
+        each_level_has_its_own_size_and_data,
+        an_empty_array_copies_nothing,
+        limits_are_checked_before_the_driver,
+        senseless_forms_are_refused,
+        the_number_of_levels_is_checked,
+        a_surface_needs_its_use,
+        a_drop_neither_stalls_nor_frees_early,
+        uses_on_two_streams_are_ordered,
+        a_ping_pong_creates_no_object_per_frame,
+        each_sampler_gets_one_texture;
+    [Gpu]
+        a_kernel_still_reads_a_dropped_array;
 }
 
 fn array<const D: usize>(

@@ -4,8 +4,13 @@ use crate::fixtures::texels::for_each_texel;
 use crate::harness::prelude::*;
 
 tests! {
-    [] the_format_follows_from_the_type, each_kind_fills_in_the_raw_struct, alignment_is_checked, limits_are_checked,
-        settings_that_would_be_ignored_are_refused, linear_memory_is_only_fetched;
+    []
+        the_format_follows_from_the_type,
+        each_kind_fills_in_the_raw_struct,
+        alignment_is_checked,
+        limits_are_checked,
+        settings_that_would_be_ignored_are_refused,
+        linear_memory_is_only_fetched;
 }
 
 /// The struct as the header lays it out: the kind, then the first words of the union.

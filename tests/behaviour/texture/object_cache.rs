@@ -3,7 +3,8 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [] texture_objects_are_capped;
+    []
+        texture_objects_are_capped;
 }
 
 fn texture_objects_are_capped() -> Fallible {

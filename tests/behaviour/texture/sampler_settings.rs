@@ -6,7 +6,10 @@ use crate::harness::prelude::*;
 use AddressMode::{Border, Clamp, Mirror, Wrap};
 
 tests! {
-    [Gpu] coordinates_are_addressed_and_filtered, each_axis_has_its_own_address_mode, colours_are_converted,
+    [Gpu]
+        coordinates_are_addressed_and_filtered,
+        each_axis_has_its_own_address_mode,
+        colours_are_converted,
         mip_settings_choose_the_level;
 }
 

@@ -9,9 +9,15 @@ use fastrand::Rng;
 use std::any::type_name;
 
 tests! {
-    [Gpu] arrays_are_sampled, mipmapped_arrays_are_sampled, owned_memory_is_sampled, small_integers_are_normalized,
-        surfaces_read_and_write, a_ping_pong_sees_each_frame;
-    [Gpu, Gl] mapped_buffers_are_sampled;
+    [Gpu]
+        arrays_are_sampled,
+        mipmapped_arrays_are_sampled,
+        owned_memory_is_sampled,
+        small_integers_are_normalized,
+        surfaces_read_and_write,
+        a_ping_pong_sees_each_frame;
+    [Gpu, Gl]
+        mapped_buffers_are_sampled;
 }
 
 struct Run {

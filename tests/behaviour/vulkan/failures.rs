@@ -2,14 +2,21 @@
 
 use crate::fixtures::renderer::{Renderer, publish};
 use crate::harness::prelude::*;
+use ash::vk;
+use support::vulkan::Vulkan;
 
 tests! {
-    [Gpu, Process(&[])] #[cfg(unix)] a_forked_child_leaves_a_vulkan_ring_alone;
+    [Vulkan, Process(&[])]
+        #[cfg(unix)] a_forked_child_leaves_a_vulkan_ring_alone;
+    [Lavapipe]
+        a_failed_set_up_leaves_nothing_behind,
+        a_failed_submit_loses_no_frame,
+        a_failed_semaphore_call_loses_no_frame;
 }
 
 #[cfg(unix)]
 fn a_forked_child_leaves_a_vulkan_ring_alone() -> Fallible {
-    let vulkan = support::vulkan::Vulkan::new()?;
+    let vulkan = Vulkan::new()?;
     let (stream, (mut producer, consumer)) =
         (vulkan.cuda().new_stream()?, vulkan.buffer_ring(4, 2)?);
     publish(&mut producer, &stream, 7)?;
@@ -30,5 +37,75 @@ fn a_forked_child_leaves_a_vulkan_ring_alone() -> Fallible {
         vulkan.read_words(consumer.take()?.ok_or("no frame")?.object(), 4)?,
         [7; 4]
     );
+    Ok(())
+}
+
+fn a_failed_set_up_leaves_nothing_behind() -> Fallible {
+    let vulkan = Vulkan::new()?;
+    let driver = stand_in().unwrap();
+    let spec = (BufferSpec::<u32>::new(4), ImageSpec::<[u8; 4]>::new([2, 2]));
+    for call in [
+        "vkCreateImage",
+        "vkAllocateMemory",
+        "vkBindBufferMemory",
+        "vkBindImageMemory",
+        "vkGetMemoryFdKHR",
+        "vkCreateSemaphore",
+        "vkGetSemaphoreFdKHR",
+        "vkBeginCommandBuffer",
+        "vkQueueSubmit",
+    ] {
+        driver.fail_vulkan(call, vk::Result::ERROR_OUT_OF_HOST_MEMORY);
+        assert_fails!(vulkan.ring(spec, 2), Error::Graphics { call: failed, .. } if *failed == call);
+        assert_eq!(driver.live("vulkan-memory"), 0, "{call}");
+        assert_eq!(driver.live("vulkan-semaphore"), 0, "{call}");
+    }
+    Ok(())
+}
+
+fn a_failed_submit_loses_no_frame() -> Fallible {
+    let vulkan = Vulkan::new()?;
+    let stream = vulkan.cuda().new_stream()?;
+    let (mut producer, mut consumer) = vulkan.buffer_ring(4, 1)?;
+    let fail_the_next_submit = || {
+        let driver = stand_in().unwrap();
+        driver.fail_vulkan("vkQueueSubmit", vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+    };
+    for value in 1..4 {
+        publish(&mut producer, &stream, value)?;
+        fail_the_next_submit();
+        assert_fails!(consumer.take(), Error::Graphics { .. });
+        let frame = consumer.take()?.ok_or("the frame is lost")?;
+        assert_eq!(vulkan.read_words(frame.object(), 4)?, [value; 4]);
+
+        fail_the_next_submit();
+        assert_fails!(frame.finish(), Error::Graphics { .. });
+        // No signal was submitted, so CUDA must not get the slot and wait for one.
+        assert_fails!(producer.map(&stream), Error::RingFull);
+        // The next call finishes the hand-over.
+        assert!(consumer.take()?.is_none());
+    }
+    Ok(())
+}
+
+fn a_failed_semaphore_call_loses_no_frame() -> Fallible {
+    let vulkan = Vulkan::new()?;
+    let stream = vulkan.cuda().new_stream()?;
+    let driver = stand_in().unwrap();
+    let (mut producer, mut consumer) = vulkan.buffer_ring(4, 1)?;
+    publish(&mut producer, &stream, 1)?;
+    consumer.take()?.ok_or("no frame")?.finish()?;
+    for (call, value) in [
+        ("cuWaitExternalSemaphoresAsync", 2),
+        ("cuSignalExternalSemaphoresAsync", 3),
+    ] {
+        driver.fail(call, ErrorCode::UNKNOWN);
+        assert_fails!(publish(&mut producer, &stream, 99), Error::Driver { call: failed, .. } if *failed == call);
+        // No signal was submitted, so Vulkan must not get the slot and wait for one.
+        assert!(consumer.take()?.is_none());
+        publish(&mut producer, &stream, value)?;
+        let frame = consumer.take()?.ok_or("no frame")?;
+        assert_eq!(vulkan.read_words(frame.object(), 4)?, [value; 4]);
+    }
     Ok(())
 }

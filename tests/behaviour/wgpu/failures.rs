@@ -6,7 +6,11 @@ use crate::harness::prelude::*;
 use support::wgpu::Wgpu;
 
 tests! {
-    [Gpu] experimental_wgpu_features_need_their_token, a_panicking_wgpu_callback_loses_no_frame; [Gpu, Process(&[])] a_destroyed_wgpu_device_hangs_nothing;
+    [Vulkan]
+        experimental_wgpu_features_need_their_token,
+        a_panicking_wgpu_callback_loses_no_frame;
+    [Vulkan, Process(&[])]
+        a_destroyed_wgpu_device_hangs_nothing;
 }
 
 fn experimental_wgpu_features_need_their_token() -> Fallible {

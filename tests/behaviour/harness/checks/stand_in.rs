@@ -3,7 +3,10 @@
 use crate::harness::prelude::*;
 
 tests! {
-    [StandIn] a_leak_is_reported, a_dead_handle_is_reported, a_race_is_reported;
+    [StandIn]
+        a_leak_is_reported,
+        a_dead_handle_is_reported,
+        a_race_is_reported;
 }
 
 fn a_leak_is_reported() -> Fallible {
