@@ -1,37 +1,97 @@
-//! Whichever driver call fails, the failure is reported, nothing leaks and no handle is misused.
+//! Whichever driver call fails, the crate reports that or recovers from it, nothing leaks and no
+//! handle is misused.
 
 use crate::fixtures::gl_object::{GlObject, connect};
 use crate::harness::prelude::*;
 
 tests! {
-    [StandIn] any_cuda_call_may_fail, any_array_call_may_fail; [Gl, StandIn] any_graphics_call_may_fail, any_image_call_may_fail, any_staged_call_may_fail, a_failed_call_leaves_a_resource_usable;
+    [StandIn]
+        any_cuda_call_may_fail,
+        any_array_call_may_fail;
+    [Gl, StandIn]
+        any_graphics_call_may_fail,
+        any_image_call_may_fail,
+        any_staged_call_may_fail,
+        a_failed_call_leaves_a_resource_usable;
 }
 
 const MIP_SAMPLER: Sampler = Sampler::new().with_normalized_coordinates();
 
-/// Runs `workflow` once for each driver call that it makes, failing that call. It may neither leak
-/// nor misuse a handle.
+/// The calls with which the crate asks whether work has ended, or orders one stream after another.
+/// When one fails it may carry on in silence: it takes the work to be running, or waits on the
+/// host.
+const RECOVERABLE: [&str; 7] = [
+    "cuCtxPushCurrent_v2",
+    "cuStreamIsCapturing",
+    "cuStreamQuery",
+    "cuEventQuery",
+    "cuEventCreate",
+    "cuEventRecord",
+    "cuStreamWaitEvent",
+];
+
+/// Runs `workflow` once for each driver call that it makes, failing that call. The crate must
+/// report the failure or recover from it, and may neither leak nor misuse a handle.
 fn fail_each_call(workflow: impl Fn() -> Result<()>) -> Fallible {
     let driver = stand_in().unwrap();
-    let calls = record(&workflow)?.calls;
-    let mut problems = Vec::new();
-    for (index, call) in calls.iter().enumerate() {
+    let undisturbed = record(&workflow)?;
+    assert!(!work_in(&undisturbed).is_empty(), "no work was recorded");
+
+    let mut table = Table::default();
+    for index in 0..undisturbed.calls.len() {
         driver.fail_after(index, ErrorCode::UNKNOWN);
-        record(|| workflow().or(Ok(())))?;
+        let mut outcome = Ok(());
+        let log = record(|| {
+            outcome = workflow();
+            Ok(())
+        })?;
         assert!(!driver.cancel_failure(), "call {index} was not reached");
-        problems.extend(
-            driver
-                .problems()
-                .iter()
-                .map(|problem| format!("after failing call {index}, {call}: {problem}")),
-        );
+
+        // The order of some releases varies, so the call's name is taken from this run.
+        let call = log.calls[index].as_str();
+        let name = format!("after failing call {index}, {call}");
+        table.check(&name, || {
+            if is_reported(call, &outcome, &log) {
+                return Ok(());
+            }
+            outcome.map_err(|error| format!("the error does not name the call: {error}"))?;
+            if !RECOVERABLE.contains(&call) {
+                return Err("the failure was swallowed".into());
+            }
+            if work_in(&log) != work_in(&undisturbed) {
+                return Err(format!("it went on in silence, with {:?}", work_in(&log)).into());
+            }
+            Ok(())
+        });
+        for problem in driver.problems() {
+            table.case(&name, Err(problem.into()));
+        }
         driver.reset();
     }
-    if problems.is_empty() {
-        Ok(())
-    } else {
-        Err(problems.join("\n").into())
-    }
+    table.finish()
+}
+
+/// Whether the program has learnt that `call` failed: from an error, or from a warning or an error
+/// in the log.
+fn is_reported(call: &str, outcome: &Result<()>, log: &Recording) -> bool {
+    let is_returned = matches!(outcome, Err(error) if error.to_string().contains(call));
+    let mut messages = log.messages.iter();
+    is_returned || messages.any(|(level, text)| *level <= log::Level::Warn && text.contains(call))
+}
+
+/// The calls that move data, launch a kernel or hand a resource over, in order.
+fn work_in(log: &Recording) -> Vec<&str> {
+    let prefixes = [
+        "cuMemcpy",
+        "cuMemset",
+        "cuLaunch",
+        "cuGraphicsMap",
+        "cuGraphicsUnmap",
+    ];
+    let calls = log.calls.iter().map(String::as_str);
+    calls
+        .filter(|call| prefixes.iter().any(|prefix| call.starts_with(prefix)))
+        .collect()
 }
 
 fn any_cuda_call_may_fail() -> Fallible {
@@ -175,6 +235,7 @@ fn a_failed_call_leaves_a_resource_usable() -> Fallible {
                 guard.unmap()
             };
             driver.fail_after(index, ErrorCode::UNKNOWN);
+            // Whether this frame fails is checked above; what matters here is the next one.
             record(|| frame(&[7; 4]).or(Ok(())))?;
             if driver.cancel_failure() {
                 break;
