@@ -2,7 +2,7 @@
 //!
 //! Each file in `cases` is a program. `//~ E0505 text` at the end of a line expects an error there,
 //! with that code and with the text in its message. Either part may be left out. Any other error
-//! fails the test.
+//! fails the test. On a line of its own, such a mark is about the line above it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -101,7 +101,10 @@ fn differences(case: &Path, report: &str) -> Vec<String> {
     let name = name(case);
     let mut errors = errors(case, report);
     let mut differences = Vec::new();
-    for (number, line) in (1..).zip(fs::read_to_string(case).unwrap().lines()) {
+    for (mut number, line) in (1..).zip(fs::read_to_string(case).unwrap().lines()) {
+        if line.trim_start().starts_with("//~") {
+            number -= 1;
+        }
         for mark in line.split("//~").skip(1).map(str::trim) {
             // One mistake can be reported several times, as for each field that is not `Send`.
             if errors

@@ -5,29 +5,43 @@ use cudarc::driver::{CudaSlice, CudaStream};
 use std::sync::Arc;
 
 fn theirs_returned(ours: &DeviceBuffer<u32>, stream: &Arc<CudaStream>) -> Result<usize> {
-    Ok(ours.view().lend_to_cudarc(stream, |view| Ok(view.slice(..)))?.len()) //~ lifetime
+    let kept = ours.view().lend_to_cudarc(stream, |it| Ok(it.slice(..)))?; //~ lifetime
+    Ok(kept.len())
 }
 
 fn ours_returned(theirs: &CudaSlice<u32>) -> Result<usize> {
     Ok(DeviceView::with_cudarc(&theirs.as_view(), |view| Ok(view))?.len()) //~ lifetime
 }
 
-fn theirs_swapped(ours: &mut DeviceBuffer<u32>, theirs: &mut CudaSlice<u32>, stream: &Arc<CudaStream>) -> Result<()> {
+fn theirs_swapped(
+    ours: &mut DeviceBuffer<u32>,
+    theirs: &mut CudaSlice<u32>,
+    stream: &Arc<CudaStream>,
+) -> Result<()> {
     let mut kept = theirs.as_view_mut();
-    ours.view_mut().lend_to_cudarc(stream, |mut view| Ok(std::mem::swap(&mut view, &mut kept))) //~ E0521
+    ours.view_mut()
+        .lend_to_cudarc(stream, |mut view| Ok(std::mem::swap(&mut view, &mut kept))) //~ E0521
 }
 
 fn ours_swapped(ours: &mut DeviceBuffer<u32>, theirs: &mut CudaSlice<u32>) -> Result<()> {
     let (mut kept, mut theirs) = (ours.view_mut(), theirs.as_view_mut());
-    DeviceViewMut::with_cudarc(&mut theirs, |mut view| Ok(std::mem::swap(&mut view, &mut kept))) //~ E0521
+    DeviceViewMut::with_cudarc(&mut theirs, |mut view| {
+        Ok(std::mem::swap(&mut view, &mut kept)) //~ E0521
+    })
 }
 
-fn used_meanwhile(ours: &mut DeviceBuffer<u32>, theirs: &Arc<CudaStream>, stream: &Stream) -> Result<()> {
+fn used_meanwhile(
+    ours: &mut DeviceBuffer<u32>,
+    theirs: &Arc<CudaStream>,
+    stream: &Stream,
+) -> Result<()> {
     ours.view().lend_to_cudarc(theirs, |_| ours.fill(stream, 0)) //~ E0500
 }
 
 fn written_through_a_reader(ours: &DeviceBuffer<u32>, stream: &Arc<CudaStream>) -> Result<()> {
-    ours.view().lend_to_cudarc(stream, |mut view| Ok(stream.memset_zeros(&mut view)?)) //~ E0277 DevicePtrMut
+    ours.view()
+        .lend_to_cudarc(stream, |mut view| Ok(stream.memset_zeros(&mut view)?))
+    //~ E0277 DevicePtrMut
 }
 
 fn main() {}

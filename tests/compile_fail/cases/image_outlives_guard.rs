@@ -25,7 +25,10 @@ fn surface(image: &mut Image, stream: &Stream) -> Result<u64> {
     Ok(surface.as_raw())
 }
 
-fn texture_over_a_buffer(buffer: &mut GraphicsResource<kind::Buffer<f32>>, stream: &Stream) -> Result<u64> {
+fn texture_over_a_buffer(
+    buffer: &mut GraphicsResource<kind::Buffer<f32>>,
+    stream: &Stream,
+) -> Result<u64> {
     let mapped = buffer.map(stream)?;
     let texture = ResourceDesc::linear(mapped.view())?.texture(&Sampler::new())?;
     mapped.unmap()?; //~ E0505 `mapped`

@@ -26,7 +26,11 @@ fn member<'a>(member: &BatchMember<'a, kind::Buffer<u32>>) -> DeviceView<'a, u32
     member.view() //~ E0621
 }
 
-fn pinned_slice_during_a_copy(pinned: &mut PinnedBuffer<u32>, from: &DeviceBuffer<u32>, stream: &Stream) -> Result<u32> {
+fn pinned_slice_during_a_copy(
+    pinned: &mut PinnedBuffer<u32>,
+    from: &DeviceBuffer<u32>,
+    stream: &Stream,
+) -> Result<u32> {
     let slice = pinned.as_slice()?;
     pinned.copy_from(stream, from)?; //~ E0502
     Ok(slice[0])

@@ -1,11 +1,15 @@
-//! A release needs the GL context of the thread that acquired, and no other crate can make up a resource.
+//! A release needs the GL context of the thread that acquired, and no other crate can make up a
+//! resource.
 
 use cuda_interop::kind::Buffer;
-use cuda_interop::opencl::{AcquiredBatch, AcquiredMember, AcquiredResource, ClResource, ClResourceSet};
+use cuda_interop::opencl::{
+    AcquiredBatch, AcquiredMember, AcquiredResource, ClResource, ClResourceSet,
+};
 
 struct Liar;
 
-impl ClResourceSet for Liar { //~ E0046 `visit`, `lend`
+impl ClResourceSet for Liar {
+    //~ E0046 `visit`, `lend`
     type Acquired<'a> = ();
 }
 

@@ -1,4 +1,5 @@
-//! An acquired resource cannot be acquired again or unregistered, and its guard stays on its thread.
+//! An acquired resource cannot be acquired again or unregistered, and its guard stays on its
+//! thread.
 
 use cuda_interop::opencl::opencl3::command_queue::CommandQueue;
 use cuda_interop::opencl::{ClInterop, ClResource, acquire_all};

@@ -1,4 +1,5 @@
-//! A hidden method would lend the memory of a resource that is not mapped. Its token cannot be made up.
+//! A hidden method would lend the memory of a resource that is not mapped. Its token cannot be made
+//! up.
 
 use cuda_interop::{GraphicsResource, ResourceSet, kind};
 

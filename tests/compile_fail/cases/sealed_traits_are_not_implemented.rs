@@ -1,11 +1,16 @@
-//! The crate trusts what these traits say about sizes, addresses and mappings, so no other crate implements them.
+//! The crate trusts what these traits say about sizes, addresses and mappings, so no other crate
+//! implements them.
 
-use cuda_interop::{CopySource, CopyTarget, KernelArg, KernelArgs, ResourceSet, SlotKind, SlotSpec, Texel, TexelFormat};
+use cuda_interop::{
+    CopySource, CopyTarget, KernelArg, KernelArgs, ResourceSet, SlotKind, SlotSpec, Texel,
+    TexelFormat,
+};
 
 #[derive(Clone, Copy)]
 struct Liar;
 
-impl Texel for Liar { //~ E0277
+impl Texel for Liar {
+    //~ E0277
     const FORMAT: TexelFormat = <[f32; 4]>::FORMAT;
 }
 
@@ -15,16 +20,19 @@ impl KernelArg for Liar {} //~ E0277
 impl KernelArgs for Liar {} //~ E0277
 
 // The missing methods take a type that cannot be named here.
-impl ResourceSet for Liar { //~ E0046 `visit`, `lend`
+impl ResourceSet for Liar {
+    //~ E0046 `visit`, `lend`
     type Mapped<'a> = ();
 }
 
-impl SlotKind for Liar { //~ E0046 `map`
+impl SlotKind for Liar {
+    //~ E0046 `map`
     type Resources = Liar;
     type Guard<'a> = ();
 }
 
-impl SlotSpec for Liar { //~ E0046 `list`, `assemble`
+impl SlotSpec for Liar {
+    //~ E0046 `list`, `assemble`
     type Kind = Liar;
 }
 

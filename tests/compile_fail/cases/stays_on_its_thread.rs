@@ -1,6 +1,9 @@
-//! Whatever ends a hand-over, or could be swapped with something that does, needs the graphics context of its thread.
+//! Whatever ends a hand-over, or could be swapped with something that does, needs the graphics
+//! context of its thread.
 
-use cuda_interop::{BatchMember, Frame, GlObject, GraphicsResource, MappedResource, MappedSlice, kind};
+use cuda_interop::{
+    BatchMember, Frame, GlObject, GraphicsResource, MappedResource, MappedSlice, kind,
+};
 
 type Words = kind::Buffer<u32>;
 
