@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
+/// The result of a driver call, whose error is a `CUresult`.
 pub type Outcome<T = ()> = Result<T, u32>;
 
 pub const INVALID_VALUE: u32 = 1;
@@ -24,12 +25,13 @@ pub const NOT_READY: u32 = 600;
 pub const STREAM_CAPTURE_UNSUPPORTED: u32 = 900;
 pub const STREAM_CAPTURE_INVALIDATED: u32 = 901;
 
+/// Fails with `code` unless the condition holds.
 pub fn require(condition: bool, code: u32) -> Outcome {
     if condition { Ok(()) } else { Err(code) }
 }
 
-/// Null, or the address of a writable `T`. Only C callers make one, which is what lets its methods
-/// be safe.
+/// An argument through which a call returns a value: null, or the address of a writable `T`. Only C
+/// callers make one, which is what lets its methods be safe.
 #[repr(transparent)]
 pub struct Out<T>(*mut T);
 
@@ -42,7 +44,7 @@ impl<T> Out<T> {
     }
 }
 
-/// A C string. Only C callers make one.
+/// An argument that is a C string. Only C callers make one, which is what lets it be read safely.
 #[repr(transparent)]
 pub struct Text(*const c_char);
 

@@ -2,9 +2,20 @@
 //! on each use.
 
 use crate::abi::*;
-use crate::memory::Kind;
+use crate::memory::BlockKind;
 use crate::state::{State, violation};
 
+// The values of `CUarray_format`.
+pub const UINT8: u32 = 0x01;
+pub const UINT16: u32 = 0x02;
+pub const UINT32: u32 = 0x03;
+pub const SINT8: u32 = 0x08;
+pub const SINT16: u32 = 0x09;
+pub const SINT32: u32 = 0x0A;
+pub const HALF: u32 = 0x10;
+pub const FLOAT32: u32 = 0x20;
+
+// The flags of an array.
 pub const LAYERED: u32 = 1;
 pub const SURFACE: u32 = 2;
 pub const CUBE: u32 = 4;
@@ -12,29 +23,30 @@ pub const GATHER: u32 = 8;
 #[cfg(target_os = "linux")]
 pub const COLOR_ATTACHMENT: u32 = 0x20;
 
-/// `CUDA_ARRAY3D_DESCRIPTOR`.
+/// An array's shape and format, laid out as `CUDA_ARRAY3D_DESCRIPTOR`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Descriptor {
-    /// 0 along an axis that the array lacks.
+    /// The length of each axis, which is 0 for an axis that the array lacks.
     pub size: [usize; 3],
     pub format: u32,
     pub channels: u32,
     pub flags: u32,
 }
 
+/// The bytes in a texel of this `CUarray_format`.
 pub fn texel_size(format: u32, channels: u32) -> Outcome<usize> {
     require([1, 2, 4].contains(&channels), INVALID_VALUE)?;
     match format {
-        0x01 | 0x08 => Ok(channels as usize),
-        0x02 | 0x09 | 0x10 => Ok(channels as usize * 2),
-        0x03 | 0x0A | 0x20 => Ok(channels as usize * 4),
+        UINT8 | SINT8 => Ok(channels as usize),
+        UINT16 | SINT16 | HALF => Ok(channels as usize * 2),
+        UINT32 | SINT32 | FLOAT32 => Ok(channels as usize * 4),
         _ => Err(INVALID_VALUE),
     }
 }
 
 impl Descriptor {
-    /// Bytes in a row, rows and slices.
+    /// The number of bytes in a row, of rows, and of slices.
     pub fn extent(&self) -> [usize; 3] {
         let [width, height, depth] = self.size.map(|length| length.max(1));
         [
@@ -56,7 +68,7 @@ impl Descriptor {
         if self.has_layers() { 2 } else { 3 }
     }
 
-    pub fn most_levels(&self) -> u32 {
+    pub fn max_levels(&self) -> u32 {
         self.size[..self.shrinking_axes()]
             .iter()
             .fold(1, |longest, length| longest.max(*length))
@@ -87,6 +99,7 @@ impl Descriptor {
     }
 }
 
+/// An array: where its texels are, and how they are laid out.
 pub struct Array {
     pub descriptor: Descriptor,
     pub address: usize,
@@ -134,21 +147,23 @@ impl Array {
     }
 }
 
+/// A mipmapped array.
 pub struct Mipmapped {
-    /// Handles of arrays.
+    /// The handle of each level's array.
     pub levels: Vec<usize>,
+    /// Whether it is part of a mapping, and ends with that.
     pub lent: bool,
 }
 
 impl State {
     fn create_array(&mut self, descriptor: Descriptor, lent: bool) -> Outcome<usize> {
-        let address = self.allocate(Kind::Array, descriptor.bytes())?;
+        let address = self.allocate(BlockKind::Array, descriptor.bytes())?;
         Ok(self.arrays.add(Array::packed(descriptor, address, lent)))
     }
 
     fn destroy_array(&mut self, handle: usize) -> Outcome {
         let address = self.arrays.remove(handle)?.address;
-        self.free(Kind::Array, address)
+        self.free(BlockKind::Array, address)
     }
 }
 
@@ -173,17 +188,22 @@ exports! { state;
     }
     Context fn cuMipmappedArrayCreate(array: Out<usize>, descriptor: &Descriptor, count: u32) {
         descriptor.check()?;
-        let levels = (0..count.clamp(1, descriptor.most_levels())).map(|level| descriptor.level(level));
-        let bytes = levels.clone().fold(0, |bytes, level| level.bytes().saturating_add(bytes));
+        let count = count.clamp(1, descriptor.max_levels());
+        let levels = (0..count).map(|level| descriptor.level(level));
+        let bytes = levels.clone().map(|level| level.bytes()).fold(0, usize::saturating_add);
         require(bytes <= state.free_memory(), OUT_OF_MEMORY)?;
         let levels = levels.map(|level| state.create_array(level, true)).collect::<Outcome<_>>()?;
         array.set(state.mipmapped.add(Mipmapped { levels, lent: false }))
     }
     Context fn cuMipmappedArrayGetLevel(array: Out<usize>, mipmapped: usize, level: u32) {
-        array.set(*state.mipmapped.get(mipmapped)?.levels.get(level as usize).ok_or(INVALID_VALUE)?)
+        let levels = &state.mipmapped.get(mipmapped)?.levels;
+        array.set(*levels.get(level as usize).ok_or(INVALID_VALUE)?)
     }
     Release fn cuMipmappedArrayDestroy(array: usize) {
         refuse_lent(state.mipmapped.get(array)?.lent)?;
-        state.mipmapped.remove(array)?.levels.into_iter().try_for_each(|level| state.destroy_array(level))
+        for level in state.mipmapped.remove(array)?.levels {
+            state.destroy_array(level)?;
+        }
+        Ok(())
     }
 }

@@ -5,10 +5,11 @@ use crate::device;
 use crate::state::{State, violation};
 use std::cell::RefCell;
 
+/// A context, which lives until its last reference is released.
 #[derive(Default)]
 pub struct Context {
     pub references: usize,
-    /// The device that it was made for.
+    /// The Direct3D device that it was made for, if any.
     #[cfg(windows)]
     pub d3d_device: Option<crate::d3d::Device>,
 }
@@ -28,6 +29,7 @@ fn top() -> Option<usize> {
 }
 
 impl State {
+    /// Returns the context that is current on this thread. Having none is a violation.
     pub fn current_context(&mut self) -> Outcome<usize> {
         let Some(context) = top() else {
             violation("no context is current");
@@ -83,7 +85,9 @@ exports! { state;
         Ok(())
     }
     Release fn cuCtxPopCurrent_v2(context: Out<usize>) {
-        let Some(popped) = STACK.with_borrow_mut(Vec::pop) else { return state.current_context().map(drop) };
+        let Some(popped) = STACK.with_borrow_mut(Vec::pop) else {
+            return state.current_context().map(drop);
+        };
         // The caller may pass null.
         context.set(popped).or(Ok(()))
     }
@@ -99,7 +103,9 @@ exports! { state;
     Context fn cuCtxGetDevice(device: Out<i32>) { device.set(0) }
     Context fn cuCtxSynchronize() {
         let context = state.current_context()?;
-        state.streams.0.values_mut().filter(|stream| stream.context == context).try_for_each(|s| s.refuse_capture())?;
+        for stream in state.streams.0.values_mut().filter(|stream| stream.context == context) {
+            stream.refuse_capture()?;
+        }
         state.timeline.finish_context(context);
         Ok(())
     }

@@ -1,14 +1,18 @@
 //! The symbols through which tests steer and inspect the stand-in.
 
 use crate::abi::{Text, write_text};
-use crate::memory::Kind;
+use crate::memory::BlockKind;
+use crate::object::ObjectKind;
 use crate::state::{State, VIOLATIONS, lock};
 
+/// A failure that a test has planned.
 pub struct Fault {
-    /// Empty for any call.
+    /// The name of the call that fails, or the empty string for any call.
     call: String,
+    /// How many such calls pass first.
     skip: usize,
     code: u32,
+    /// Whether the calls after that one fail too.
     is_lasting: bool,
 }
 
@@ -79,12 +83,12 @@ unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
             .filter(|block| block.kind == kind)
             .count()
     };
-    let objects = |is_surface| {
+    let objects = |kind| {
         state
             .objects
             .0
             .values()
-            .filter(|object| object.is_surface == is_surface)
+            .filter(|object| object.kind == kind)
             .count()
     };
     let counts = [
@@ -101,8 +105,8 @@ unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
         ("stream", state.streams.0.len()),
         ("event", state.events.0.len()),
         ("module", state.modules.0.len()),
-        ("memory", blocks(Kind::Device)),
-        ("pinned", blocks(Kind::Pinned)),
+        ("memory", blocks(BlockKind::Device)),
+        ("pinned", blocks(BlockKind::Pinned)),
         (
             "array",
             state.arrays.0.values().filter(|array| !array.lent).count(),
@@ -116,9 +120,9 @@ unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
                 .filter(|array| !array.lent)
                 .count(),
         ),
-        ("texture", objects(false)),
-        ("surface", objects(true)),
-        ("mapping", blocks(Kind::Mapped)),
+        ("texture", objects(ObjectKind::Texture)),
+        ("surface", objects(ObjectKind::Surface)),
+        ("mapping", blocks(BlockKind::Mapped)),
         ("resource", state.resources.0.len()),
         #[cfg(target_os = "linux")]
         ("external-memory", state.external_memory.0.len()),

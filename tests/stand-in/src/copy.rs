@@ -1,10 +1,12 @@
-//! Copies and fills.
+//! Copies and fills. They take effect at once, and each is checked as a use of its memory.
 
 use crate::abi::*;
+use crate::memory::Access;
 use crate::state::{State, violation};
 use crate::timeline::Work;
 use std::ptr::with_exposed_provenance_mut;
 
+/// Where the bytes of a copy start. The host's own memory is not checked.
 #[derive(Clone, Copy)]
 struct Place {
     address: usize,
@@ -25,16 +27,22 @@ fn device(address: u64) -> Place {
     }
 }
 
-/// `CUDA_MEMCPY3D`, whose two halves have the same layout.
+/// A copy of a box, laid out as `CUDA_MEMCPY3D`, whose two halves have the same layout.
 #[repr(C)]
 pub struct Copy3D {
-    source: Side,
-    target: Side,
+    source: CopyHalf,
+    target: CopyHalf,
     extent: [usize; 3],
 }
 
+// The values of `CUmemorytype`.
+const HOST: u32 = 1;
+const DEVICE: u32 = 2;
+const ARRAY: u32 = 3;
+
+/// The source or the target of a [`Copy3D`].
 #[repr(C)]
-struct Side {
+struct CopyHalf {
     origin: [usize; 3],
     level: usize,
     memory_type: u32,
@@ -46,7 +54,8 @@ struct Side {
     height: usize,
 }
 
-impl Side {
+impl CopyHalf {
+    /// Finds row `y` of slice `z` of the box.
     fn row(
         &self,
         state: &mut State,
@@ -55,7 +64,7 @@ impl Side {
         z: usize,
     ) -> Outcome<Place> {
         let [x0, y0, z0] = self.origin;
-        if self.memory_type == 3 {
+        if self.memory_type == ARRAY {
             return Ok(device(
                 state
                     .arrays
@@ -70,14 +79,15 @@ impl Side {
         require(depth == 1 || y0 + height <= self.height, INVALID_VALUE)?;
         let offset = ((z0 + z) * self.height + y0 + y) * self.pitch + x0;
         match self.memory_type {
-            1 => Ok(host(self.host + offset)),
-            2 => Ok(device(self.device + offset as u64)),
+            HOST => Ok(host(self.host + offset)),
+            DEVICE => Ok(device(self.device + offset as u64)),
             _ => Err(INVALID_VALUE),
         }
     }
 }
 
 impl State {
+    /// Adds an operation to the stream that this handle means.
     pub fn queue(&mut self, stream: usize) -> Outcome<Work> {
         self.lane(stream).map(|lane| self.timeline.queue(lane))
     }
@@ -88,9 +98,9 @@ impl State {
         if bytes == 0 {
             return Ok(());
         }
-        for (place, writes) in [(source, false), (target, true)] {
+        for (place, access) in [(source, Access::Read), (target, Access::Write)] {
             if !place.on_host || self.block_at(place.address).is_some() {
-                self.touch(work, place.address, bytes, writes)?;
+                self.touch(work, place.address, bytes, access)?;
             }
         }
         if target.address.abs_diff(source.address) < bytes {
@@ -104,17 +114,15 @@ impl State {
     }
 
     fn fill<T: Copy>(&mut self, stream: usize, target: u64, value: T, count: usize) -> Outcome {
-        let (work, start) = (
-            self.queue(stream)?,
-            with_exposed_provenance_mut::<T>(target as usize),
-        );
+        let work = self.queue(stream)?;
+        let start = with_exposed_provenance_mut::<T>(target as usize);
         require(start.is_aligned(), INVALID_VALUE)?;
         if count > 0 {
             self.touch(
                 work,
                 start.addr(),
                 count.saturating_mul(size_of::<T>()),
-                true,
+                Access::Write,
             )?;
             // SAFETY: the range is aligned, and `touch` found it inside a block.
             unsafe { std::slice::from_raw_parts_mut(start, count) }.fill(value);
@@ -140,7 +148,8 @@ exports! { state;
         unsafe { state.copy(work, device(target), device(source), bytes) }
     }
     Context fn cuMemcpy3DAsync_v2(copy: &Copy3D, stream: usize) {
-        let (work, [width, height, depth]) = (state.queue(stream)?, copy.extent);
+        let work = state.queue(stream)?;
+        let [width, height, depth] = copy.extent;
         for (y, z) in (0..depth).flat_map(|z| (0..height).map(move |y| (y, z))) {
             let target = copy.target.row(state, copy.extent, y, z)?;
             let source = copy.source.row(state, copy.extent, y, z)?;

@@ -7,11 +7,12 @@ pub const TOTAL_MEMORY: usize = 1 << 30;
 pub const TEXTURE_ALIGNMENT: usize = 512;
 pub const PITCH_ALIGNMENT: usize = 32;
 
+/// Fails unless this is the ordinal of the one device.
 pub fn check(device: i32) -> Outcome {
     require(device == 0, INVALID_DEVICE)
 }
 
-/// The attributes of an H100.
+/// Returns the value that a `CUdevice_attribute` has on an H100.
 fn value_of(attribute: u32) -> Option<i32> {
     Some(match attribute {
         11 => i32::MAX, // pitch of a copy
@@ -45,15 +46,24 @@ exports! { state;
     }
     Nothing fn cuDriverGetVersion(version: Out<i32>) { version.set(13_000) }
     Init fn cuDeviceGetCount(count: Out<i32>) { count.set(1) }
-    Init fn cuDeviceGet(device: Out<i32>, ordinal: i32) { check(ordinal).and_then(|()| device.set(0)) }
+    Init fn cuDeviceGet(device: Out<i32>, ordinal: i32) {
+        check(ordinal)?;
+        device.set(0)
+    }
     Init fn cuDeviceGetName(name: *mut u8, capacity: i32, device: i32) {
+        check(device)?;
         // SAFETY: the caller vouches for the capacity.
-        check(device).map(|()| unsafe { write_text("Stand-in GPU", name, capacity.max(0) as usize) })
+        unsafe { write_text("Stand-in GPU", name, capacity.max(0) as usize) };
+        Ok(())
     }
     Init fn cuDeviceGetUuid_v2(uuid: Out<[u8; 16]>, device: i32) {
-        check(device).and_then(|()| uuid.set(UUID))
+        check(device)?;
+        uuid.set(UUID)
     }
-    Init fn cuDeviceTotalMem_v2(bytes: Out<usize>, device: i32) { check(device).and_then(|()| bytes.set(TOTAL_MEMORY)) }
+    Init fn cuDeviceTotalMem_v2(bytes: Out<usize>, device: i32) {
+        check(device)?;
+        bytes.set(TOTAL_MEMORY)
+    }
     Init fn cuDeviceGetAttribute(value: Out<i32>, attribute: u32, device: i32) {
         check(device)?;
         value.set(value_of(attribute).ok_or(INVALID_VALUE)?)

@@ -1,4 +1,4 @@
-//! Events.
+//! Events. Recording one takes a copy of its stream's clock.
 
 use crate::abi::*;
 use crate::stream::check_context;
@@ -7,17 +7,21 @@ use std::time::Instant;
 
 const DISABLE_TIMING: u32 = 2;
 
+/// An event, and its last recording.
 pub struct Event {
     context: usize,
     timed: bool,
+    /// The work that it comes after.
     pub after: Clock,
     recorded: Option<Instant>,
 }
 
 exports! { state;
     Context fn cuEventCreate(event: Out<usize>, flags: u32) {
-        let (context, timed) = (state.current_context()?, flags & DISABLE_TIMING == 0);
-        event.set(state.events.add(Event { context, timed, after: Clock::default(), recorded: None }))
+        let context = state.current_context()?;
+        let timed = flags & DISABLE_TIMING == 0;
+        let created = Event { context, timed, after: Clock::default(), recorded: None };
+        event.set(state.events.add(created))
     }
     Release fn cuEventDestroy_v2(event: usize) {
         let context = state.events.remove(event)?.context;
@@ -44,7 +48,8 @@ exports! { state;
             require(state.timeline.finished.covers(&event.after), NOT_READY)?;
             event.recorded.filter(|_| event.timed).ok_or(INVALID_HANDLE)
         };
-        let (start, end) = (time_of(start)?, time_of(end)?);
+        let start = time_of(start)?;
+        let end = time_of(end)?;
         // One of the two differences saturates to zero.
         milliseconds.set(((end - start).as_secs_f32() - (start - end).as_secs_f32()) * 1e3)
     }

@@ -5,32 +5,37 @@
 use gl::{COPY_READ_BUFFER as SHARED, COPY_WRITE_BUFFER as SCRATCH};
 
 /// A buffer that is bound until this drops.
-pub struct Bound {
-    saved: [i32; 2],
+pub struct BoundBuffer {
+    saved_shared: i32,
+    saved_scratch: i32,
     scratch: u32,
     pub size: usize,
 }
 
-impl Bound {
-    /// `None` if there is no such buffer, or no current context.
+impl BoundBuffer {
+    /// Binds a buffer. Returns `None` if there is none of this name, or no current context.
     pub fn new(name: u32) -> Option<Self> {
         crate::gl_context::current()?;
-        let (mut saved, mut scratch, mut size) = ([0; 2], 0, 0);
+        let mut saved_shared = 0;
+        let mut saved_scratch = 0;
+        let mut scratch = 0;
+        let mut size = 0;
         // SAFETY: a context is current, and each pointer is to the one integer that is written.
         unsafe {
             if gl::IsBuffer(name) == gl::FALSE {
                 return None;
             }
             // Each target has the value of its own binding query.
-            gl::GetIntegerv(SHARED, &mut saved[0]);
-            gl::GetIntegerv(SCRATCH, &mut saved[1]);
+            gl::GetIntegerv(SHARED, &mut saved_shared);
+            gl::GetIntegerv(SCRATCH, &mut saved_scratch);
             gl::GenBuffers(1, &mut scratch);
             gl::BindBuffer(SHARED, name);
             gl::BindBuffer(SCRATCH, scratch);
             gl::GetBufferParameteri64v(SHARED, gl::BUFFER_SIZE, &mut size);
         }
         Some(Self {
-            saved,
+            saved_shared,
+            saved_scratch,
             scratch,
             size: size as usize,
         })
@@ -64,12 +69,13 @@ impl Bound {
     }
 }
 
-impl Drop for Bound {
+impl Drop for BoundBuffer {
     fn drop(&mut self) {
-        // SAFETY: the context of `new` is still current, as a `Bound` lives within one driver call.
+        // SAFETY: the context of `new` is still current, as a `BoundBuffer` lives within one driver
+        // call.
         unsafe {
-            gl::BindBuffer(SHARED, self.saved[0] as u32);
-            gl::BindBuffer(SCRATCH, self.saved[1] as u32);
+            gl::BindBuffer(SHARED, self.saved_shared as u32);
+            gl::BindBuffer(SCRATCH, self.saved_scratch as u32);
             gl::DeleteBuffers(1, &self.scratch);
         }
     }

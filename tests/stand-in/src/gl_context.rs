@@ -14,6 +14,7 @@ const WINDOW_SYSTEMS: &[[&str; 3]] = if cfg!(windows) {
     ]
 };
 
+/// EGL, GLX or WGL.
 struct WindowSystem {
     current: unsafe extern "system" fn() -> usize,
     loader: unsafe extern "system" fn(*const c_char) -> *const c_void,
@@ -34,7 +35,8 @@ impl WindowSystem {
         }
     }
 
-    /// WGL's loader does not know the functions of GL 1.1, which the library exports.
+    /// Finds a GL function. WGL's loader does not know the functions of GL 1.1, which the library
+    /// exports.
     fn address(&self, name: &str) -> *const c_void {
         let c_name = CString::new(name).unwrap();
         // SAFETY: the name ends in NUL, and the symbol is only read as an address.
@@ -49,7 +51,7 @@ impl WindowSystem {
     }
 }
 
-/// The current context's handle. Once there is one, the `gl` functions are loaded.
+/// Returns the current context's handle. If there is one, the `gl` functions have been loaded.
 pub fn current() -> Option<usize> {
     static SYSTEMS: LazyLock<Vec<WindowSystem>> = LazyLock::new(|| {
         WINDOW_SYSTEMS

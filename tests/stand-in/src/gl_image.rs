@@ -5,6 +5,7 @@
 //! formats stay unread.
 
 use crate::gl_format::Format;
+use crate::graphics::Direction;
 use gl::*;
 
 /// Each setting, and its value for packed rows. GLES has the first ten.
@@ -25,6 +26,7 @@ const PIXEL_STORE: [(u32, i32); 14] = [
     (PACK_SWAP_BYTES, 0),
 ];
 
+/// The setting that tells what is bound to a target, for the targets that the driver takes.
 pub fn binding_query(target: u32) -> Option<u32> {
     match target {
         TEXTURE_2D => Some(TEXTURE_BINDING_2D),
@@ -58,7 +60,7 @@ pub struct Level {
 
 /// An image that is bound, with the pixel store set for packed rows in host memory, until this
 /// drops.
-pub struct Bound {
+pub struct BoundImage {
     target: u32,
     name: u32,
     is_gles: bool,
@@ -66,20 +68,20 @@ pub struct Bound {
     saved_store: Vec<u32>,
 }
 
-impl Bound {
-    /// `None` if there is no such object of this target, or no current context.
+impl BoundImage {
+    /// Binds an image. Returns `None` if there is none of this name and target, or no current
+    /// context.
     pub fn new(target: u32, name: u32) -> Option<Self> {
         crate::gl_context::current()?;
         let query = binding_query(target)?;
         // SAFETY: a context is current, whose version is a static C string. No call is given a
         // pointer.
         unsafe {
-            if (if target == RENDERBUFFER {
-                IsRenderbuffer(name)
-            } else {
-                IsTexture(name)
-            }) == FALSE
-            {
+            let exists = match target {
+                RENDERBUFFER => IsRenderbuffer(name),
+                _ => IsTexture(name),
+            };
+            if exists == FALSE {
                 return None;
             }
             let is_gles = std::ffi::CStr::from_ptr(GetString(VERSION).cast())
@@ -109,13 +111,13 @@ impl Bound {
     }
 
     fn bind(&self, [image, pack, unpack]: [u32; 3]) {
-        // SAFETY: the context of `new` is still current, as a `Bound` lives within one driver call.
+        // SAFETY: the context of `new` is still current, as a `BoundImage` lives within one driver
+        // call.
         unsafe {
-            (if self.target == RENDERBUFFER {
-                BindRenderbuffer
-            } else {
-                BindTexture
-            })(self.target, image);
+            match self.target {
+                RENDERBUFFER => BindRenderbuffer(self.target, image),
+                _ => BindTexture(self.target, image),
+            }
             BindBuffer(PIXEL_PACK_BUFFER, pack);
             BindBuffer(PIXEL_UNPACK_BUFFER, unpack);
         }
@@ -131,7 +133,7 @@ impl Bound {
         }
     }
 
-    /// `None` if it has no storage there, or is multisampled. A cube map's depth is 6.
+    /// Describes a level, unless it has no storage or is multisampled. A cube map's depth is 6.
     pub fn level(&self, level: u32) -> Option<Level> {
         // SAFETY: the image is bound, and each query writes one integer.
         let [width, height, depth, internal] = unsafe {
@@ -173,18 +175,16 @@ impl Bound {
         }
     }
 
-    /// Runs `transfer` on a scratch copy of this renderbuffer, and copies that back if it `writes`.
+    /// Runs `transfer` on a scratch copy of this renderbuffer, and copies that back after a write.
     fn through_texture(
         &self,
         format: Format,
         size: [usize; 3],
-        writes: bool,
+        direction: Direction,
         transfer: impl FnOnce(&Self),
     ) {
-        let ([width, height, _], saved) = (
-            size.map(|length| length as i32),
-            integer(TEXTURE_BINDING_2D),
-        );
+        let [width, height, _] = size.map(|length| length as i32);
+        let saved = integer(TEXTURE_BINDING_2D);
         // SAFETY: the context is current, and each pointer is to one name.
         unsafe {
             let scratch = ask(|name| GenTextures(1, name.cast()));
@@ -211,7 +211,7 @@ impl Bound {
             TexStorage2D(TEXTURE_2D, 1, format.internal, width, height);
             copy((self.name, RENDERBUFFER), (scratch, TEXTURE_2D));
             transfer(&Self::new(TEXTURE_2D, scratch).expect("the scratch texture exists"));
-            if writes {
+            if direction == Direction::ToObject {
                 copy((scratch, TEXTURE_2D), (self.name, RENDERBUFFER));
             }
             BindTexture(TEXTURE_2D, saved);
@@ -219,7 +219,7 @@ impl Bound {
         }
     }
 
-    /// Reads a level into `bytes` or, if it `writes`, the other way round.
+    /// Copies between a level and `bytes`.
     ///
     /// # Safety
     /// The level has this size, and `bytes` is as long as its texels in this format.
@@ -229,20 +229,18 @@ impl Bound {
         format: Format,
         size: [usize; 3],
         bytes: &mut [u8],
-        writes: bool,
+        direction: Direction,
     ) {
         if self.target == RENDERBUFFER {
             // SAFETY: the scratch texture has the size that the caller vouches for.
             let transfer =
-                |scratch: &Self| unsafe { scratch.transfer(0, format, size, bytes, writes) };
-            return self.through_texture(format, size, writes, transfer);
+                |scratch: &Self| unsafe { scratch.transfer(0, format, size, bytes, direction) };
+            return self.through_texture(format, size, direction, transfer);
         }
-        let ([width, height, depth], Format { layout, scalar, .. }) =
-            (size.map(|length| length as i32), format);
-        let (level, is_volume) = (
-            level as i32,
-            [TEXTURE_3D, TEXTURE_2D_ARRAY].contains(&self.target),
-        );
+        let [width, height, depth] = size.map(|length| length as i32);
+        let Format { layout, scalar, .. } = format;
+        let level = level as i32;
+        let is_volume = [TEXTURE_3D, TEXTURE_2D_ARRAY].contains(&self.target);
         for (part, bytes) in self
             .parts()
             .zip(bytes.chunks_mut(bytes.len() / self.parts().len()))
@@ -250,11 +248,11 @@ impl Bound {
             let pixels = bytes.as_mut_ptr().cast();
             // SAFETY: rows are packed, and the caller vouches that `bytes` holds all of this part.
             unsafe {
-                match (writes, is_volume) {
-                    (true, true) => TexSubImage3D(
+                match (direction, is_volume) {
+                    (Direction::ToObject, true) => TexSubImage3D(
                         part, level, 0, 0, 0, width, height, depth, layout, scalar, pixels,
                     ),
-                    (true, false) => {
+                    (Direction::ToObject, false) => {
                         TexSubImage2D(part, level, 0, 0, width, height, layout, scalar, pixels)
                     }
                     _ if !self.is_gles => GetTexImage(part, level, layout, scalar, pixels),
@@ -280,12 +278,12 @@ impl Bound {
     }
 }
 
-impl Drop for Bound {
+impl Drop for BoundImage {
     fn drop(&mut self) {
         self.bind(self.saved_bindings);
         for ((setting, _), value) in PIXEL_STORE.iter().zip(&self.saved_store) {
-            // SAFETY: the context of `new` is still current, as a `Bound` lives within one driver
-            // call.
+            // SAFETY: the context of `new` is still current, as a `BoundImage` lives within one
+            // driver call.
             unsafe { PixelStorei(*setting, *value as i32) };
         }
     }

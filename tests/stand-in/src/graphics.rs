@@ -1,10 +1,10 @@
 //! Registered GL and Direct3D objects. A mapping is a copy, taken at map and put back at unmap.
 
 use crate::abi::*;
-use crate::gl_buffer::Bound;
+use crate::gl_buffer::BoundBuffer;
 use crate::gl_context;
 use crate::image::{Image, Lent};
-use crate::memory::Kind;
+use crate::memory::BlockKind;
 use crate::state::{State, violation};
 use crate::timeline::Lane;
 use std::ptr::with_exposed_provenance_mut;
@@ -13,13 +13,22 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 const READ_ONLY: u32 = 1;
 const WRITE_DISCARD: u32 = 2;
 
+/// Which way bytes move between a graphics API's object and its mapping.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    FromObject,
+    ToObject,
+}
+
+/// A registration, as a `CUgraphicsResource` names it.
 pub struct Resource {
     pub origin: Origin,
-    pub object: Object,
+    pub object: Contents,
     flags: u32,
     status: Status,
 }
 
+/// The graphics API's object behind a resource.
 pub enum Origin {
     Gl {
         context: usize,
@@ -29,9 +38,10 @@ pub enum Origin {
     D3d(crate::d3d::Registered),
 }
 
+/// What was registered.
 #[derive(Clone, Copy)]
-pub enum Object {
-    /// With its size at registration: the driver never looks again.
+pub enum Contents {
+    /// A buffer, with its size at the time. The driver never looks at that again.
     Buffer(usize),
     Image(Image),
 }
@@ -39,10 +49,11 @@ pub enum Object {
 enum Status {
     Unmapped,
     Mapped(Mapping),
-    /// After an unmap with no GL context: neither mapped nor unmapped, for good.
+    /// An unmap without a GL context leaves the resource neither mapped nor unmapped, for good.
     Stuck,
 }
 
+/// The memory of a resource while it is mapped.
 pub struct Mapping {
     /// A buffer's block, or one for each level of an image.
     addresses: Vec<usize>,
@@ -50,7 +61,7 @@ pub struct Mapping {
 }
 
 impl Resource {
-    pub fn new(origin: Origin, object: Object, flags: u32) -> Self {
+    pub fn new(origin: Origin, object: Contents, flags: u32) -> Self {
         Self {
             origin,
             object,
@@ -73,27 +84,27 @@ impl Resource {
 
     fn block_sizes(&self) -> Vec<usize> {
         match self.object {
-            Object::Buffer(registered) => {
-                let buffer = self.origin.reachable_gl_name().and_then(Bound::new);
+            Contents::Buffer(registered) => {
+                let buffer = self.origin.reachable_gl_name().and_then(BoundBuffer::new);
                 vec![buffer.map_or(registered, |buffer| buffer.size)]
             }
-            Object::Image(image) => image.level_bytes(),
+            Contents::Image(image) => image.level_bytes(),
         }
     }
 
-    /// Reads from the object into the block of a level or, if it `writes`, the other way round.
-    fn transfer(&self, level: u32, bytes: &mut [u8], writes: bool) {
+    /// Copies between the object and the block of one of its levels.
+    fn transfer(&self, level: u32, bytes: &mut [u8], direction: Direction) {
         #[cfg(windows)]
         if let Origin::D3d(resource) = &self.origin {
-            return resource.transfer(level, bytes, writes);
+            return resource.transfer(level, bytes, direction);
         }
         let Some(name) = self.origin.reachable_gl_name() else {
             return;
         };
         match self.object {
-            Object::Image(image) => image.transfer(name, level, bytes, writes),
-            Object::Buffer(_) => match Bound::new(name) {
-                Some(buffer) if writes => buffer.write(bytes),
+            Contents::Image(image) => image.transfer(name, level, bytes, direction),
+            Contents::Buffer(_) => match BoundBuffer::new(name) {
+                Some(buffer) if direction == Direction::ToObject => buffer.write(bytes),
                 Some(buffer) => buffer.read(bytes),
                 None => {}
             },
@@ -102,7 +113,8 @@ impl Resource {
 }
 
 impl Origin {
-    /// The driver accepts another GL context, and a deleted object, in silence.
+    /// The object's GL name, if its context is current. The driver accepts another context, and a
+    /// deleted object, in silence.
     fn reachable_gl_name(&self) -> Option<u32> {
         match *self {
             Self::Gl { context, name } => (gl_context::current() == Some(context)).then_some(name),
@@ -134,20 +146,20 @@ impl State {
     fn map(&mut self, handle: usize) -> Outcome {
         let mut addresses = Vec::new();
         for (level, size) in (0..).zip(self.resources.get(handle)?.block_sizes()) {
-            let address = self.allocate(Kind::Mapped, size)?;
+            let address = self.allocate(BlockKind::Mapped, size)?;
             let resource = self.resources.get(handle)?;
             self.blocks.get(address)?.read_only = resource.flags == READ_ONLY;
             if resource.flags != WRITE_DISCARD {
                 // SAFETY: the block was just allocated with this size.
                 let bytes =
                     unsafe { from_raw_parts_mut(with_exposed_provenance_mut(address), size) };
-                resource.transfer(level, bytes, false);
+                resource.transfer(level, bytes, Direction::FromObject);
             }
             addresses.push(address);
         }
         let arrays = match self.resources.get(handle)?.object {
-            Object::Buffer(_) => None,
-            Object::Image(image) => Some(self.lend_arrays(image, &addresses)),
+            Contents::Buffer(_) => None,
+            Contents::Image(image) => Some(self.lend_arrays(image, &addresses)),
         };
         self.resources
             .get(handle)
@@ -175,7 +187,7 @@ impl State {
                 // SAFETY: `block` keeps these bytes alive.
                 let bytes =
                     unsafe { from_raw_parts_mut(with_exposed_provenance_mut(address), block.size) };
-                resource.transfer(level, bytes, true);
+                resource.transfer(level, bytes, Direction::ToObject);
             }
         }
         mapping
@@ -197,10 +209,10 @@ exports! { state;
     }
     Context fn cuGraphicsGLRegisterBuffer(resource: Out<usize>, name: u32, flags: u32) {
         let gl_context = gl_context::current().filter(|_| name != 0).ok_or(INVALID_VALUE)?;
-        let size = Bound::new(name).ok_or(INVALID_HANDLE)?.size;
+        let size = BoundBuffer::new(name).ok_or(INVALID_HANDLE)?.size;
         require(size > 0, OUT_OF_MEMORY)?;
         let origin = Origin::Gl { context: gl_context, name };
-        resource.set(state.resources.add(Resource::new(origin, Object::Buffer(size), flags)))
+        resource.set(state.resources.add(Resource::new(origin, Contents::Buffer(size), flags)))
     }
     Release fn cuGraphicsUnregisterResource(resource: usize) {
         state.resources.get(resource)?.require_unmapped()?;
@@ -237,9 +249,11 @@ exports! { state;
         state.queue(stream)?;
         access
     }
-    Context fn cuGraphicsResourceGetMappedPointer_v2(address: Out<u64>, bytes: Out<usize>, resource: usize) {
+    Context fn cuGraphicsResourceGetMappedPointer_v2(
+        address: Out<u64>, bytes: Out<usize>, resource: usize
+    ) {
         let resource = state.resources.get(resource)?;
-        let Object::Buffer(size) = resource.object else { return Err(NOT_MAPPED_AS_POINTER) };
+        let Contents::Buffer(size) = resource.object else { return Err(NOT_MAPPED_AS_POINTER) };
         address.set(resource.mapping()?.addresses[0] as u64).and(bytes.set(size))
     }
 }

@@ -4,14 +4,14 @@ use crate::abi::*;
 use crate::array::{self, Array, Descriptor, Mipmapped};
 use crate::gl_context;
 use crate::gl_format::Format;
-use crate::gl_image::{Bound, Level, binding_query};
-use crate::graphics::{Object, Origin, Resource};
+use crate::gl_image::{BoundImage, Level, binding_query};
+use crate::graphics::{Contents, Direction, Origin, Resource};
 use crate::state::State;
 
 pub const REGISTER_SURFACE: u32 = 4;
 pub const REGISTER_GATHER: u32 = 8;
 
-/// As at registration: the driver never looks again.
+/// An image as it was at its registration. The driver never looks at it again.
 #[derive(Clone, Copy)]
 pub struct Image {
     /// The target and format, if it is GL's.
@@ -24,7 +24,7 @@ pub struct Image {
 /// The handles that end with a mapping.
 pub struct Lent {
     mipmapped: usize,
-    /// By level, then by layer.
+    /// The arrays of single layers, by level and then by layer.
     layers: Vec<Vec<usize>>,
 }
 
@@ -47,7 +47,7 @@ impl Image {
 
     fn inspect(target: u32, name: u32, register_flags: u32) -> Outcome<Self> {
         binding_query(target).ok_or(INVALID_VALUE)?;
-        let bound = Bound::new(target, name).ok_or(INVALID_HANDLE)?;
+        let bound = BoundImage::new(target, name).ok_or(INVALID_HANDLE)?;
         let base_level = bound.base_level();
         let Level {
             size: [width, height, depth],
@@ -73,7 +73,7 @@ impl Image {
         };
         // The driver offers a whole chain, even if GL has only a part of it.
         let levels = if bound.level(base_level + 1).is_some() {
-            descriptor.most_levels()
+            descriptor.max_levels()
         } else {
             1
         };
@@ -91,23 +91,24 @@ impl Image {
             .collect()
     }
 
-    /// Reads a level into `bytes` or, if it `writes`, the other way round. Does nothing if GL's
+    /// Copies between a level and `bytes`. It does nothing if GL's
     /// level has changed.
-    pub fn transfer(&self, name: u32, level: u32, bytes: &mut [u8], writes: bool) {
+    pub fn transfer(&self, name: u32, level: u32, bytes: &mut [u8], direction: Direction) {
         let Some((target, format)) = self.gl else {
             return;
         };
-        let (descriptor, gl_level) = (self.descriptor.level(level), self.base_level + level);
+        let descriptor = self.descriptor.level(level);
+        let gl_level = self.base_level + level;
         let registered = Level {
             size: descriptor.size.map(|length| length.max(1)),
             internal: format.internal,
         };
         if let Some(bound) =
-            Bound::new(target, name).filter(|bound| bound.level(gl_level) == Some(registered))
+            BoundImage::new(target, name).filter(|bound| bound.level(gl_level) == Some(registered))
         {
             assert_eq!(bytes.len(), descriptor.bytes());
             // SAFETY: the level's size and the slice's length were just checked.
-            unsafe { bound.transfer(gl_level, format, registered.size, bytes, writes) };
+            unsafe { bound.transfer(gl_level, format, registered.size, bytes, direction) };
         }
     }
 }
@@ -115,12 +116,14 @@ impl Image {
 impl State {
     /// Makes the arrays of an image whose levels are mapped at `addresses`.
     pub fn lend_arrays(&mut self, image: Image, addresses: &[usize]) -> Lent {
-        let (mut levels, mut layers) = (Vec::new(), Vec::new());
+        let mut levels = Vec::new();
+        let mut layers = Vec::new();
         for (level, &address) in (0..).zip(addresses) {
             let mut add =
                 |descriptor, address| self.arrays.add(Array::packed(descriptor, address, true));
             let mut whole = image.descriptor.level(level);
-            let (mut layer, mut count) = (whole, 1);
+            let mut layer = whole;
+            let mut count = 1;
             if whole.has_layers() {
                 count = std::mem::take(&mut layer.size[2]);
                 layer.flags &= !(array::LAYERED | array::CUBE);
@@ -152,7 +155,7 @@ impl State {
     fn mapped_image(&mut self, resource: usize) -> Outcome<(Image, &Lent)> {
         let resource = self.resources.get(resource)?;
         match (resource.object, &resource.mapping()?.arrays) {
-            (Object::Image(image), Some(lent)) => Ok((image, lent)),
+            (Contents::Image(image), Some(lent)) => Ok((image, lent)),
             _ => Err(NOT_MAPPED_AS_ARRAY),
         }
     }
@@ -161,17 +164,22 @@ impl State {
 exports! { state;
     Context fn cuGraphicsGLRegisterImage(resource: Out<usize>, name: u32, target: u32, flags: u32) {
         let gl_context = gl_context::current().filter(|_| name != 0).ok_or(INVALID_VALUE)?;
-        let object = Object::Image(Image::inspect(target, name, flags)?);
+        let object = Contents::Image(Image::inspect(target, name, flags)?);
         let access = flags & !(REGISTER_SURFACE | REGISTER_GATHER);
-        resource.set(state.resources.add(Resource::new(Origin::Gl { context: gl_context, name }, object, access)))
+        let origin = Origin::Gl { context: gl_context, name };
+        resource.set(state.resources.add(Resource::new(origin, object, access)))
     }
     // Here levels count from GL's level 0, and in the mipmapped array from its base level.
-    Context fn cuGraphicsSubResourceGetMappedArray(array: Out<usize>, resource: usize, layer: u32, level: u32) {
+    Context fn cuGraphicsSubResourceGetMappedArray(
+        array: Out<usize>, resource: usize, layer: u32, level: u32
+    ) {
         let (image, lent) = state.mapped_image(resource)?;
-        let layers = level.checked_sub(image.base_level).and_then(|level| lent.layers.get(level as usize));
-        array.set(*layers.and_then(|layers| layers.get(layer as usize)).ok_or(INVALID_VALUE)?)
+        let level = level.checked_sub(image.base_level).ok_or(INVALID_VALUE)?;
+        let layers = lent.layers.get(level as usize).ok_or(INVALID_VALUE)?;
+        array.set(*layers.get(layer as usize).ok_or(INVALID_VALUE)?)
     }
     Context fn cuGraphicsResourceGetMappedMipmappedArray(array: Out<usize>, resource: usize) {
-        array.set(state.mapped_image(resource)?.1.mipmapped)
+        let (_, lent) = state.mapped_image(resource)?;
+        array.set(lent.mipmapped)
     }
 }

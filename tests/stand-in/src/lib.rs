@@ -11,12 +11,16 @@
 /// Exports driver functions. A body gets the locked state, under the name given first, and returns
 /// an `Outcome`. Each function says what it [`Needs`](state::Needs).
 macro_rules! exports {
-    ($state:ident; $($needs:ident fn $name:ident($($argument:ident: $type:ty),*) $body:block)*) => {$(
+    (
+        $state:ident;
+        $($needs:ident fn $name:ident($($argument:ident: $type:ty),*) $body:block)*
+    ) => {$(
         /// # Safety
         /// The arguments meet the requirements of the driver function of this name.
         #[unsafe(no_mangle)]
         pub unsafe extern "system" fn $name($($argument: $type),*) -> u32 {
-            crate::state::call(stringify!($name), crate::state::Needs::$needs, |#[allow(unused)] $state| $body)
+            let needs = crate::state::Needs::$needs;
+            crate::state::call(stringify!($name), needs, |#[allow(unused)] $state| $body)
         }
     )*};
 }

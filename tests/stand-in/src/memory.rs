@@ -9,16 +9,18 @@ use std::ops::Range;
 /// What new memory is filled with, so that a failure to clear it shows.
 pub const GARBAGE: u8 = 0xCD;
 
+/// How a block was made, which decides the call that frees it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum BlockKind {
     Device,
     Array,
     Pinned,
     Mapped,
 }
 
+/// One allocation of any kind, and the work that may still be using it.
 pub struct Block {
-    pub kind: Kind,
+    pub kind: BlockKind,
     pub size: usize,
     pub read_only: bool,
     uses: Vec<Use>,
@@ -29,6 +31,14 @@ pub struct Block {
     _storage: Box<dyn Send>,
 }
 
+/// What an operation does to memory.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// One operation's use of a part of a block.
 struct Use {
     work: Work,
     bytes: Range<usize>,
@@ -36,7 +46,7 @@ struct Use {
 }
 
 impl Block {
-    pub fn new(kind: Kind, size: usize, storage: impl Send + 'static) -> Self {
+    pub fn new(kind: BlockKind, size: usize, storage: impl Send + 'static) -> Self {
         Self {
             kind,
             size,
@@ -61,7 +71,7 @@ impl State {
         TOTAL_MEMORY.saturating_sub(self.blocks.0.values().map(|block| block.size).sum())
     }
 
-    pub fn allocate(&mut self, kind: Kind, size: usize) -> Outcome<usize> {
+    pub fn allocate(&mut self, kind: BlockKind, size: usize) -> Outcome<usize> {
         require(size <= self.free_memory(), OUT_OF_MEMORY)?;
         let mut storage = vec![GARBAGE; size + ALIGNMENT];
         let address = storage
@@ -74,7 +84,7 @@ impl State {
         Ok(address)
     }
 
-    pub fn free(&mut self, kind: Kind, address: usize) -> Outcome {
+    pub fn free(&mut self, kind: BlockKind, address: usize) -> Outcome {
         let block = self.blocks.remove(address).map_err(|_| INVALID_VALUE)?;
         if block.kind != kind {
             violation(format_args!("the memory is {:?}", block.kind));
@@ -106,7 +116,8 @@ impl State {
 
     /// Checks that `work` may use these bytes, and remembers that it does. A length of 0 stands for
     /// an unknown part.
-    pub fn touch(&mut self, work: Work, address: usize, length: usize, writes: bool) -> Outcome {
+    pub fn touch(&mut self, work: Work, address: usize, length: usize, access: Access) -> Outcome {
+        let writes = access == Access::Write;
         let start = self.block_holding(address, length)?;
         let bytes = address..address + length;
         #[cfg(target_os = "linux")]
@@ -148,16 +159,19 @@ exports! { state;
     }
     Context fn cuMemAlloc_v2(address: Out<u64>, bytes: usize) {
         require(bytes > 0, INVALID_VALUE)?;
-        address.set(state.allocate(Kind::Device, bytes)? as u64)
+        address.set(state.allocate(BlockKind::Device, bytes)? as u64)
     }
-    Context fn cuMemAllocPitch_v2(address: Out<u64>, pitch: Out<usize>, width: usize, height: usize, access: u32) {
+    Context fn cuMemAllocPitch_v2(
+        address: Out<u64>, pitch: Out<usize>, width: usize, height: usize, access: u32
+    ) {
         require(width > 0 && height > 0 && [4, 8, 16].contains(&access), INVALID_VALUE)?;
         let padded = width.checked_next_multiple_of(ALIGNMENT).ok_or(OUT_OF_MEMORY)?;
-        address.set(state.allocate(Kind::Device, padded.saturating_mul(height))? as u64).and(pitch.set(padded))
+        address.set(state.allocate(BlockKind::Device, padded.saturating_mul(height))? as u64)?;
+        pitch.set(padded)
     }
-    Release fn cuMemFree_v2(address: u64) { state.free(Kind::Device, address as usize) }
+    Release fn cuMemFree_v2(address: u64) { state.free(BlockKind::Device, address as usize) }
     Context fn cuMemHostAlloc(address: Out<usize>, bytes: usize, _flags: u32) {
-        address.set(if bytes == 0 { 0 } else { state.allocate(Kind::Pinned, bytes)? })
+        address.set(if bytes == 0 { 0 } else { state.allocate(BlockKind::Pinned, bytes)? })
     }
-    Release fn cuMemFreeHost(address: usize) { state.free(Kind::Pinned, address) }
+    Release fn cuMemFreeHost(address: usize) { state.free(BlockKind::Pinned, address) }
 }

@@ -1,6 +1,7 @@
 //! Modules and launches. Of PTX it reads only the version and the kernels' signatures.
 
 use crate::abi::*;
+use crate::memory::Access;
 use crate::state::violation;
 use crate::stream::check_context;
 use crate::timeline::Work;
@@ -10,17 +11,26 @@ const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: u32 = 6;
 const MAX_THREADS_PER_BLOCK: u32 = 0;
 const MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
 
+/// A loaded module.
 pub struct Module {
     context: usize,
+    /// The last launch of one of its kernels on each stream.
     launches: Vec<Work>,
 }
 
+/// A kernel of a module.
 pub struct Function {
     module: usize,
     name: String,
-    /// The offset and the size of each.
-    parameters: Vec<(usize, usize)>,
+    parameters: Vec<Parameter>,
+    /// The dynamic shared memory that a launch may ask for.
     shared_bytes: i32,
+}
+
+/// Where a kernel's parameter lies among the bytes of all its parameters.
+struct Parameter {
+    offset: usize,
+    size: usize,
 }
 
 /// The code and the log with which the compiler would refuse this.
@@ -46,10 +56,11 @@ fn complaint(ptx: &str) -> Option<(u32, &'static str)> {
     }
 }
 
-/// Reads `name(.param .u64 a, .param .align 4 .b8 b[12])`.
+/// Reads a signature such as `name(.param .u64 a, .param .align 4 .b8 b[12])`.
 fn parse_entry(module: usize, text: &str) -> Option<Function> {
     let (name, list) = text.split_once(')')?.0.split_once('(')?;
-    let (mut parameters, mut end) = (Vec::new(), 0usize);
+    let mut parameters = Vec::new();
+    let mut end = 0usize;
     for parameter in list.split(".param").skip(1) {
         let words = || parameter.split_whitespace();
         let bits: usize =
@@ -63,8 +74,9 @@ fn parse_entry(module: usize, text: &str) -> Option<Function> {
             .nth(1)
             .and_then(|word| word.parse().ok());
         let offset = end.next_multiple_of(alignment.unwrap_or(bits / 8));
-        parameters.push((offset, bits / 8 * count));
-        end = offset + bits / 8 * count;
+        let size = bits / 8 * count;
+        parameters.push(Parameter { offset, size });
+        end = offset + size;
     }
     Some(Function {
         module,
@@ -75,13 +87,20 @@ fn parse_entry(module: usize, text: &str) -> Option<Function> {
 }
 
 exports! { state;
-    Context fn cuModuleLoadDataEx(module: Out<usize>, image: Text, count: u32, options: *const u32, values: *const *mut u8) {
+    Context fn cuModuleLoadDataEx(
+        module: Out<usize>, image: Text, count: u32, options: *const u32, values: *const *mut u8
+    ) {
         let ptx = image.read();
         if let Some((code, log)) = complaint(&ptx) {
             // SAFETY: both arrays have `count` entries, and the two options describe one buffer.
             unsafe {
-                let value = |option| (0..count as usize).find(|i| *options.add(*i) == option).map(|i| *values.add(i));
-                if let (Some(buffer), Some(size)) = (value(JIT_ERROR_LOG_BUFFER), value(JIT_ERROR_LOG_BUFFER_SIZE_BYTES)) {
+                let value_of = |option| {
+                    let index = (0..count as usize).find(|index| *options.add(*index) == option)?;
+                    Some(*values.add(index))
+                };
+                if let Some(buffer) = value_of(JIT_ERROR_LOG_BUFFER)
+                    && let Some(size) = value_of(JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
+                {
                     write_text(log, buffer, size.addr());
                 }
             }
@@ -96,7 +115,8 @@ exports! { state;
     }
     Release fn cuModuleUnload(module: usize) {
         state.functions.0.retain(|_, function| function.module != module);
-        if !state.modules.remove(module)?.launches.iter().all(|work| state.timeline.finished.includes(*work)) {
+        let launches = state.modules.remove(module)?.launches;
+        if !launches.iter().all(|work| state.timeline.finished.includes(*work)) {
             violation("a kernel of the module is still queued");
         }
         Ok(())
@@ -104,7 +124,10 @@ exports! { state;
     Context fn cuModuleGetFunction(function: Out<usize>, module: usize, name: Text) {
         state.modules.get(module)?;
         let name = name.read();
-        function.set(*state.functions.0.iter().find(|(_, f)| f.module == module && f.name == name).ok_or(NOT_FOUND)?.0)
+        let mut functions = state.functions.0.iter();
+        let found = functions.find(|(_, it)| it.module == module && it.name == name);
+        let (handle, _) = found.ok_or(NOT_FOUND)?;
+        function.set(*handle)
     }
     Context fn cuFuncGetAttribute(value: Out<i32>, attribute: u32, function: usize) {
         let function = state.functions.get(function)?;
@@ -116,24 +139,37 @@ exports! { state;
     }
     Context fn cuFuncSetAttribute(function: usize, attribute: u32, value: i32) {
         require(attribute == MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= 227 << 10, INVALID_VALUE)?;
-        state.functions.get(function).map(|function| function.shared_bytes = value)
+        state.functions.get(function)?.shared_bytes = value;
+        Ok(())
     }
-    Context fn cuFuncGetParamInfo(function: usize, index: usize, offset: Out<usize>, size: Out<usize>) {
+    Context fn cuFuncGetParamInfo(
+        function: usize, index: usize, offset: Out<usize>, size: Out<usize>
+    ) {
         let parameter = state.functions.get(function)?.parameters.get(index).ok_or(INVALID_VALUE)?;
-        offset.set(parameter.0).and(size.set(parameter.1))
+        offset.set(parameter.offset)?;
+        size.set(parameter.size)
     }
     Context fn cuLaunchKernel(
-        function: usize, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32,
-        shared_bytes: u32, stream: usize, arguments: *const *const u64, _extra: usize
+        function: usize, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32,
+        block_z: u32, shared_bytes: u32, stream: usize, arguments: *const *const u64, _extra: usize
     ) {
         let function = state.functions.get(function)?;
         let threads = block_x.saturating_mul(block_y).saturating_mul(block_z);
-        require(![grid_x, grid_y, grid_z].contains(&0) && (1..=1024).contains(&threads), INVALID_VALUE)?;
+        require(![grid_x, grid_y, grid_z].contains(&0), INVALID_VALUE)?;
+        require((1..=1024).contains(&threads), INVALID_VALUE)?;
         require(shared_bytes <= function.shared_bytes as u32, INVALID_VALUE)?;
-        let wide = function.parameters.iter().enumerate().filter(|(_, (_, size))| *size == 8);
-        // SAFETY: the caller passes a pointer to a value of the right size for each parameter.
-        let addresses: Vec<_> = wide.map(|(i, _)| unsafe { (*arguments.add(i)).read_unaligned() } as usize).collect();
-        let (module, work) = (function.module, state.queue(stream)?);
+
+        // Any argument of eight bytes may be an address, or a texture or surface object.
+        let mut addresses = Vec::new();
+        for (index, parameter) in function.parameters.iter().enumerate() {
+            if parameter.size == 8 {
+                // SAFETY: the caller passes a pointer to a value of this size for each parameter.
+                addresses.push(unsafe { (*arguments.add(index)).read_unaligned() } as usize);
+            }
+        }
+
+        let module = function.module;
+        let work = state.queue(stream)?;
         let module = state.modules.get(module)?;
         check_context(work.lane, module.context)?;
         module.launches.retain(|earlier| earlier.lane != work.lane);
@@ -141,7 +177,7 @@ exports! { state;
         for address in addresses {
             state.touch_if_object(work, address)?;
             if state.block_at(address).is_some() {
-                state.touch(work, address, 0, false)?;
+                state.touch(work, address, 0, Access::Read)?;
             }
         }
         Ok(())

@@ -3,16 +3,25 @@
 use crate::abi::*;
 use crate::array::texel_size;
 use crate::device::{PITCH_ALIGNMENT, TEXTURE_ALIGNMENT};
+use crate::memory::Access;
 use crate::state::{State, new_handle, violation};
 use crate::timeline::Work;
 
 /// The high half of every object's handle, which tells it from a kernel's other arguments.
 const TAG: usize = 0x7E57_0B1E << 32;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum ObjectKind {
+    Texture,
+    Surface,
+}
+
+/// A texture object or a surface object.
 pub struct Object {
-    pub is_surface: bool,
+    pub kind: ObjectKind,
+    /// The memory that it reads or writes.
     addresses: Vec<usize>,
-    /// The last one on each stream.
+    /// The last launch on each stream that has used it.
     launches: Vec<Work>,
 }
 
@@ -23,7 +32,7 @@ pub struct ResourceDesc {
     handle: usize,
     format: u32,
     channels: u32,
-    /// In bytes for linear memory.
+    /// The width in texels, or for linear memory the size in bytes.
     width: usize,
     height: usize,
     pitch: usize,
@@ -70,12 +79,13 @@ impl State {
             .collect()
     }
 
-    fn create_object(&mut self, resource: &ResourceDesc, is_surface: bool) -> Outcome<usize> {
-        let (addresses, handle) = (self.addresses(resource)?, TAG | new_handle());
+    fn create_object(&mut self, resource: &ResourceDesc, kind: ObjectKind) -> Outcome<usize> {
+        let addresses = self.addresses(resource)?;
+        let handle = TAG | new_handle();
         self.objects.0.insert(
             handle,
             Object {
-                is_surface,
+                kind,
                 addresses,
                 launches: Vec::new(),
             },
@@ -83,9 +93,9 @@ impl State {
         Ok(handle)
     }
 
-    fn destroy_object(&mut self, handle: usize, is_surface: bool) -> Outcome {
+    fn destroy_object(&mut self, handle: usize, kind: ObjectKind) -> Outcome {
         let object = self.objects.remove(handle)?;
-        if object.is_surface != is_surface {
+        if object.kind != kind {
             violation("the object is of the other kind");
         }
         if !object
@@ -110,22 +120,28 @@ impl State {
             .addresses
             .clone()
             .into_iter()
-            .try_for_each(|address| self.touch(work, address, 0, false))
+            .try_for_each(|address| self.touch(work, address, 0, Access::Read))
     }
 }
 
 exports! { state;
-    Context fn cuTexObjectCreate(object: Out<usize>, resource: &ResourceDesc, sampler: usize, _view: usize) {
+    Context fn cuTexObjectCreate(
+        object: Out<usize>, resource: &ResourceDesc, sampler: usize, _view: usize
+    ) {
         require(sampler != 0, INVALID_VALUE)?;
-        object.set(state.create_object(resource, false)?)
+        object.set(state.create_object(resource, ObjectKind::Texture)?)
     }
-    Release fn cuTexObjectDestroy(object: usize) { state.destroy_object(object, false) }
+    Release fn cuTexObjectDestroy(object: usize) {
+        state.destroy_object(object, ObjectKind::Texture)
+    }
     Context fn cuSurfObjectCreate(object: Out<usize>, resource: &ResourceDesc) {
         require(resource.kind == ARRAY, INVALID_VALUE)?;
         if state.arrays.get(resource.handle)?.descriptor.flags & crate::array::SURFACE == 0 {
             violation("the array was not made for surfaces");
         }
-        object.set(state.create_object(resource, true)?)
+        object.set(state.create_object(resource, ObjectKind::Surface)?)
     }
-    Release fn cuSurfObjectDestroy(object: usize) { state.destroy_object(object, true) }
+    Release fn cuSurfObjectDestroy(object: usize) {
+        state.destroy_object(object, ObjectKind::Surface)
+    }
 }

@@ -5,9 +5,11 @@ use crate::{array, context, control, event, graphics, memory, module, object, st
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
+/// All the objects of the driver. One lock guards it, and each call holds that from start to end.
 #[derive(Default)]
 pub struct State {
     pub initialised: bool,
+    /// The handle of the primary context, while that is retained.
     pub primary: Option<usize>,
     pub contexts: Table<context::Context>,
     pub streams: Table<stream::Stream>,
@@ -19,28 +21,35 @@ pub struct State {
     pub mipmapped: Table<array::Mipmapped>,
     pub objects: Table<object::Object>,
     #[cfg(target_os = "linux")]
-    pub external_memory: Table<crate::external::memory::Memory>,
+    pub external_memory: Table<crate::external::memory::ImportedMemory>,
     #[cfg(target_os = "linux")]
-    pub semaphores: Table<crate::external::semaphore::Semaphore>,
+    pub semaphores: Table<crate::external::semaphore::ImportedSemaphore>,
     #[cfg(target_os = "linux")]
     pub vulkan: crate::vulkan::Vulkan,
-    /// By address.
+    /// The memory of every kind, by its address.
     pub blocks: Table<memory::Block>,
     pub timeline: timeline::Timeline,
     pub fault: Option<control::Fault>,
 }
 
+/// What must hold before the body of a call runs.
 #[derive(PartialEq)]
 pub enum Needs {
     Nothing,
+    /// `cuInit` has been called.
     Init,
-    /// A current context.
+    /// A context is current.
     Context,
     /// The call gives something up, and does so even if it is told to fail.
     Release,
 }
 
-thread_local!(static CALL: std::cell::Cell<&'static str> = const { std::cell::Cell::new("") });
+thread_local! {
+    /// The name of the call that this thread is in.
+    static CALL: std::cell::Cell<&'static str> = const { std::cell::Cell::new("") };
+}
+
+/// The misuses that no test has taken yet.
 pub static VIOLATIONS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 pub fn lock() -> MutexGuard<'static, State> {
@@ -79,14 +88,14 @@ pub fn violation(what: impl std::fmt::Display) {
         .push(format!("{}: {what}", CALL.get()));
 }
 
-/// Never repeats, so that a dead handle stays dead.
+/// Returns a handle that has never been used, so that a dead handle stays dead.
 pub fn new_handle() -> usize {
     use std::sync::atomic::{AtomicUsize, Ordering};
     static NEXT: AtomicUsize = AtomicUsize::new(0x1000);
     NEXT.fetch_add(0x10, Ordering::Relaxed)
 }
 
-/// The live objects of one kind, by handle.
+/// The live objects of one kind, by handle. Asking for any other handle is a violation.
 pub struct Table<T>(pub BTreeMap<usize, T>);
 
 impl<T> Default for Table<T> {

@@ -2,14 +2,18 @@
 
 use crate::abi::*;
 use crate::state::{State, violation};
-use crate::timeline::{Lane, Which};
+use crate::timeline::{Lane, StreamId};
 
+const LEGACY: usize = 1;
+const PER_THREAD: usize = 2;
+
+/// A stream that was created, as opposed to the legacy and per-thread streams.
 pub struct Stream {
     pub context: usize,
     capture: Capture,
 }
 
-/// `CUstreamCaptureStatus`.
+/// Whether a stream is being captured into a graph, numbered as `CUstreamCaptureStatus`.
 #[derive(Clone, Copy, PartialEq)]
 enum Capture {
     None,
@@ -18,6 +22,7 @@ enum Capture {
 }
 
 impl Stream {
+    /// Fails if the stream is being captured, and spoils the capture, as the driver does.
     pub fn refuse_capture(&mut self) -> Outcome {
         if self.capture == Capture::None {
             return Ok(());
@@ -31,22 +36,22 @@ impl State {
     /// What a stream handle means on this thread.
     pub fn lane(&mut self, handle: usize) -> Outcome<Lane> {
         Ok(match handle {
-            0 | 1 => Lane {
+            0 | LEGACY => Lane {
                 context: self.current_context()?,
-                stream: Which::Legacy,
+                stream: StreamId::Legacy,
             },
-            2 => Lane {
+            PER_THREAD => Lane {
                 context: self.current_context()?,
-                stream: Which::PerThread(std::thread::current().id()),
+                stream: StreamId::PerThread(std::thread::current().id()),
             },
             _ => Lane {
                 context: self.streams.get(handle)?.context,
-                stream: Which::Created(handle),
+                stream: StreamId::Created(handle),
             },
         })
     }
 
-    /// As `lane`, for a call that a capture cannot hold.
+    /// Like [`lane`](Self::lane), for a call that is not allowed during a capture.
     pub fn uncaptured_lane(&mut self, handle: usize) -> Outcome<Lane> {
         self.streams
             .0
@@ -67,7 +72,9 @@ exports! { state;
         stream.set(state.streams.add(Stream { context, capture: Capture::None }))
     }
     Release fn cuStreamDestroy_v2(stream: usize) { state.streams.remove(stream).map(drop) }
-    Init fn cuStreamGetCtx(stream: usize, context: Out<usize>) { context.set(state.lane(stream)?.context) }
+    Init fn cuStreamGetCtx(stream: usize, context: Out<usize>) {
+        context.set(state.lane(stream)?.context)
+    }
     Init fn cuStreamQuery(stream: usize) {
         let lane = state.uncaptured_lane(stream)?;
         let queued = state.timeline.before(lane).clone();

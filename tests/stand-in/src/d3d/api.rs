@@ -10,11 +10,12 @@ use windows::core::{Interface, Result};
 const CUBE: u32 = D3D11_RESOURCE_MISC_TEXTURECUBE.0 as u32;
 const CPU_ACCESS: u32 = (D3D11_CPU_ACCESS_READ.0 | D3D11_CPU_ACCESS_WRITE.0) as u32;
 
+/// The shape and the format of a resource of any kind.
 #[derive(Default)]
 pub struct Description {
-    /// 0 along an axis that it lacks. A buffer's width is in bytes.
+    /// The length of each axis, which is 0 for one that it lacks. A buffer's width is in bytes.
     pub size: [u32; 3],
-    /// 0 for a buffer.
+    /// The number of mip levels, which is 0 for a buffer.
     pub levels: u32,
     pub layers: u32,
     pub format: DXGI_FORMAT,
@@ -31,7 +32,7 @@ pub trait Api: Interface + Clone + Send + 'static {
     fn describe(&self) -> Result<Description>;
     /// A resource of the same shape that the CPU can read and write.
     fn staging(&self) -> Result<Self>;
-    /// Does nothing unless `target` has the same shape.
+    /// Copies the whole resource. It does nothing unless `target` has the same shape.
     fn copy_to(&self, target: &Self) -> Result<()>;
     /// Runs `visit` on a subresource of a staging resource.
     fn with_mapped(&self, subresource: u32, visit: impl FnOnce(Mapped)) -> Result<()>;
@@ -82,14 +83,16 @@ macro_rules! common_methods {
                 };
             }
             Ok(if let Ok(buffer) = self.cast::<$Buffer>() {
-                Description { size: [desc!(buffer).ByteWidth, 0, 0], layers: 1, ..Description::default() }
+                let size = [desc!(buffer).ByteWidth, 0, 0];
+                Description { size, layers: 1, ..Description::default() }
             } else if let Ok(texture) = self.cast::<$Texture1D>() {
                 let desc = desc!(texture);
                 texture!(desc, [desc.Width, 0, 0], desc.ArraySize)
             } else if let Ok(texture) = self.cast::<$Texture2D>() {
                 let desc = desc!(texture);
                 let is_multisampled = desc.SampleDesc.Count > 1;
-                Description { is_multisampled, ..texture!(desc, [desc.Width, desc.Height, 0], desc.ArraySize) }
+                let flat = texture!(desc, [desc.Width, desc.Height, 0], desc.ArraySize);
+                Description { is_multisampled, ..flat }
             } else {
                 let texture = self.cast::<$Texture3D>()?;
                 let desc = desc!(texture);
@@ -144,7 +147,8 @@ impl Api for ID3D10Resource {
     }
 
     fn with_mapped(&self, subresource: u32, visit: impl FnOnce(Mapped)) -> Result<()> {
-        let (access, mut bytes) = (D3D10_MAP_READ_WRITE, null_mut());
+        let access = D3D10_MAP_READ_WRITE;
+        let mut bytes = null_mut();
         // SAFETY: the pointer is to a local, and only what was mapped is unmapped.
         unsafe {
             if let Ok(buffer) = self.cast::<ID3D10Buffer>() {

@@ -1,5 +1,6 @@
 //! The DXGI formats that the headers list.
 
+use crate::array::{FLOAT32, HALF, SINT8, SINT16, SINT32, UINT8, UINT16, UINT32};
 use windows::Win32::Graphics::Dxgi::Common::*;
 
 const NONE: DXGI_FORMAT = DXGI_FORMAT_UNKNOWN;
@@ -8,17 +9,17 @@ const NONE: DXGI_FORMAT = DXGI_FORMAT_UNKNOWN;
 const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
     (
         [DXGI_FORMAT_A8_UNORM, NONE, DXGI_FORMAT_B8G8R8A8_UNORM],
-        0x01,
+        UINT8,
     ),
-    ([NONE, NONE, DXGI_FORMAT_B8G8R8X8_UNORM], 0x01),
-    ([NONE, NONE, DXGI_FORMAT_R8G8B8A8_UNORM_SRGB], 0x01),
+    ([NONE, NONE, DXGI_FORMAT_B8G8R8X8_UNORM], UINT8),
+    ([NONE, NONE, DXGI_FORMAT_R8G8B8A8_UNORM_SRGB], UINT8),
     (
         [
             DXGI_FORMAT_R8_UNORM,
             DXGI_FORMAT_R8G8_UNORM,
             DXGI_FORMAT_R8G8B8A8_UNORM,
         ],
-        0x01,
+        UINT8,
     ),
     (
         [
@@ -26,7 +27,7 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R8G8_UINT,
             DXGI_FORMAT_R8G8B8A8_UINT,
         ],
-        0x01,
+        UINT8,
     ),
     (
         [
@@ -34,7 +35,7 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R8G8_SNORM,
             DXGI_FORMAT_R8G8B8A8_SNORM,
         ],
-        0x08,
+        SINT8,
     ),
     (
         [
@@ -42,7 +43,7 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R8G8_SINT,
             DXGI_FORMAT_R8G8B8A8_SINT,
         ],
-        0x08,
+        SINT8,
     ),
     (
         [
@@ -50,7 +51,7 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R16G16_UNORM,
             DXGI_FORMAT_R16G16B16A16_UNORM,
         ],
-        0x02,
+        UINT16,
     ),
     (
         [
@@ -58,7 +59,7 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R16G16_UINT,
             DXGI_FORMAT_R16G16B16A16_UINT,
         ],
-        0x02,
+        UINT16,
     ),
     (
         [
@@ -66,7 +67,7 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R16G16_SNORM,
             DXGI_FORMAT_R16G16B16A16_SNORM,
         ],
-        0x09,
+        SINT16,
     ),
     (
         [
@@ -74,7 +75,7 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R16G16_SINT,
             DXGI_FORMAT_R16G16B16A16_SINT,
         ],
-        0x09,
+        SINT16,
     ),
     (
         [
@@ -82,7 +83,7 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R16G16_FLOAT,
             DXGI_FORMAT_R16G16B16A16_FLOAT,
         ],
-        0x10,
+        HALF,
     ),
     (
         [
@@ -90,7 +91,7 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R32G32_UINT,
             DXGI_FORMAT_R32G32B32A32_UINT,
         ],
-        0x03,
+        UINT32,
     ),
     (
         [
@@ -98,7 +99,7 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R32G32_SINT,
             DXGI_FORMAT_R32G32B32A32_SINT,
         ],
-        0x0A,
+        SINT32,
     ),
     (
         [
@@ -106,11 +107,11 @@ const FAMILIES: &[([DXGI_FORMAT; 3], u32)] = &[
             DXGI_FORMAT_R32G32_FLOAT,
             DXGI_FORMAT_R32G32B32A32_FLOAT,
         ],
-        0x20,
+        FLOAT32,
     ),
 ];
 
-/// The `CUarray_format` and the number of channels.
+/// Returns the `CUarray_format` and the number of channels, if the driver takes this format.
 pub fn of(format: DXGI_FORMAT) -> Option<(u32, u32)> {
     FAMILIES.iter().find_map(|(members, cuda)| {
         let index = members

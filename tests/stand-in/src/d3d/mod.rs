@@ -28,7 +28,7 @@ const UNKNOWN: u32 = 999;
 /// The device that a context was made for, and the interface by which it was given.
 pub struct Device(IDXGIDevice, GUID);
 
-/// Every adapter is device 0, except Microsoft's software ones.
+/// Finds an adapter's CUDA device. It is device 0 for all but Microsoft's software adapters.
 fn cuda_device(adapter: &IDXGIAdapter) -> Outcome<i32> {
     const MICROSOFT: u32 = 0x1414;
     // SAFETY: the call has no preconditions.
@@ -72,7 +72,10 @@ impl State {
             INVALID_VALUE,
         )?;
         let (registered, object) = Registered::new(resource, flags)?;
-        let is_same = |other: &Resource| matches!(&other.origin, Origin::D3d(other) if other.is_same(&registered));
+        let is_same = |other: &Resource| match &other.origin {
+            Origin::D3d(other) => other.is_same(&registered),
+            Origin::Gl { .. } => false,
+        };
         require(!self.resources.0.values().any(is_same), INVALID_HANDLE)?;
         Ok(self
             .resources
@@ -89,7 +92,8 @@ impl State {
         }))
     }
 
-    /// The pointer is borrowed from the context: the headers promise the caller no reference.
+    /// Returns the current context's Direct3D device. The pointer is borrowed from the context: the
+    /// headers promise the caller no reference.
     fn d3d_device<D: Interface>(&mut self) -> Outcome<*mut c_void> {
         let context = self.current_context()?;
         match &self.contexts.get(context)?.d3d_device {
@@ -101,7 +105,7 @@ impl State {
     }
 }
 
-/// The same object gives the same address, whatever the interface.
+/// Returns an address that is the same for one object, whatever the interface.
 fn identity(object: &impl Interface) -> usize {
     object
         .cast::<IUnknown>()
@@ -111,10 +115,17 @@ fn identity(object: &impl Interface) -> usize {
 }
 
 macro_rules! d3d_exports {
-    ($Device:ty, $Resource:ty: $get:ident, $list:ident, $register:ident, $create:ident, $create_on:ident, $back:ident) => {
+    (
+        $Device:ty, $Resource:ty:
+        $get:ident, $list:ident, $register:ident, $create:ident, $create_on:ident, $back:ident
+    ) => {
         exports! { state;
-            Init fn $get(device: Out<i32>, adapter: Ref<IDXGIAdapter>) { device.set(cuda_device(given(&adapter)?)?) }
-            Init fn $list(count: Out<u32>, devices: Out<i32>, capacity: u32, d3d: Ref<$Device>, list: u32) {
+            Init fn $get(device: Out<i32>, adapter: Ref<IDXGIAdapter>) {
+                device.set(cuda_device(given(&adapter)?)?)
+            }
+            Init fn $list(
+                count: Out<u32>, devices: Out<i32>, capacity: u32, d3d: Ref<$Device>, list: u32
+            ) {
                 list_devices(count, devices, capacity, given(&d3d)?, list)
             }
             Context fn $register(handle: Out<usize>, resource: Ref<$Resource>, flags: u32) {

@@ -5,24 +5,25 @@ use super::api::{Api, Description};
 use super::{UNKNOWN, cuda_device_under, format, identity, lock};
 use crate::abi::*;
 use crate::array::{self, Descriptor};
-use crate::graphics::Object;
+use crate::graphics::{Contents, Direction};
 use crate::image::{Image, array_flags};
 use crate::state::violation;
 use windows::Win32::Graphics::Direct3D10::ID3D10Multithread;
 use windows::Win32::Graphics::Dxgi::{DXGI_USAGE_BACK_BUFFER, IDXGIResource};
 use windows::core::{Interface, Result};
 
-type Transfer = dyn Fn(u32, &mut [u8], bool) -> Result<()> + Send;
+type Transfer = dyn Fn(u32, &mut [u8], Direction) -> Result<()> + Send;
 
+/// A Direct3D resource that is registered.
 pub struct Registered {
     identity: usize,
     lock: ID3D10Multithread,
-    /// It owns the one reference to the resource.
+    /// Copies a level. The closure owns the one reference to the resource.
     transfer: Box<Transfer>,
 }
 
 impl Registered {
-    pub(super) fn new(resource: &impl Api, flags: u32) -> Outcome<(Self, Object)> {
+    pub(super) fn new(resource: &impl Api, flags: u32) -> Outcome<(Self, Contents)> {
         let description = resource.describe().map_err(|_| INVALID_HANDLE)?;
         let lock = resource.lock().map_err(|_| UNKNOWN)?;
         lock::check(&lock);
@@ -35,10 +36,10 @@ impl Registered {
         let (object, layout) = if description.levels == 0 {
             let size = description.size.map(|length| length as usize);
             (
-                Object::Buffer(size[0]),
+                Contents::Buffer(size[0]),
                 Descriptor {
                     size,
-                    format: 0x01,
+                    format: array::UINT8,
                     channels: 1,
                     flags: 0,
                 },
@@ -46,12 +47,13 @@ impl Registered {
         } else {
             let layout = array_descriptor(&description, array_flags(flags))?;
             (
-                Object::Image(Image::of_d3d(layout, description.levels)),
+                Contents::Image(Image::of_d3d(layout, description.levels)),
                 layout,
             )
         };
-        let (identity, resource) = (identity(resource), resource.clone());
-        let transfer = move |level, bytes: &mut [u8], writes| {
+        let identity = identity(resource);
+        let resource = resource.clone();
+        let transfer = move |level, bytes: &mut [u8], direction| {
             let subresources =
                 (0..description.layers).map(|layer| layer * description.levels + level);
             transfer(
@@ -59,7 +61,7 @@ impl Registered {
                 subresources,
                 layout.level(level).extent(),
                 bytes,
-                writes,
+                direction,
             )
         };
         Ok((
@@ -80,9 +82,9 @@ impl Registered {
         lock::check(&self.lock);
     }
 
-    /// Reads a level into `bytes` or, if it `writes`, the other way round.
-    pub fn transfer(&self, level: u32, bytes: &mut [u8], writes: bool) {
-        if let Err(error) = (self.transfer)(level, bytes, writes) {
+    /// Copies between a level and `bytes`.
+    pub fn transfer(&self, level: u32, bytes: &mut [u8], direction: Direction) {
+        if let Err(error) = (self.transfer)(level, bytes, direction) {
             violation(format_args!("Direct3D cannot copy the resource: {error}"));
         }
     }
@@ -125,7 +127,7 @@ fn transfer(
     subresources: impl ExactSizeIterator<Item = u32>,
     [row_bytes, height, _]: [usize; 3],
     bytes: &mut [u8],
-    writes: bool,
+    direction: Direction,
 ) -> Result<()> {
     let staging = resource.staging()?;
     // Before a write too, so that the other levels keep their texels.
@@ -142,7 +144,7 @@ fn transfer(
                 // this row.
                 let mapped =
                     unsafe { std::slice::from_raw_parts_mut(start.add(offset), row.len()) };
-                if writes {
+                if direction == Direction::ToObject {
                     mapped.copy_from_slice(row)
                 } else {
                     row.copy_from_slice(mapped)
@@ -150,7 +152,7 @@ fn transfer(
             }
         })?;
     }
-    if writes {
+    if direction == Direction::ToObject {
         staging.copy_to(resource)
     } else {
         Ok(())

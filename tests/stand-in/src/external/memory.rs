@@ -3,7 +3,7 @@
 use super::{FileId, Handle, ImportedFd, OPAQUE_FD};
 use crate::abi::*;
 use crate::array::{self, Array, Descriptor, Mipmapped};
-use crate::memory::{Block, Kind};
+use crate::memory::{Block, BlockKind};
 use crate::state::{State, violation};
 use memmap2::MmapOptions;
 use std::os::unix::fs::FileExt;
@@ -36,7 +36,7 @@ pub struct ImageDesc {
 }
 
 /// One import of memory.
-pub struct Memory {
+pub struct ImportedMemory {
     fd: ImportedFd,
     file: FileId,
     size: u64,
@@ -52,7 +52,13 @@ pub struct Source {
 impl State {
     /// Makes a block of these bytes of an import, and returns its address. The block shares its
     /// bytes with Vulkan if Vulkan exported them, and otherwise starts as a copy of the file's.
-    fn map_import(&mut self, import: usize, kind: Kind, offset: u64, size: u64) -> Outcome<usize> {
+    fn map_import(
+        &mut self,
+        import: usize,
+        kind: BlockKind,
+        offset: u64,
+        size: u64,
+    ) -> Outcome<usize> {
         let memory = self.external_memory.get(import)?;
         let fits = offset.saturating_add(size) <= memory.size;
         require(size > 0 && fits, INVALID_VALUE)?;
@@ -113,7 +119,7 @@ impl State {
             let [row_bytes, rows, slices] = descriptor.extent();
             let size = (slices - 1) * slice_pitch + (rows - 1) * row_pitch + row_bytes;
             let offset = desc.offset + layout.offset;
-            let address = self.map_import(import, Kind::Array, offset, size as u64)?;
+            let address = self.map_import(import, BlockKind::Array, offset, size as u64)?;
             levels.push(self.arrays.add(Array {
                 descriptor,
                 address,
@@ -142,13 +148,13 @@ exports! { state;
                 violation("the import and the allocation differ on whether it is dedicated");
             }
         }
-        let imported = Memory { fd, file, size: desc.size };
+        let imported = ImportedMemory { fd, file, size: desc.size };
         memory.set(state.external_memory.add(imported))
     }
     Context fn cuExternalMemoryGetMappedBuffer(
         address: Out<u64>, memory: usize, desc: &BufferDesc
     ) {
-        address.set(state.map_import(memory, Kind::Device, desc.offset, desc.size)? as u64)
+        address.set(state.map_import(memory, BlockKind::Device, desc.offset, desc.size)? as u64)
     }
     Context fn cuExternalMemoryGetMappedMipmappedArray(
         array: Out<usize>, memory: usize, desc: &ImageDesc

@@ -15,7 +15,7 @@ pub struct SemaphoreDesc {
 }
 
 /// One import of a semaphore.
-pub struct Semaphore {
+pub struct ImportedSemaphore {
     fd: ImportedFd,
     file: FileId,
     payload: Payload,
@@ -87,7 +87,7 @@ exports! { state;
         if payload.is_timeline != is_timeline {
             violation("the import and Vulkan differ on whether the semaphore is a timeline");
         }
-        semaphore.set(state.semaphores.add(Semaphore { fd, file, payload }))
+        semaphore.set(state.semaphores.add(ImportedSemaphore { fd, file, payload }))
     }
     Release fn cuDestroyExternalSemaphore(semaphore: usize) {
         state.semaphores.remove(semaphore)?.fd.close();

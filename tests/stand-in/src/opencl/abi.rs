@@ -11,7 +11,7 @@ pub const INVALID_OPERATION: i32 = -59;
 pub const INVALID_GL_OBJECT: i32 = -60;
 pub const INVALID_GL_SHAREGROUP_REFERENCE: i32 = -1000;
 
-/// A caller's list. It has as many items as the call says.
+/// An argument that is a list of handles or properties. It has as many items as the call says.
 #[repr(transparent)]
 pub struct List(*const usize);
 
@@ -38,7 +38,8 @@ impl List {
     }
 }
 
-/// Null, or room for as many items as the call says.
+/// An argument through which a call returns items: null, or room for as many items as the call
+/// says.
 #[repr(transparent)]
 pub struct Output<T>(*mut T);
 

@@ -1,7 +1,14 @@
 //! Queues, their commands, and events.
 
 use super::abi::*;
-use super::state::{Kind, State};
+use super::constants::*;
+use super::state::{Kind, Object, State};
+
+#[derive(PartialEq)]
+enum HandOver {
+    Acquire,
+    Release,
+}
 
 impl State {
     fn check_wait_list(&mut self, queue: usize, waits: u32, list: &List) -> Outcome {
@@ -24,12 +31,13 @@ impl State {
 
     fn hand_over(
         &mut self,
-        acquires: bool,
+        hand_over: HandOver,
         queue: usize,
         objects: &[usize],
         waits: u32,
         list: &List,
     ) -> Outcome {
+        let acquires = hand_over == HandOver::Acquire;
         *self.calls.last_mut().unwrap() += &format!(" {} {waits}", objects.len());
         self.check_wait_list(queue, waits, list)?;
         crate::gl_context::current().ok_or_else(|| self.violation("no GL context is current"))?;
@@ -62,23 +70,31 @@ cl_exports! { state;
         Ok(state.add(Kind::Queue(properties), Some(context)))
     }
 
-    fn clGetCommandQueueInfo(queue: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>) {
+    fn clGetCommandQueueInfo(
+        queue: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>
+    ) {
         let bytes = match (name, *state.get(queue)?) {
-            (0x1090, queue) => word(queue.context),
-            (0x1091, _) => word(state.device_of(queue)?),
-            (0x1093, super::state::Object { kind: Kind::Queue(properties), .. }) => properties.to_ne_bytes().into(),
+            (CL_QUEUE_CONTEXT, queue) => word(queue.context),
+            (CL_QUEUE_DEVICE, _) => word(state.device_of(queue)?),
+            (CL_QUEUE_PROPERTIES, Object { kind: Kind::Queue(properties), .. }) => {
+                properties.to_ne_bytes().into()
+            }
             _ => return Err(INVALID_VALUE),
         };
         answer(&bytes, capacity, value, size)
     }
 
-    fn clEnqueueAcquireGLObjects(queue: usize, count: u32, objects: List, waits: u32, list: List, event: Output<usize>) {
-        state.hand_over(true, queue, &objects.read(count)?, waits, &list)?;
+    fn clEnqueueAcquireGLObjects(
+        queue: usize, count: u32, objects: List, waits: u32, list: List, event: Output<usize>
+    ) {
+        state.hand_over(HandOver::Acquire, queue, &objects.read(count)?, waits, &list)?;
         state.enqueue(queue, event)
     }
 
-    fn clEnqueueReleaseGLObjects(queue: usize, count: u32, objects: List, waits: u32, list: List, event: Output<usize>) {
-        state.hand_over(false, queue, &objects.read(count)?, waits, &list)?;
+    fn clEnqueueReleaseGLObjects(
+        queue: usize, count: u32, objects: List, waits: u32, list: List, event: Output<usize>
+    ) {
+        state.hand_over(HandOver::Release, queue, &objects.read(count)?, waits, &list)?;
         state.enqueue(queue, event)
     }
 
@@ -96,10 +112,14 @@ cl_exports! { state;
 
     fn clEnqueueBarrier(queue: usize) { state.get(queue).map(drop) }
     fn clEnqueueMarker(queue: usize, event: Output<usize>) { state.enqueue(queue, event) }
-    fn clEnqueueWaitForEvents(queue: usize, waits: u32, list: List) { state.check_wait_list(queue, waits, &list) }
+    fn clEnqueueWaitForEvents(queue: usize, waits: u32, list: List) {
+        state.check_wait_list(queue, waits, &list)
+    }
     fn clFlush(queue: usize) { state.get(queue).map(drop) }
 
-    fn clCreateUserEvent(context: usize) -> handle { Ok(state.add(Kind::Event { is_complete: false }, Some(context))) }
+    fn clCreateUserEvent(context: usize) -> handle {
+        Ok(state.add(Kind::Event { is_complete: false }, Some(context)))
+    }
     fn clSetUserEventStatus(event: usize, _status: i32) { state.complete(event) }
 
     fn clCreateEventFromGLsyncKHR(context: usize, sync: gl::types::GLsync) -> handle {
@@ -117,8 +137,16 @@ cl_exports! { state;
         events.read(count)?.into_iter().try_for_each(|event| state.complete(event))
     }
 
-    fn clGetEventInfo(event: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>) {
-        let (0x11D3, Kind::Event { is_complete }) = (name, state.get(event)?.kind) else { return Err(INVALID_VALUE) };
+    fn clGetEventInfo(
+        event: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>
+    ) {
+        let Kind::Event { is_complete } = state.get(event)?.kind else {
+            return Err(INVALID_VALUE);
+        };
+        if name != CL_EVENT_COMMAND_EXECUTION_STATUS {
+            return Err(INVALID_VALUE);
+        }
+        // `CL_COMPLETE` is 0, and `CL_RUNNING` is 1.
         answer(&integer(u32::from(!is_complete)), capacity, value, size)
     }
 }

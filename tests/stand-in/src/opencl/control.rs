@@ -4,7 +4,7 @@ use super::platform::Platform;
 use super::state::lock;
 use crate::abi::{Text, write_text};
 
-/// Takes lines of `name|version|extensions|behaviour`; see [`Platform`].
+/// Sets the platforms, from lines of `name|version|extensions|behaviour`; see [`Platform`].
 #[unsafe(no_mangle)]
 extern "C" fn stand_in_cl_set_platforms(lines: Text) {
     lock().platforms = lines.read().lines().map(Platform::parse).collect();
@@ -28,6 +28,8 @@ extern "C" fn stand_in_cl_cancel_failure() -> bool {
     lock().fault.take().is_some()
 }
 
+/// Lists the calls so far, one a line, and forgets them.
+///
 /// # Safety
 /// `text` has room for `capacity` bytes.
 #[unsafe(no_mangle)]

@@ -2,17 +2,29 @@
 //! version 4.5.
 
 use super::abi::*;
+use super::constants::*;
 use super::state::{Kind, State};
 
+/// A `cl_mem` that was made from a GL object.
 #[derive(Clone, Copy, Debug)]
 pub struct Memory {
     pub is_acquired: bool,
     flags: u64,
     object: GlObject,
-    /// The size and the internal format at its creation.
-    storage: [i32; 4],
+    /// The GL object's storage when this was created.
+    storage: Storage,
 }
 
+/// The size and the internal format of a GL object. A buffer's width is its size in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Storage {
+    width: i32,
+    height: i32,
+    depth: i32,
+    format: i32,
+}
+
+/// A GL buffer, a renderbuffer, or one level of a texture.
 #[derive(Clone, Copy, Debug)]
 struct GlObject {
     target: u32,
@@ -21,7 +33,7 @@ struct GlObject {
 }
 
 impl GlObject {
-    fn storage(self) -> [i32; 4] {
+    fn storage(self) -> Storage {
         let Self {
             target,
             level,
@@ -42,36 +54,39 @@ impl GlObject {
             value
         };
         match target {
-            gl::ARRAY_BUFFER => [ask(gl::BUFFER_SIZE), 0, 0, 0],
-            gl::RENDERBUFFER => [
-                ask(gl::RENDERBUFFER_WIDTH),
-                ask(gl::RENDERBUFFER_HEIGHT),
-                0,
-                ask(gl::RENDERBUFFER_INTERNAL_FORMAT),
-            ],
-            _ => [
-                gl::TEXTURE_WIDTH,
-                gl::TEXTURE_HEIGHT,
-                gl::TEXTURE_DEPTH,
-                gl::TEXTURE_INTERNAL_FORMAT,
-            ]
-            .map(ask),
+            gl::ARRAY_BUFFER => Storage {
+                width: ask(gl::BUFFER_SIZE),
+                ..Storage::default()
+            },
+            gl::RENDERBUFFER => Storage {
+                width: ask(gl::RENDERBUFFER_WIDTH),
+                height: ask(gl::RENDERBUFFER_HEIGHT),
+                depth: 0,
+                format: ask(gl::RENDERBUFFER_INTERNAL_FORMAT),
+            },
+            _ => Storage {
+                width: ask(gl::TEXTURE_WIDTH),
+                height: ask(gl::TEXTURE_HEIGHT),
+                depth: ask(gl::TEXTURE_DEPTH),
+                format: ask(gl::TEXTURE_INTERNAL_FORMAT),
+            },
         }
     }
 }
 
 impl Memory {
+    /// Whether the GL object has been given new storage since.
     pub fn is_stale(&self) -> bool {
         self.object.storage() != self.storage
     }
 
     /// The channel order, the channel type, and the bytes of a texel.
     fn format(&self) -> Outcome<(u32, u32, usize)> {
-        match self.storage[3] as u32 {
-            gl::RGBA8 => Ok((0x10B5, 0x10D2, 4)),
-            gl::RGBA8_SNORM => Ok((0x10B5, 0x10D0, 4)),
-            gl::R32F => Ok((0x10B0, 0x10DE, 4)),
-            gl::RG16I => Ok((0x10B2, 0x10D8, 4)),
+        match self.storage.format as u32 {
+            gl::RGBA8 => Ok((CL_RGBA, CL_UNORM_INT8, 4)),
+            gl::RGBA8_SNORM => Ok((CL_RGBA, CL_SNORM_INT8, 4)),
+            gl::R32F => Ok((CL_R, CL_FLOAT, 4)),
+            gl::RG16I => Ok((CL_RG, CL_SIGNED_INT16, 4)),
             _ => Err(INVALID_IMAGE_FORMAT_DESCRIPTOR),
         }
     }
@@ -108,7 +123,7 @@ impl State {
             object,
             storage: object.storage(),
         };
-        if memory.storage[0] == 0 {
+        if memory.storage.width == 0 {
             return Err(INVALID_GL_OBJECT);
         }
         if target != gl::ARRAY_BUFFER {
@@ -127,38 +142,50 @@ cl_exports! { state;
         state.share(context, flags, gl::RENDERBUFFER, 0, name)
     }
 
-    fn clCreateFromGLTexture(context: usize, flags: u64, target: u32, level: i32, name: u32) -> handle {
+    fn clCreateFromGLTexture(
+        context: usize, flags: u64, target: u32, level: i32, name: u32
+    ) -> handle {
         state.needs_1_2(context)?;
         state.share(context, flags, target, level, name)
     }
 
-    fn clCreateFromGLTexture2D(context: usize, flags: u64, target: u32, level: i32, name: u32) -> handle {
+    fn clCreateFromGLTexture2D(
+        context: usize, flags: u64, target: u32, level: i32, name: u32
+    ) -> handle {
         state.share(context, flags, target, level, name)
     }
 
-    fn clCreateFromGLTexture3D(context: usize, flags: u64, target: u32, level: i32, name: u32) -> handle {
+    fn clCreateFromGLTexture3D(
+        context: usize, flags: u64, target: u32, level: i32, name: u32
+    ) -> handle {
         state.share(context, flags, target, level, name)
     }
 
-    fn clGetMemObjectInfo(memory: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>) {
+    fn clGetMemObjectInfo(
+        memory: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>
+    ) {
         let memory = state.memory(memory)?;
         let bytes = match name {
-            0x1101 => memory.flags.to_ne_bytes().into(),
-            0x1102 => word(memory.storage[0] as usize),
+            CL_MEM_FLAGS => memory.flags.to_ne_bytes().into(),
+            CL_MEM_SIZE => word(memory.storage.width as usize),
             _ => return Err(INVALID_VALUE),
         };
         answer(&bytes, capacity, value, size)
     }
 
-    fn clGetImageInfo(image: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>) {
+    fn clGetImageInfo(
+        image: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>
+    ) {
         let image = state.memory(image)?;
         let (order, channel, texel) = image.format()?;
         let bytes = match (name, image.object.target) {
-            (0x1110, _) => [integer(order), integer(channel)].concat(),
-            (0x1111, _) => word(texel),
-            (0x1114, _) => word(image.storage[0] as usize),
-            (0x1115, _) => word(image.storage[1] as usize),
-            (0x1116, gl::TEXTURE_3D) | (0x1117, gl::TEXTURE_2D_ARRAY) => word(image.storage[2] as usize),
+            (CL_IMAGE_FORMAT, _) => [integer(order), integer(channel)].concat(),
+            (CL_IMAGE_ELEMENT_SIZE, _) => word(texel),
+            (CL_IMAGE_WIDTH, _) => word(image.storage.width as usize),
+            (CL_IMAGE_HEIGHT, _) => word(image.storage.height as usize),
+            (CL_IMAGE_DEPTH, gl::TEXTURE_3D) | (CL_IMAGE_ARRAY_SIZE, gl::TEXTURE_2D_ARRAY) => {
+                word(image.storage.depth as usize)
+            }
             _ => return Err(INVALID_VALUE),
         };
         answer(&bytes, capacity, value, size)
@@ -167,22 +194,24 @@ cl_exports! { state;
     fn clGetGLObjectInfo(memory: usize, kind: Output<u32>, name: Output<u32>) {
         let object = state.memory(memory)?.object;
         kind.write(&[match object.target {
-            gl::ARRAY_BUFFER => 0x2000,
-            gl::TEXTURE_3D => 0x2002,
-            gl::RENDERBUFFER => 0x2003,
-            gl::TEXTURE_2D_ARRAY => 0x200E,
-            _ => 0x2001,
+            gl::ARRAY_BUFFER => CL_GL_OBJECT_BUFFER,
+            gl::TEXTURE_3D => CL_GL_OBJECT_TEXTURE3D,
+            gl::RENDERBUFFER => CL_GL_OBJECT_RENDERBUFFER,
+            gl::TEXTURE_2D_ARRAY => CL_GL_OBJECT_TEXTURE2D_ARRAY,
+            _ => CL_GL_OBJECT_TEXTURE2D,
         }]);
         name.write(&[object.name]);
         Ok(())
     }
 
-    fn clGetGLTextureInfo(memory: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>) {
+    fn clGetGLTextureInfo(
+        memory: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>
+    ) {
         let object = state.memory(memory)?.object;
         let number = match (name, object.target) {
             (_, gl::ARRAY_BUFFER | gl::RENDERBUFFER) => return Err(INVALID_GL_OBJECT),
-            (0x2004, target) => target,
-            (0x2005, _) => object.level as u32,
+            (CL_GL_TEXTURE_TARGET, target) => target,
+            (CL_GL_MIPMAP_LEVEL, _) => object.level as u32,
             _ => return Err(INVALID_VALUE),
         };
         answer(&integer(number), capacity, value, size)

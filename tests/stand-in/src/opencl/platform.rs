@@ -2,6 +2,7 @@
 //! GL runs on the second.
 
 use super::abi::*;
+use super::constants::*;
 use super::state::{Kind, State};
 use crate::abi::Text;
 
@@ -9,13 +10,14 @@ const CONTEXT_PLATFORM: usize = 0x1084;
 const GL_CONTEXT: usize = 0x2008;
 const DISPLAYS: [(usize, &str); 3] = [(0x2009, "EGL"), (0x200A, "GLX"), (0x200B, "WGL")];
 
+/// A platform, as a test has described it.
 #[derive(Clone)]
 pub struct Platform {
     name: String,
     version: String,
     extensions: String,
-    /// `shares`; `ignores`, which accepts a sharing context and then no GL object; or the code of
-    /// its refusal.
+    /// What it does when asked to share with GL: `shares`; `ignores`, which accepts a sharing
+    /// context and then no GL object; or the code of its refusal.
     behaviour: String,
 }
 
@@ -56,6 +58,7 @@ impl State {
             .map(|device| self.platforms[device / 2 - 1].clone())
     }
 
+    /// Records a violation if the platform is of version 1.1, which lacks the current call.
     pub fn needs_1_2(&mut self, object: usize) -> Outcome {
         if self.platform_of(object)?.version == "1.1" {
             Err(self.violation("OpenCL 1.1 lacks it"))
@@ -64,7 +67,8 @@ impl State {
         }
     }
 
-    /// Gives the platform, and adds the window system to the record of the call.
+    /// Checks a request to share with GL, and returns its platform. It adds the window system to
+    /// the record of the call.
     fn check_sharing(&mut self, properties: &List) -> Outcome<usize> {
         let platform = properties.property(CONTEXT_PLATFORM).ok_or(INVALID_VALUE)?;
         let display = DISPLAYS.iter().find(|(key, _)| {
@@ -95,44 +99,54 @@ cl_exports! { state;
         list(&Vec::from_iter(1..=state.platforms.len()), capacity, platforms, count)
     }
 
-    fn clGetDeviceIDs(platform: usize, _kind: u64, capacity: u32, devices: Output<usize>, count: Output<u32>) {
+    fn clGetDeviceIDs(
+        platform: usize, _kind: u64, capacity: u32, devices: Output<usize>, count: Output<u32>
+    ) {
         list(&[2 * platform, 2 * platform + 1], capacity, devices, count)
     }
 
-    fn clGetPlatformInfo(platform: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>) {
+    fn clGetPlatformInfo(
+        platform: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>
+    ) {
         let platform = &state.platforms[platform - 1];
         let bytes = match name {
-            0x0901 => text(&format!("OpenCL {} stand-in", platform.version)),
-            0x0902 | 0x0903 => text(&platform.name),
-            0x0904 => text("cl_khr_icd"),
+            CL_PLATFORM_VERSION => text(&format!("OpenCL {} stand-in", platform.version)),
+            CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => text(&platform.name),
+            CL_PLATFORM_EXTENSIONS => text("cl_khr_icd"),
             _ => return Err(INVALID_VALUE),
         };
         answer(&bytes, capacity, value, size)
     }
 
-    fn clGetDeviceInfo(device: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>) {
+    fn clGetDeviceInfo(
+        device: usize, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>
+    ) {
         let platform = &state.platforms[device / 2 - 1];
         let bytes = match name {
-            0x1003 => integer(3),
-            0x102B => text(&format!("{} {}", platform.name, device % 2)),
-            0x1030 => text(&platform.extensions),
-            0x1031 => word(device / 2),
+            CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => integer(3),
+            CL_DEVICE_NAME => text(&format!("{} {}", platform.name, device % 2)),
+            CL_DEVICE_EXTENSIONS => text(&platform.extensions),
+            CL_DEVICE_PLATFORM => word(device / 2),
             _ => return Err(INVALID_VALUE),
         };
         answer(&bytes, capacity, value, size)
     }
 
-    fn clGetGLContextInfoKHR(properties: List, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>) {
+    fn clGetGLContextInfoKHR(
+        properties: List, name: u32, capacity: usize, value: Output<u8>, size: Output<usize>
+    ) {
         let first = 2 * state.check_sharing(&properties)?;
         let bytes = match name {
-            0x2006 => word(first + 1),
-            0x2007 => [word(first), word(first + 1)].concat(),
+            CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR => word(first + 1),
+            CL_DEVICES_FOR_GL_CONTEXT_KHR => [word(first), word(first + 1)].concat(),
             _ => return Err(INVALID_VALUE),
         };
         answer(&bytes, capacity, value, size)
     }
 
-    fn clCreateContext(properties: List, count: u32, devices: List, _notify: usize, _data: usize) -> handle {
+    fn clCreateContext(
+        properties: List, count: u32, devices: List, _notify: usize, _data: usize
+    ) -> handle {
         state.check_sharing(&properties)?;
         Ok(state.add(Kind::Context(devices.read(count)?[0]), None))
     }

@@ -6,11 +6,12 @@ use super::platform::Platform;
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
+/// What a handle stands for.
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
-    /// Holds its device.
+    /// A context, with its device.
     Context(usize),
-    /// Holds its properties.
+    /// A queue, with its properties.
     Queue(u64),
     Memory(Memory),
     Event {
@@ -18,6 +19,7 @@ pub enum Kind {
     },
 }
 
+/// A live object, with its reference count.
 #[derive(Clone, Copy)]
 pub struct Object {
     pub kind: Kind,
@@ -25,6 +27,7 @@ pub struct Object {
     references: usize,
 }
 
+/// All that the OpenCL library remembers. It shares nothing with the CUDA driver.
 #[derive(Default)]
 pub struct State {
     pub platforms: Vec<Platform>,
@@ -42,14 +45,14 @@ pub fn lock() -> MutexGuard<'static, State> {
     STATE.lock().unwrap()
 }
 
+/// Runs the body of a call, unless a test has planned its failure, and notes the call.
 pub fn call<T>(name: &'static str, body: impl FnOnce(&mut State) -> Outcome<T>) -> Outcome<T> {
     let mut state = lock();
     state.call = name;
-    if !["clGet", "clRetain", "clRelease"]
+    let is_bookkeeping = ["clGet", "clRetain", "clRelease"]
         .iter()
-        .any(|prefix| name.starts_with(prefix))
-        || name.contains("GLContext")
-    {
+        .any(|prefix| name.starts_with(prefix));
+    if !is_bookkeeping || name.contains("GLContext") {
         state.calls.push(name.into());
     }
     if let Some(passes) = state.fault.filter(|_| !name.starts_with("clRelease")) {
@@ -68,7 +71,8 @@ impl State {
         INVALID_OPERATION
     }
 
-    /// A context is its own context.
+    /// Adds an object of `context`, and returns its handle. A context passes `None`, and is its
+    /// own.
     pub fn add(&mut self, kind: Kind, context: Option<usize>) -> usize {
         self.handles += 1;
         let handle = 0x1000 + self.handles;

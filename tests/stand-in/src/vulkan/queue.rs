@@ -8,7 +8,7 @@
 use super::{call, find_in_chain, slice};
 use crate::external::FileId;
 use crate::state::{State, violation};
-use crate::timeline::{Clock, Lane, Which, Work};
+use crate::timeline::{Clock, Lane, StreamId, Work};
 use ash::prelude::VkResult;
 use ash::vk::{self, Handle};
 
@@ -136,7 +136,7 @@ impl State {
         let batch = unsafe { Batch::read(info) };
         let lane = Lane {
             context: VULKAN_LANES,
-            stream: Which::Created(queue.as_raw() as usize),
+            stream: StreamId::Created(queue.as_raw() as usize),
         };
 
         // Lavapipe's side of each wait is met even after a violation, so that no test hangs.
