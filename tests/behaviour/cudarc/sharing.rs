@@ -58,7 +58,8 @@ fn contexts_are_shared_both_ways() -> Fallible {
 
 fn a_stream_outlives_cudarcs_handle() -> Fallible {
     let theirs = CudaContext::new(0)?.new_stream()?;
-    let (ours, weak) = (Stream::from_cudarc(&theirs)?, Arc::downgrade(&theirs));
+    let ours = Stream::from_cudarc(&theirs)?;
+    let weak = Arc::downgrade(&theirs);
     assert_eq!(ours.as_raw(), theirs.cu_stream().cast());
     assert_eq!(
         record(|| Stream::from_cudarc(&theirs)?.destroy())?.count("cuStreamDestroy"),
@@ -84,7 +85,8 @@ fn a_context_that_is_not_primary() -> Fallible {
     // SAFETY: the context is on device 0, and is given away.
     let theirs =
         unsafe { CudaContext::from_raw_context(0, primary.device().as_raw(), foreign.cast())? };
-    let (ours, weak) = (Context::from_cudarc(&theirs)?, Arc::downgrade(&theirs));
+    let ours = Context::from_cudarc(&theirs)?;
+    let weak = Arc::downgrade(&theirs);
     drop(theirs);
     assert!(ours != primary);
     let message = assert_fails!(ours.to_cudarc(), Error::InvalidArgument { .. });
@@ -104,7 +106,8 @@ fn a_context_that_is_not_primary() -> Fallible {
 }
 
 fn our_memory_survives_a_failed_or_panicking_loan() -> Fallible {
-    let (stream, kernels) = (stream()?, Kernels::new(&context()?)?);
+    let stream = stream()?;
+    let kernels = Kernels::new(&context()?)?;
     on_each_stream(|theirs, shared| {
         for panics in [false, true] {
             let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(8))?;
@@ -132,7 +135,8 @@ fn our_memory_survives_a_failed_or_panicking_loan() -> Fallible {
 }
 
 fn their_memory_is_written_and_still_theirs() -> Fallible {
-    let (stream, kernels) = (stream()?, Kernels::new(&context()?)?);
+    let stream = stream()?;
+    let kernels = Kernels::new(&context()?)?;
     on_each_stream(|theirs, _| {
         let mut slice = theirs.clone_htod(&ramp(8))?;
         let calls = record(|| {
@@ -148,16 +152,13 @@ fn their_memory_is_written_and_still_theirs() -> Fallible {
 }
 
 fn their_other_streams_are_ordered() -> Fallible {
-    let (stream, kernels, context) = (
-        stream()?,
-        Kernels::new(&context()?)?,
-        context()?.to_cudarc()?,
-    );
-    let (named, other) = (context.new_stream()?, context.new_stream()?);
-    let (mut buffer, mut copy) = (
-        DeviceBuffer::zeroed(&stream, 4)?,
-        other.alloc_zeros::<u32>(4)?,
-    );
+    let stream = stream()?;
+    let kernels = Kernels::new(&context()?)?;
+    let context = context()?.to_cudarc()?;
+    let named = context.new_stream()?;
+    let other = context.new_stream()?;
+    let mut buffer = DeviceBuffer::zeroed(&stream, 4)?;
+    let mut copy = other.alloc_zeros::<u32>(4)?;
     kernels.delay(&stream)?;
     buffer.fill(&stream, 7)?;
     buffer.view_mut().lend_to_cudarc(&named, |mut view| {
@@ -173,7 +174,8 @@ fn their_other_streams_are_ordered() -> Fallible {
 }
 
 fn memory_of_another_context_is_refused() -> Fallible {
-    let (theirs, foreign) = (context()?.to_cudarc()?.default_stream(), Foreign::new());
+    let theirs = context()?.to_cudarc()?.default_stream();
+    let foreign = Foreign::new();
     // SAFETY: the context outlives everything made from it.
     let elsewhere = unsafe { foreign.lend()? };
     let mut buffer = DeviceBuffer::<u32>::zeroed(&elsewhere, 4)?;
@@ -209,7 +211,8 @@ fn their_copy_precedes_our_unmap() -> Fallible {
     let gl = GlFixture::new()?;
     let kernels = Kernels::new(gl.interop.cuda())?;
     on_each_stream(|theirs, shared| {
-        let (name, source) = (buffer_with(&[0u32; 256]), theirs.clone_htod(&ramp(256))?);
+        let name = buffer_with(&[0u32; 256]);
+        let source = theirs.clone_htod(&ramp(256))?;
         let mut resource = gl
             .interop
             .register_buffer::<u32>(name, Access::WriteDiscard)?;
@@ -249,17 +252,16 @@ fn a_slice_is_copied_into_a_texture() -> Fallible {
     let kernels = Kernels::new(gl.interop.cuda())?;
     on_each_stream(|theirs, shared| {
         let picture = support::gl_util::Framebuffer::new(support::Size::new(4, 2), gl::RGBA8)?;
-        let (target, uses) = (GlTarget::Texture2D, ImageUse::empty());
+        let target = GlTarget::Texture2D;
+        let uses = ImageUse::empty();
         let mut image = gl.interop.register_image::<[u8; 4]>(
             target,
             picture.texture(),
             Access::WriteDiscard,
             uses,
         )?;
-        let (bytes, mut slice) = (
-            theirs.clone_htod(&Vec::from_iter(0..32u8))?,
-            theirs.alloc_zeros::<u8>(32)?,
-        );
+        let bytes = theirs.clone_htod(&Vec::from_iter(0..32u8))?;
+        let mut slice = theirs.alloc_zeros::<u8>(32)?;
         kernels.delay(shared)?;
         theirs.memcpy_dtod(&bytes, &mut slice)?;
 
@@ -292,17 +294,16 @@ fn their_launch_precedes_our_unmap() -> Fallible {
             .context()
             .load_module(PTX.into())?
             .load_function("scale")?;
-        let (name, source) = (buffer_with(&[0u32; 256]), theirs.clone_htod(&ramp(256))?);
+        let name = buffer_with(&[0u32; 256]);
+        let source = theirs.clone_htod(&ramp(256))?;
         let mut resource = gl
             .interop
             .register_buffer::<u32>(name, Access::WriteDiscard)?;
         let mut mapped = resource.map(&gl.stream)?;
         kernels.delay(shared)?;
         mapped.view_mut()?.lend_to_cudarc(theirs, |mut view| {
-            let (mut launch, config) = (
-                theirs.launch_builder(&scale),
-                cudarc::driver::LaunchConfig::for_num_elems(256),
-            );
+            let mut launch = theirs.launch_builder(&scale);
+            let config = cudarc::driver::LaunchConfig::for_num_elems(256);
             // SAFETY: the types are the kernel's, and both buffers have 256 elements.
             Ok(unsafe {
                 launch

@@ -15,7 +15,8 @@ tests! {
 }
 
 fn a_loan_used_on_another_per_thread_stream() -> Fallible {
-    let (stream, kernels) = (stream()?, Kernels::new(&context()?)?);
+    let stream = stream()?;
+    let kernels = Kernels::new(&context()?)?;
     let theirs = context()?.to_cudarc()?.per_thread_stream();
     let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
     kernels.delay(&stream)?;
@@ -31,7 +32,8 @@ fn a_loan_used_on_another_per_thread_stream() -> Fallible {
 }
 
 fn their_memory_moves_to_another_per_thread_stream() -> Fallible {
-    let (stream, kernels) = (stream()?, Kernels::new(&context()?)?);
+    let stream = stream()?;
+    let kernels = Kernels::new(&context()?)?;
     let theirs = context()?.to_cudarc()?.per_thread_stream();
     let mut slice = theirs.clone_htod(&ramp(4))?;
     DeviceViewMut::with_cudarc(&mut slice.as_view_mut(), |mut view| {
@@ -46,11 +48,10 @@ fn their_memory_moves_to_another_per_thread_stream() -> Fallible {
 }
 
 fn streams_of_two_conversions_are_ordered() -> Fallible {
-    let (stream, kernels) = (stream()?, Kernels::new(&context()?)?);
-    let (named, other) = (
-        context()?.to_cudarc()?.default_stream(),
-        context()?.to_cudarc()?.new_stream()?,
-    );
+    let stream = stream()?;
+    let kernels = Kernels::new(&context()?)?;
+    let named = context()?.to_cudarc()?.default_stream();
+    let other = context()?.to_cudarc()?.new_stream()?;
     let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
     buffer.view_mut().lend_to_cudarc(&named, |mut view| {
         kernels.delay(&Stream::from_cudarc(&other)?)?;
@@ -61,16 +62,15 @@ fn streams_of_two_conversions_are_ordered() -> Fallible {
 }
 
 fn a_closure_that_binds_another_context() -> Fallible {
-    let (stream, foreign) = (stream()?, Foreign::new().into_context());
+    let stream = stream()?;
+    let foreign = Foreign::new().into_context();
     // SAFETY: the context is on device 0, and is given away.
     let elsewhere = unsafe {
         CudaContext::from_raw_context(0, stream.context().device().as_raw(), foreign.cast())?
     };
     let theirs = stream.context().to_cudarc()?.new_stream()?;
-    let (mut buffer, current) = (
-        DeviceBuffer::from_slice(&stream, &ramp(4))?,
-        current_context(),
-    );
+    let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
+    let current = current_context();
     buffer.view_mut().lend_to_cudarc(&theirs, |mut view| {
         theirs.memset_zeros(&mut view)?;
         Ok(elsewhere.bind_to_thread()?)
@@ -83,15 +83,12 @@ fn a_closure_that_binds_another_context() -> Fallible {
 }
 
 fn their_stream_is_let_go_during_a_capture() -> Fallible {
-    let (theirs, kernels) = (
-        context()?.to_cudarc()?.new_stream()?,
-        Kernels::new(&context()?)?,
-    );
-    let (ours, captured) = (Stream::from_cudarc(&theirs)?, Stream::from_cudarc(&theirs)?);
-    let (source, mut pinned) = (
-        DeviceBuffer::from_slice(&ours, &ramp(4))?,
-        PinnedBuffer::zeroed(&ours, 4)?,
-    );
+    let theirs = context()?.to_cudarc()?.new_stream()?;
+    let kernels = Kernels::new(&context()?)?;
+    let ours = Stream::from_cudarc(&theirs)?;
+    let captured = Stream::from_cudarc(&theirs)?;
+    let source = DeviceBuffer::from_slice(&ours, &ramp(4))?;
+    let mut pinned = PinnedBuffer::zeroed(&ours, 4)?;
     kernels.delay(&ours)?;
     pinned.copy_from(&ours, &source)?;
     while_capturing(&captured, || {

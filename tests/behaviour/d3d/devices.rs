@@ -38,7 +38,8 @@ fn the_adapter_and_the_lists_agree<D: Direct3d>() -> Fallible {
 }
 
 fn an_adapter_without_cuda_is_named<D: Direct3d>() -> Fallible {
-    let (adapter, device) = (cuda_adapter::<D>()?, new_device::<D>()?);
+    let adapter = cuda_adapter::<D>()?;
+    let device = new_device::<D>()?;
     // SAFETY: the call takes no pointer.
     let name = String::from_utf16_lossy(&unsafe { adapter.GetDesc()? }.Description[..4]);
     stand_in().unwrap().fail(
@@ -62,7 +63,8 @@ fn an_adapter_without_cuda_is_named<D: Direct3d>() -> Fallible {
 fn a_context_of_its_own<D: Direct3d>() -> Fallible {
     let device = new_device::<D>()?;
     let gpu = D3dInterop::<D>::cuda_device(&cuda_adapter::<D>()?)?;
-    let (primary, before) = (gpu.primary_context()?, references(&device));
+    let primary = gpu.primary_context()?;
+    let before = references(&device);
     assert_fails!(
         D3dInterop::<D>::device_of_context(&primary),
         Error::InvalidArgument { .. }
@@ -138,10 +140,8 @@ fn mapping_waits_for_the_immediate_context<D: Direct3d>() -> Fallible {
     let mut resource = d3d
         .interop
         .register_buffer::<u32>(&d3d.buffer(&[0])?, Access::ReadWrite)?;
-    let (lock, renderer_is_busy) = (
-        d3d.device.cast::<ID3D10Multithread>()?,
-        AtomicBool::new(true),
-    );
+    let lock = d3d.device.cast::<ID3D10Multithread>()?;
+    let renderer_is_busy = AtomicBool::new(true);
     // SAFETY: this thread leaves below.
     unsafe { lock.Enter() };
     let overlapped = std::thread::scope(|scope| {
@@ -162,7 +162,8 @@ fn mapping_waits_for_the_immediate_context<D: Direct3d>() -> Fallible {
 
 fn a_worker_maps_while_the_renderer_works<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
-    let (written, drawn) = (d3d.buffer(&[0; 64])?, d3d.buffer(&ramp(64))?);
+    let written = d3d.buffer(&[0; 64])?;
+    let drawn = d3d.buffer(&ramp(64))?;
     let mut resource = d3d
         .interop
         .register_buffer::<u32>(&written, Access::WriteDiscard)?;
@@ -211,7 +212,8 @@ fn protection_must_stay_on<D: Direct3d>() -> Fallible {
 }
 
 fn no_failure_leaks<D: Direct3d>() -> Fallible {
-    let (owner, stand_in) = (Fixture::<D>::new()?, stand_in().unwrap());
+    let owner = Fixture::<D>::new()?;
+    let stand_in = stand_in().unwrap();
     let buffer = owner.buffer(&[0; 4])?;
     let before = (references(&buffer), references(&owner.device));
     let setup = [

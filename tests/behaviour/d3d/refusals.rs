@@ -164,13 +164,11 @@ fn staging_resources<D: Direct3d>() -> Fallible {
 }
 
 fn immutable_resources<D: Direct3d>() -> Fallible {
-    let (d3d, spec) = (
-        Fixture::<D>::new()?,
-        Spec {
-            usage: D3D11_USAGE_IMMUTABLE,
-            ..Spec::rgba8([4, 4])
-        },
-    );
+    let d3d = Fixture::<D>::new()?;
+    let spec = Spec {
+        usage: D3D11_USAGE_IMMUTABLE,
+        ..Spec::rgba8([4, 4])
+    };
     let texture = d3d.device.make(spec, &noise(spec, 1))?;
     let register = |access| {
         d3d.interop
@@ -233,7 +231,8 @@ fn wrong_types<D: Direct3d>() -> Fallible {
 }
 
 fn objects_of_another_device<D: Direct3d>() -> Fallible {
-    let (ours, theirs) = (Fixture::<D>::new()?, Fixture::<D>::new()?);
+    let ours = Fixture::<D>::new()?;
+    let theirs = Fixture::<D>::new()?;
     let refused = ours
         .interop
         .register_buffer::<u32>(&theirs.buffer(&[0])?, Access::ReadWrite);

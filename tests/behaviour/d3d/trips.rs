@@ -108,7 +108,8 @@ fn buffers<D: Direct3d>() -> Fallible {
 fn every_shape_by_subresource<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
     for (spec, kind, dimensions, extent) in shapes() {
-        let (old, new) = (noise(spec, 1), noise(spec, 2));
+        let old = noise(spec, 1);
+        let new = noise(spec, 2);
         let texture = d3d.device.make(spec, &old)?;
         let mut resource =
             d3d.interop
@@ -123,7 +124,8 @@ fn every_shape_by_subresource<D: Direct3d>() -> Fallible {
 
         let mut mapped = resource.map(&d3d.stream)?;
         for (index, new) in new.iter().enumerate() {
-            let (layer, level) = (index / 3, index % 3);
+            let layer = index / 3;
+            let level = index % 3;
             let seen = match spec.dimensions {
                 1 => exchange(&d3d.stream, mapped.line_mut(layer, level)?, new)?,
                 2 => exchange(&d3d.stream, mapped.layer_mut(layer, level)?, new)?,
@@ -148,7 +150,8 @@ fn every_shape_by_whole_level<D: Direct3d>() -> Fallible {
         Vec::from_iter(parts[level..].iter().step_by(3).flatten().copied())
     };
     for (spec, _, dimensions, _) in shapes() {
-        let (old, new) = (noise(spec, 3), noise(spec, 4));
+        let old = noise(spec, 3);
+        let new = noise(spec, 4);
         let texture = d3d.device.make(spec, &old)?;
         let mut resource =
             d3d.interop
@@ -178,10 +181,8 @@ fn every_shape_lends_textures_and_surfaces<D: Direct3d>() -> Fallible {
                 .register_image::<Rgba>(&texture, Access::ReadWrite, ImageUse::SURFACE)?;
         let mut mapped = resource.map(&d3d.stream)?;
         let sampler = Sampler::new().with_normalized_coordinates();
-        let (top, chain) = (
-            mapped.texture(&sampler)?,
-            mapped.texture(&sampler.with_mipmaps(Filter::Nearest))?,
-        );
+        let top = mapped.texture(&sampler)?;
+        let chain = mapped.texture(&sampler.with_mipmaps(Filter::Nearest))?;
         assert_ne!(top.as_raw(), chain.as_raw(), "{spec:?}");
         assert_ne!(mapped.surface()?.as_raw(), 0, "{spec:?}");
     }
@@ -195,7 +196,8 @@ fn every_texel_type<D: Direct3d>() -> Fallible {
             texel_bytes: size_of::<T>(),
             ..Spec::rgba8([5, 3])
         };
-        let (old, new) = (noise(spec, 5), noise(spec, 6));
+        let old = noise(spec, 5);
+        let new = noise(spec, 6);
         let texture = d3d.device.make(spec, &old)?;
         let mut resource =
             d3d.interop
@@ -231,8 +233,8 @@ fn every_texel_type<D: Direct3d>() -> Fallible {
         [u32; 2]: DXGI_FORMAT_R32G32_UINT;
         [i32; 2]: DXGI_FORMAT_R32G32_SINT;
         [f32; 2]: DXGI_FORMAT_R32G32_FLOAT;
-        [u8; 4]: DXGI_FORMAT_R8G8B8A8_UNORM DXGI_FORMAT_R8G8B8A8_UNORM_SRGB DXGI_FORMAT_R8G8B8A8_UINT
-            DXGI_FORMAT_B8G8R8A8_UNORM;
+        [u8; 4]: DXGI_FORMAT_R8G8B8A8_UNORM DXGI_FORMAT_R8G8B8A8_UNORM_SRGB
+            DXGI_FORMAT_R8G8B8A8_UINT DXGI_FORMAT_B8G8R8A8_UNORM;
         [i8; 4]: DXGI_FORMAT_R8G8B8A8_SNORM DXGI_FORMAT_R8G8B8A8_SINT;
         [u16; 4]: DXGI_FORMAT_R16G16B16A16_UNORM DXGI_FORMAT_R16G16B16A16_UINT;
         [i16; 4]: DXGI_FORMAT_R16G16B16A16_SNORM DXGI_FORMAT_R16G16B16A16_SINT;
@@ -257,7 +259,8 @@ fn every_texel_type<D: Direct3d>() -> Fallible {
 
 fn a_batch_is_one_driver_call<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
-    let (spec, buffer) = (Spec::rgba8([4, 2]), d3d.buffer(&ramp(8))?);
+    let spec = Spec::rgba8([4, 2]);
+    let buffer = d3d.buffer(&ramp(8))?;
     let texture = d3d.device.make(spec, &[])?;
     let mut source = d3d
         .interop
@@ -318,7 +321,8 @@ fn every_access<D: Direct3d>() -> Fallible {
 
 fn a_kernel_writes_a_buffer<D: Direct3d>() -> Fallible {
     let d3d = Fixture::<D>::new()?;
-    let (from, to) = (d3d.buffer(&ramp(1000))?, d3d.buffer(&[0; 1000])?);
+    let from = d3d.buffer(&ramp(1000))?;
+    let to = d3d.buffer(&[0; 1000])?;
     let mut source = d3d
         .interop
         .register_buffer::<u32>(&from, Access::ReadOnly)?;

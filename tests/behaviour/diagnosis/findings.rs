@@ -64,9 +64,11 @@ fn assert_quoted(message: &str, cause: Cause, words: &[&str]) {
 }
 
 fn a_sound_system_has_no_findings() -> Fallible {
-    let (gl, diagnosis) = (GlFixture::new()?, diagnose());
+    let gl = GlFixture::new()?;
+    let diagnosis = diagnose();
     assert_eq!(diagnosis.findings(), []);
-    let (device, renderer) = (gl.interop.cuda().device().name()?, gl_string(gl::RENDERER));
+    let device = gl.interop.cuda().device().name()?;
+    let renderer = gl_string(gl::RENDERER);
     assert_mentions(&diagnosis.to_string(), &[&device, &renderer, "No problem"]);
     assert_leaves_gl_alone(&[], || {
         assert_eq!(diagnose().findings(), []);
@@ -82,7 +84,10 @@ fn a_sound_system_has_no_findings() -> Fallible {
 
 fn no_driver() -> Fallible {
     for failed in [Device::all().map(drop), driver_version().map(drop)] {
-        let message = assert_fails!(failed, Error::DriverNotFound { library, .. } if library == "no-such-driver");
+        let message = assert_fails!(
+            failed,
+            Error::DriverNotFound { library, .. } if library == "no-such-driver"
+        );
         assert_diagnosed(
             &message,
             Cause::NoDriver,

@@ -11,11 +11,11 @@ tests! {
 }
 
 fn memory_last_used_by_a_capturing_stream() -> Fallible {
-    let (stream, captured, kernels) = (stream()?, stream()?, Kernels::new(&context()?)?);
-    let (mut buffer, mut pinned) = (
-        DeviceBuffer::zeroed(&stream, 4)?,
-        PinnedBuffer::zeroed(&stream, 4)?,
-    );
+    let captured = stream()?;
+    let stream = stream()?;
+    let kernels = Kernels::new(&context()?)?;
+    let mut buffer = DeviceBuffer::zeroed(&stream, 4)?;
+    let mut pinned = PinnedBuffer::zeroed(&stream, 4)?;
     kernels.delay(&captured)?;
     buffer.fill(&captured, 7u32)?;
     pinned.copy_from(&captured, &buffer)?;
@@ -43,8 +43,11 @@ fn lend(
 }
 
 fn a_loan_that_ends_during_a_capture() -> Fallible {
-    let (home, captured, kernels) = (stream()?, stream()?, Kernels::new(&context()?)?);
-    let (mut buffer, mut capture) = (DeviceBuffer::zeroed(&home, 4)?, None);
+    let home = stream()?;
+    let captured = stream()?;
+    let kernels = Kernels::new(&context()?)?;
+    let mut buffer = DeviceBuffer::zeroed(&home, 4)?;
+    let mut capture = None;
     let lent = lend(&mut buffer, &home, |mut view| {
         kernels.delay(&captured)?;
         view.fill(&captured, 7)
@@ -57,7 +60,8 @@ fn a_loan_that_ends_during_a_capture() -> Fallible {
 }
 
 fn a_loan_whose_owner_captures() -> Fallible {
-    let (home, other) = (stream()?, stream()?);
+    let home = stream()?;
+    let other = stream()?;
     let mut buffer = DeviceBuffer::zeroed(&home, 4)?;
     lend(&mut buffer, &home, |mut view| {
         view.fill(&other, 7)?;

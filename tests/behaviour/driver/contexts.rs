@@ -35,7 +35,8 @@ fn a_device_describes_itself() -> Fallible {
 }
 
 fn the_primary_context_is_one() -> Fallible {
-    let (first, second) = (context()?, context()?);
+    let first = context()?;
+    let second = context()?;
     assert_eq!(first, second);
     first.destroy()?;
     assert_eq!(second.device(), Device::get(0)?);
@@ -63,7 +64,8 @@ fn every_kind_of_stream_works() -> Fallible {
 fn events_mark_and_time_work() -> Fallible {
     let stream = stream()?;
     let kernels = Kernels::new(stream.context())?;
-    let (start, end) = (stream.record_event()?, stream.record_event()?);
+    let start = stream.record_event()?;
+    let end = stream.record_event()?;
     kernels.delay(&stream)?;
     end.record(&stream)?;
     assert!(!end.is_complete()? && !stream.is_idle()?);
@@ -88,7 +90,8 @@ fn timing_covers_the_kernel() -> Fallible {
 }
 
 fn a_stream_waits_for_an_event() -> Fallible {
-    let (first, second) = (stream()?, stream()?);
+    let first = stream()?;
+    let second = stream()?;
     let kernels = Kernels::new(first.context())?;
     kernels.delay(&first)?;
     let event = first.record_event()?;
@@ -125,10 +128,8 @@ fn borrowed_handles_are_never_destroyed() -> Fallible {
     );
     event.synchronize()?;
     // SAFETY: null is refused before it is used.
-    assert_fails!(
-        unsafe { Context::borrow_raw(std::ptr::null_mut()) },
-        Error::InvalidArgument { .. }
-    );
+    let borrowed = unsafe { Context::borrow_raw(std::ptr::null_mut()) };
+    assert_fails!(borrowed, Error::InvalidArgument { .. });
     Ok(())
 }
 
@@ -176,8 +177,9 @@ fn any_thread_may_call() -> Fallible {
 
 fn objects_of_two_contexts_do_not_mix() -> Fallible {
     let foreign = Foreign::new();
+    let ours = stream()?;
     // SAFETY: `foreign` is declared first, so it drops last.
-    let (ours, theirs) = (stream()?, unsafe { foreign.lend()? });
+    let theirs = unsafe { foreign.lend()? };
     let mut buffer = DeviceBuffer::<u32>::zeroed(&ours, 4)?;
     assert_fails!(buffer.fill(&theirs, 1), Error::WrongContext { .. });
     assert_fails!(buffer.to_vec(&theirs), Error::WrongContext { .. });
@@ -190,10 +192,8 @@ fn objects_of_two_contexts_do_not_mix() -> Fallible {
         Error::WrongContext { .. }
     );
     // SAFETY: the stream is alive.
-    assert_fails!(
-        unsafe { Stream::borrow_raw(ours.context(), theirs.as_raw()) },
-        Error::WrongContext { .. }
-    );
+    let borrowed = unsafe { Stream::borrow_raw(ours.context(), theirs.as_raw()) };
+    assert_fails!(borrowed, Error::WrongContext { .. });
     Ok(())
 }
 

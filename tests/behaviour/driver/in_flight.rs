@@ -38,10 +38,8 @@ const LEN: usize = 1000;
 /// A buffer of zeros, with nothing queued.
 fn setup() -> Result<(Stream, Kernels, DeviceBuffer<u32>)> {
     let stream = stream()?;
-    let (kernels, buffer) = (
-        Kernels::new(stream.context())?,
-        DeviceBuffer::zeroed(&stream, LEN)?,
-    );
+    let kernels = Kernels::new(stream.context())?;
+    let buffer = DeviceBuffer::zeroed(&stream, LEN)?;
     stream.synchronize()?;
     Ok((stream, kernels, buffer))
 }
@@ -83,7 +81,8 @@ fn a_kernel_still_reads_dropped_memory() -> Fallible {
 
 /// On the stand-in, where a stream stays busy for as long as it takes.
 fn the_backlog_is_bounded() -> Fallible {
-    let (stream, driver) = (stream()?, stand_in().unwrap());
+    let stream = stream()?;
+    let driver = stand_in().unwrap();
     for (bytes, count, most) in [(1, 1200, 1025), (64 << 20, 8, 5)] {
         for _ in 0..count {
             drop(DeviceBuffer::<u8>::zeroed(&stream, bytes)?);
@@ -95,7 +94,8 @@ fn the_backlog_is_bounded() -> Fallible {
 }
 
 fn the_backlog_makes_room_for_an_allocation() -> Fallible {
-    let (stream, driver) = (stream()?, stand_in().unwrap());
+    let stream = stream()?;
+    let driver = stand_in().unwrap();
     drop(DeviceBuffer::<u8>::zeroed(&stream, 1)?);
     driver.fail("cuMemAlloc_v2", ErrorCode::OUT_OF_MEMORY);
     let _buffer = DeviceBuffer::<u8>::zeroed(&stream, 1)?;
@@ -131,7 +131,8 @@ fn a_write_follows_reads_on_other_streams() -> Fallible {
 
 fn launches_are_ordered_across_streams() -> Fallible {
     let (first, kernels, mut a) = setup()?;
-    let (second, mut b) = (stream()?, DeviceBuffer::from_slice(&first, &ramp(LEN))?);
+    let second = stream()?;
+    let mut b = DeviceBuffer::from_slice(&first, &ramp(LEN))?;
     kernels.delay(&first)?;
     kernels.scale(&first, a.view_mut(), b.view(), 2)?;
     kernels.scale(&second, b.view_mut(), a.view(), 3)?;
@@ -204,10 +205,8 @@ fn pinned_memory_waits_for_a_copy_out() -> Fallible {
 
 fn pinned_memory_waits_for_another_thread() -> Fallible {
     let (stream, kernels, mut buffer) = setup()?;
-    let (per_thread, mut pinned) = (
-        stream.context().per_thread_stream(),
-        PinnedBuffer::zeroed(&stream, LEN)?,
-    );
+    let per_thread = stream.context().per_thread_stream();
+    let mut pinned = PinnedBuffer::zeroed(&stream, LEN)?;
     let copied = on_another_thread(|| {
         fill_late(&kernels, &per_thread, &mut buffer, 7)?;
         buffer.copy_to(&per_thread, &mut pinned)?;
@@ -235,10 +234,8 @@ fn a_host_slice_is_done_with_on_return() -> Fallible {
 fn one_stream_records_no_event() -> Fallible {
     let (stream, kernels, mut buffer) = setup()?;
     let log = record(|| {
-        let (source, mut pinned) = (
-            DeviceBuffer::from_slice(&stream, &ramp(LEN))?,
-            PinnedBuffer::zeroed(&stream, LEN)?,
-        );
+        let source = DeviceBuffer::from_slice(&stream, &ramp(LEN))?;
+        let mut pinned = PinnedBuffer::zeroed(&stream, LEN)?;
         kernels.scale(&stream.clone(), buffer.view_mut(), source.view(), 2)?;
         buffer.copy_to(&stream, &mut pinned)?;
         pinned.as_slice().map(drop)
@@ -249,7 +246,8 @@ fn one_stream_records_no_event() -> Fallible {
 
 fn an_unmap_follows_work_on_another_stream() -> Fallible {
     let gl = GlFixture::new()?;
-    let (other, kernels) = (stream()?, Kernels::new(gl.stream.context())?);
+    let other = stream()?;
+    let kernels = Kernels::new(gl.stream.context())?;
     let (name, mut resource) = gl.buffer(&ramp(LEN), Access::ReadWrite)?;
     let mut mapped = resource.map(&gl.stream)?;
     kernels.delay(&other)?;
@@ -261,7 +259,8 @@ fn an_unmap_follows_work_on_another_stream() -> Fallible {
 
 fn another_stream_follows_the_map() -> Fallible {
     let gl = GlFixture::new()?;
-    let (other, kernels) = (stream()?, Kernels::new(gl.stream.context())?);
+    let other = stream()?;
+    let kernels = Kernels::new(gl.stream.context())?;
     let (_, mut resource) = gl.buffer(&ramp(LEN), Access::ReadOnly)?;
     kernels.delay(&gl.stream)?;
     let before_the_map = gl.stream.record_event()?;
@@ -273,10 +272,8 @@ fn another_stream_follows_the_map() -> Fallible {
 
 fn a_steady_frame_never_waits() -> Fallible {
     let gl = GlFixture::new()?;
-    let (kernels, source) = (
-        Kernels::new(gl.stream.context())?,
-        DeviceBuffer::from_slice(&gl.stream, &ramp(LEN))?,
-    );
+    let kernels = Kernels::new(gl.stream.context())?;
+    let source = DeviceBuffer::from_slice(&gl.stream, &ramp(LEN))?;
     let (_, mut resource) = gl.buffer(&ramp(LEN), Access::WriteDiscard)?;
     let log = record(|| {
         (0..3).try_for_each(|_| {
@@ -300,10 +297,14 @@ fn a_steady_frame_never_waits() -> Fallible {
 }
 
 fn swapped_views_keep_their_owners() -> Fallible {
-    let (stream, other, kernels) = (stream()?, stream()?, Kernels::new(&context()?)?);
+    let other = stream()?;
+    let stream = stream()?;
+    let kernels = Kernels::new(&context()?)?;
     let source = DeviceBuffer::from_slice(&stream, &ramp(4))?;
-    let (mut pinned, mut plain) = (PinnedBuffer::<u32>::zeroed(&stream, 4)?, [0; 4]);
-    let (mut first, mut second) = (HostViewMut::new(&mut plain), pinned.view_mut());
+    let mut pinned = PinnedBuffer::<u32>::zeroed(&stream, 4)?;
+    let mut plain = [0; 4];
+    let mut first = HostViewMut::new(&mut plain);
+    let mut second = pinned.view_mut();
     std::mem::swap(&mut first, &mut second);
     kernels.delay(&other)?;
     assert_eq!(
@@ -340,7 +341,8 @@ fn a_drop_in_a_thread_local_destructor() -> Fallible {
     }
     thread_local!(static KEPT: Cell<Option<Late>> = const { Cell::new(None) });
 
-    let (stream, (sender, receiver)) = (context()?.per_thread_stream(), std::sync::mpsc::channel());
+    let stream = context()?.per_thread_stream();
+    let (sender, receiver) = std::sync::mpsc::channel();
     let thread = std::thread::spawn(move || {
         let mut pinned = PinnedBuffer::zeroed(&stream, 4)?;
         let source = DeviceBuffer::from_slice(&stream, &ramp(4))?;

@@ -202,10 +202,8 @@ fn shared_memory_may_exceed_48_kib() -> Fallible {
         48 << 10
     };
     let through_shared = stream.context().load_ptx(PTX)?.function("through_shared")?;
-    let (mut target, last) = (
-        DeviceBuffer::<u32>::zeroed(&stream, 1)?,
-        bytes as u32 / 4 - 1,
-    );
+    let mut target = DeviceBuffer::<u32>::zeroed(&stream, 1)?;
+    let last = bytes as u32 / 4 - 1;
     // SAFETY: the types are the kernel's, and `last` lies within the shared memory.
     unsafe {
         through_shared.launch(

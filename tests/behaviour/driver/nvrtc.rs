@@ -15,7 +15,8 @@ tests! {
 const SOURCE: &str = r#"extern "C" __global__ void store(unsigned *target) { *target = VALUE; }"#;
 
 fn an_error_holds_the_log() -> Fallible {
-    assert_fails!(context()?.compile(SOURCE, &[]), Error::Compile { log, .. } if log.contains("VALUE"));
+    let compiled = context()?.compile(SOURCE, &[]);
+    assert_fails!(compiled, Error::Compile { log, .. } if log.contains("VALUE"));
     Ok(())
 }
 
@@ -39,7 +40,8 @@ fn compiled_source_runs_with_its_options() -> Fallible {
 }
 
 fn a_missing_compiler_is_an_error() -> Fallible {
-    let message = assert_fails!(context()?.compile(SOURCE, &[]), Error::NvrtcNotFound { .. });
+    let compiled = context()?.compile(SOURCE, &[]);
+    let message = assert_fails!(compiled, Error::NvrtcNotFound { .. });
     assert!(message.contains("CUDA_INTEROP_NVRTC"), "{message}");
     Ok(())
 }

@@ -96,12 +96,11 @@ fn work_in(log: &Recording) -> Vec<&str> {
 
 fn any_cuda_call_may_fail() -> Fallible {
     fail_each_call(|| {
-        let (first, second) = (stream()?, stream()?);
+        let first = stream()?;
+        let second = stream()?;
         let kernels = Kernels::new(first.context())?;
-        let (source, mut target) = (
-            DeviceBuffer::from_slice(&first, &ramp(4))?,
-            DeviceBuffer::zeroed(&first, 4)?,
-        );
+        let source = DeviceBuffer::from_slice(&first, &ramp(4))?;
+        let mut target = DeviceBuffer::zeroed(&first, 4)?;
         let mut pinned = PinnedBuffer::zeroed(&second, 4)?;
         kernels.scale(&second, target.view_mut(), source.view(), 2)?;
         drop((source, second));
@@ -113,7 +112,8 @@ fn any_cuda_call_may_fail() -> Fallible {
 
 fn any_array_call_may_fail() -> Fallible {
     fail_each_call(|| {
-        let (first, second) = (stream()?, stream()?);
+        let first = stream()?;
+        let second = stream()?;
         let mut pitched = PitchedBuffer::from_slice(&first, [4, 3], &ramp(12))?;
         let mut array = CudaArray2D::<u32>::zeroed(&first, [4, 3])?;
         let mut chain =
@@ -168,7 +168,8 @@ fn any_staged_call_may_fail() -> Fallible {
 
 fn use_buffers(interop: &GlInterop) -> Result<()> {
     let names = [buffer_with(&ramp(4)), buffer_with(&ramp(4))];
-    let (stream, other) = (interop.cuda().new_stream()?, interop.cuda().new_stream()?);
+    let stream = interop.cuda().new_stream()?;
+    let other = interop.cuda().new_stream()?;
     let mut first = interop.register_buffer::<u32>(names[0], Access::ReadWrite)?;
     let mut second = interop.register_buffer::<u32>(names[1], Access::ReadOnly)?;
     first.map(&stream)?.view_mut()?.fill(&other, 7)?;
@@ -180,15 +181,14 @@ fn use_buffers(interop: &GlInterop) -> Result<()> {
 }
 
 fn use_images(interop: &GlInterop) -> Result<()> {
-    let (stream, other) = (interop.cuda().new_stream()?, interop.cuda().new_stream()?);
+    let stream = interop.cuda().new_stream()?;
+    let other = interop.cuda().new_stream()?;
     let register = |target| {
         let image = GlImage::new(target, R32UI, [4, 4, 2], 2);
         interop.register_image::<u32>(target, image.name, Access::ReadWrite, ImageUse::SURFACE)
     };
-    let (mut cube, mut layers) = (
-        register(GlTarget::CubeMap)?,
-        register(GlTarget::Texture2DArray)?,
-    );
+    let mut cube = register(GlTarget::CubeMap)?;
+    let mut layers = register(GlTarget::Texture2DArray)?;
     let mut buffer =
         interop.register_buffer::<u32>(buffer_with(&ramp(16)), Access::WriteDiscard)?;
 
@@ -215,17 +215,16 @@ fn use_images(interop: &GlInterop) -> Result<()> {
 }
 
 fn a_failed_call_leaves_a_resource_usable() -> Fallible {
-    let (context, driver, mut table) = (
-        HiddenContext::new(Api::Gl)?,
-        stand_in().unwrap(),
-        Table::default(),
-    );
+    let context = HiddenContext::new(Api::Gl)?;
+    let driver = stand_in().unwrap();
+    let mut table = Table::default();
     for (staging, is_texture) in [Staging::Never, Staging::Always]
         .into_iter()
         .flat_map(|it| [(it, false), (it, true)])
     {
         let interop = connect(&context, staging)?;
-        let (stream, other) = (interop.cuda().new_stream()?, interop.cuda().new_stream()?);
+        let stream = interop.cuda().new_stream()?;
+        let other = interop.cuda().new_stream()?;
         for index in 0.. {
             let object = GlObject::new(is_texture, [2, 2], &[0; 4]);
             let mut resource = object.register(&interop, Access::ReadWrite)?;

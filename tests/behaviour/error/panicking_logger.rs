@@ -12,7 +12,8 @@ tests! {
 }
 
 fn a_panicking_logger_skips_no_wait() -> Fallible {
-    let (stream, mut host) = (stream()?, [0; 4]);
+    let stream = stream()?;
+    let mut host = [0; 4];
     let buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
     let current = current_context();
     let log = record(|| with_a_panicking_logger(|| buffer.copy_to(&stream, &mut host)))?;
@@ -24,7 +25,8 @@ fn a_panicking_logger_skips_no_wait() -> Fallible {
 }
 
 fn a_panicking_logger_does_not_unwind_from_a_drop() -> Fallible {
-    let (driver, stream) = (stand_in().unwrap(), stream()?);
+    let driver = stand_in().unwrap();
+    let stream = stream()?;
     let event = stream.record_event()?;
     driver.fail("cuEventDestroy_v2", ErrorCode::UNKNOWN);
     let log = record(|| {

@@ -13,7 +13,8 @@ tests! {
 }
 
 fn an_error_names_the_call_and_the_code() -> Fallible {
-    let (context, driver) = (context()?, stand_in().unwrap());
+    let context = context()?;
+    let driver = stand_in().unwrap();
     for (code, text) in [
         (ErrorCode::OUT_OF_MEMORY, "CUDA_ERROR_OUT_OF_MEMORY (2)"),
         (ErrorCode::from_raw(54_321), "(54321)"),
@@ -59,7 +60,8 @@ fn a_failed_wait_still_finishes_with_the_host_slice() -> Fallible {
 }
 
 fn unmap_and_unregister_return_their_errors() -> Fallible {
-    let (gl, driver) = (GlFixture::new()?, stand_in().unwrap());
+    let gl = GlFixture::new()?;
+    let driver = stand_in().unwrap();
     let (_, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
     for call in [
         "cuGraphicsMapResources",
@@ -67,7 +69,8 @@ fn unmap_and_unregister_return_their_errors() -> Fallible {
         "cuGraphicsUnmapResources",
     ] {
         driver.fail(call, ErrorCode::UNKNOWN);
-        assert_fails!(gl.read(&mut resource), Error::Driver { call: failed, .. } if *failed == call);
+        let read = gl.read(&mut resource);
+        assert_fails!(read, Error::Driver { call: failed, .. } if *failed == call);
         assert_eq!(driver.live("mapping"), 0);
         assert_eq!(gl.read(&mut resource)?, ramp(4));
     }

@@ -90,7 +90,8 @@ fn a_semaphore_closes_its_fd_once() -> Fallible {
 
 /// A second close would abort a debug build.
 fn a_failed_import_closes_its_fd() -> Fallible {
-    let (file, driver) = (Exported::new()?, stand_in().unwrap());
+    let file = Exported::new()?;
+    let driver = stand_in().unwrap();
     driver.fail("cuImportExternalMemory", ErrorCode::OUT_OF_MEMORY);
     assert!(file.memory(0).is_err());
     driver.fail("cuImportExternalSemaphore", ErrorCode::OUT_OF_MEMORY);
@@ -138,7 +139,8 @@ fn bad_ranges_are_refused() -> Fallible {
 }
 
 fn a_buffer_outlives_its_memory() -> Fallible {
-    let (file, stream) = (Exported::new()?, stream()?);
+    let file = Exported::new()?;
+    let stream = stream()?;
     let mut buffer = words(&file.memory(0)?, 0, 4)?;
     assert_eq!(
         (file.open_fds(), buffer.view().to_vec(&stream)?),
@@ -152,11 +154,9 @@ fn a_buffer_outlives_its_memory() -> Fallible {
 }
 
 fn a_semaphore_orders_two_streams() -> Fallible {
-    let (first, second, semaphore) = (
-        stream()?,
-        stream()?,
-        Exported::new()?.semaphore(SemaphoreHandle::TimelineFd)?,
-    );
+    let first = stream()?;
+    let second = stream()?;
+    let semaphore = Exported::new()?.semaphore(SemaphoreHandle::TimelineFd)?;
     let kernels = Kernels::new(first.context())?;
     kernels.delay(&first)?;
     // SAFETY: the value rises, and is signalled before it is waited for.

@@ -15,13 +15,15 @@ tests! {
 fn memory_is_shared_at_an_offset() -> Fallible {
     const WORDS: usize = 1 << 14;
     let vulkan = Vulkan::new()?;
-    let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
+    let device = &vulkan.device;
+    let stream = vulkan.interop.cuda().new_stream()?;
     let (buffer, desc) = export_buffer(&vulkan, 4 * WORDS)?;
-    let (mut host, mut expected) = (vulkan.host_buffer(4 * WORDS)?, ramp(WORDS));
+    let mut host = vulkan.host_buffer(4 * WORDS)?;
+    let mut expected = ramp(WORDS);
     host.write(&expected);
     let whole = [vk::BufferCopy::default().size(4 * WORDS as u64)];
-    // SAFETY: both buffers have this size, and outlive the run.
     let copy = |from, to| {
+        // SAFETY: both buffers have this size, and outlive the run.
         vulkan.run(|commands| unsafe { device.cmd_copy_buffer(commands, from, to, &whole) })
     };
     copy(host.handle(), buffer.handle)?;
@@ -50,7 +52,8 @@ fn write_and_read<const D: usize>(
     levels: usize,
     is_render_target: bool,
 ) -> Fallible {
-    let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
+    let device = &vulkan.device;
+    let stream = vulkan.interop.cuda().new_stream()?;
     let [width, height, layers] = [0, 1, 2].map(|axis| *size.get(axis).unwrap_or(&1) as u32);
     let usage = if is_render_target {
         vk::ImageUsageFlags::COLOR_ATTACHMENT
@@ -71,7 +74,9 @@ fn write_and_read<const D: usize>(
         .samples(vk::SampleCountFlags::TYPE_1)
         .usage(usage | vk::ImageUsageFlags::TRANSFER_SRC)
         .push_next(&mut external);
-    let (mut regions, mut parts, mut end) = (Vec::new(), Vec::new(), 0);
+    let mut regions = Vec::new();
+    let mut parts = Vec::new();
+    let mut end = 0;
     for level in 0..levels {
         let extent = [size[0], size[1]].map(|length| (length >> level).max(1));
         let mut region = whole_image(extent).buffer_offset(4 * end as u64);
@@ -83,11 +88,9 @@ fn write_and_read<const D: usize>(
         parts.push(end..end + extent[0] * extent[1] * layers as usize);
         end = parts[level].end;
     }
-    let (texels, host, layout) = (
-        ramp(end),
-        vulkan.host_buffer(4 * end)?,
-        vk::ImageLayout::GENERAL,
-    );
+    let texels = ramp(end);
+    let host = vulkan.host_buffer(4 * end)?;
+    let layout = vk::ImageLayout::GENERAL;
     let desc = ExternalImageDesc::new(size).with_levels(levels);
     let desc = if D == 3 {
         desc.with_kind(ArrayKind::Layered)
@@ -112,10 +115,8 @@ fn write_and_read<const D: usize>(
             .image(image)
             .new_layout(layout)
             .subresource_range(all)];
-        let (stage, flags) = (
-            vk::PipelineStageFlags::ALL_COMMANDS,
-            vk::DependencyFlags::empty(),
-        );
+        let stage = vk::PipelineStageFlags::ALL_COMMANDS;
+        let flags = vk::DependencyFlags::empty();
         vulkan.run(|commands| {
             device.cmd_pipeline_barrier(commands, stage, stage, flags, &[], &[], &barrier)
         })?;
@@ -176,7 +177,8 @@ fn an_image_is_shared_with_its_levels_and_layers() -> Fallible {
 
 fn a_timeline_semaphore_works_both_ways() -> Fallible {
     let vulkan = Vulkan::new()?;
-    let (device, stream) = (&vulkan.device, vulkan.interop.cuda().new_stream()?);
+    let device = &vulkan.device;
+    let stream = vulkan.interop.cuda().new_stream()?;
     let (semaphore, fd) = export_semaphore(&vulkan, vk::SemaphoreType::TIMELINE)?;
     // SAFETY: the descriptor is a new one of a timeline semaphore. Its values rise, the host
     // signals the one that CUDA waits for beforehand, and it is destroyed after the stream's work.

@@ -114,10 +114,8 @@ fn a_refused_batch_maps_nothing() -> Fallible {
 /// The batch's stream stays with its first resource.
 fn a_forgotten_batch_is_taken_apart() -> Fallible {
     let gl = GlFixture::new()?;
-    let ((_, mut a), (name, mut b)) = (
-        gl.buffer(&[1], Access::ReadWrite)?,
-        gl.buffer(&[2], Access::ReadWrite)?,
-    );
+    let (_, mut a) = gl.buffer(&[1], Access::ReadWrite)?;
+    let (name, mut b) = gl.buffer(&[2], Access::ReadWrite)?;
     let mut batch = map_all(&stream()?, (&mut a, &mut b))?;
     batch.members().1.view_mut()?.fill(&gl.stream, 7)?;
     std::mem::forget(batch);

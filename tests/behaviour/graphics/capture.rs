@@ -39,7 +39,8 @@ fn assert_unregistered_later(
 }
 
 fn an_unregister_waits_for_the_capture() -> Fallible {
-    let (gl, kernels) = (GlFixture::new()?, Kernels::new(&context()?)?);
+    let gl = GlFixture::new()?;
+    let kernels = Kernels::new(&context()?)?;
     let (name, mut words) = gl.buffer(&[0; 4], Access::ReadWrite)?;
     let mut mapped = words.map(&gl.stream)?;
     kernels.delay(&gl.stream)?;
@@ -52,7 +53,8 @@ fn an_unregister_waits_for_the_capture() -> Fallible {
 }
 
 fn a_held_mapping_waits_for_the_capture() -> Fallible {
-    let (captured, kernels) = (stream()?, Kernels::new(&context()?)?);
+    let captured = stream()?;
+    let kernels = Kernels::new(&context()?)?;
     for staging in [Staging::Never, Staging::Always] {
         let gl = GlFixture::with_staging(HiddenContext::new(Api::Gl)?, staging)?;
         let (name, mut words) = gl.buffer(&[0; 4], Access::ReadWrite)?;

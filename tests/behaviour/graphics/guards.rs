@@ -8,12 +8,12 @@ tests! {
 }
 
 fn swapped_guards_unmap_their_own() -> Fallible {
-    let (gl, other) = (GlFixture::new()?, stream()?);
-    let ((long, mut a), (short, mut b)) = (
-        gl.buffer(&[0; 8], Access::ReadWrite)?,
-        gl.buffer(&[1], Access::ReadOnly)?,
-    );
-    let (mut first, mut second) = (a.map(&gl.stream)?, b.map(&other)?);
+    let gl = GlFixture::new()?;
+    let other = stream()?;
+    let (long, mut a) = gl.buffer(&[0; 8], Access::ReadWrite)?;
+    let (short, mut b) = gl.buffer(&[1], Access::ReadOnly)?;
+    let mut first = a.map(&gl.stream)?;
+    let mut second = b.map(&other)?;
     std::mem::swap(&mut first, &mut second);
     assert_fails!(first.view_mut(), Error::ReadOnly);
     first.unmap()?;

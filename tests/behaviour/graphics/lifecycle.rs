@@ -55,10 +55,8 @@ enum Ending {
 impl Step {
     fn random(rng: &mut Rng) -> Self {
         use Ending::*;
-        let (access, ending) = (
-            ACCESSES[rng.usize(..3)],
-            [Unmap, Drop, Forget, Panic, DropWithoutContext][rng.usize(..5)],
-        );
+        let access = ACCESSES[rng.usize(..3)];
+        let ending = [Unmap, Drop, Forget, Panic, DropWithoutContext][rng.usize(..5)];
         match rng.u8(..20) {
             0..4 => Self::Register(access),
             4 => Self::SetAccess(access),
@@ -266,8 +264,10 @@ impl Scene {
     }
 
     fn batch(&mut self, chosen: u8, ending: Ending, rng: &mut Rng) -> Fallible {
-        let (mut buffers, mut buffer_models) = (Vec::new(), Vec::new());
-        let (mut textures, mut texture_models) = (Vec::new(), Vec::new());
+        let mut buffers = Vec::new();
+        let mut buffer_models = Vec::new();
+        let mut textures = Vec::new();
+        let mut texture_models = Vec::new();
         for (_, object) in self
             .objects
             .iter_mut()
@@ -342,7 +342,8 @@ fn run(seed: u64, staging: Staging) -> Fallible {
         let scene = current
             .filter(|_| rng.u8(..5) > 0)
             .unwrap_or_else(|| rng.usize(..2));
-        let (step, index) = (Step::random(&mut rng), rng.usize(..OBJECTS));
+        let step = Step::random(&mut rng);
+        let index = rng.usize(..OBJECTS);
         let outcome = if current == Some(scene) {
             scenes[scene].step(step, index, &mut rng)
         } else {

@@ -150,8 +150,8 @@ impl StandIn {
 
     fn all_live(self) -> BTreeMap<String, usize> {
         let parse = |line: &String| {
-            line.split_once(' ')
-                .map(|(kind, count)| (kind.into(), count.parse().unwrap()))
+            let (kind, count) = line.split_once(' ')?;
+            Some((kind.into(), count.parse().unwrap()))
         };
         lines(self.live).iter().filter_map(parse).collect()
     }

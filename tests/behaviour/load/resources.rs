@@ -115,7 +115,8 @@ fn resize(staging: Staging, count: usize) -> Fallible {
         .map(|object| object.register(&interop, Access::ReadWrite));
     let mut resources = resources.collect::<Result<Vec<_>>>()?;
     stays_flat(interop.cuda(), count, |round| {
-        let (object, resource) = (&mut objects[round % 2], &mut resources[round % 2]);
+        let object = &mut objects[round % 2];
+        let resource = &mut resources[round % 2];
         let size = [130 + round * 7 % 61, 130 + round * 11 % 59];
         let [from_gl, from_cuda] = [0, 1].map(|side| stamps(2 * round + side, size[0] * size[1]));
         if let Resource::Texture(texture) = resource {
@@ -142,7 +143,8 @@ struct Relay {
 
 impl Relay {
     fn take_turn(&mut self, stream: &Stream) -> Result<()> {
-        let (slot, last) = (self.turns % self.log.len(), self.baton.len() - 1);
+        let slot = self.turns % self.log.len();
+        let last = self.baton.len() - 1;
         self.log
             .slice_mut(slot..=slot)?
             .copy_from(stream, self.baton.slice(last..)?)?;
@@ -173,7 +175,8 @@ fn eight_threads_share_buffers() -> Fallible {
         gl_overwrite(source_name, &words);
         let mut batch = map_all(&gl.stream, (&mut source, &mut target))?;
         let (source, mut target) = batch.members();
-        let (source, mut rest) = (source.view(), target.view_mut()?);
+        let source = source.view();
+        let mut rest = target.view_mut()?;
         thread::scope(|scope| {
             let mut threads = Vec::new();
             for (index, stream) in streams.iter().enumerate() {

@@ -38,7 +38,8 @@ fn a_range_that_changes_its_bounds() -> Fallible {
 
 /// With one length of 0, the others need not fit in memory.
 fn empty_layouts_stay_empty() -> Fallible {
-    let (stream, huge) = (stream()?, usize::MAX);
+    let stream = stream()?;
+    let huge = usize::MAX;
     let mut buffer = DeviceBuffer::from_slice(&stream, &ramp(4))?;
     let view = buffer
         .view_mut()

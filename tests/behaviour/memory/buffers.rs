@@ -38,12 +38,11 @@ fn new_memory_is_zeroed() -> Fallible {
 }
 
 fn data_survives_every_kind_of_copy() -> Fallible {
-    let (stream, data) = (stream()?, ramp(1001));
+    let stream = stream()?;
+    let data = ramp(1001);
     let first = DeviceBuffer::from_slice(&stream, &data)?;
-    let (mut second, mut third) = (
-        DeviceBuffer::zeroed(&stream, 1001)?,
-        DeviceBuffer::zeroed(&stream, 1001)?,
-    );
+    let mut second = DeviceBuffer::zeroed(&stream, 1001)?;
+    let mut third = DeviceBuffer::zeroed(&stream, 1001)?;
     let mut pinned = PinnedBuffer::zeroed(&stream, 1001)?;
     second.copy_from(&stream, &first)?;
     second.copy_to(&stream, &mut pinned)?;
@@ -120,10 +119,8 @@ fn a_region_is_copied_and_filled() -> Fallible {
 
 fn length_zero_works() -> Fallible {
     let stream = stream()?;
-    let (mut device, mut pinned) = (
-        DeviceBuffer::<u32>::from_slice(&stream, &[])?,
-        PinnedBuffer::zeroed(&stream, 0)?,
-    );
+    let mut device = DeviceBuffer::<u32>::from_slice(&stream, &[])?;
+    let mut pinned = PinnedBuffer::zeroed(&stream, 0)?;
     device.fill(&stream, 1)?;
     device.copy_to(&stream, &mut pinned)?;
     assert!(
@@ -207,10 +204,8 @@ fn running_out_of_memory_is_survivable() -> Fallible {
 
 fn destroy_frees_at_once() -> Fallible {
     let stream = stream()?;
-    let (device, pinned) = (
-        DeviceBuffer::<u8>::zeroed(&stream, 1)?,
-        PinnedBuffer::<u8>::zeroed(&stream, 1)?,
-    );
+    let device = DeviceBuffer::<u8>::zeroed(&stream, 1)?;
+    let pinned = PinnedBuffer::<u8>::zeroed(&stream, 1)?;
     assert_eq!(record(|| device.destroy())?.count("cuMemFree_v2"), 1);
     assert_eq!(record(|| pinned.destroy())?.count("cuMemFreeHost"), 1);
     Ok(())

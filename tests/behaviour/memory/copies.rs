@@ -78,10 +78,8 @@ fn check_copy<T: Pod, const D: usize>(
                 to.name
             ),
             || {
-                let (mut target, mut source) = (
-                    to.subject(stream, rng, size, margin)?,
-                    from.subject(stream, rng, size, margin)?,
-                );
+                let mut target = to.subject(stream, rng, size, margin)?;
+                let mut source = from.subject(stream, rng, size, margin)?;
                 for position in positions(whole(size)) {
                     let origin = std::array::from_fn(|axis| match axis {
                         1 if flipped => size[axis] - 1 - position[axis],
@@ -145,7 +143,8 @@ fn a_fill_changes_just_its_region() -> Fallible {
         for kind in kinds.iter().filter(|kind| kind.on_device) {
             // A value that repeats every byte or every word takes a shorter way.
             for (margin, period) in [(0, 1), (0, 4), (0, 16), (3, 1), (3, 4), (3, 16)] {
-                let (size, value) = (random_size::<D>(rng), random_bytes(rng, period).repeat(16));
+                let size = random_size::<D>(rng);
+                let value = random_bytes(rng, period).repeat(16);
                 let value = &value[..size_of::<T>()];
                 failures.check(
                     format!(
@@ -173,7 +172,8 @@ fn a_fill_changes_just_its_region() -> Fallible {
 }
 
 fn sizes_must_match() -> Fallible {
-    let (stream, rng) = (stream()?, &mut Rng::with_seed(1));
+    let stream = stream()?;
+    let rng = &mut Rng::with_seed(1);
     for (to, from) in pairs(&with_linear::<u16, 2>([Kind::pitched(), Kind::array()])) {
         let mut target = to.subject(&stream, rng, [3, 2], 2)?;
         // Only a line takes any shape of as many elements.

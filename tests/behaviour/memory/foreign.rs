@@ -29,11 +29,10 @@ struct Library {
 
 impl Library {
     fn new() -> Result<Self> {
-        let (theirs, ours) = (stream()?, stream()?);
-        let (kernels, buffer) = (
-            Kernels::new(theirs.context())?,
-            DeviceBuffer::from_slice(&theirs, &ramp(LEN))?,
-        );
+        let theirs = stream()?;
+        let ours = stream()?;
+        let kernels = Kernels::new(theirs.context())?;
+        let buffer = DeviceBuffer::from_slice(&theirs, &ramp(LEN))?;
         Ok(Self {
             theirs,
             ours,
@@ -128,7 +127,8 @@ fn a_layout_is_kept() -> Fallible {
         kernels,
         mut buffer,
     } = Library::new()?;
-    let (address, layout) = (buffer.as_ptr() + 4, PitchLayout::new([2, 3], [4, 16])?);
+    let address = buffer.as_ptr() + 4;
+    let layout = PitchLayout::new([2, 3], [4, 16])?;
     kernels.delay(&theirs)?;
     buffer.slice_mut(..2)?.fill(&theirs, 50)?;
     // SAFETY: the layout ends inside the buffer, which only `theirs` uses otherwise.
@@ -152,11 +152,10 @@ fn a_layout_is_kept() -> Fallible {
 
 fn bad_parts_are_refused() -> Fallible {
     let Library { theirs, buffer, .. } = Library::new()?;
-    let (address, unused) = (buffer.as_ptr(), |_: DeviceView<'_, u32, 2>| Ok(()));
-    let (odd_pitch, halves) = (
-        PitchLayout::new([2, 2], [4, 9])?,
-        PitchLayout::packed::<u16>([2, 2])?,
-    );
+    let address = buffer.as_ptr();
+    let unused = |_: DeviceView<'_, u32, 2>| Ok(());
+    let odd_pitch = PitchLayout::new([2, 2], [4, 9])?;
+    let halves = PitchLayout::packed::<u16>([2, 2])?;
     // SAFETY: the closure touches no memory.
     unsafe {
         assert_fails!(

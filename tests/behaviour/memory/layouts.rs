@@ -135,7 +135,8 @@ fn narrowed_views_keep_what_is_left_of_the_roi() -> Fallible {
         let (layout, memory) = random_memory::<D>(rng)?;
         let mut view = HostView::new(&memory).with_layout(layout)?;
         // Both in the coordinates of `layout`.
-        let (mut bounds, mut roi) = (whole(layout.size()), positions(whole(layout.size())));
+        let mut bounds = whole(layout.size());
+        let mut roi = positions(whole(layout.size()));
         for _ in 0..4 {
             let region = match rng.usize(..4) {
                 0 => Region::new(from_fn(|_| risky(rng, 2)), from_fn(|_| risky(rng, 4))),
@@ -179,11 +180,9 @@ fn narrowed_views_keep_what_is_left_of_the_roi() -> Fallible {
 fn split_parts_cover_a_view_once() -> Fallible {
     fn property<const D: usize>(stream: &Stream, rng: &mut Rng) -> Fallible {
         let (layout, mut memory) = random_memory::<D>(rng)?;
-        let (roi, axis, at) = (
-            region_within(rng, layout.size()),
-            rng.usize(..=D),
-            risky(rng, 4),
-        );
+        let roi = region_within(rng, layout.size());
+        let axis = rng.usize(..=D);
+        let at = risky(rng, 4);
         let mut expected = memory.clone();
         let split = HostViewMut::new(&mut memory)
             .with_layout(layout)?
@@ -280,7 +279,8 @@ fn a_cast_keeps_the_bytes() -> Fallible {
 fn a_reshape_keeps_the_order() -> Fallible {
     fn property<const D: usize>(stream: &Stream, rng: &mut Rng) -> Fallible {
         let (layout, memory) = random_memory::<D>(rng)?;
-        let (view, len) = (HostView::new(&memory).with_layout(layout)?, layout.len());
+        let view = HostView::new(&memory).with_layout(layout)?;
+        let len = layout.len();
         let width = rng.usize(1..4);
         let size = [width, len / width];
         assert_fails!(

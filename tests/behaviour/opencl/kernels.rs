@@ -43,9 +43,15 @@ const SOURCE: &str = "
     #define INDEX ((AT.z * get_global_size(1) + AT.y) * get_global_size(0) + AT.x)
     #define COLOUR(word) (convert_float4(as_uchar4((uint)(word))) / 255.0f)
     kernel void add(global uint *words, uint step) { words[INDEX] += step; }
-    kernel void flat(write_only image2d_t image, uint first) { write_imagef(image, AT.xy, COLOUR(first + INDEX)); }
-    kernel void volume(write_only image3d_t image, uint first) { write_imagef(image, AT, COLOUR(first + INDEX)); }
-    kernel void layers(write_only image2d_array_t image, uint first) { write_imagef(image, AT, COLOUR(first + INDEX)); }
+    kernel void flat(write_only image2d_t image, uint first) {
+        write_imagef(image, AT.xy, COLOUR(first + INDEX));
+    }
+    kernel void volume(write_only image3d_t image, uint first) {
+        write_imagef(image, AT, COLOUR(first + INDEX));
+    }
+    kernel void layers(write_only image2d_array_t image, uint first) {
+        write_imagef(image, AT, COLOUR(first + INDEX));
+    }
     kernel void shrink(read_only image2d_t from, write_only image2d_t to) {
         write_imagef(to, AT.xy, read_imagef(from, 2 * AT.xy));
     }";
@@ -114,10 +120,8 @@ fn write_each_level(targets: &[GlTarget], levels: usize) -> Fallible {
             GlTarget::Texture2DArray => "layers",
             _ => "flat",
         };
-        let (fill, image) = (
-            kernel(&f.cl, SOURCE, name)?,
-            GlImage::new(target, RGBA8, [37, 20, 5], levels),
-        );
+        let fill = kernel(&f.cl, SOURCE, name)?;
+        let image = GlImage::new(target, RGBA8, [37, 20, 5], levels);
         let mut expected = image.fill::<u32>(1);
         for level in 0..image.levels {
             let mut colours: Colours =
@@ -137,7 +141,8 @@ fn write_each_level(targets: &[GlTarget], levels: usize) -> Fallible {
                 }
                 other => panic!("{other:?}"),
             }
-            let (acquired, first) = (colours.acquire(&f.queue, &[])?, 0x1234_5678 + level as u32);
+            let acquired = colours.acquire(&f.queue, &[])?;
+            let first = 0x1234_5678 + level as u32;
             assert_eq!(acquired.size(), image.level_size(level));
             launch(&f.queue, &fill, &acquired.size(), acquired.memory(), &first)?;
             acquired.release(&[])?;
@@ -151,10 +156,8 @@ fn write_each_level(targets: &[GlTarget], levels: usize) -> Fallible {
 
 fn kernels_write_six_cube_faces_at_once() -> Fallible {
     let f = ClFixture::real()?;
-    let (fill, cube) = (
-        kernel(&f.cl, SOURCE, "flat")?,
-        GlImage::new(GlTarget::CubeMap, RGBA8, [16; 3], 2),
-    );
+    let fill = kernel(&f.cl, SOURCE, "flat")?;
+    let cube = GlImage::new(GlTarget::CubeMap, RGBA8, [16; 3], 2);
     for level in 0..2 {
         let register = |face| {
             f.cl.register_cube_face(face, cube.name, level, Access::WriteDiscard)
@@ -197,10 +200,8 @@ fn a_kernel_reads_one_level_and_writes_the_next() -> Fallible {
         f.cl.register_image(image.target, image.name, 0, Access::ReadOnly)?;
     let mut half: Colours =
         f.cl.register_image(image.target, image.name, 1, Access::WriteDiscard)?;
-    let (shrink, texels) = (
-        kernel(&f.cl, SOURCE, "shrink")?,
-        image.fill::<u32>(2).remove(0),
-    );
+    let shrink = kernel(&f.cl, SOURCE, "shrink")?;
+    let texels = image.fill::<u32>(2).remove(0);
     let mut batch = acquire_all(&f.queue, (&mut full, &mut half), &[])?;
     let (full, half) = batch.members();
     launch(
@@ -234,7 +235,8 @@ fn read_texels<T: Texel>(
     image: &mut ClResource<kind::Image<T>>,
 ) -> Fallible<Vec<T>> {
     let acquired = image.acquire(&f.queue, &[])?;
-    let (origin, size) = ([0; 3], acquired.size());
+    let origin = [0; 3];
+    let size = acquired.size();
     let mut seen = vec![T::zeroed(); size.iter().product()];
     let texels = seen.as_mut_ptr().cast();
     // SAFETY: the read blocks, and the slice has room for the image's texels, which are `T`.
@@ -345,7 +347,8 @@ fn a_batch_stays_in_step_on_any_queue() -> Fallible {
 
 fn wait_lists_hold_commands_back() -> Fallible {
     let f = ClFixture::real()?;
-    let (add, other) = (kernel(&f.cl, SOURCE, "add")?, f.cl.new_queue()?);
+    let add = kernel(&f.cl, SOURCE, "add")?;
+    let other = f.cl.new_queue()?;
     let (name, mut words) = f.buffer(&[1; 256], Access::ReadWrite)?;
     let go = Event::new(create_user_event(f.cl.context().get()).unwrap());
     let was_set = std::sync::atomic::AtomicBool::new(false);
@@ -395,7 +398,8 @@ fn a_mutable_texture_takes_new_storage() -> Fallible {
     let name = gl_empty_image(gl::TEXTURE_2D);
     let upload = |side: i32, seed| {
         let texels = RGBA8.noise::<[u8; 4]>((side * side) as usize, seed);
-        let (format, pixels) = (gl::RGBA8 as i32, texels.as_ptr().cast());
+        let format = gl::RGBA8 as i32;
+        let pixels = texels.as_ptr().cast();
         // SAFETY: there are `side` rows of `side` texels.
         unsafe {
             gl::TexImage2D(
@@ -454,7 +458,8 @@ fn each_listed_device_connects() -> Fallible {
 
 fn gl_state_is_left_alone() -> Fallible {
     let f = ClFixture::real()?;
-    let (image, name) = (GlImage::flat(RGBA8, [4, 4]), buffer_with(&[0u32; 4]));
+    let image = GlImage::flat(RGBA8, [4, 4]);
+    let name = buffer_with(&[0u32; 4]);
     gl_empty_image(gl::TEXTURE_2D);
     let settings = [
         gl::TEXTURE_BINDING_2D,
@@ -497,7 +502,8 @@ fn egl_shares_or_names_the_cure() -> Fallible {
 fn cuda_and_opencl_take_turns() -> Fallible {
     let f = ClFixture::real()?;
     let cuda = f.context.interop()?;
-    let (stream, name) = (cuda.cuda().new_stream()?, buffer_with(&[0u32; 32]));
+    let stream = cuda.cuda().new_stream()?;
+    let name = buffer_with(&[0u32; 32]);
     let mut mapped = cuda.register_buffer::<u32>(name, Access::WriteDiscard)?;
     mapped.map(&stream)?.view_mut()?.fill(&stream, 6)?;
     assert_fails!(

@@ -129,10 +129,8 @@ fn a_refusal_has_a_line_for_each_platform() -> Fallible {
 
 fn a_gl_context_is_needed() -> Fallible {
     // SAFETY: the loader finds nothing.
-    assert_fails!(
-        unsafe { ClInterop::new(|_| std::ptr::null()) },
-        Error::NoGlContext
-    );
+    let connected = unsafe { ClInterop::new(|_| std::ptr::null()) };
+    assert_fails!(connected, Error::NoGlContext);
     Ok(())
 }
 

@@ -114,7 +114,8 @@ fn a_batch_is_one_hand_over() -> Fallible {
         let mut buffers = (1..4)
             .map(|len| Ok(f.buffer(&vec![0; len], Access::ReadOnly)?.1))
             .collect::<Result<Vec<_>>>()?;
-        let (mut image, fence) = (colours(f, &GlImage::flat(RGBA8, [5, 3]), 0)?, f.cl.fence()?);
+        let mut image = colours(f, &GlImage::flat(RGBA8, [5, 3]), 0)?;
+        let fence = f.cl.fence()?;
         let calls = ClStandIn.calls(|| {
             let mut batch =
                 acquire_all(&f.queue, (&mut image, &mut buffers[..]), &[&fence, &fence])?;
@@ -201,10 +202,8 @@ fn each_version_has_its_image_calls() -> Fallible {
     {
         on_stand_in(version, SHARING, |f| {
             let image = GlImage::new(target, RGBA8, [12, 6, 4], 2);
-            let (level, face) = (
-                image.levels - 1,
-                (target == GlTarget::CubeMap).then_some(CubeFace::PositiveZ),
-            );
+            let level = image.levels - 1;
+            let face = (target == GlTarget::CubeMap).then_some(CubeFace::PositiveZ);
             let expected = match (version, target) {
                 (_, GlTarget::Renderbuffer) => "clCreateFromGLRenderbuffer",
                 ("1.2", _) => "clCreateFromGLTexture",
@@ -342,10 +341,8 @@ fn unfit_images_are_refused() -> Fallible {
 
 fn levels_and_faces_are_claimed_one_by_one() -> Fallible {
     on_stand_in("3.0", SHARING, |f| {
-        let (cube, other) = (
-            GlImage::new(GlTarget::CubeMap, RGBA8, [8; 3], 2),
-            connect(&f.context)?,
-        );
+        let cube = GlImage::new(GlTarget::CubeMap, RGBA8, [8; 3], 2);
+        let other = connect(&f.context)?;
         let face = |cl: &ClInterop, face, level| {
             cl.register_cube_face::<[u8; 4]>(face, cube.name, level, Access::ReadWrite)
         };
@@ -363,7 +360,8 @@ fn levels_and_faces_are_claimed_one_by_one() -> Fallible {
 
 fn cuda_and_opencl_exclude_each_other() -> Fallible {
     on_stand_in("3.0", SHARING, |f| {
-        let (cuda, image) = (f.context.interop()?, GlImage::flat(RGBA8, [4, 4]));
+        let cuda = f.context.interop()?;
+        let image = GlImage::flat(RGBA8, [4, 4]);
         let in_cuda = || {
             cuda.register_image::<[u8; 4]>(
                 image.target,
@@ -375,8 +373,8 @@ fn cuda_and_opencl_exclude_each_other() -> Fallible {
         let first = in_cuda()?;
         assert_fails!(colours(f, &image, 0), Error::AlreadyRegistered { .. });
         drop(first);
-        let (_second, (name, _words)) =
-            (colours(f, &image, 0)?, f.buffer(&[0], Access::ReadWrite)?);
+        let _second = colours(f, &image, 0)?;
+        let (name, _words) = f.buffer(&[0], Access::ReadWrite)?;
         assert_fails!(in_cuda(), Error::AlreadyRegistered { .. });
         assert_fails!(
             cuda.register_buffer::<u32>(name, Access::ReadWrite),
@@ -422,7 +420,8 @@ fn new_storage_is_noticed() -> Fallible {
 
 fn new_levels_are_noticed() -> Fallible {
     on_stand_in("3.0", SHARING, |f| {
-        let (target, name) = (gl::TEXTURE_2D, gl_empty_image(gl::TEXTURE_2D));
+        let target = gl::TEXTURE_2D;
+        let name = gl_empty_image(gl::TEXTURE_2D);
         // SAFETY: null data is not read.
         unsafe {
             gl::TexImage2D(
@@ -489,7 +488,8 @@ fn access_sets_the_flags() -> Fallible {
 
 fn other_contexts_are_refused() -> Fallible {
     on_stand_in("3.0", SHARING, |f| {
-        let (other, (_, mut words)) = (connect(&f.context)?, f.buffer(&[0; 4], Access::ReadWrite)?);
+        let other = connect(&f.context)?;
+        let (_, mut words) = f.buffer(&[0; 4], Access::ReadWrite)?;
         let mut foreign: ClWords =
             other.register_buffer(buffer_with(&[0u32]), Access::ReadWrite)?;
         assert_fails!(
@@ -544,7 +544,8 @@ fn a_forgotten_guard_is_made_up_for() -> Fallible {
 fn work_waits_for_the_gl_context() -> Fallible {
     on_stand_in("3.0", SHARING, |f| {
         let (name, mut words) = f.buffer(&[0; 4], Access::ReadWrite)?;
-        let (acquired, fence) = (words.acquire(&f.queue, &[])?, f.cl.fence()?);
+        let acquired = words.acquire(&f.queue, &[])?;
+        let fence = f.cl.fence()?;
         let unrelated = HiddenContext::new(Api::Gl)?;
         assert_fails!(acquired.release(&[&fence]), Error::WrongGlContext);
         drop(fence);
@@ -592,7 +593,8 @@ fn a_destroyed_gl_context_gets_no_calls() -> Fallible {
 
 fn any_failure_leaves_nothing_behind() -> Fallible {
     let context = HiddenContext::new(Api::Gl)?;
-    let (name, image) = (buffer_with(&[0u32; 4]), GlImage::flat(RGBA8, [4, 4]));
+    let name = buffer_with(&[0u32; 4]);
+    let image = GlImage::flat(RGBA8, [4, 4]);
     let life = || -> Fallible {
         let cl = connect(&context)?;
         let mut words: ClWords = cl.register_buffer(name, Access::ReadWrite)?;
@@ -630,7 +632,8 @@ fn any_failure_leaves_nothing_behind() -> Fallible {
 
 fn gl_state_is_left_alone() -> Fallible {
     on_stand_in("3.0", WITH_EVENTS, |f| {
-        let (image, name) = (GlImage::flat(RGBA8, [4, 4]), buffer_with(&[0u32; 4]));
+        let image = GlImage::flat(RGBA8, [4, 4]);
+        let name = buffer_with(&[0u32; 4]);
         gl_empty_image(gl::TEXTURE_2D);
         Ok(assert_leaves_gl_alone(
             &[

@@ -66,7 +66,8 @@ fn kernels_go_both_ways(context: HiddenContext) -> Fallible {
     for frame in 1..4 {
         gl_overwrite(input, &times(frame));
         {
-            let (source, mut target) = (source.map(&gl.stream)?, target.map(&gl.stream)?);
+            let source = source.map(&gl.stream)?;
+            let mut target = target.map(&gl.stream)?;
             // The draw must wait for the kernel, however late that is.
             kernels.delay(&gl.stream)?;
             kernels.scale(&gl.stream, target.view_mut()?, source.view(), 7)?;
@@ -287,7 +288,8 @@ fn state_is_left_alone(api: Api) -> Fallible {
     ];
     for pending in [gl::NO_ERROR, gl::INVALID_VALUE] {
         let context = HiddenContext::new(api)?;
-        let (name, bound) = (buffer_with(&ramp(4)), TARGETS.map(|_| buffer_with(&[0u8])));
+        let name = buffer_with(&ramp(4));
+        let bound = TARGETS.map(|_| buffer_with(&[0u8]));
         // SAFETY: a context is current, and no call takes a pointer.
         unsafe {
             TARGETS
@@ -334,10 +336,8 @@ fn gles_state_is_left_alone() -> Fallible {
 }
 
 fn a_persistently_mapped_buffer_works() -> Fallible {
-    let (gl, flags) = (
-        GlFixture::new()?,
-        gl::MAP_READ_BIT | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT,
-    );
+    let gl = GlFixture::new()?;
+    let flags = gl::MAP_READ_BIT | gl::MAP_PERSISTENT_BIT | gl::MAP_COHERENT_BIT;
     let name = gl_immutable_buffer(&ramp(4), flags | gl::DYNAMIC_STORAGE_BIT);
     // SAFETY: the call takes no pointer.
     assert!(!unsafe { gl::MapBufferRange(gl::ARRAY_BUFFER, 0, 16, flags) }.is_null());

@@ -39,11 +39,9 @@ fn a_name_that_releases_the_context() -> Fallible {
         gl.context.make_current();
         Name(name, &gl.context)
     };
-    let (access, uses, region) = (
-        Access::ReadOnly,
-        ImageUse::empty(),
-        Region::new([0; 2], [1; 2]),
-    );
+    let access = Access::ReadOnly;
+    let uses = ImageUse::empty();
+    let region = Region::new([0; 2], [1; 2]);
     assert_fails!(
         gl.interop.register_buffer::<u32>(name(), access),
         Error::NoGlContext

@@ -10,10 +10,8 @@ tests_also_staged! {
 
 fn a_capture_survives_a_batch_and_an_unmap() -> Fallible {
     let gl = GlFixture::new()?;
-    let ((_, mut buffer), mut image) = (
-        gl.buffer(&ramp(4), Access::ReadWrite)?,
-        register(&gl, &mutable_texture())?,
-    );
+    let (_, mut buffer) = gl.buffer(&ramp(4), Access::ReadWrite)?;
+    let mut image = register(&gl, &mutable_texture())?;
     while_capturing(&gl.stream, || {
         assert_fails!(
             map_all(&gl.stream, (&mut buffer, &mut image)),

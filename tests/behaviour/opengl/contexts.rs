@@ -43,10 +43,8 @@ fn the_context_lists_its_devices() -> Fallible {
 
 fn calls_need_a_current_context() -> Fallible {
     let gl = GlFixture::new()?;
-    let (spare, (_, mut resource)) = (
-        buffer_with(&ramp(4)),
-        gl.buffer(&ramp(4), Access::ReadWrite)?,
-    );
+    let spare = buffer_with(&ramp(4));
+    let (_, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
     on_another_thread(|| assert_fails!(resource.map(&gl.stream), Error::NoGlContext));
     gl.context.release();
     assert_fails!(gl.context.interop(), Error::NoGlContext);
@@ -185,11 +183,10 @@ fn the_cuda_context_is_left_alone() -> Fallible {
     let foreign = Foreign::new();
     let gl = GlFixture::new()?;
     let (_, mut resource) = gl.buffer(&ramp(4), Access::ReadWrite)?;
-    // SAFETY: the stream is a temporary.
-    assert_fails!(
-        resource.map(&unsafe { foreign.lend()? }),
-        Error::WrongContext { .. }
-    );
+    // SAFETY: the stream is dropped before `foreign`.
+    let theirs = unsafe { foreign.lend()? };
+    assert_fails!(resource.map(&theirs), Error::WrongContext { .. });
+    drop(theirs);
     assert_eq!(gl.read(&mut resource)?, ramp(4));
     resource.unregister()?;
     assert_eq!(current_context(), foreign.context);
@@ -223,11 +220,10 @@ fn the_gl_context_may_be_destroyed_first() -> Fallible {
 }
 
 fn an_image_guard_dropped_without_the_context_unmaps_later() -> Fallible {
-    let (gl, image) = (
-        GlFixture::new()?,
-        GlImage::new(GlTarget::Texture2DArray, RGBA8, [5, 3, 2], 1),
-    );
-    let (levels, mut resource) = (image.fill::<Rgba>(1), register(&gl, &image)?);
+    let gl = GlFixture::new()?;
+    let image = GlImage::new(GlTarget::Texture2DArray, RGBA8, [5, 3, 2], 1);
+    let levels = image.fill::<Rgba>(1);
+    let mut resource = register(&gl, &image)?;
     let mut mapped = resource.map(&gl.stream)?;
     mapped.layer_mut(1, 0)?.fill(&gl.stream, [7; 4])?;
     gl.context.release();
@@ -244,7 +240,8 @@ fn an_image_guard_dropped_without_the_context_unmaps_later() -> Fallible {
 }
 
 fn an_image_dropped_on_another_thread_goes_later() -> Fallible {
-    let (gl, image) = (GlFixture::new()?, mutable_texture());
+    let gl = GlFixture::new()?;
+    let image = mutable_texture();
     let resource = register(&gl, &image)?;
     on_another_thread(|| drop(resource));
     agrees(&gl, &mut register(&gl, &image)?, &image, 0)

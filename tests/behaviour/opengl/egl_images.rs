@@ -58,10 +58,8 @@ impl Drop for EglImage<'_> {
 }
 
 fn trips<T: Texel>(gl: &GlFixture, format: GlFormat, size: [usize; 2]) -> Fallible {
-    let (texture, kernels) = (
-        GlImage::flat(format, size),
-        Kernels::new(gl.stream.context())?,
-    );
+    let texture = GlImage::flat(format, size);
+    let kernels = Kernels::new(gl.stream.context())?;
     let image = EglImage::new(&gl.context, &texture);
     // SAFETY: the image is of the current context's display, and outlives the resource.
     let mut resource = unsafe {
@@ -78,7 +76,8 @@ fn trips<T: Texel>(gl: &GlFixture, format: GlFormat, size: [usize; 2]) -> Fallib
     );
     same_bits("the extent", &resource.info().extent(), &texture.size)?;
     for frame in 0..3 {
-        let (old, new) = (texture.fill::<T>(frame), texture.noise::<T>(frame + 10));
+        let old = texture.fill::<T>(frame);
+        let new = texture.noise::<T>(frame + 10);
         let staged = DeviceBuffer::from_slice(&gl.stream, &new[0])?;
         let mut mapped = resource.map(&gl.stream)?;
         same_bits(
@@ -94,10 +93,8 @@ fn trips<T: Texel>(gl: &GlFixture, format: GlFormat, size: [usize; 2]) -> Fallib
         mapped.unmap()?;
         // `glGetTexImage` may answer from a copy on the host, so the pixels first move on the GPU,
         // as in a draw.
-        let (drawn, [width, height]) = (
-            GlImage::flat(format, size),
-            size.map(|length| length as i32),
-        );
+        let drawn = GlImage::flat(format, size);
+        let [width, height] = size.map(|length| length as i32);
         // SAFETY: the call takes no pointer.
         unsafe {
             gl::CopyImageSubData(
@@ -128,7 +125,8 @@ fn trips<T: Texel>(gl: &GlFixture, format: GlFormat, size: [usize; 2]) -> Fallib
 }
 
 fn egl_images_go_both_ways() -> Fallible {
-    let (gl, mut table) = (GlFixture::new()?, Table::default());
+    let gl = GlFixture::new()?;
+    let mut table = Table::default();
     for size in [[1, 1], [13, 7], [640, 480]] {
         table.case(
             format!("RGBA8 {size:?}"),

@@ -45,7 +45,8 @@ fn read<T: Texel>(
 }
 
 fn crop<T: Copy>(texels: &[T], region: Region<2>) -> Vec<T> {
-    let ([x, y], [width, height]) = (region.offset(), region.size());
+    let [x, y] = region.offset();
+    let [width, height] = region.size();
     texels
         .chunks(SIZE[0])
         .skip(y)
@@ -92,7 +93,9 @@ fn try_attachment<T: Texel>(gl: &GlFixture, table: &mut Table, format: GlFormat,
 }
 
 fn colours_and_depths_are_read() -> Fallible {
-    let (gl, mut table, len) = (GlFixture::new()?, Table::default(), SIZE[0] * SIZE[1]);
+    let gl = GlFixture::new()?;
+    let mut table = Table::default();
+    let len = SIZE[0] * SIZE[1];
     macro_rules! formats {
         ($($texel:ty: $($format:ident),+;)*) => {$(
             let format = gl_format!($($format),+);
@@ -140,12 +143,11 @@ fn depth_24_is_read_as_floats() -> Fallible {
 }
 
 fn any_colour_attachment_is_read() -> Fallible {
-    let (gl, first, third) = (
-        GlFixture::new()?,
-        GlImage::flat(RGBA8, SIZE),
-        GlImage::flat(R32UI, SIZE),
-    );
-    let (colours, words) = (first.fill::<Rgba>(1), third.fill::<u32>(2));
+    let gl = GlFixture::new()?;
+    let first = GlImage::flat(RGBA8, SIZE);
+    let third = GlImage::flat(R32UI, SIZE);
+    let colours = first.fill::<Rgba>(1);
+    let words = third.fill::<u32>(2);
     let framebuffer = gl_framebuffer(&[
         (gl::COLOR_ATTACHMENT0, &first),
         (gl::COLOR_ATTACHMENT2, &third),
@@ -160,7 +162,8 @@ fn any_colour_attachment_is_read() -> Fallible {
 }
 
 fn colours_are_read(api: Api) -> Fallible {
-    let (gl, (framebuffer, texels)) = (GlFixture::on(HiddenContext::new(api)?)?, coloured());
+    let gl = GlFixture::on(HiddenContext::new(api)?)?;
+    let (framebuffer, texels) = coloured();
     assert_eq!(
         read::<Rgba>(&gl, framebuffer, COLOUR, PART)?,
         crop(&texels, PART),
@@ -186,14 +189,10 @@ fn pack_state_neither_matters_nor_changes() -> Fallible {
         (gl::PACK_SKIP_PIXELS, 2),
         (gl::PACK_SWAP_BYTES, 1),
     ];
-    let (gl, image) = (
-        GlFixture::new()?,
-        GlImage::flat(gl_format!(R32F, RED, FLOAT), SIZE),
-    );
-    let (levels, framebuffer) = (
-        image.fill::<f32>(1),
-        gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]),
-    );
+    let gl = GlFixture::new()?;
+    let image = GlImage::flat(gl_format!(R32F, RED, FLOAT), SIZE);
+    let levels = image.fill::<f32>(1);
+    let framebuffer = gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]);
     // SAFETY: no call takes a pointer.
     unsafe {
         gl::ReadBuffer(gl::NONE);
@@ -231,7 +230,8 @@ fn pack_state_neither_matters_nor_changes() -> Fallible {
 }
 
 fn a_short_buffer_is_refused() -> Fallible {
-    let (gl, (framebuffer, _)) = (GlFixture::new()?, coloured());
+    let gl = GlFixture::new()?;
+    let (framebuffer, _) = coloured();
     let mut buffer = target::<Rgba>(&gl, 19)?;
     assert_fails!(
         gl.interop
@@ -246,7 +246,8 @@ fn a_short_buffer_is_refused() -> Fallible {
 }
 
 fn a_missing_attachment_is_refused() -> Fallible {
-    let (gl, (framebuffer, _)) = (GlFixture::new()?, coloured());
+    let gl = GlFixture::new()?;
+    let (framebuffer, _) = coloured();
     assert_fails!(
         read::<f32>(&gl, 4321, COLOUR, PART),
         Error::NoSuchObject { .. }
@@ -269,7 +270,8 @@ fn a_missing_attachment_is_refused() -> Fallible {
 }
 
 fn a_texel_type_that_gl_cannot_give_is_refused() -> Fallible {
-    let (gl, words) = (GlFixture::new()?, GlImage::flat(R32UI, SIZE));
+    let gl = GlFixture::new()?;
+    let words = GlImage::flat(R32UI, SIZE);
     let depth = GlImage::flat(gl_format!(DEPTH_COMPONENT32F, DEPTH_COMPONENT, FLOAT), SIZE);
     let framebuffer = gl_framebuffer(&[
         (gl::COLOR_ATTACHMENT0, &words),
@@ -287,7 +289,8 @@ fn a_texel_type_that_gl_cannot_give_is_refused() -> Fallible {
 }
 
 fn a_bad_region_is_refused() -> Fallible {
-    let (gl, (framebuffer, _)) = (GlFixture::new()?, coloured());
+    let gl = GlFixture::new()?;
+    let (framebuffer, _) = coloured();
     let mut buffer = target::<Rgba>(&gl, 1000)?;
     for region in [
         Region::new([usize::MAX, 0], [2, 2]),
@@ -304,10 +307,8 @@ fn a_bad_region_is_refused() -> Fallible {
 }
 
 fn a_multisampled_framebuffer_is_refused() -> Fallible {
-    let (gl, image) = (
-        GlFixture::new()?,
-        GlImage::new(GlTarget::Renderbuffer, RGBA8, [13, 7, 1], 1),
-    );
+    let gl = GlFixture::new()?;
+    let image = GlImage::new(GlTarget::Renderbuffer, RGBA8, [13, 7, 1], 1);
     // SAFETY: the call takes no pointer.
     unsafe { gl::RenderbufferStorageMultisample(gl::RENDERBUFFER, 4, gl::RGBA8, 13, 7) };
     let framebuffer = gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]);

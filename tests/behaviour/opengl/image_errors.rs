@@ -14,10 +14,8 @@ tests_also_staged! {
 }
 
 fn three_channels_are_plainly_four() -> Fallible {
-    let (gl, image) = (
-        GlFixture::new()?,
-        GlImage::flat(gl_format!(RGB8, RGBA, UNSIGNED_BYTE), [4, 4]),
-    );
+    let gl = GlFixture::new()?;
+    let image = GlImage::flat(gl_format!(RGB8, RGBA, UNSIGNED_BYTE), [4, 4]);
     let message = assert_fails!(
         image.register::<u8>(&gl, Access::ReadOnly, ImageUse::empty()),
         Error::TexelMismatch { .. }

@@ -59,10 +59,8 @@ impl<'a> ImageKernels<'a> {
     }
 
     fn sample(&self, texture: Texture<'_>, image: &GlImage, level: usize) -> Result<Vec<u32>> {
-        let (size, mut out) = (
-            image.level_size(level),
-            DeviceBuffer::zeroed(self.stream, image.level_len(level))?,
-        );
+        let size = image.level_size(level);
+        let mut out = DeviceBuffer::zeroed(self.stream, image.level_len(level))?;
         let arguments = (
             &mut out,
             texture,
@@ -105,7 +103,8 @@ fn on_targets(
     check: impl Fn(&GlFixture, &ImageKernels<'_>, &GlImage, Vec<Vec<u32>>) -> Fallible,
 ) -> Fallible {
     let gl = GlFixture::new()?;
-    let (kernels, mut table) = (ImageKernels::new(&gl.stream)?, Table::default());
+    let kernels = ImageKernels::new(&gl.stream)?;
+    let mut table = Table::default();
     for target in targets {
         let image = GlImage::new(*target, R32UI, SIZE, levels);
         table.case(
@@ -147,8 +146,8 @@ fn surfaces_reach_every_layer_and_level() -> Fallible {
         |gl, kernels, image, levels| {
             let mut resource = image.register::<u32>(gl, Access::ReadWrite, ImageUse::SURFACE)?;
             for (level, texels) in levels.iter().enumerate() {
-                let ([width, height, layers], mut mapped) =
-                    (image.level_size(level), resource.map(&gl.stream)?);
+                let [width, height, layers] = image.level_size(level);
+                let mut mapped = resource.map(&gl.stream)?;
                 for layer in 0..layers {
                     kernels.add_ramp(
                         mapped.layer_mut(layer, level)?.surface()?,
@@ -173,7 +172,8 @@ fn textures_sample_every_target() -> Fallible {
     on_targets(&TARGETS, 1, |gl, kernels, image, _| {
         let mut resource = image.register::<u32>(gl, Access::ReadOnly, ImageUse::empty())?;
         for frame in 2..4 {
-            let (levels, mapped) = (image.fill::<u32>(frame), resource.map(&gl.stream)?);
+            let levels = image.fill::<u32>(frame);
+            let mapped = resource.map(&gl.stream)?;
             let texture = mapped.texture(&Sampler::new().with_normalized_coordinates())?;
             same_bits(
                 format!("frame {frame}"),
@@ -211,7 +211,8 @@ fn textures_sample_every_level() -> Fallible {
         }
         // GL has no fourth level, although the size would allow one.
         let [last, beyond] = [2, 3].map(|level| kernels.sample(texture, image, level));
-        let (last, beyond) = (last?, beyond?);
+        let last = last?;
+        let beyond = beyond?;
         if beyond.iter().all(|texel| last.contains(texel)) {
             Ok(())
         } else {
@@ -240,15 +241,14 @@ fn steady_frames_never_wait_and_keep_few_objects() -> Fallible {
     const FRAMES: u32 = 1000;
     const MOST_OBJECTS: usize = 200;
     let gl = GlFixture::new()?;
-    let (kernels, image) = (
-        ImageKernels::new(&gl.stream)?,
-        GlImage::flat(R32UI, [13, 7]),
-    );
-    let (levels, mut resource) = (
-        image.fill(1),
-        image.register::<u32>(&gl, Access::ReadWrite, ImageUse::SURFACE)?,
-    );
-    let (mut waits, mut made, mut released, mut most_alive) = (0, 0, 0, 0);
+    let kernels = ImageKernels::new(&gl.stream)?;
+    let image = GlImage::flat(R32UI, [13, 7]);
+    let levels = image.fill(1);
+    let mut resource = image.register::<u32>(&gl, Access::ReadWrite, ImageUse::SURFACE)?;
+    let mut waits = 0;
+    let mut made = 0;
+    let mut released = 0;
+    let mut most_alive = 0;
     for frame in 1..=FRAMES {
         let log = record(|| {
             kernels.add_ramp(

@@ -55,11 +55,9 @@ fn trip<T: Texel, const D: usize>(
     way: Way,
     seed: u64,
 ) -> Fallible {
-    let (stream, from_gl, from_cuda) = (
-        &gl.stream,
-        image.fill::<T>(seed * 2),
-        image.noise::<T>(seed * 2 + 1),
-    );
+    let stream = &gl.stream;
+    let from_gl = image.fill::<T>(seed * 2);
+    let from_cuda = image.noise::<T>(seed * 2 + 1);
     check_error()?;
     let mut resource = image.register::<T>(gl, Access::ReadWrite, ImageUse::empty())?;
     let mut mapped = resource.map(stream)?;
@@ -141,7 +139,10 @@ fn try_format<T: Texel>(gl: &GlFixture, table: &mut Table, format: GlFormat) {
 fn try_every_format(gl: &GlFixture) -> Fallible {
     let mut table = Table::default();
     macro_rules! families {
-        ($($channel:ty, $scalar:ident, $one:ident $two:ident $four:ident: $r:ident $rg:ident $($rgba:ident)+;)*) => {$(
+        ($(
+            $channel:ty, $scalar:ident, $one:ident $two:ident $four:ident:
+            $r:ident $rg:ident $($rgba:ident)+;
+        )*) => {$(
             try_format::<$channel>(gl, &mut table, gl_format!($r, $one, $scalar));
             try_format::<[$channel; 2]>(gl, &mut table, gl_format!($rg, $two, $scalar));
             $(try_format::<[$channel; 4]>(gl, &mut table, gl_format!($rgba, $four, $scalar));)+

@@ -53,15 +53,13 @@ fn set_parameter(image: &GlImage, name: u32, value: i32) {
 
 /// Gives a 2D texture new mutable storage of undefined content.
 fn reallocate(name: u32, format: GlFormat, [width, height]: [usize; 2]) -> GlImage {
-    let (
-        GlFormat {
-            internal,
-            layout,
-            scalar,
-            ..
-        },
-        pixels,
-    ) = (format, std::ptr::null());
+    let GlFormat {
+        internal,
+        layout,
+        scalar,
+        ..
+    } = format;
+    let pixels = std::ptr::null();
     // SAFETY: null pixels are not read.
     unsafe {
         gl::BindTexture(gl::TEXTURE_2D, name);
@@ -118,7 +116,8 @@ fn an_image_tells_what_it_is() -> Fallible {
             resource.gl_format(),
         );
         assert_eq!(in_gl, (Some(image.name), Some(target), Some(gl::RGBA8)));
-        let (before, raw) = (resource.info(), resource.as_raw());
+        let before = resource.info();
+        let raw = resource.as_raw();
         let mapped = resource.map(&gl.stream)?;
         for info in [before, mapped.info()] {
             let told = (
@@ -152,18 +151,21 @@ fn an_image_tells_what_it_is() -> Fallible {
 }
 
 fn levels_count_from_the_base_level() -> Fallible {
-    let (gl, mut table) = (GlFixture::new()?, Table::default());
+    let gl = GlFixture::new()?;
+    let mut table = Table::default();
     for target in [
         GlTarget::Texture2D,
         GlTarget::Texture2DArray,
         GlTarget::CubeMap,
     ] {
         let image = GlImage::new(target, RGBA8, [20, 12, 2], 3);
-        let (old, new) = (image.fill::<Rgba>(1), image.noise::<Rgba>(2));
+        let old = image.fill::<Rgba>(1);
+        let new = image.noise::<Rgba>(2);
         set_parameter(&image, gl::TEXTURE_BASE_LEVEL, 1);
         let check = || {
             let mut resource = register(&gl, target, image.name)?;
-            let ([width, height, _], info) = (image.level_size(1), resource.info());
+            let [width, height, _] = image.level_size(1);
+            let info = resource.info();
             same_bits(
                 "levels and size",
                 &[info.levels(), info.extent()[0], info.extent()[1]],
@@ -180,7 +182,8 @@ fn levels_count_from_the_base_level() -> Fallible {
                 return Ok(());
             }
             for level in 0..2 {
-                let (old, new) = (&old[level + 1], &new[level + 1]);
+                let old = &old[level + 1];
+                let new = &new[level + 1];
                 if image.has_depth() {
                     same_bits(
                         format!("level {level}"),
@@ -213,10 +216,8 @@ fn levels_count_from_the_base_level() -> Fallible {
 }
 
 fn levels_stop_at_the_maximum_level() -> Fallible {
-    let (gl, image) = (
-        GlFixture::new()?,
-        GlImage::new(GlTarget::Texture2D, RGBA8, SIZE, 4),
-    );
+    let gl = GlFixture::new()?;
+    let image = GlImage::new(GlTarget::Texture2D, RGBA8, SIZE, 4);
     set_parameter(&image, gl::TEXTURE_MAX_LEVEL, 1);
     assert_eq!(register(&gl, image.target, image.name)?.info().levels(), 2);
     Ok(())
@@ -244,8 +245,10 @@ fn wrong_dimensions_are_refused() -> Fallible {
 }
 
 fn a_wrong_texel_type_is_refused() -> Fallible {
-    let (gl, image) = (GlFixture::new()?, GlImage::flat(RGBA8, [4, 4]));
-    let (access, uses) = (Access::ReadWrite, ImageUse::empty());
+    let gl = GlFixture::new()?;
+    let image = GlImage::flat(RGBA8, [4, 4]);
+    let access = Access::ReadWrite;
+    let uses = ImageUse::empty();
     // The same size, the same channel type, and the same number of channels.
     let message = assert_fails!(
         image.register::<f32>(&gl, access, uses),
@@ -375,11 +378,10 @@ fn a_layer_or_level_out_of_range_is_refused() -> Fallible {
 }
 
 fn a_read_only_image_lends_nothing_writable() -> Fallible {
-    let (gl, image) = (GlFixture::new()?, GlImage::flat(RGBA8, [5, 3]));
-    let (levels, mut resource) = (
-        image.fill::<Rgba>(1),
-        image.register(&gl, Access::ReadOnly, ImageUse::SURFACE)?,
-    );
+    let gl = GlFixture::new()?;
+    let image = GlImage::flat(RGBA8, [5, 3]);
+    let levels = image.fill::<Rgba>(1);
+    let mut resource = image.register(&gl, Access::ReadOnly, ImageUse::SURFACE)?;
     let mut mapped = resource.map(&gl.stream)?;
     assert_fails!(mapped.array_mut::<2>(), Error::ReadOnly);
     assert_fails!(mapped.level_mut::<2>(0), Error::ReadOnly);
@@ -397,7 +399,8 @@ fn a_read_only_image_lends_nothing_writable() -> Fallible {
 }
 
 fn a_surface_needs_its_use() -> Fallible {
-    let (gl, image) = (GlFixture::new()?, GlImage::flat(RGBA8, [5, 3]));
+    let gl = GlFixture::new()?;
+    let image = GlImage::flat(RGBA8, [5, 3]);
     let mut resource = register(&gl, image.target, image.name)?;
     let mut mapped = resource.map(&gl.stream)?;
     let message = assert_fails!(mapped.surface(), Error::MissingUse { .. });
@@ -424,7 +427,8 @@ fn an_image_is_registered_once() -> Fallible {
 }
 
 fn new_storage_is_followed_after_a_detach() -> Fallible {
-    let (gl, name) = (GlFixture::new()?, gl_empty_image(gl::TEXTURE_2D));
+    let gl = GlFixture::new()?;
+    let name = gl_empty_image(gl::TEXTURE_2D);
     let mut resource =
         reallocate(name, RGBA8, [4, 4]).register(&gl, Access::ReadWrite, ImageUse::empty())?;
     for (size, seed) in [[4, 4], [33, 9], [1, 2]].into_iter().zip(1..) {
@@ -488,7 +492,8 @@ fn gles_state_is_left_alone() -> Fallible {
 fn images_work(api: Api) -> Fallible {
     let gl = GlFixture::on(HiddenContext::new(api)?)?;
     let framebuffer = Framebuffer::new(support::Size::new(5, 3), gl::RGBA8)?;
-    let (name, target) = (framebuffer.texture(), GlTarget::Texture2D);
+    let name = framebuffer.texture();
+    let target = GlTarget::Texture2D;
     let image = GlImage {
         name,
         target,
@@ -496,11 +501,9 @@ fn images_work(api: Api) -> Fallible {
         size: [5, 3, 1],
         levels: 1,
     };
-    let (old, new, mut resource) = (
-        image.fill::<Rgba>(1),
-        image.noise::<Rgba>(2),
-        register(&gl, target, name)?,
-    );
+    let old = image.fill::<Rgba>(1);
+    let new = image.noise::<Rgba>(2);
+    let mut resource = register(&gl, target, name)?;
     assert_eq!(read(&gl, &mut resource)?, old[0], "{api:?}");
     resource
         .map(&gl.stream)?
@@ -535,14 +538,13 @@ fn images_work_on_gles() -> Fallible {
 fn a_batch_mixes_buffers_and_images() -> Fallible {
     let gl = GlFixture::new()?;
     let (_, mut buffer) = gl.buffer(&ramp(15), Access::ReadOnly)?;
-    let (flat, layered) = (
-        GlImage::flat(R32UI, [5, 3]),
-        GlImage::new(GlTarget::Texture2DArray, R32UI, [5, 3, 2], 1),
-    );
+    let flat = GlImage::flat(R32UI, [5, 3]);
+    let layered = GlImage::new(GlTarget::Texture2DArray, R32UI, [5, 3, 2], 1);
     let levels = layered.fill::<u32>(1);
     let [first, second] = [&flat, &layered]
         .map(|image| image.register::<u32>(&gl, Access::ReadWrite, ImageUse::empty()));
-    let (mut first, mut second) = (first?, second?);
+    let mut first = first?;
+    let mut second = second?;
     let log = record(|| {
         let mut batch = map_all(&gl.stream, (&mut buffer, &mut first, &mut second))?;
         let (buffer, mut flat, mut layered) = batch.members();

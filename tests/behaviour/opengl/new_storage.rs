@@ -25,7 +25,8 @@ fn a_buffer_shrinks_from_64_mib_to_16_bytes() -> Fallible {
 }
 
 fn a_detached_texture_takes_new_storage() -> Fallible {
-    let (gl, mut image) = (GlFixture::new()?, mutable_texture());
+    let gl = GlFixture::new()?;
+    let mut image = mutable_texture();
     let mut resource = register(&gl, &image)?;
     for (size, seed) in [[64, 64], [32, 16]].into_iter().zip(1..) {
         agrees(&gl, &mut resource, &image, 0)?;
@@ -36,7 +37,8 @@ fn a_detached_texture_takes_new_storage() -> Fallible {
 }
 
 fn a_changed_format_names_both() -> Fallible {
-    let (gl, mut image) = (GlFixture::new()?, mutable_texture());
+    let gl = GlFixture::new()?;
+    let mut image = mutable_texture();
     let mut resource = register(&gl, &image)?;
     resource.detach()?;
     assert!(respecify(&mut image, R32UI, [64, 64], 1));
@@ -51,7 +53,8 @@ fn a_changed_format_names_both() -> Fallible {
 
 /// NVIDIA's GL refuses new storage for a registered texture, and others accept it.
 fn without_a_detach_the_mapping_agrees_with_gl() -> Fallible {
-    let (gl, mut image) = (GlFixture::new()?, mutable_texture());
+    let gl = GlFixture::new()?;
+    let mut image = mutable_texture();
     let mut resource = register(&gl, &image)?;
     for (size, seed) in [[64, 64], [32, 16], [128, 65]].into_iter().zip(1..) {
         agrees(&gl, &mut resource, &image, 0)?;
@@ -66,10 +69,8 @@ fn without_a_detach_the_mapping_agrees_with_gl() -> Fallible {
 }
 
 fn a_renderbuffer_takes_new_storage() -> Fallible {
-    let (gl, mut image) = (
-        GlFixture::new()?,
-        GlImage::new(GlTarget::Renderbuffer, RGBA8, [64, 64, 1], 1),
-    );
+    let gl = GlFixture::new()?;
+    let mut image = GlImage::new(GlTarget::Renderbuffer, RGBA8, [64, 64, 1], 1);
     let mut resource = register(&gl, &image)?;
     // SAFETY: the call takes no pointer.
     let reallocate = |format| unsafe { gl::RenderbufferStorage(gl::RENDERBUFFER, format, 32, 16) };
@@ -86,7 +87,8 @@ fn a_renderbuffer_takes_new_storage() -> Fallible {
 }
 
 fn later_mip_levels_are_mapped() -> Fallible {
-    let (gl, mut image) = (GlFixture::new()?, mutable_texture());
+    let gl = GlFixture::new()?;
+    let mut image = mutable_texture();
     let mut resource = register(&gl, &image)?;
     agrees(&gl, &mut resource, &image, 0)?;
     // SAFETY: the call takes no pointer.
@@ -100,7 +102,8 @@ fn a_new_base_level_is_followed() -> Fallible {
     for detaches in [true, false] {
         let image = GlImage::new(GlTarget::Texture2D, RGBA8, [20, 12, 1], 3);
         image.fill::<Rgba>(1);
-        let (mut resource, mut base) = (register(&gl, &image)?, 0);
+        let mut resource = register(&gl, &image)?;
+        let mut base = 0;
         if detaches {
             resource.detach()?;
         }

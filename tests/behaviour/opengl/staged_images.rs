@@ -95,7 +95,8 @@ fn exchange<T: Texel, const D: usize>(
     new: &[Vec<T>],
 ) -> Result<Vec<T>> {
     let mut resource = image.register::<T>(gl, Access::ReadWrite, ImageUse::empty())?;
-    let (mut mapped, mut old) = (resource.map(&gl.stream)?, Vec::new());
+    let mut mapped = resource.map(&gl.stream)?;
+    let mut old = Vec::new();
     for (level, texels) in new.iter().enumerate() {
         old.extend(mapped.level::<D>(level)?.to_vec(&gl.stream)?);
         mapped
@@ -113,7 +114,8 @@ fn try_hostile<T: Texel>(gl: &GlFixture, api: Api, image: &GlImage) -> Fallible 
     } else {
         exchange::<T, 2>
     };
-    let (mut written, mut seen) = (vec![image.fill::<T>(0)], Vec::new());
+    let mut written = vec![image.fill::<T>(0)];
+    let mut seen = Vec::new();
     let mut frame = || {
         let new = image.noise(written.len() as u64);
         seen.push(exchange(gl, image, &new)?);
@@ -130,7 +132,8 @@ fn try_hostile<T: Texel>(gl: &GlFixture, api: Api, image: &GlImage) -> Fallible 
 }
 
 fn hostile_state_is_harmless(api: Api) -> Fallible {
-    let (gl, mut table) = (GlFixture::staged(api)?, Table::default());
+    let gl = GlFixture::staged(api)?;
+    let mut table = Table::default();
     for target in TARGETS
         .into_iter()
         .filter(|target| api != Api::Gles3 || *target != GlTarget::Rectangle)
@@ -208,19 +211,22 @@ fn three_channels_work_on_gles() -> Fallible {
 
 /// Random reads and writes of layers and of whole levels, against a model.
 fn layers_and_the_whole_agree_within_a_mapping() -> Fallible {
-    let (gl, mut random) = (GlFixture::staged(Api::Gl)?, fastrand::Rng::with_seed(1));
+    let gl = GlFixture::staged(Api::Gl)?;
+    let mut random = fastrand::Rng::with_seed(1);
     for target in [GlTarget::Texture2DArray, GlTarget::CubeMap] {
-        let (image, stream) = (GlImage::new(target, R32UI, [6, 4, 3], 2), &gl.stream);
+        let image = GlImage::new(target, R32UI, [6, 4, 3], 2);
+        let stream = &gl.stream;
         let mut resource = image.register::<u32>(&gl, Access::ReadWrite, ImageUse::empty())?;
         for frame in 0..8 {
-            let (mut model, mut mapped) = (image.fill::<u32>(frame), resource.map(stream)?);
+            let mut model = image.fill::<u32>(frame);
+            let mut mapped = resource.map(stream)?;
             for step in 0..30 {
-                let (level, layer) = (random.usize(..2), random.usize(..image.size[2]));
-                let (whole, len) = (&mut model[level], image.level_len(level) / image.size[2]);
-                let (part, what) = (
-                    layer * len..(layer + 1) * len,
-                    format!("{target:?}, frame {frame}, step {step}"),
-                );
+                let level = random.usize(..2);
+                let layer = random.usize(..image.size[2]);
+                let whole = &mut model[level];
+                let len = image.level_len(level) / image.size[2];
+                let part = layer * len..(layer + 1) * len;
+                let what = format!("{target:?}, frame {frame}, step {step}");
                 match random.u8(..6) {
                     0 => same_bits(
                         what,
@@ -263,7 +269,8 @@ fn layers_count_from_the_base_level() -> Fallible {
     let gl = GlFixture::staged(Api::Gl)?;
     for target in [GlTarget::Texture2DArray, GlTarget::CubeMap] {
         let image = GlImage::new(target, R32UI, [20, 12, 2], 3);
-        let (mut levels, len) = (image.fill::<u32>(1), image.level_len(1) / image.size[2]);
+        let mut levels = image.fill::<u32>(1);
+        let len = image.level_len(1) / image.size[2];
         // SAFETY: the call takes no pointer.
         unsafe { gl::TexParameteri(target.as_raw(), gl::TEXTURE_BASE_LEVEL, 1) };
         let mut resource = image.register::<u32>(&gl, Access::ReadWrite, ImageUse::empty())?;

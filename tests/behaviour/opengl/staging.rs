@@ -73,7 +73,10 @@ fn a_fallback_stages_and_says_why_once() -> Fallible {
             .unwrap()
             .trim_end_matches([',', ';']);
         assert!(
-            matches!(&log[..], [(Level::Warn, text)] if text.contains(cause) && !text.contains("Staging::")),
+            matches!(
+                &log[..],
+                [(Level::Warn, text)] if text.contains(cause) && !text.contains("Staging::")
+            ),
             "{log:?}"
         );
     }
@@ -83,7 +86,8 @@ fn a_fallback_stages_and_says_why_once() -> Fallible {
 /// The numbers of copies in a map and in its unmap, once the resource is in use.
 fn copies<K>(stream: &Stream, resource: &mut GraphicsResource<K>) -> Result<[usize; 2]> {
     resource.map(stream)?.unmap()?;
-    let (mut mapped, resource) = (None, Some(resource));
+    let mut mapped = None;
+    let resource = Some(resource);
     let map = record(|| {
         resource
             .unwrap()
@@ -117,11 +121,10 @@ fn needless_copies_are_skipped() -> Fallible {
 }
 
 fn a_batch_mixes_buffers_and_images() -> Fallible {
-    let (gl, image) = (GlFixture::staged(Api::Gl)?, GlImage::flat(R32UI, [5, 3]));
-    let ((input, mut source), (output, mut target)) = (
-        gl.buffer(&[0; 15], Access::ReadOnly)?,
-        gl.buffer(&[0; 15], Access::WriteDiscard)?,
-    );
+    let gl = GlFixture::staged(Api::Gl)?;
+    let image = GlImage::flat(R32UI, [5, 3]);
+    let (input, mut source) = gl.buffer(&[0; 15], Access::ReadOnly)?;
+    let (output, mut target) = gl.buffer(&[0; 15], Access::WriteDiscard)?;
     let mut between = image.register::<u32>(&gl, Access::ReadWrite, ImageUse::empty())?;
     for frame in 1..4 {
         let levels = image.fill::<u32>(frame.into());

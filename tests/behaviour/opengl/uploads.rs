@@ -12,10 +12,8 @@ tests! {
 
 fn an_upload_waits_for_the_mapping_before_it() -> Fallible {
     let gl = GlFixture::new()?;
-    let (kernels, mut seen) = (
-        Kernels::new(gl.stream.context())?,
-        DeviceBuffer::zeroed(&gl.stream, 5)?,
-    );
+    let kernels = Kernels::new(gl.stream.context())?;
+    let mut seen = DeviceBuffer::zeroed(&gl.stream, 5)?;
     for access in [Access::ReadWrite, Access::ReadOnly] {
         let (name, mut resource) = gl.buffer(&[1; 5], access)?;
         let mut mapped = resource.map(&gl.stream)?;
@@ -36,8 +34,10 @@ fn an_upload_waits_for_the_mapping_before_it() -> Fallible {
 }
 
 fn an_upload_to_a_texture_waits_too() -> Fallible {
-    let (gl, image) = (GlFixture::new()?, GlImage::flat(RGBA8, [3, 2]));
-    let (kernels, mut resource) = (Kernels::new(gl.stream.context())?, register(&gl, &image)?);
+    let gl = GlFixture::new()?;
+    let image = GlImage::flat(RGBA8, [3, 2]);
+    let kernels = Kernels::new(gl.stream.context())?;
+    let mut resource = register(&gl, &image)?;
     let mut mapped = resource.map(&gl.stream)?;
     // The first fill allocates, which may wait.
     for late in [false, true] {
@@ -57,10 +57,8 @@ fn an_upload_to_a_texture_waits_too() -> Fallible {
 
 fn an_upload_to_a_ring_waits_too() -> Fallible {
     let gl = GlFixture::new()?;
-    let (kernels, mut seen) = (
-        Kernels::new(gl.stream.context())?,
-        DeviceBuffer::<u32>::zeroed(&gl.stream, 15)?,
-    );
+    let kernels = Kernels::new(gl.stream.context())?;
+    let mut seen = DeviceBuffer::<u32>::zeroed(&gl.stream, 15)?;
     let (mut sender, mut receiver) = gl.interop.reverse_ring(BufferSpec::<u32>::new(5), 1)?;
     for round in 0..3 {
         let frame = sender.begin()?;

@@ -9,7 +9,8 @@ tests! {
 }
 
 fn a_ring_slot_waits_for_the_capture() -> Fallible {
-    let (gl, captured) = (GlFixture::new()?, stream()?);
+    let gl = GlFixture::new()?;
+    let captured = stream()?;
     let spec = BufferSpec::<u32>::new(4);
     let (mut sender, mut receiver) = gl.interop.reverse_ring((spec, spec), 1)?;
     sender.begin()?.finish()?;

@@ -34,8 +34,8 @@ fn the_fallback_says_so() -> Fallible {
 #[cfg(feature = "vulkan")]
 fn slots_are_shared_by_default() -> Fallible {
     let gl = gl_with(GlOptions::new())?;
-    let ((producer, consumer), (sender, receiver)) =
-        (gl.buffer_ring(4, 2)?, gl.reverse_buffer_ring(4, 2)?);
+    let (producer, consumer) = gl.buffer_ring(4, 2)?;
+    let (sender, receiver) = gl.reverse_buffer_ring(4, 2)?;
     let transports = [
         producer.transport(),
         consumer.transport(),

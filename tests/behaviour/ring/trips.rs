@@ -92,7 +92,8 @@ fn all_trips<R: Renderer>(renderer: &R) -> Fallible {
             None,
         ),
     ];
-    let (stream, mut table) = (&renderer.cuda().new_stream()?, Table::default());
+    let stream = &renderer.cuda().new_stream()?;
+    let mut table = Table::default();
     // wgpu reports misuse by a panic.
     let mut check = |name: String, trip: &dyn Fn() -> Fallible| {
         table.case(
@@ -141,7 +142,8 @@ fn noise<T: bytemuck::Pod>(format: GlFormat, len: usize, seed: u64) -> Vec<T> {
 fn buffer_from_cuda(renderer: &impl Renderer, stream: &Stream, len: usize) -> Fallible {
     let (mut producer, mut consumer) = renderer.buffer_ring(len, 2)?;
     (0..FRAMES).try_for_each(|index| {
-        let (words, mut slot) = (noise::<u32>(R32UI, len, index), producer.map(stream)?);
+        let words = noise::<u32>(R32UI, len, index);
+        let mut slot = producer.map(stream)?;
         slot.view_mut()?.copy_from(stream, &words[..])?;
         slot.unmap()?;
         let frame = consumer.take()?.ok_or("no frame")?;
@@ -153,7 +155,8 @@ fn buffer_from_cuda(renderer: &impl Renderer, stream: &Stream, len: usize) -> Fa
 fn buffer_to_cuda(renderer: &impl Renderer, stream: &Stream, len: usize) -> Fallible {
     let (mut sender, mut receiver) = renderer.reverse_buffer_ring(len, 2)?;
     (0..FRAMES).try_for_each(|index| {
-        let (words, frame) = (noise::<u32>(R32UI, len, index), sender.begin()?);
+        let words = noise::<u32>(R32UI, len, index);
+        let frame = sender.begin()?;
         renderer.write_words(frame.object(), &words)?;
         frame.finish()?;
         let slot = receiver.map(stream)?.ok_or("no frame")?;
@@ -190,10 +193,8 @@ fn image_from_cuda<R: Renderer, T: Texel>(
     let (spec, shape) = describe::<T>(size, format, encoding);
     let (mut producer, mut consumer) = renderer.ring(spec, 2)?;
     (0..FRAMES).try_for_each(|index| {
-        let (texels, mut slot) = (
-            noise::<T>(format, size[0] * size[1], index),
-            producer.map(stream)?,
-        );
+        let texels = noise::<T>(format, size[0] * size[1], index);
+        let mut slot = producer.map(stream)?;
         if index == 0 {
             let unwritten = slot.array::<2>()?.to_vec(stream)?;
             same(index, cast_slice(&unwritten), &vec![0u8; shape.bytes])
@@ -221,10 +222,8 @@ fn image_to_cuda<R: Renderer, T: Texel>(
     let (spec, shape) = describe::<T>(size, format, encoding);
     let (mut sender, mut receiver) = renderer.reverse_ring(spec, 2)?;
     (0..FRAMES).try_for_each(|index| {
-        let (texels, frame) = (
-            noise::<T>(format, size[0] * size[1], index),
-            sender.begin()?,
-        );
+        let texels = noise::<T>(format, size[0] * size[1], index);
+        let frame = sender.begin()?;
         renderer.write_image(frame.object(), shape, cast_slice(&texels))?;
         frame.finish()?;
         let slot = receiver.map(stream)?.ok_or("no frame")?;

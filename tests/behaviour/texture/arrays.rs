@@ -101,7 +101,8 @@ fn each_texel_type_keeps_its_bits() -> Fallible {
             T::FORMAT
         );
     }
-    let (stream, mut rng) = (stream()?, Rng::with_seed(1));
+    let stream = stream()?;
+    let mut rng = Rng::with_seed(1);
     for_each_texel!(check(&stream, &mut rng));
     assert_fails!(
         CudaArray2D::from_slice(&stream, [5, 3], &ramp(14)),
@@ -175,7 +176,8 @@ fn an_empty_array_copies_nothing() -> Fallible {
 }
 
 fn limits_are_checked_before_the_driver() -> Fallible {
-    let (stream, huge) = (stream()?, 1 << 24);
+    let stream = stream()?;
+    let huge = 1 << 24;
     let log = record(|| {
         for width in [huge, (1 << 32) + 1, usize::MAX] {
             assert_fails!(array(&stream, [width], Plain), Error::TooLarge { .. });
@@ -186,7 +188,10 @@ fn limits_are_checked_before_the_driver() -> Fallible {
         }
         for kind in [Plain, Layered] {
             for size in [[huge, 1], [1, huge]] {
-                assert_fails!(array(&stream, size, kind), Error::TooLarge { limit, .. } if *limit < huge);
+                assert_fails!(
+                    array(&stream, size, kind),
+                    Error::TooLarge { limit, .. } if *limit < huge
+                );
             }
             for size in [[huge, 1, 1], [1, huge, 1], [1, 1, huge], [usize::MAX; 3]] {
                 assert_fails!(array(&stream, size, kind), Error::TooLarge { .. });
@@ -277,15 +282,12 @@ fn a_surface_needs_its_use() -> Fallible {
 }
 
 fn a_drop_neither_stalls_nor_frees_early() -> Fallible {
-    let (stream, sampler) = (stream()?, Sampler::new().with_normalized_coordinates());
-    let (kernels, mut copy) = (
-        Kernels::new(stream.context())?,
-        DeviceBuffer::zeroed(&stream, 12)?,
-    );
-    let (mut plain, mut levels) = (
-        CudaArray2D::from_slice(&stream, [4, 3], &ramp(12))?,
-        mipmapped(&stream, [4, 3], Plain, 2)?,
-    );
+    let stream = stream()?;
+    let sampler = Sampler::new().with_normalized_coordinates();
+    let kernels = Kernels::new(stream.context())?;
+    let mut copy = DeviceBuffer::zeroed(&stream, 12)?;
+    let mut plain = CudaArray2D::from_slice(&stream, [4, 3], &ramp(12))?;
+    let mut levels = mipmapped(&stream, [4, 3], Plain, 2)?;
     stream.synchronize()?;
     let log = record(|| {
         plain.surface()?;
@@ -315,11 +317,10 @@ fn a_drop_neither_stalls_nor_frees_early() -> Fallible {
 
 fn a_kernel_still_reads_a_dropped_array() -> Fallible {
     let kernels = ImageKernels::new(stream()?)?;
-    let (late, other) = (&kernels.stream, stream()?);
-    let (source, mut target) = (
-        CudaArray2D::from_slice(late, [3, 1], &[10, 20, 30])?,
-        CudaArray2D::zeroed(late, [3, 1])?,
-    );
+    let late = &kernels.stream;
+    let other = stream()?;
+    let source = CudaArray2D::from_slice(late, [3, 1], &[10, 20, 30])?;
+    let mut target = CudaArray2D::zeroed(late, [3, 1])?;
     let delays = Kernels::new(late.context())?;
     delays.delay(late)?;
     kernels.advance(late, &mut target, &source)?;
@@ -330,11 +331,10 @@ fn a_kernel_still_reads_a_dropped_array() -> Fallible {
 }
 
 fn uses_on_two_streams_are_ordered() -> Fallible {
-    let (first, second) = (stream()?, stream()?);
-    let (kernels, mut copy) = (
-        Kernels::new(first.context())?,
-        DeviceBuffer::zeroed(&second, 12)?,
-    );
+    let first = stream()?;
+    let second = stream()?;
+    let kernels = Kernels::new(first.context())?;
+    let mut copy = DeviceBuffer::zeroed(&second, 12)?;
     let mut array = array(&first, [4, 3], Plain)?;
     kernels.delay(&first)?;
     array.fill(&first, 7)?;
@@ -352,10 +352,8 @@ fn uses_on_two_streams_are_ordered() -> Fallible {
 fn a_ping_pong_creates_no_object_per_frame() -> Fallible {
     let kernels = ImageKernels::new(stream()?)?;
     let stream = &kernels.stream;
-    let (mut source, mut target) = (
-        CudaArray2D::zeroed(stream, [4, 3])?,
-        CudaArray2D::zeroed(stream, [4, 3])?,
-    );
+    let mut source = CudaArray2D::zeroed(stream, [4, 3])?;
+    let mut target = CudaArray2D::zeroed(stream, [4, 3])?;
     let mut frame = |_| {
         kernels
             .advance(stream, &mut target, &source)

@@ -46,7 +46,8 @@ fn the_format_follows_from_the_type() -> Fallible {
             words(&desc).1[1],
         ));
     }
-    let (stream, mut seen) = (stream()?, Vec::new());
+    let stream = stream()?;
+    let mut seen = Vec::new();
     for_each_texel!(describe(&stream, &mut seen));
     use ChannelType::*;
     let codes = [
@@ -96,10 +97,8 @@ fn each_kind_fills_in_the_raw_struct() -> Fallible {
         (0, [levels.level(1)?.as_raw() as u64, 0, 0, 0, 0]),
     );
 
-    let (buffer, format) = (
-        DeviceBuffer::<Pair>::zeroed(&stream, 100)?,
-        format_word(32, 2),
-    );
+    let buffer = DeviceBuffer::<Pair>::zeroed(&stream, 100)?;
+    let format = format_word(32, 2);
     check(
         ResourceDesc::linear(buffer.slice(64..)?)?,
         ResourceKind::Linear,
@@ -133,7 +132,10 @@ fn alignment_is_checked() -> Fallible {
                 .with_layout(PitchLayout::new([3, 2], [4, pitch])?)?,
         )
     };
-    assert_fails!(ResourceDesc::linear(buffer.slice(1..)?), Error::Misaligned { value, .. } if *value == buffer.as_ptr() + 4);
+    assert_fails!(
+        ResourceDesc::linear(buffer.slice(1..)?),
+        Error::Misaligned { value, .. } if *value == buffer.as_ptr() + 4
+    );
     assert_fails!(rows(1, 512), Error::Misaligned { value, .. } if *value == buffer.as_ptr() + 4);
     assert_fails!(rows(0, 12), Error::Misaligned { value: 12, .. });
     rows(128, 512)?.texture(&Sampler::new())?;
@@ -187,7 +189,8 @@ fn settings_that_would_be_ignored_are_refused() -> Fallible {
         assert_eq!(log.count("cuTexObjectCreate"), 0, "{sampler:?}");
         Ok(())
     }
-    let (stream, plain) = (stream()?, Sampler::new);
+    let stream = stream()?;
+    let plain = Sampler::new;
     refused::<f32>(&stream, plain().with_address(AddressMode::Wrap))?;
     refused::<f32>(
         &stream,

@@ -44,7 +44,8 @@ fn at(at: [f32; 3]) -> Point {
 }
 
 fn coordinates_are_addressed_and_filtered() -> Fallible {
-    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Table::default());
+    let kernels = ImageKernels::new(stream()?)?;
+    let mut failures = Table::default();
     let texels = [10f32, 20.0, 30.0, 40.0, 50.0, 60.0, 70.0, 80.0];
     let array = CudaArray2D::from_slice(&kernels.stream, [4, 2], &texels)?;
     let pitched = PitchedBuffer::from_slice(&kernels.stream, [4, 2], &texels)?;
@@ -113,7 +114,8 @@ fn coordinates_are_addressed_and_filtered() -> Fallible {
     ] {
         for (name, sampler, [x, y], expected) in &table {
             failures.check(format!("{name} on {:?}", resource.kind()), || {
-                let (texture, how) = (resource.texture(sampler)?, (Shape::Plane, Level::Base));
+                let texture = resource.texture(sampler)?;
+                let how = (Shape::Plane, Level::Base);
                 check_point(
                     &kernels,
                     texture,
@@ -128,7 +130,8 @@ fn coordinates_are_addressed_and_filtered() -> Fallible {
 }
 
 fn each_axis_has_its_own_address_mode() -> Fallible {
-    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Table::default());
+    let kernels = ImageKernels::new(stream()?)?;
+    let mut failures = Table::default();
     let array = CudaArray3D::from_slice(
         &kernels.stream,
         [4; 3],
@@ -181,7 +184,8 @@ fn colours_are_converted() -> Fallible {
         let case = format!("a border of {}", std::any::type_name::<T>());
         failures.check(case, || read(kernels, T::zeroed(), sampler, -1.5, expected));
     }
-    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Table::default());
+    let kernels = ImageKernels::new(stream()?)?;
+    let mut failures = Table::default();
     border(&kernels, &mut failures, [0.25f32, -2.0, 300.0, 1.0]);
     border(&kernels, &mut failures, [1u8, 2, 200, 255]);
     border(&kernels, &mut failures, [1i8, -2, 100, -128]);
@@ -226,7 +230,8 @@ fn colours_are_converted() -> Fallible {
 }
 
 fn mip_settings_choose_the_level() -> Fallible {
-    let (kernels, mut failures) = (ImageKernels::new(stream()?)?, Table::default());
+    let kernels = ImageKernels::new(stream()?)?;
+    let mut failures = Table::default();
     let mut array = MipmappedArray::<f32, 2>::new(
         &kernels.stream,
         [16, 16],

@@ -137,7 +137,8 @@ fn sample_levels<T: Texel, const D: usize>(run: &mut Run, size: [usize; D], kind
     run.check::<T>(shape, |kernels, rng| {
         let mut array =
             MipmappedArray::<T, D>::new(&kernels.stream, size, kind, ImageUse::empty(), 3)?;
-        let (mut texels, mut points) = (Vec::new(), Vec::new());
+        let mut texels = Vec::new();
+        let mut points = Vec::new();
         for index in 0..3 {
             let mut level = array.level_mut(index)?;
             let content = random_texels::<T>(rng, level.size().iter().product());
@@ -254,7 +255,8 @@ fn mapped_buffers_are_sampled() -> Fallible {
         });
     }
     let gl = GlFixture::new()?;
-    let (mut run, (_, mut resource)) = (Run::new()?, gl.buffer(&[0; 512], Access::ReadWrite)?);
+    let mut run = Run::new()?;
+    let (_, mut resource) = gl.buffer(&[0; 512], Access::ReadWrite)?;
     let mut mapped = resource.map(&gl.stream)?;
     // GL does not align a buffer as a texture needs.
     let start = (mapped.as_ptr().next_multiple_of(512) - mapped.as_ptr()) as usize;
@@ -276,10 +278,8 @@ fn small_integers_are_normalized() -> Fallible {
             ChannelType::I16 => i16::MAX.into(),
             _ => return,
         };
-        let (texels, sampler) = (
-            random_texels::<T>(&mut run.rng, 35),
-            Sampler::new().with_normalized_values(),
-        );
+        let texels = random_texels::<T>(&mut run.rng, 35);
+        let sampler = Sampler::new().with_normalized_values();
         let values = Values::of(&texels).normalized(largest);
         run.check::<T>(ResourceKind::Array, |kernels, _| {
             let array = CudaArray2D::from_slice(&kernels.stream, [7, 5], &texels)?;
@@ -304,7 +304,8 @@ fn small_integers_are_normalized() -> Fallible {
 
 /// The frames alternate between two streams, and the first is late.
 fn a_ping_pong_sees_each_frame() -> Fallible {
-    let (kernels, streams) = (ImageKernels::new(stream()?)?, [stream()?, stream()?]);
+    let kernels = ImageKernels::new(stream()?)?;
+    let streams = [stream()?, stream()?];
     let mut source = CudaArray2D::from_slice(&kernels.stream, [3, 2], &[10, 20, 30, 40, 50, 60])?;
     let mut target = CudaArray2D::zeroed(&kernels.stream, [3, 2])?;
     Kernels::new(kernels.stream.context())?.delay(&streams[0])?;

@@ -17,8 +17,8 @@ tests! {
 #[cfg(unix)]
 fn a_forked_child_leaves_a_vulkan_ring_alone() -> Fallible {
     let vulkan = Vulkan::new()?;
-    let (stream, (mut producer, consumer)) =
-        (vulkan.cuda().new_stream()?, vulkan.buffer_ring(4, 2)?);
+    let stream = vulkan.cuda().new_stream()?;
+    let (mut producer, consumer) = vulkan.buffer_ring(4, 2)?;
     publish(&mut producer, &stream, 7)?;
     let mut inherited = Some((producer, consumer));
     in_a_forked_child(|| {
@@ -56,7 +56,8 @@ fn a_failed_set_up_leaves_nothing_behind() -> Fallible {
         "vkQueueSubmit",
     ] {
         driver.fail_vulkan(call, vk::Result::ERROR_OUT_OF_HOST_MEMORY);
-        assert_fails!(vulkan.ring(spec, 2), Error::Graphics { call: failed, .. } if *failed == call);
+        let ring = vulkan.ring(spec, 2);
+        assert_fails!(ring, Error::Graphics { call: failed, .. } if *failed == call);
         assert_eq!(driver.live("vulkan-memory"), 0, "{call}");
         assert_eq!(driver.live("vulkan-semaphore"), 0, "{call}");
     }
@@ -100,7 +101,8 @@ fn a_failed_semaphore_call_loses_no_frame() -> Fallible {
         ("cuSignalExternalSemaphoresAsync", 3),
     ] {
         driver.fail(call, ErrorCode::UNKNOWN);
-        assert_fails!(publish(&mut producer, &stream, 99), Error::Driver { call: failed, .. } if *failed == call);
+        let published = publish(&mut producer, &stream, 99);
+        assert_fails!(published, Error::Driver { call: failed, .. } if *failed == call);
         // No signal was submitted, so Vulkan must not get the slot and wait for one.
         assert!(consumer.take()?.is_none());
         publish(&mut producer, &stream, value)?;

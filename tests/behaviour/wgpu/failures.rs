@@ -28,15 +28,16 @@ fn experimental_wgpu_features_need_their_token() -> Fallible {
 
 fn a_panicking_wgpu_callback_loses_no_frame() -> Fallible {
     let wgpu = Wgpu::new()?;
-    let (stream, (mut producer, mut consumer)) =
-        (wgpu.cuda().new_stream()?, wgpu.buffer_ring(4, 1)?);
+    let stream = wgpu.cuda().new_stream()?;
+    let (mut producer, mut consumer) = wgpu.buffer_ring(4, 1)?;
     for value in 1..4 {
         publish(&mut producer, &stream, value)?;
         // The queue is idle, so the next submission runs this.
         wgpu.device.poll(wgpu::PollType::wait_indefinitely())?;
         wgpu.queue
             .on_submitted_work_done(|| std::panic::resume_unwind(Box::new(())));
-        let (mut frame, consumer) = (None, &mut consumer);
+        let mut frame = None;
+        let consumer = &mut consumer;
         let log = record(|| consumer.take().map(|taken| frame = taken))?;
         assert!(
             matches!(log.errors()[..], [error] if error.contains("panicked")),
@@ -52,8 +53,8 @@ fn a_panicking_wgpu_callback_loses_no_frame() -> Fallible {
 
 fn a_destroyed_wgpu_device_hangs_nothing() -> Fallible {
     let wgpu = Wgpu::new()?;
-    let (stream, (mut producer, mut consumer)) =
-        (wgpu.cuda().new_stream()?, wgpu.buffer_ring(4, 1)?);
+    let stream = wgpu.cuda().new_stream()?;
+    let (mut producer, mut consumer) = wgpu.buffer_ring(4, 1)?;
     publish(&mut producer, &stream, 7)?;
     let frame = consumer.take()?.ok_or("no frame")?;
     wgpu.device.destroy();

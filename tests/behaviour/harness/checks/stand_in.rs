@@ -10,7 +10,8 @@ tests! {
 }
 
 fn a_leak_is_reported() -> Fallible {
-    let (stream, driver) = (stream()?, stand_in().unwrap());
+    let stream = stream()?;
+    let driver = stand_in().unwrap();
     assert_eq!(
         driver.problems(),
         ["leaked: 1 x context", "leaked: 1 x stream"]
@@ -22,8 +23,9 @@ fn a_dead_handle_is_reported() -> Fallible {
     let context = context()?;
     let dead = context.new_stream()?.as_raw();
     // SAFETY: the stand-in only looks a handle up.
+    let borrowed = unsafe { Stream::borrow_raw(&context, dead) };
     assert_fails!(
-        unsafe { Stream::borrow_raw(&context, dead) },
+        borrowed,
         Error::Driver {
             code: ErrorCode::INVALID_HANDLE,
             ..
@@ -34,7 +36,8 @@ fn a_dead_handle_is_reported() -> Fallible {
 }
 
 fn a_race_is_reported() -> Fallible {
-    let (first, second) = (stream()?, stream()?);
+    let first = stream()?;
+    let second = stream()?;
     let buffer = DeviceBuffer::<u32>::zeroed(&first, 4)?;
     unordered_memset(&second, buffer.view());
     assert_eq!(
