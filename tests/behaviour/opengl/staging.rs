@@ -87,12 +87,11 @@ fn a_fallback_stages_and_says_why_once() -> Fallible {
 fn copies<K>(stream: &Stream, resource: &mut GraphicsResource<K>) -> Result<[usize; 2]> {
     resource.map(stream)?.unmap()?;
     let mut mapped = None;
-    let resource = Some(resource);
     let map = record(|| {
-        resource
-            .unwrap()
-            .map(stream)
-            .map(|guard| mapped = Some(guard))
+        // Moved into the closure, so that the guard may outlive it.
+        let resource = resource;
+        mapped = Some(resource.map(stream)?);
+        Ok(())
     })?;
     let unmap = record(|| mapped.unwrap().unmap())?;
     Ok([map, unmap].map(|log| log.count("cuMemcpy")))
