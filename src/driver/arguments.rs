@@ -32,16 +32,19 @@ impl<T: sealed::Arg> KernelArg for T {}
 )]
 pub trait KernelArgs: sealed::Args {}
 
-/// An argument as the launch sees it.
+/// An argument as the launch sees it, with its type erased.
 #[derive(Clone, Copy)]
 pub struct Argument<'a> {
+    /// What the kernel receives.
     pub(super) bytes: &'a [u8],
+    /// The Rust type, for the error about a wrong size.
     pub(super) type_name: &'static str,
+    /// The memory that the bytes refer to, whose uses the launch is ordered against.
     pub(super) memory_use: Option<MemoryUse<'a>>,
 }
 
 impl<'a> Argument<'a> {
-    /// An address or handle that stands for tracked memory.
+    /// An argument that is the address or the handle of tracked memory.
     pub(crate) fn memory(handle: &'a impl Pod, memory_use: MemoryUse<'a>) -> Self {
         Self {
             bytes: bytemuck::bytes_of(handle),
@@ -51,6 +54,7 @@ impl<'a> Argument<'a> {
     }
 }
 
+/// The methods behind the two public traits, out of reach of other crates.
 pub(crate) mod sealed {
     use super::{Argument, Private};
 
@@ -59,6 +63,7 @@ pub(crate) mod sealed {
     }
 
     pub trait Args {
+        /// Lends the arguments as a slice on the stack, so that a launch allocates nothing.
         fn with_arguments<R>(&self, _: Private, then: impl FnOnce(&[Argument<'_>]) -> R) -> R;
     }
 }
@@ -78,7 +83,11 @@ macro_rules! tuple_arguments {
         impl<$($type: KernelArg),*> KernelArgs for ($($type,)*) {}
 
         impl<$($type: KernelArg),*> sealed::Args for ($($type,)*) {
-            fn with_arguments<R>(&self, _private: Private, then: impl FnOnce(&[Argument<'_>]) -> R) -> R {
+            fn with_arguments<R>(
+                &self,
+                _private: Private,
+                then: impl FnOnce(&[Argument<'_>]) -> R,
+            ) -> R {
                 then(&[$(self.$index.argument(_private)),*])
             }
         }

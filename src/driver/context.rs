@@ -1,56 +1,59 @@
+//! A CUDA context: what keeps it alive, and how a call makes it current.
+
 use super::Device;
-use super::track::backlog::Backlog;
-use super::track::stream_state::StreamState;
+use super::built_in::BuiltInCache;
+use super::track::Backlog;
 use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUcontext, CUctx_st, Handle, output};
 use crate::util::{Registry, lock};
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
-/// One `ContextInner` per driver context, so that all of its streams are known when memory is
-/// released.
+/// Every context in use. All `Context` values for one driver context share their `ContextInner`, so
+/// that its backlog knows all of its streams.
 static CONTEXTS: Registry<usize, ContextInner> = Registry::new();
 
 /// A CUDA context: the home of streams, modules and memory.
 ///
 /// Clones are cheap and refer to the same context, which everything made from it keeps alive. It
 /// never has to be made current: each call does that for itself, and leaves the thread as it found
-/// it.
+/// it. See NVIDIA's
+/// [primary context management](https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__PRIMARY__CTX.html).
 ///
 /// ```no_run
 /// # use cuda_interop::{Device};
 /// # fn run(ptx: &str) -> cuda_interop::Result<()> {
 /// let context = Device::get(0)?.primary_context()?;
-/// let (stream, kernel) = (
-///     context.new_stream()?,
-///     context.load_ptx(ptx)?.function("wave")?,
-/// );
+/// let stream = context.new_stream()?;
+/// let kernel = context.load_ptx(ptx)?.function("wave")?;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
 #[doc(alias = "CUcontext")]
-pub struct Context(pub(super) Arc<ContextInner>);
+pub struct Context(Arc<ContextInner>);
 
+/// What ends a context that is not primary, or lets go of the library that owns it.
 type OnClose = Box<dyn FnOnce(CUcontext) -> Result<()> + Send>;
 
-pub(super) struct ContextInner {
+/// What the clones of a [`Context`] share. It is closed when the last of them is dropped.
+struct ContextInner {
     raw: Handle<CUctx_st>,
     device: Device,
-    /// Whether we hold a reference to the primary context, as opposed to borrowing.
-    retained: AtomicBool,
-    /// Ends a context that is not primary, or lets go of the library that owns it.
+    /// Whether this holds one of the driver's references to a primary context.
+    is_retained: AtomicBool,
     on_close: Mutex<Option<OnClose>>,
-    pub queues: Mutex<Vec<Weak<StreamState>>>,
-    pub backlog: Mutex<Backlog>,
+    backlog: Backlog,
+    built_ins: BuiltInCache,
 }
 
 impl Context {
+    /// The primary context of `device`. All of its clones together retain it once.
     pub(super) fn primary(device: Device) -> Result<Self> {
         // SAFETY: the pointer is to a live handle.
         let raw = output(|raw| unsafe { sys::cuDevicePrimaryCtxRetain(raw, device.0) })?;
         let context = Self::find_or_insert(raw, device);
-        if context.0.retained.swap(true, Ordering::Relaxed) {
+        if context.0.is_retained.swap(true, Ordering::Relaxed) {
             // SAFETY: this gives back the reference taken above; `context` holds another.
             unsafe { sys::cuDevicePrimaryCtxRelease_v2(device.0)? };
         }
@@ -86,6 +89,7 @@ impl Context {
         device: Device,
         made_for: impl Send + 'static,
     ) -> Self {
+        // Dropping this pops the context that the driver has pushed.
         drop(CurrentContext(raw));
         let context = Self::find_or_insert(raw, device);
         context.keep_until_closed(move |raw| {
@@ -109,14 +113,13 @@ impl Context {
         let make = || ContextInner {
             raw: Handle(raw),
             device,
-            retained: AtomicBool::new(false),
+            is_retained: AtomicBool::new(false),
             on_close: Mutex::default(),
-            queues: Mutex::default(),
-            backlog: Mutex::default(),
+            backlog: Backlog::default(),
+            built_ins: BuiltInCache::default(),
         };
-        let Ok(shared) =
-            CONTEXTS.find_or_make(raw.addr(), || Ok::<_, Infallible>(Arc::new(make())));
-        Self(shared)
+        let Ok(inner) = CONTEXTS.find_or_make(raw.addr(), || Ok::<_, Infallible>(Arc::new(make())));
+        Self(inner)
     }
 
     /// The GPU that this context runs on.
@@ -126,10 +129,13 @@ impl Context {
     }
 
     /// Waits for all work in the context, and releases whatever was dropped while that work ran.
+    ///
+    /// # Errors
+    /// [`Error::Driver`] if a kernel has faulted, now or earlier.
     #[doc(alias = "cuCtxSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.make_current()?;
-        self.0.release_all()
+        self.backlog().wait_and_release()
     }
 
     /// The bytes of device memory that are free now.
@@ -150,7 +156,15 @@ impl Context {
     /// live.
     #[doc(alias = "cuDevicePrimaryCtxRelease", alias = "cuCtxDestroy")]
     pub fn destroy(self) -> Result<()> {
-        Arc::into_inner(self.0).map_or(Ok(()), |mut shared| shared.close())
+        Arc::into_inner(self.0).map_or(Ok(()), |mut inner| inner.close())
+    }
+
+    pub(super) fn backlog(&self) -> &Backlog {
+        &self.0.backlog
+    }
+
+    pub(super) fn built_ins(&self) -> &BuiltInCache {
+        &self.0.built_ins
     }
 
     /// Makes the context current until the guard drops.
@@ -178,26 +192,34 @@ impl std::fmt::Debug for Context {
 }
 
 impl ContextInner {
+    /// Releases what is left in the context, and then lets go of it. A second call does nothing.
     fn close(&mut self) -> Result<()> {
-        let mut result = Ok(());
-        if !lock(&self.backlog).is_empty() {
-            // SAFETY: the context is released only below.
-            let release = || {
-                unsafe { CurrentContext::push(self.raw.0) }.and_then(|_current| self.release_all())
-            };
-            // What a failure kept back has no later chance.
-            result = release().or_else(|error| release().and(Err(error)));
-            *lock(&self.backlog) = Backlog::default();
+        for module in self.built_ins.take_modules() {
+            self.backlog.add(module, 0);
         }
-        if std::mem::take(self.retained.get_mut()) {
-            // SAFETY: this is the one release of the reference that `retained` stood for.
+        let mut result = Ok(());
+        if !self.backlog.is_empty() {
+            result = self.release_backlog();
+            if result.is_err() {
+                // There is no later chance to release these objects, so this tries once more.
+                result = self.release_backlog().and(result);
+            }
+            self.backlog.abandon();
+        }
+        if std::mem::take(self.is_retained.get_mut()) {
+            // SAFETY: this is the one release of the reference that `is_retained` stood for.
             result = result.and(unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device.0) });
         }
-        result.and(
-            lock(&self.on_close)
-                .take()
-                .map_or(Ok(()), |close| close(self.raw.0)),
-        )
+        if let Some(on_close) = lock(&self.on_close).take() {
+            result = result.and(on_close(self.raw.0));
+        }
+        result
+    }
+
+    fn release_backlog(&self) -> Result<()> {
+        // SAFETY: `close` lets go of the context only after this.
+        let _current = unsafe { CurrentContext::push(self.raw.0)? };
+        self.backlog.wait_and_release()
     }
 }
 
@@ -207,11 +229,13 @@ impl Drop for ContextInner {
     }
 }
 
-/// Keeps a context on top of this thread's stack.
+/// Keeps a context on top of this thread's stack of contexts. Dropping it restores the one before.
 #[must_use]
 pub(crate) struct CurrentContext(CUcontext);
 
 impl CurrentContext {
+    /// Makes `raw` current.
+    ///
     /// # Safety
     /// `raw` is a live context.
     unsafe fn push(raw: CUcontext) -> Result<Self> {

@@ -1,3 +1,5 @@
+//! The driver itself, and the GPUs that it offers.
+
 use super::Context;
 use crate::diagnosis::explain;
 use crate::error::{Error, Result};
@@ -21,6 +23,10 @@ pub struct Device(pub(crate) CUdevice);
 
 impl Device {
     /// Every device that this process can see.
+    ///
+    /// # Errors
+    /// [`Error::DriverNotFound`] if the driver does not load, and [`Error::Driver`] if it does not
+    /// start, as on a machine with no GPU. Both quote what [`diagnose`](crate::diagnose) finds.
     #[doc(alias = "cuDeviceGetCount")]
     pub fn all() -> Result<Vec<Self>> {
         initialise()?;
@@ -28,6 +34,9 @@ impl Device {
     }
 
     /// The device at this position in [`Device::all`].
+    ///
+    /// # Errors
+    /// Those of `all`, and [`Error::NoSuchDevice`] if there are fewer devices.
     #[doc(alias = "cuDeviceGet")]
     pub fn get(ordinal: usize) -> Result<Self> {
         let all = Self::all()?;
@@ -76,6 +85,7 @@ impl Device {
         self.0
     }
 
+    /// Reads a `CUdevice_attribute` that is a size or a count.
     pub(crate) fn attribute(self, attribute: u32) -> Result<usize> {
         // SAFETY: the pointer is to a live integer.
         output(|value| unsafe { sys::cuDeviceGetAttribute(value, attribute, self.0) })

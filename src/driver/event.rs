@@ -1,14 +1,30 @@
+//! Events, for the user to wait for and to time.
+
 use super::{Context, Stream, is_ready};
 use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUevent, CUevent_st, Handle, output};
 use std::time::Duration;
 
 /// A point in a stream, to wait for or to time.
+///
+/// See NVIDIA's
+/// [event management](https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__EVENT.html).
+///
+/// ```no_run
+/// # use cuda_interop::{DeviceBuffer, Stream};
+/// # fn run(stream: &Stream, values: &mut DeviceBuffer<f32>) -> cuda_interop::Result<()> {
+/// let start = stream.record_event()?;
+/// values.fill(stream, 1.0)?;
+/// let end = stream.record_event()?;
+/// println!("the fill took {:?}", end.elapsed_since(&start)?);
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 #[doc(alias = "CUevent")]
 pub struct Event {
     raw: Handle<CUevent_st>,
-    owned: bool,
+    /// Whether the drop destroys the event.
+    is_owned: bool,
     context: Context,
 }
 
@@ -21,7 +37,7 @@ impl Stream {
         let raw = output(|raw| unsafe { sys::cuEventCreate(raw, sys::CU_EVENT_DEFAULT) })?;
         let event = Event {
             raw: Handle(raw),
-            owned: true,
+            is_owned: true,
             context: self.context().clone(),
         };
         event.record(self)?;
@@ -37,7 +53,7 @@ impl Event {
     pub unsafe fn borrow_raw(context: &Context, raw: CUevent) -> Self {
         Self {
             raw: Handle(raw),
-            owned: false,
+            is_owned: false,
             context: context.clone(),
         }
     }
@@ -97,7 +113,7 @@ impl Event {
     }
 
     fn close(&mut self) -> Result<()> {
-        if !std::mem::take(&mut self.owned) {
+        if !std::mem::take(&mut self.is_owned) {
             return Ok(());
         }
         let _current = self.context.make_current();

@@ -1,10 +1,22 @@
-//! Devices, contexts, streams, events and kernels, and the bookkeeping of work in flight.
+//! Devices, contexts, streams, events and kernels: the part of CUDA that has nothing to do with
+//! graphics.
+//!
+//! A [`Device`] gives a [`Context`], which makes each [`Stream`] and [`Module`]. A module's
+//! [`Function`]s are launched on a stream. Every value keeps its context alive, and makes it
+//! current for the length of each call, so the thread's own current context never matters.
+//!
+//! GPU work runs long after the call that queued it has returned, which Rust's borrows cannot
+//! express. [`track`] closes that gap: it orders the uses of memory between streams, and delays the
+//! release of whatever queued work may still use.
 
 mod arguments;
+mod built_in;
 mod context;
 mod device;
 mod event;
-mod launch;
+mod function;
+mod kernel;
+mod launch_config;
 mod module;
 #[cfg(feature = "nvrtc")]
 mod nvrtc;
@@ -15,20 +27,24 @@ pub use arguments::{KernelArg, KernelArgs};
 pub use context::Context;
 pub use device::{Device, driver_version};
 pub use event::Event;
-pub use launch::{Function, LaunchConfig};
+pub use function::Function;
+pub use launch_config::LaunchConfig;
 pub use module::Module;
 pub use stream::Stream;
 
 pub(crate) use arguments::Argument;
 pub(crate) use arguments::sealed::Arg;
+pub(crate) use built_in::BuiltInModule;
 pub(crate) use device::initialise;
-pub(crate) use track::backlog::{Allocation, DriverObject};
-pub(crate) use track::uses::{Intent, MemoryUse, UseTracker};
+pub(crate) use track::{Allocation, DriverObject, Intent, MemoryUse, UseTracker};
 
-/// Reads the answer of a query call, where "not ready" is no failure.
-fn is_ready(query: crate::error::Result<()>) -> crate::error::Result<bool> {
+use crate::error::{ErrorCode, Result};
+
+/// Reads the answer of `cuStreamQuery` or `cuEventQuery`, for which "not ready" is no failure.
+fn is_ready(query: Result<()>) -> Result<bool> {
     match query {
-        Err(error) if error.code() == Some(crate::error::ErrorCode::NOT_READY) => Ok(false),
-        other => other.map(|()| true),
+        Ok(()) => Ok(true),
+        Err(error) if error.code() == Some(ErrorCode::NOT_READY) => Ok(false),
+        Err(error) => Err(error),
     }
 }

@@ -1,3 +1,5 @@
+//! Loading compiled kernels into a context.
+
 use super::{Allocation, Context, DriverObject};
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys::query::text_before_nul;
@@ -5,9 +7,23 @@ use crate::sys::{self, CUmod_st, CUmodule, Handle, output};
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
 
+/// The room for the PTX compiler's error log, in bytes.
 const LOG_CAPACITY: usize = 16 << 10;
 
 /// Compiled kernels. Clones, and each [`Function`](crate::Function), keep it loaded.
+///
+/// A module comes from PTX, which `nvcc --ptx` writes and the driver compiles for the GPU at hand,
+/// or from a binary. See NVIDIA's
+/// [module management](https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__MODULE.html).
+///
+/// ```no_run
+/// # use cuda_interop::Context;
+/// # fn run(context: &Context) -> Result<(), Box<dyn std::error::Error>> {
+/// let module = context.load_ptx(&std::fs::read_to_string("particles.ptx")?)?;
+/// let advance = module.function("advance")?;
+/// let paint = module.function("paint")?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[doc(alias = "CUmodule")]
 pub struct Module {
@@ -16,7 +32,11 @@ pub struct Module {
 }
 
 impl Context {
-    /// Compiles and loads PTX. If that fails, [`Error::Jit`] holds the compiler's log.
+    /// Compiles and loads PTX.
+    ///
+    /// # Errors
+    /// - [`Error::InvalidArgument`] if the text is not PTX at all.
+    /// - [`Error::Jit`], with the compiler's log, if it is wrong or too new for the driver.
     #[doc(alias = "cuModuleLoadData", alias = "cuModuleLoadDataEx")]
     pub fn load_ptx(&self, ptx: &str) -> Result<Module> {
         // The driver tells a binary by its first bytes, and then trusts the lengths inside it.
@@ -38,6 +58,9 @@ impl Context {
 
     /// Loads a cubin or a fatbin.
     ///
+    /// # Errors
+    /// [`Error::Jit`] if it holds no code for this GPU.
+    ///
     /// # Safety
     /// `image` is a whole, well-formed cubin or fatbin. The driver takes no length, and trusts the
     /// ones inside.
@@ -50,6 +73,8 @@ impl Context {
         unsafe { self.load_image(aligned.as_ptr().cast()) }
     }
 
+    /// Loads a module of any kind, and turns a failure that is its fault into [`Error::Jit`].
+    ///
     /// # Safety
     /// `image` points to NUL-terminated PTX, or to a well-formed binary.
     unsafe fn load_image(&self, image: *const c_void) -> Result<Module> {
@@ -93,15 +118,15 @@ fn jit_error(mut code: ErrorCode, log: String) -> Error {
     Error::Jit { code, log }
 }
 
+/// Whether `code` says that the module is at fault, and not the context or the machine.
 fn blames_the_module(code: ErrorCode) -> bool {
-    use ErrorCode as C;
-    [
-        C::INVALID_PTX,
-        C::INVALID_IMAGE,
-        C::NO_BINARY_FOR_GPU,
-        C::UNSUPPORTED_PTX_VERSION,
-    ]
-    .contains(&code)
+    matches!(
+        code,
+        ErrorCode::INVALID_PTX
+            | ErrorCode::INVALID_IMAGE
+            | ErrorCode::NO_BINARY_FOR_GPU
+            | ErrorCode::UNSUPPORTED_PTX_VERSION
+    )
 }
 
 impl Module {
@@ -115,6 +140,13 @@ impl Module {
         self.raw.0
     }
 
+    /// Leaves the unloading of a module that has no clones to the caller.
+    pub(super) fn into_raw(self) -> Handle<CUmod_st> {
+        let allocation = Arc::into_inner(self.allocation).expect("the module has no clones");
+        allocation.disown();
+        self.raw
+    }
+
     /// Waits for the context and unloads the module now. Does nothing while clones or functions of
     /// it live.
     #[doc(alias = "cuModuleUnload")]
@@ -123,6 +155,7 @@ impl Module {
     }
 }
 
+/// Makes a C string of `text`, which the error calls `what`.
 pub(super) fn c_string(text: &str, what: &str) -> Result<CString> {
     CString::new(text).map_err(|error| {
         Error::invalid(format!(

@@ -14,8 +14,11 @@ impl Context {
     /// `-DSIZE=4`.
     ///
     /// NVRTC is part of the CUDA toolkit, not of the driver. It is found on the library search
-    /// path, or through `CUDA_INTEROP_NVRTC`. If the source is wrong, [`Error::Compile`] holds the
-    /// compiler's log.
+    /// path, or through `CUDA_INTEROP_NVRTC`.
+    ///
+    /// # Errors
+    /// - [`Error::NvrtcNotFound`] if NVRTC does not load.
+    /// - [`Error::Compile`], with the compiler's log, if the source is wrong.
     #[doc(alias = "nvrtcCompileProgram")]
     pub fn compile(&self, source: &str, options: &[&str]) -> Result<Module> {
         let program = Program::new(nvrtc::load(driver_version()?.0)?, source)?;
@@ -42,12 +45,14 @@ impl Context {
     }
 }
 
+/// One piece of CUDA C inside NVRTC, destroyed on drop.
 struct Program {
     nvrtc: &'static Nvrtc,
     raw: nvrtcProgram,
 }
 
-fn check(result: u32) -> Result<()> {
+/// Turns an `nvrtcResult` into a `Result`.
+fn check_nvrtc(result: u32) -> Result<()> {
     if result == 0 {
         Ok(())
     } else {
@@ -62,7 +67,7 @@ impl Program {
         let source = c_string(source, "the source")?;
         let mut raw = null_mut();
         // SAFETY: both strings end in NUL, and there are no headers to read.
-        check(unsafe {
+        check_nvrtc(unsafe {
             (nvrtc.nvrtcCreateProgram)(
                 &mut raw,
                 source.as_ptr(),
@@ -75,15 +80,17 @@ impl Program {
         Ok(Self { nvrtc, raw })
     }
 
-    /// Machine code where NVRTC knows the GPU, since a driver refuses PTX from a newer minor
-    /// version. PTX otherwise.
+    /// The `-arch` option for a GPU whose compute capability is `device`, such as 86.
+    ///
+    /// It asks for machine code where NVRTC knows the GPU, since a driver refuses PTX from a newer
+    /// minor version. Otherwise it asks for PTX.
     fn architecture_option(&self, device: i32) -> Result<String> {
         let mut count = 0;
         // SAFETY: the pointer is to a live integer.
-        check(unsafe { (self.nvrtc.nvrtcGetNumSupportedArchs)(&mut count) })?;
+        check_nvrtc(unsafe { (self.nvrtc.nvrtcGetNumSupportedArchs)(&mut count) })?;
         let mut supported = vec![0; count.max(0) as usize];
         // SAFETY: the vector has the length that NVRTC asked for.
-        check(unsafe { (self.nvrtc.nvrtcGetSupportedArchs)(supported.as_mut_ptr()) })?;
+        check_nvrtc(unsafe { (self.nvrtc.nvrtcGetSupportedArchs)(supported.as_mut_ptr()) })?;
         match supported.into_iter().filter(|known| *known <= device).max() {
             Some(known) if known == device => Ok(format!("-arch=sm_{known}")),
             Some(known) => Ok(format!("-arch=compute_{known}")),
@@ -109,7 +116,7 @@ impl Program {
             self.nvrtc.nvrtcGetProgramLog,
         )?);
         if log.is_empty() {
-            return check(result);
+            return check_nvrtc(result);
         }
         if result != 0 {
             return Err(Error::Compile { log });
@@ -118,7 +125,8 @@ impl Program {
         Ok(())
     }
 
-    /// Reads one output, through a function and its size query.
+    /// Reads one of the program's outputs, such as its log, for which NVRTC has a pair of
+    /// functions.
     fn fetch(
         &self,
         size_of: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> u32,
@@ -126,11 +134,11 @@ impl Program {
     ) -> Result<Vec<u8>> {
         let mut size = 0;
         // SAFETY: the program is alive, and the pointer is to a live integer.
-        check(unsafe { size_of(self.raw, &mut size) })?;
+        check_nvrtc(unsafe { size_of(self.raw, &mut size) })?;
         let mut bytes = vec![0u8; size];
         if size > 0 {
             // SAFETY: the vector has the size that NVRTC asked for.
-            check(unsafe { read(self.raw, bytes.as_mut_ptr().cast()) })?;
+            check_nvrtc(unsafe { read(self.raw, bytes.as_mut_ptr().cast()) })?;
         }
         Ok(bytes)
     }
@@ -141,7 +149,7 @@ impl Drop for Program {
         // SAFETY: `self` owns the program.
         crate::error::log_failure(
             "destroy an NVRTC program",
-            check(unsafe { (self.nvrtc.nvrtcDestroyProgram)(&mut self.raw) }),
+            check_nvrtc(unsafe { (self.nvrtc.nvrtcDestroyProgram)(&mut self.raw) }),
         );
     }
 }

@@ -1,22 +1,27 @@
+//! Streams: making and borrowing them, waiting for them, and the checks before work is queued.
+
 use super::context::CurrentContext;
-use super::track::stream_state::{Lender, StreamState};
+use super::track::{Lender, StreamState};
 use super::{Context, Event, is_ready};
 use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUstream, output};
 use crate::util::lock;
-use once_cell::sync::OnceCell;
+
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 /// A queue of GPU work that runs in order. Clones refer to the same stream.
 ///
 /// Memory may be used on any stream of its context: the crate orders each use after the earlier
-/// ones that it depends on. A program with one stream pays nothing for that.
+/// ones that it depends on. A program with one stream pays nothing for that. NVIDIA describes how
+/// the default streams wait for others in
+/// [stream synchronization behavior](https://docs.nvidia.com/cuda/cuda-driver-api/stream-sync-behavior.html).
 ///
 /// ```no_run
 /// # use cuda_interop::{Context, DeviceBuffer};
 /// # fn run(context: &Context) -> cuda_interop::Result<()> {
-/// let (first, second) = (context.new_stream()?, context.new_stream()?);
+/// let first = context.new_stream()?;
+/// let second = context.new_stream()?;
 /// let mut buffer = DeviceBuffer::<u32>::zeroed(&first, 4)?;
 /// buffer.fill(&first, 7)?;
 /// assert_eq!(buffer.to_vec(&second)?, [7; 4]);
@@ -26,12 +31,23 @@ use std::sync::Arc;
 #[doc(alias = "CUstream")]
 pub struct Stream(Arc<StreamInner>);
 
+/// What the clones of a [`Stream`] share. It is closed when the last of them is dropped.
 struct StreamInner {
-    queue: Arc<StreamState>,
-    owned: bool,
-    lender: Option<Lender>,
-    workspace: OnceCell<Box<dyn Any + Send + Sync>>,
+    state: Arc<StreamState>,
+    origin: Origin,
+    /// The values of [`Stream::attachment`], at most one of each type.
+    attachments: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
     context: Context,
+}
+
+/// Where a stream came from, which decides what its drop does.
+enum Origin {
+    /// The crate created the stream, and destroys it.
+    Created,
+    /// Another library owns the stream, and this value of its own keeps it alive.
+    Lent(Lender),
+    /// It is a default stream, or the user vouches for it, or it has been closed.
+    Unowned,
 }
 
 impl Context {
@@ -41,13 +57,13 @@ impl Context {
         let _current = self.make_current()?;
         // SAFETY: the pointer is to a live handle.
         let raw = output(|raw| unsafe { sys::cuStreamCreate(raw, sys::CU_STREAM_NON_BLOCKING) })?;
-        Ok(Stream::wrap(self, raw, true, None))
+        Ok(Stream::wrap(self, raw, Origin::Created))
     }
 
     /// The legacy default stream, which C code reaches with stream 0.
     #[doc(alias = "CU_STREAM_LEGACY")]
     pub fn default_stream(&self) -> Stream {
-        Stream::wrap(self, std::ptr::null_mut(), false, None)
+        Stream::wrap(self, std::ptr::null_mut(), Origin::Unowned)
     }
 
     /// The default stream of whichever thread makes a call with it.
@@ -56,23 +72,19 @@ impl Context {
         Stream::wrap(
             self,
             std::ptr::without_provenance_mut(sys::CU_STREAM_PER_THREAD),
-            false,
-            None,
+            Origin::Unowned,
         )
     }
 }
 
 impl Stream {
-    fn wrap(context: &Context, raw: CUstream, owned: bool, lender: Option<Lender>) -> Self {
-        let queue = Arc::new(StreamState::new(raw));
-        let mut queues = lock(&context.0.queues);
-        queues.retain(|queue| queue.strong_count() > 0);
-        queues.push(Arc::downgrade(&queue));
+    fn wrap(context: &Context, raw: CUstream, origin: Origin) -> Self {
+        let state = Arc::new(StreamState::new(raw));
+        context.backlog().watch(&state);
         Self(Arc::new(StreamInner {
-            queue,
-            owned,
-            lender,
-            workspace: OnceCell::new(),
+            state,
+            origin,
+            attachments: Mutex::default(),
             context: context.clone(),
         }))
     }
@@ -88,6 +100,8 @@ impl Stream {
         unsafe { Self::borrow_from(context, raw, None) }
     }
 
+    /// Borrows a stream, and holds `lender` for as long as the handle is in use.
+    ///
     /// # Safety
     /// As for `borrow_raw`; `lender` may be what keeps the promise.
     pub(crate) unsafe fn borrow_from(
@@ -100,7 +114,11 @@ impl Stream {
         if output(|home| unsafe { sys::cuStreamGetCtx(raw, home) })? != context.as_raw() {
             return Err(Error::WrongContext { what: "context" });
         }
-        Ok(Self::wrap(context, raw, false, lender))
+        Ok(Self::wrap(
+            context,
+            raw,
+            lender.map_or(Origin::Unowned, Origin::Lent),
+        ))
     }
 
     /// The context that it belongs to.
@@ -109,13 +127,16 @@ impl Stream {
     }
 
     /// Waits until its work has finished.
+    ///
+    /// # Errors
+    /// [`Error::Driver`] if a kernel has faulted, and [`Error::Capturing`] during a graph capture.
     #[doc(alias = "cuStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.context().make_current()?;
         self.refuse_capture("wait for a stream")?;
         // SAFETY: `self` keeps the stream alive.
         unsafe { sys::cuStreamSynchronize(self.as_raw())? };
-        self.context().0.release_if_idle();
+        self.context().backlog().release_if_idle();
         Ok(())
     }
 
@@ -139,31 +160,36 @@ impl Stream {
 
     /// The driver's handle, valid while this value lives.
     pub fn as_raw(&self) -> CUstream {
-        self.0.queue.raw()
+        self.0.state.raw()
     }
 
     /// Like dropping it, but returns the error. Queued work still runs. Does nothing while clones
     /// live.
     #[doc(alias = "cuStreamDestroy")]
     pub fn destroy(self) -> Result<()> {
-        Arc::into_inner(self.0).map_or(Ok(()), |mut shared| shared.close())
+        Arc::into_inner(self.0).map_or(Ok(()), |mut inner| inner.close())
     }
 
-    pub(super) fn queue(&self) -> &Arc<StreamState> {
-        &self.0.queue
+    pub(super) fn state(&self) -> &Arc<StreamState> {
+        &self.0.state
     }
 
-    /// What the copy code keeps with a stream. It is always of one type, which this layer does not
-    /// know.
-    pub(crate) fn workspace<W: Any + Default + Send + Sync>(&self) -> &W {
-        self.0
-            .workspace
-            .get_or_init(|| Box::<W>::default())
-            .downcast_ref()
-            .expect("there is one workspace type")
+    /// The stream's own value of type `A`, made at the first request. Later layers keep scratch
+    /// memory there, which work on one stream can reuse without waiting.
+    pub(crate) fn attachment<A: Any + Default + Send + Sync>(&self) -> Arc<A> {
+        let mut attachments = lock(&self.0.attachments);
+        let known = attachments
+            .iter()
+            .find_map(|attachment| attachment.clone().downcast().ok());
+        known.unwrap_or_else(|| {
+            let made = Arc::<A>::default();
+            attachments.push(made.clone());
+            made
+        })
     }
 
-    /// Checks that the `what` of `context` may be used on this stream.
+    /// Fails unless `context` is this stream's. `what` names the object of that context, for the
+    /// error.
     pub(crate) fn check_context(&self, context: &Context, what: &'static str) -> Result<()> {
         if self.context() == context {
             Ok(())
@@ -172,7 +198,7 @@ impl Stream {
         }
     }
 
-    /// Makes the context current, after checking that it is also that of the `what`.
+    /// Does [`check_context`](Self::check_context), and makes the context current.
     pub(crate) fn make_current_for(
         &self,
         context: &Context,
@@ -182,20 +208,25 @@ impl Stream {
         context.make_current()
     }
 
-    /// Waits for the stream's work, by way of the whole context if need be. The context must be
-    /// current.
+    /// Blocks until the stream's work has ended. The context must be current.
+    ///
+    /// Callers give memory back to the host afterwards. So if the stream cannot be waited for, this
+    /// waits for the whole context before it returns the error.
     pub(crate) fn wait_on_host(&self) -> Result<()> {
         // SAFETY: `self` keeps the stream alive.
-        unsafe {
-            sys::cuStreamSynchronize(self.as_raw())
-                .or_else(|error| sys::cuCtxSynchronize().and(Err(error)))
+        if let Err(error) = unsafe { sys::cuStreamSynchronize(self.as_raw()) } {
+            // SAFETY: the call has no arguments.
+            unsafe { sys::cuCtxSynchronize()? };
+            return Err(error);
         }
+        Ok(())
     }
 
-    /// Fails before the driver would, as its refusal also spoils the capture. The context must be
-    /// current.
+    /// Fails if the stream is being captured into a graph. The context must be current.
+    ///
+    /// The driver would refuse `action` too, but its refusal also spoils the capture.
     pub(crate) fn refuse_capture(&self, action: &'static str) -> Result<()> {
-        if self.0.queue.is_capturing()? {
+        if self.0.state.is_capturing()? {
             Err(Error::Capturing { action })
         } else {
             Ok(())
@@ -210,32 +241,35 @@ impl std::fmt::Debug for Stream {
 }
 
 impl StreamInner {
+    /// Stops using the stream, and destroys it if it is ours. A second call does nothing.
     fn close(&mut self) -> Result<()> {
-        if self.queue.is_built_in() && self.lender.is_none() {
+        if self.state.is_default() && matches!(self.origin, Origin::Unowned) {
             return Ok(());
         }
         let current = self.context.make_current();
-        // An event recorded now would join the graph, and not follow the work from before the
-        // capture.
-        if let Some(lender) = self
-            .lender
-            .take_if(|_| self.queue.is_needed_during_capture())
-        {
-            self.queue.keep(lender);
-            return Ok(());
-        }
-        let retired = if self.queue.is_built_in() {
+        let origin = match std::mem::replace(&mut self.origin, Origin::Unowned) {
+            Origin::Lent(lender) if self.state.capture_prevents_last_event() => {
+                self.state.keep_alive(lender);
+                return Ok(());
+            }
+            origin => origin,
+        };
+        let given_up = if self.state.is_default() {
             Ok(())
         } else {
-            self.queue.retire(current.is_ok())
+            self.state.give_up_handle(current.is_ok())
         };
-        // While the context is current, as the lender may otherwise make it so for good.
-        self.lender = None;
-        if !std::mem::take(&mut self.owned) {
-            return retired;
+        match origin {
+            // SAFETY: the crate created the stream, and the tracker no longer uses its handle.
+            Origin::Created => given_up.and(unsafe { sys::cuStreamDestroy_v2(self.state.raw()) }),
+            Origin::Lent(lender) => {
+                // The lender is dropped while the context is current. Otherwise its drop may make
+                // the context current, and leave it so.
+                drop(lender);
+                given_up
+            }
+            Origin::Unowned => given_up,
         }
-        // SAFETY: we created the stream, and a retired queue no longer uses its handle.
-        retired.and(unsafe { sys::cuStreamDestroy_v2(self.queue.raw()) })
     }
 }
 

@@ -46,8 +46,11 @@ fn fill_array(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Resul
     let rows = (PATTERN_BYTES / target.row_bytes()).clamp(1, height);
     let slices = (PATTERN_BYTES / (target.row_bytes() * height)).clamp(1, depth);
     stream.refuse_capture("fill an array")?;
-    let mut workspace = Workspace::of(stream);
-    let pattern = workspace.scratch[0].lend(stream, [width, rows, slices], element.len())?;
+    let workspace = Workspace::of(stream);
+    let mut workspace = crate::util::lock(&workspace);
+    let pattern = workspace
+        .input
+        .lend(stream, [width, rows, slices], element.len())?;
     fill(stream, &pattern, element)?;
     for z in (0..depth).step_by(slices) {
         for y in (0..height).step_by(rows) {

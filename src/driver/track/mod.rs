@@ -1,5 +1,31 @@
-//! The resource tracker.
+//! The resource tracker: which streams use what, and when it may be released.
+//!
+//! A borrow ends when a call returns, but the GPU work that the call queued has hardly begun by
+//! then. That leaves two things for the crate to keep track of.
+//!
+//! **Order.** Each piece of memory has a [`UseTracker`], a list of the streams that may still be
+//! working on it. All work on such memory goes through `Stream::submit`, which makes the stream
+//! wait for the earlier uses that conflict with it. An entry of the list is a `StreamUse`. It
+//! refers to a `StreamState`, which can be waited for even after its stream has been dropped.
+//!
+//! **Release.** An [`Allocation`] owns one [`DriverObject`]. Dropping it does not destroy the
+//! object, but moves it to its context's [`Backlog`], which is emptied when no queued work can use
+//! it.
+//!
+//! Functions here expect the CUDA context to be current, unless they make it so themselves.
 
-pub(super) mod backlog;
-pub(super) mod stream_state;
-pub(super) mod uses;
+mod allocation;
+mod backlog;
+mod descriptors;
+mod lazy_event;
+mod object;
+mod stream_state;
+mod stream_use;
+mod uses;
+
+pub(crate) use allocation::Allocation;
+pub(crate) use object::DriverObject;
+pub(crate) use uses::{Intent, MemoryUse, UseTracker};
+
+pub(super) use backlog::Backlog;
+pub(super) use stream_state::{Lender, StreamState};

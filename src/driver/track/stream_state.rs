@@ -1,50 +1,58 @@
-//! What memory remembers of a stream: enough to wait for its work, also after the stream is gone.
-//!
-//! Every function here expects the stream's context to be current.
+//! The part of a stream that outlives it: enough to wait for its work.
 
+use super::lazy_event::LazyEvent;
 use crate::driver::is_ready;
-use crate::error::{Error, ErrorCode, Result, log_failure};
-use crate::sys::{self, CUevent, CUevent_st, CUstream, CUstream_st, Handle, output};
+use crate::error::{ErrorCode, Result};
+use crate::sys::{self, CUevent, CUstream, CUstream_st, Handle, output};
 use once_cell::sync::OnceCell;
 use std::any::Any;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
-use std::thread::ThreadId;
 
-const LEGACY: CUstream = std::ptr::without_provenance_mut(sys::CU_STREAM_LEGACY);
+const LEGACY_STREAM: CUstream = std::ptr::without_provenance_mut(sys::CU_STREAM_LEGACY);
 
-/// A stream handle and the events that stand for its work. Whoever holds one also keeps its context
-/// alive.
+/// A value of another library that keeps a borrowed stream alive.
+pub(in crate::driver) type Lender = Box<dyn Any + Send + Sync>;
+
+/// A stream's handle, and the events that stand for its work.
+///
+/// Memory must be able to wait for the stream that last used it, but must not keep that stream
+/// alive: it may be another library's. Recording an event after every use would do, and would slow
+/// down the many programs that have one stream. So memory holds this instead. While the stream
+/// lives, an event is recorded only when somebody has to wait. When it is dropped, one last event
+/// is recorded, and stands for it from then on.
+///
+/// Whoever holds one also keeps its context alive.
 pub(in crate::driver) struct StreamState {
     raw: Handle<CUstream_st>,
-    /// False once the handle is invalid; `marker` then follows all of its work. Locked while the
-    /// handle is in use.
-    live: RwLock<bool>,
+    /// Whether `raw` is still valid. Each use of it holds the lock, so that the stream cannot be
+    /// destroyed in the middle.
+    is_live: RwLock<bool>,
+    /// The event that others wait for. It is recorded anew for each wait.
     marker: LazyEvent,
-    /// Unlike `marker`, it stays where it was put until it has been passed.
+    /// The event that a batch of dropped texture objects waits for. It needs one of its own,
+    /// because `marker` keeps moving, and so might never be seen to have passed.
     fence: LazyEvent,
-    /// Counts the uses that have been queued, and those known to have ended, so that a batch waits
-    /// only once.
-    queued: AtomicU64,
-    ended: AtomicU64,
-    /// Keeps the handle valid, for a borrowed stream that could not be retired.
+    /// The number of uses of memory that have been queued on the stream.
+    uses_queued: AtomicU64,
+    /// How many of those are known to have ended. It saves a batch from waiting once for each
+    /// member.
+    uses_ended: AtomicU64,
+    /// Keeps `raw` valid after a borrowed stream was dropped during a graph capture.
     lender: OnceCell<Lender>,
 }
 
-/// What keeps a borrowed stream alive.
-pub(in crate::driver) type Lender = Box<dyn Any + Send + Sync>;
-
 impl StreamState {
+    /// Wraps a stream. A null handle means the legacy default stream.
     pub fn new(raw: CUstream) -> Self {
-        let raw = Handle(if raw.is_null() { LEGACY } else { raw });
         Self {
-            raw,
-            live: RwLock::new(true),
+            raw: Handle(if raw.is_null() { LEGACY_STREAM } else { raw }),
+            is_live: RwLock::new(true),
             marker: LazyEvent::default(),
             fence: LazyEvent::default(),
-            queued: 0.into(),
-            ended: 0.into(),
+            uses_queued: AtomicU64::new(0),
+            uses_ended: AtomicU64::new(0),
             lender: OnceCell::new(),
         }
     }
@@ -53,226 +61,142 @@ impl StreamState {
         self.raw.0
     }
 
-    /// Whether this is one of the default streams, which last as long as their context.
-    pub fn is_built_in(&self) -> bool {
+    /// Whether this is one of the two default streams, which last as long as their context.
+    pub fn is_default(&self) -> bool {
         self.raw().addr() <= sys::CU_STREAM_PER_THREAD
     }
 
-    fn is_per_thread(&self) -> bool {
+    /// Whether this is the handle that names a different stream on each thread.
+    pub(super) fn is_per_thread(&self) -> bool {
         self.raw().addr() == sys::CU_STREAM_PER_THREAD
     }
 
-    fn live(&self) -> RwLockReadGuard<'_, bool> {
-        self.live.read().unwrap_or_else(PoisonError::into_inner)
+    /// Tells whether the handle is valid, and keeps it so while the result lives.
+    pub(super) fn lock_liveness(&self) -> RwLockReadGuard<'_, bool> {
+        self.is_live.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A stream on which an event follows this queue's work. Another thread's per-thread stream
-    /// cannot be named, but the legacy stream waits for it.
-    fn follower(&self) -> CUstream {
+    /// The stream to record an event on, so that it follows this stream's work.
+    ///
+    /// Another thread's per-thread stream cannot be named, but the legacy stream waits for it.
+    fn stream_for_events(&self) -> CUstream {
         if self.is_per_thread() {
-            LEGACY
+            LEGACY_STREAM
         } else {
             self.raw()
         }
     }
 
-    /// An event that follows all work queued so far, or none if that has finished.
-    fn mark(&self) -> Result<Option<CUevent>> {
-        let live = self.live();
-        if *live {
+    /// An event that follows all work queued so far, or `None` if that work is known to have ended.
+    pub(super) fn event_after_all_work(&self) -> Result<Option<CUevent>> {
+        let is_live = self.lock_liveness();
+        if *is_live {
             // SAFETY: the lock keeps the stream alive.
-            unsafe { self.marker.record(self.follower())? };
+            unsafe { self.marker.record(self.stream_for_events())? };
         }
         Ok(self.marker.get())
     }
 
-    /// Stops all use of the handle, so that its owner may destroy it. Without the context, it waits
-    /// for the stream.
-    pub fn retire(self: &Arc<Self>, context_is_current: bool) -> Result<()> {
-        let mut live = self.live.write().unwrap_or_else(PoisonError::into_inner);
-        if !std::mem::take(&mut *live) || Arc::strong_count(self) == 1 {
+    /// Stops all use of the handle, so that its owner may destroy the stream.
+    ///
+    /// If memory still refers to the stream, a last event takes its place. Where that cannot be
+    /// recorded, this waits for the stream instead.
+    pub fn give_up_handle(self: &Arc<Self>, context_is_current: bool) -> Result<()> {
+        let mut is_live = self.is_live.write().unwrap_or_else(PoisonError::into_inner);
+        let was_live = std::mem::replace(&mut *is_live, false);
+        if !was_live || !self.is_referred_to() {
             return Ok(());
         }
         // SAFETY: the stream lives until this returns.
-        unsafe {
-            let marked = context_is_current && self.marker.record(self.raw()).is_ok();
-            if marked {
-                Ok(())
-            } else {
-                sys::cuStreamSynchronize(self.raw())
-            }
+        if context_is_current && unsafe { self.marker.record(self.raw()) }.is_ok() {
+            return Ok(());
         }
+        // SAFETY: as above.
+        unsafe { sys::cuStreamSynchronize(self.raw()) }
     }
 
-    /// Whether memory remembers it, and it is being captured into a graph.
-    pub fn is_needed_during_capture(self: &Arc<Self>) -> bool {
-        !self.is_built_in() && Arc::strong_count(self) > 1 && self.is_capturing().unwrap_or(false)
+    /// Whether anything but the `Stream` itself holds this value, and so may have to wait for it.
+    fn is_referred_to(self: &Arc<Self>) -> bool {
+        Arc::strong_count(self) > 1
     }
 
-    /// In place of `retire`: the handle stays in use for as long as memory remembers it.
-    pub fn keep(&self, lender: Lender) {
+    /// Whether a graph capture keeps [`give_up_handle`](Self::give_up_handle) from working now.
+    ///
+    /// The last event would become part of the graph, and not follow the work from before it.
+    pub fn capture_prevents_last_event(self: &Arc<Self>) -> bool {
+        !self.is_default() && self.is_referred_to() && self.is_capturing().unwrap_or(false)
+    }
+
+    /// Keeps a borrowed stream alive for as long as this value, in place of giving up its handle.
+    pub fn keep_alive(&self, lender: Lender) {
         self.lender.get_or_init(|| lender);
     }
 
+    /// Whether work sent to the stream would be captured into a graph, or would spoil a capture.
     pub fn is_capturing(&self) -> Result<bool> {
-        let live = self.live();
-        if !*live {
+        let is_live = self.lock_liveness();
+        if !*is_live {
             return Ok(false);
         }
         // SAFETY: the lock keeps the stream alive, and the pointer is to a live integer.
         match output(|status| unsafe { sys::cuStreamIsCapturing(self.raw(), status) }) {
+            Ok(status) => Ok(status != sys::CU_STREAM_CAPTURE_STATUS_NONE),
+            // This is the legacy stream, and a stream that it would wait for is being captured.
             Err(error) if error.code() == Some(ErrorCode::STREAM_CAPTURE_IMPLICIT) => Ok(true),
-            status => Ok(status? != sys::CU_STREAM_CAPTURE_STATUS_NONE),
+            Err(error) => Err(error),
         }
     }
 
-    pub fn set_fence(&self) -> Result<()> {
-        let live = self.live();
+    /// Puts the fence after the work queued so far.
+    pub(super) fn set_fence(&self) -> Result<()> {
+        let is_live = self.lock_liveness();
+        if !*is_live {
+            return Ok(());
+        }
         // SAFETY: the lock keeps the stream alive.
-        if *live {
-            unsafe { self.fence.record(self.follower()) }
-        } else {
-            Ok(())
-        }
+        unsafe { self.fence.record(self.stream_for_events()) }
     }
 
-    pub fn has_passed_fence(&self) -> Result<bool> {
-        if *self.live() {
+    /// Whether the work before the fence has ended. A dropped stream's last event serves as its
+    /// fence.
+    pub(super) fn has_passed_fence(&self) -> Result<bool> {
+        if *self.lock_liveness() {
             self.fence.has_passed()
         } else {
             self.marker.has_passed()
         }
     }
 
-    pub fn is_idle(&self) -> Result<bool> {
-        let live = self.live();
+    /// Whether all of the stream's work has ended.
+    pub(super) fn is_idle(&self) -> Result<bool> {
+        let is_live = self.lock_liveness();
+        if !*is_live {
+            return self.marker.has_passed();
+        }
         // SAFETY: the lock keeps the stream alive.
-        if *live {
-            is_ready(unsafe { sys::cuStreamQuery(self.follower()) })
-        } else {
-            self.marker.has_passed()
+        is_ready(unsafe { sys::cuStreamQuery(self.stream_for_events()) })
+    }
+
+    /// Counts a use that has just been queued, and returns its number.
+    pub(super) fn count_use(&self) -> u64 {
+        self.uses_queued.fetch_add(1, SeqCst) + 1
+    }
+
+    /// Whether a wait on the host has already covered the use with this number.
+    pub(super) fn use_has_ended(&self, number: u64) -> bool {
+        number <= self.uses_ended.load(SeqCst)
+    }
+
+    /// Waits on the host for the stream as this thread knows it. Returns false, without waiting, if
+    /// the stream is gone.
+    pub(super) fn synchronize_if_live(&self) -> Result<bool> {
+        let is_live = self.lock_liveness();
+        if *is_live {
+            let queued = self.uses_queued.load(SeqCst);
+            // SAFETY: the lock keeps the stream alive.
+            unsafe { sys::cuStreamSynchronize(self.raw())? };
+            self.uses_ended.fetch_max(queued, SeqCst);
         }
-    }
-}
-
-/// One sequence of GPU work. The per-thread handle stands for a different one on each thread.
-#[derive(Clone)]
-pub(in crate::driver) struct StreamUse {
-    pub queue: Arc<StreamState>,
-    thread: Option<ThreadId>,
-    /// The queue's count at the last use, or the largest value while that is not known.
-    position: u64,
-}
-
-impl StreamUse {
-    /// The lane that `queue` means on this thread.
-    pub fn here(queue: &Arc<StreamState>) -> Self {
-        Self {
-            queue: queue.clone(),
-            thread: queue.is_per_thread().then(|| std::thread::current().id()),
-            position: u64::MAX,
-        }
-    }
-
-    pub fn reopen(&mut self) {
-        self.position = u64::MAX;
-    }
-
-    /// Notes a use that has just been queued.
-    pub fn advance(&mut self) {
-        self.position = self.queue.queued.fetch_add(1, SeqCst) + 1;
-    }
-
-    /// Whether a wait for the same stream has already covered the last use.
-    pub fn has_ended(&self) -> bool {
-        self.thread.is_none() && self.position <= self.queue.ended.load(SeqCst)
-    }
-
-    fn is_on_this_thread(&self) -> bool {
-        self.thread
-            .is_none_or(|thread| thread == std::thread::current().id())
-    }
-
-    /// Whether work sent to the live `queue` from this thread joins this lane.
-    pub fn is(&self, queue: &Arc<StreamState>) -> bool {
-        let same = Arc::ptr_eq(&self.queue, queue)
-            || (self.queue.raw() == queue.raw() && *self.queue.live());
-        same && self.is_on_this_thread()
-    }
-
-    /// Makes later work on the live `queue` wait for this lane's work so far.
-    pub fn order_before(&self, queue: &StreamState) -> Result<()> {
-        self.refuse_capture()?;
-        // SAFETY: `self` keeps the event alive, and the caller the stream.
-        self.queue.mark()?.map_or(Ok(()), |event| unsafe {
-            sys::cuStreamWaitEvent(queue.raw(), event, 0)
-        })
-    }
-
-    fn refuse_capture(&self) -> Result<()> {
-        if self.queue.is_capturing()? {
-            Err(Error::Capturing {
-                action: "wait for the stream that last used this memory",
-            })
-        } else {
-            Ok(())
-        }
-    }
-
-    pub fn wait_on_host(&self) -> Result<()> {
-        self.refuse_capture()?;
-        {
-            let live = self.queue.live();
-            if *live && self.is_on_this_thread() {
-                let queued = self.queue.queued.load(SeqCst);
-                // SAFETY: the lock keeps the stream alive.
-                unsafe { sys::cuStreamSynchronize(self.queue.raw())? };
-                self.queue.ended.fetch_max(queued, SeqCst);
-                return Ok(());
-            }
-        }
-        // SAFETY: `self` keeps the event alive.
-        self.queue
-            .mark()?
-            .map_or(Ok(()), |event| unsafe { sys::cuEventSynchronize(event) })
-    }
-}
-
-/// An event without timing, created when it is first recorded.
-#[derive(Default)]
-struct LazyEvent(OnceCell<Handle<CUevent_st>>);
-
-impl LazyEvent {
-    fn get(&self) -> Option<CUevent> {
-        self.0.get().map(|event| event.0)
-    }
-
-    /// # Safety
-    /// `stream` is a live stream of the current context.
-    unsafe fn record(&self, stream: CUstream) -> Result<()> {
-        // SAFETY: the pointer is to a live handle.
-        let create = || {
-            output(|event| unsafe { sys::cuEventCreate(event, sys::CU_EVENT_DISABLE_TIMING) })
-                .map(Handle)
-        };
-        let event = self.0.get_or_try_init(create)?;
-        // SAFETY: `self` owns the event, and the caller vouches for the stream.
-        unsafe { sys::cuEventRecord(event.0, stream) }
-    }
-
-    fn has_passed(&self) -> Result<bool> {
-        // SAFETY: `self` owns the event.
-        self.get().map_or(Ok(true), |event| {
-            is_ready(unsafe { sys::cuEventQuery(event) })
-        })
-    }
-}
-
-impl Drop for LazyEvent {
-    fn drop(&mut self) {
-        if let Some(event) = self.get() {
-            // SAFETY: `self` owns the event, and the queue's holder keeps its context alive.
-            log_failure("destroy an event", unsafe { sys::cuEventDestroy_v2(event) });
-        }
+        Ok(*is_live)
     }
 }

@@ -1,32 +1,16 @@
 //! Orders the uses of one piece of memory across streams.
 
-use super::backlog::DriverObject;
-use super::stream_state::StreamUse;
+use super::object::DriverObject;
+use super::stream_state::StreamState;
+use super::stream_use::StreamUse;
 use crate::driver::{Context, Stream};
 use crate::error::{Error, Result};
 use crate::util::lock;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-/// Beyond this many readers, the next one waits for them all and takes their place.
-const MAX_LANES: usize = 16;
-
-/// The streams that may still be working on one piece of memory.
-///
-/// Methods that reach the driver expect the context to be current.
-pub(crate) struct UseTracker {
-    // Declared first, as lanes must not outlive the context.
-    users: Mutex<Vec<User>>,
-    /// The stream of the library that owns the memory, if that is not this one.
-    home: Option<Stream>,
-    context: Context,
-}
-
-struct User {
-    lane: StreamUse,
-    wrote: bool,
-    /// Whether the lane already waits for every write on the others.
-    up_to_date: bool,
-}
+/// The number of streams that one piece of memory remembers. The next one waits for them all, and
+/// takes their place.
+const MAX_STREAMS: usize = 16;
 
 /// What an operation does with a piece of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +20,7 @@ pub(crate) enum Intent {
     Write,
 }
 
-/// One operation's use of one piece of memory.
+/// One operation's use of one piece of memory, as it is declared to [`Stream::submit`].
 #[derive(Clone, Copy)]
 pub(crate) struct MemoryUse<'a> {
     pub tracker: &'a UseTracker,
@@ -44,41 +28,38 @@ pub(crate) struct MemoryUse<'a> {
 }
 
 impl Stream {
-    /// Queues `work` after the earlier uses that it conflicts with. The context must be current.
+    /// Queues `work` after the earlier uses that it conflicts with, and records its own.
+    ///
+    /// Every copy, fill and launch passes through here. The context must be current.
     pub(crate) fn submit<'a, R>(
         &self,
-        memory_uses: impl IntoIterator<Item = MemoryUse<'a>> + Clone,
+        uses: impl IntoIterator<Item = MemoryUse<'a>> + Clone,
         work: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
         // A graph would use the memory at every replay, unseen and perhaps after its release.
-        if memory_uses.clone().into_iter().next().is_some() {
+        if uses.clone().into_iter().next().is_some() {
             self.refuse_capture("use a buffer, view or array (a graph must take bare addresses)")?;
         }
-        for memory_use in memory_uses.clone() {
-            self.check_context(&memory_use.tracker.context, "memory")?;
-            if let Some(home) = memory_use.tracker.home_besides(self) {
+        for MemoryUse { tracker, intent } in uses.clone() {
+            self.check_context(&tracker.context, "memory")?;
+            if let Some(home) = tracker.home_other_than(self) {
                 home.refuse_capture("use another library's memory")?;
             }
-            memory_use
-                .tracker
-                .order(self, memory_use.intent == Intent::Write)?;
+            lock(&tracker.users).order(self.state(), intent)?;
         }
         let mut result = work();
-        // Another thread, working on a disjoint part, may have replaced our entry before the work
-        // was queued.
-        for memory_use in memory_uses {
-            note(
-                &mut lock(&memory_use.tracker.users),
-                self,
-                memory_use.intent == Intent::Write,
-            )
-            .lane
-            .advance();
-            // Not left to the end of the loan: a capture may have begun by then, and nothing can
-            // wait for that stream.
-            if let Some(home) = memory_use.tracker.home_besides(self) {
-                let ordered = StreamUse::here(self.queue())
-                    .order_before(home.queue())
+        for MemoryUse { tracker, intent } in uses {
+            // The use is recorded again, since another thread that works on a disjoint part of the
+            // memory may have replaced its entry before the work was queued.
+            lock(&tracker.users)
+                .record(self.state(), intent)
+                .stream_use
+                .note_queued();
+            // The owning library's stream is ordered now, and not when the loan ends. By then this
+            // stream may be in a graph capture, during which nothing can wait for it.
+            if let Some(home) = tracker.home_other_than(self) {
+                let ordered = StreamUse::new(self.state())
+                    .order_before(home.state())
                     .or_else(|_| self.wait_on_host());
                 result = result.and_then(|value| ordered.map(|()| value));
             }
@@ -87,7 +68,20 @@ impl Stream {
     }
 }
 
+/// The streams that may still be working on one piece of memory.
+///
+/// A read waits for the writes on other streams, and a write for all uses on other streams. Work on
+/// one stream is in order anyway, so a program with one stream never records an event for this.
+pub(crate) struct UseTracker {
+    // This is declared first because its events must be destroyed before the context is.
+    users: Mutex<Users>,
+    /// For another library's memory, the stream on which that library uses and frees it.
+    home: Option<Stream>,
+    context: Context,
+}
+
 impl UseTracker {
+    /// A tracker for memory that nothing has used yet.
     pub fn new(context: &Context) -> Self {
         Self {
             users: Mutex::default(),
@@ -96,7 +90,7 @@ impl UseTracker {
         }
     }
 
-    /// For another library's memory, which it frees on `home`.
+    /// A tracker for another library's memory. `home` is made to wait for each use.
     pub fn lent_on(home: &Stream) -> Self {
         Self {
             home: Some(home.clone()),
@@ -104,7 +98,7 @@ impl UseTracker {
         }
     }
 
-    fn home_besides(&self, stream: &Stream) -> Option<&Stream> {
+    fn home_other_than(&self, stream: &Stream) -> Option<&Stream> {
         self.home
             .as_ref()
             .filter(|home| home.as_raw() != stream.as_raw())
@@ -114,6 +108,7 @@ impl UseTracker {
         &self.context
     }
 
+    /// Describes a use of this memory, for [`Stream::submit`].
     pub fn use_for(&self, intent: Intent) -> MemoryUse<'_> {
         MemoryUse {
             tracker: self,
@@ -121,59 +116,39 @@ impl UseTracker {
         }
     }
 
-    fn order(&self, stream: &Stream, writes: bool) -> Result<()> {
-        let queue = stream.queue();
-        let mut users = lock(&self.users);
-        let takes_over = writes || users.len() >= MAX_LANES;
-        let up_to_date = users
-            .iter()
-            .any(|user| user.up_to_date && user.lane.is(queue));
-        for user in users.iter().filter(|user| !user.lane.is(queue)) {
-            if takes_over || (user.wrote && !up_to_date) {
-                user.lane.order_before(queue)?;
-            }
-        }
-        let stands_for_write = writes || (takes_over && users.iter().any(|user| user.wrote));
-        if takes_over {
-            users.retain(|user| user.lane.is(queue));
-        }
-        let user = note(&mut users, stream, stands_for_write);
-        user.up_to_date = true;
-        // Work is about to follow, perhaps through a bare address, and no wait so far covers it.
-        user.lane.reopen();
-        Ok(())
-    }
-
-    /// Orders `stream` after every use so far, and later uses after `stream`. If that cannot be
-    /// done on the GPU, it waits on the host: the memory is about to leave our hands.
+    /// Orders `stream` after every use so far, and later uses after `stream`.
+    ///
+    /// It serves where memory passes to or from a graphics API or another library. That must not be
+    /// left unordered, so if the GPU cannot be made to wait, the host waits for the whole context.
     pub fn order_after_all_uses(&self, stream: &Stream) -> Result<()> {
-        self.order(stream, true).or_else(|error| match error {
-            Error::Capturing { .. } => Err(error),
-            _ => self.context.synchronize().map_err(|_| error),
-        })
+        let ordered = lock(&self.users).order(stream.state(), Intent::Write);
+        match ordered {
+            Ok(()) | Err(Error::Capturing { .. }) => ordered,
+            Err(error) => self.context.synchronize().map_err(|_| error),
+        }
     }
 
     /// Has texture and surface objects of this memory destroyed after the work that uses them.
-    pub fn retire(&self, objects: impl Iterator<Item = DriverObject>) {
+    pub fn retire(&self, descriptors: impl Iterator<Item = DriverObject>) {
         let current = self.context.make_current();
         let users = lock(&self.users);
-        self.context.0.retire_descriptors(
-            objects,
-            users.iter().map(|user| &user.lane.queue),
-            current.is_ok(),
-        );
+        let streams = users.0.iter().map(|user| &user.stream_use.stream);
+        self.context
+            .backlog()
+            .add_descriptors(descriptors, streams, current.is_ok());
     }
 
-    /// Waits until the host may read the memory, or write it too.
+    /// Blocks until the host may use the memory as `intent` says.
     pub fn wait_on_host(&self, intent: Intent) -> Result<()> {
-        let writes = intent == Intent::Write;
-        // The driver's pinned pages need not be mapped in a child.
+        // The driver's pinned pages need not be mapped in a forked child.
         crate::sys::refuse_forked_child()?;
-        let mut users = lock(&self.users);
-        while let Some(index) = users.iter().position(|user| writes || user.wrote) {
-            if !users[index].lane.has_ended() {
+        let users = &mut lock(&self.users).0;
+        let conflicts = |user: &User| intent == Intent::Write || user.wrote;
+        while let Some(index) = users.iter().position(conflicts) {
+            let stream_use = &users[index].stream_use;
+            if !stream_use.has_ended() {
                 let _current = self.context.make_current()?;
-                users[index].lane.wait_on_host()?;
+                stream_use.wait_on_host()?;
             }
             users.swap_remove(index);
         }
@@ -181,23 +156,64 @@ impl UseTracker {
     }
 }
 
-fn note<'a>(users: &'a mut Vec<User>, stream: &Stream, writes: bool) -> &'a mut User {
-    let index = users
-        .iter()
-        .position(|user| user.lane.is(stream.queue()))
-        .unwrap_or_else(|| {
-            users.push(User {
-                lane: StreamUse::here(stream.queue()),
-                wrote: false,
-                up_to_date: false,
-            });
-            users.len() - 1
-        });
-    if writes {
-        for (other, user) in users.iter_mut().enumerate() {
-            user.up_to_date &= other == index;
+/// The list inside a [`UseTracker`], with at most one entry for each stream.
+#[derive(Default)]
+struct Users(Vec<User>);
+
+/// A stream that may still be working on the memory.
+struct User {
+    stream_use: StreamUse,
+    /// Whether the stream wrote, or stands in for one that did. A reader has to wait for it then.
+    wrote: bool,
+    /// Whether the stream already waits for every write on the others, so that it can read at once.
+    is_up_to_date: bool,
+}
+
+impl Users {
+    /// Makes `stream` wait for the uses that conflict with `intent`, and enters it in the list.
+    fn order(&mut self, stream: &Arc<StreamState>, intent: Intent) -> Result<()> {
+        let is_own = |user: &User| user.stream_use.is_on(stream);
+        // A stream that has waited for all the others can stand in for them.
+        let replaces_all = intent == Intent::Write || self.0.len() >= MAX_STREAMS;
+        let is_up_to_date = self.0.iter().any(|user| user.is_up_to_date && is_own(user));
+        for other in self.0.iter().filter(|user| !is_own(user)) {
+            if replaces_all || (other.wrote && !is_up_to_date) {
+                other.stream_use.order_before(stream)?;
+            }
         }
-        users[index].wrote = true;
+        let mut counts_as = intent;
+        if replaces_all {
+            if self.0.iter().any(|user| user.wrote) {
+                counts_as = Intent::Write;
+            }
+            self.0.retain(is_own);
+        }
+        let user = self.record(stream, counts_as);
+        user.is_up_to_date = true;
+        user.stream_use.expect_work();
+        Ok(())
     }
-    &mut users[index]
+
+    /// Finds or makes the entry of `stream`. After a write, no other stream is up to date.
+    fn record(&mut self, stream: &Arc<StreamState>, intent: Intent) -> &mut User {
+        let known = self.0.iter().position(|user| user.stream_use.is_on(stream));
+        let own = known.unwrap_or_else(|| {
+            self.0.push(User {
+                stream_use: StreamUse::new(stream),
+                wrote: false,
+                is_up_to_date: false,
+            });
+            self.0.len() - 1
+        });
+        if intent == Intent::Write {
+            for (index, user) in self.0.iter_mut().enumerate() {
+                if index == own {
+                    user.wrote = true;
+                } else {
+                    user.is_up_to_date = false;
+                }
+            }
+        }
+        &mut self.0[own]
+    }
 }

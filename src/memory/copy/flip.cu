@@ -2,16 +2,16 @@
 
 typedef unsigned long long u64;
 
-// Mirrors `End::words` in flip.rs. A pitch of zero marks a surface, whose origin is (x bytes, y).
-struct End {
-    u64 base, pitch, slice_pitch, x, y;
+// The source or the target, as in flip.rs. A pitch of zero marks a surface, whose origin is (x bytes, y).
+struct FlipPlace {
+    u64 base, row_pitch, slice_pitch, x, y;
 };
 
 // Several loads in flight for each thread keep the memory busy when the unit is small.
 constexpr int ROWS_PER_THREAD = 4;
 
 template <typename Unit>
-__device__ void flip(End to, End from, u64 width, u64 height, u64 depth) {
+__device__ void flip(FlipPlace to, FlipPlace from, u64 width, u64 height, u64 depth) {
     const u64 x = (blockIdx.x * (u64)blockDim.x + threadIdx.x) * sizeof(Unit);
     if (x >= width) return;
     const u64 first_row = (blockIdx.y * blockDim.y + threadIdx.y) * ROWS_PER_THREAD;
@@ -22,15 +22,15 @@ __device__ void flip(End to, End from, u64 width, u64 height, u64 depth) {
             for (int row = 0; row < ROWS_PER_THREAD; row++) {
                 if (top + row >= height) break;
                 const u64 y = height - 1 - (top + row);
-                units[row] = from.pitch ? *(const Unit *)(from.base + z * from.slice_pitch + y * from.pitch + x)
+                units[row] = from.row_pitch ? *(const Unit *)(from.base + z * from.slice_pitch + y * from.row_pitch + x)
                                         : surf2Dread<Unit>(from.base, from.x + x, from.y + y);
             }
 #pragma unroll
             for (int row = 0; row < ROWS_PER_THREAD; row++) {
                 const u64 y = top + row;
                 if (y >= height) break;
-                if (to.pitch) {
-                    *(Unit *)(to.base + z * to.slice_pitch + y * to.pitch + x) = units[row];
+                if (to.row_pitch) {
+                    *(Unit *)(to.base + z * to.slice_pitch + y * to.row_pitch + x) = units[row];
                 } else {
                     surf2Dwrite(units[row], to.base, to.x + x, to.y + y);
                 }
@@ -40,7 +40,7 @@ __device__ void flip(End to, End from, u64 width, u64 height, u64 depth) {
 }
 
 #define FLIP(bytes, Unit)                                                                              \
-    extern "C" __global__ void flip##bytes(End to, End from, u64 width, u64 height, u64 depth) { \
+    extern "C" __global__ void flip##bytes(FlipPlace to, FlipPlace from, u64 width, u64 height, u64 depth) { \
         flip<Unit>(to, from, width, height, depth);                                                    \
     }
 

@@ -2,14 +2,22 @@
 
 use super::sealed::Source;
 use super::{CopyRegion, Space, Workspace, copy};
-use crate::driver::{Arg, Argument, Function, Intent, LaunchConfig, MemoryUse, Stream};
+use crate::driver::{Arg, Argument, BuiltInModule, Intent, LaunchConfig, MemoryUse, Stream};
 use crate::error::Result;
-use crate::util::Private;
+use crate::util::{Private, lock};
+use bytemuck::{Pod, Zeroable};
+
+static FLIP: BuiltInModule = BuiltInModule {
+    ptx: include_str!("flip.ptx"),
+};
 
 const BLOCK: [usize; 3] = [64, 4, 1];
-/// As in flip.cu.
+/// How many rows one thread moves. flip.cu has the same number.
 const ROWS_PER_THREAD: usize = 4;
-const UNITS: [usize; 5] = [1, 2, 4, 8, 16];
+/// The most bytes that a thread moves at a time.
+const MAX_UNIT: usize = 16;
+/// The limit on a grid's y and z. The kernel loops over what lies beyond.
+const MAX_BLOCKS: usize = 65_535;
 
 /// A copy source with the rows of each slice in reverse order: `target.copy_from(&stream,
 /// Flipped(source))`.
@@ -19,149 +27,168 @@ const UNITS: [usize; 5] = [1, 2, 4, 8, 16];
 /// Device memory and 2D arrays with [`ImageUse::SURFACE`](crate::ImageUse::SURFACE) are flipped in
 /// one pass. Other memory passes through a scratch buffer of the copy's size, which the stream
 /// keeps.
+///
+/// ```no_run
+/// # use cuda_interop::{CudaArray2D, Flipped, Stream};
+/// # fn run(stream: &Stream, image: &mut CudaArray2D<[u8; 4]>, photo: &[[u8; 4]]) -> cuda_interop::Result<()> {
+/// image.copy_from(stream, Flipped(photo))?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Flipped<S>(pub S);
 
 impl<T, S: Source<T>> Source<T> for Flipped<S> {
     fn source(&self, private: Private) -> CopyRegion<'_> {
-        let side = self.0.source(private);
+        let region = self.0.source(private);
         CopyRegion {
-            flipped: !side.flipped,
-            ..side
+            flipped: !region.flipped,
+            ..region
         }
     }
 }
 
-/// The sides have one non-empty size.
+/// Copies `source` to `target` with the rows reversed. The two have one size, which is not empty.
 pub(super) fn copy_flipped(
     stream: &Stream,
     target: CopyRegion<'_>,
     source: CopyRegion<'_>,
 ) -> Result<()> {
-    for memory_use in [target.use_for(Intent::Write), source.use_for(Intent::Read)]
-        .into_iter()
-        .flatten()
-    {
-        stream.check_context(memory_use.tracker.context(), "memory")?;
+    for tracked in [target.tracked, source.tracked].into_iter().flatten() {
+        stream.check_context(tracked.context(), "memory")?;
     }
     let _current = stream.context().make_current()?;
     stream.refuse_capture("flip a copy")?;
-    let mut workspace = Workspace::of(stream);
-    let Workspace {
-        scratch: [before, after],
-        flip_kernels,
-    } = &mut *workspace;
-    if flip_kernels.is_empty() {
-        let module = stream.context().load_ptx(include_str!("flip.ptx"))?;
-        *flip_kernels = UNITS
-            .iter()
-            .map(|unit| module.function(&format!("flip{unit}")))
-            .collect::<Result<_>>()?;
-    }
-    let (size, element_size) = (target.size, target.strides[0]);
-    let is_surface = |side: &CopyRegion<'_>| {
-        side.array_place()
-            .is_some_and(|place| place.allows_2d_surface)
-    };
+    let workspace = Workspace::of(stream);
+    let Workspace { input, output } = &mut *lock(&workspace);
+    let size = target.size;
+    let element_size = target.strides[0];
     // A surface moves whole texels, and linear memory must then be aligned for them.
-    let texel = (is_surface(&target) || is_surface(&source)).then_some(element_size);
-    let is_reachable = |side: &CopyRegion<'_>| match side.space {
-        Space::Device => texel.is_none_or(|texel| widest_unit(side) >= texel),
-        _ => is_surface(side),
+    let moves_texels = is_surface(&target) || is_surface(&source);
+    let kernel_reaches = |region: &CopyRegion<'_>| match region.space {
+        Space::Device => !moves_texels || widest_unit(region) >= element_size,
+        _ => is_surface(region),
     };
     let mut from = source;
-    if !is_reachable(&source) {
-        from = before.lend(stream, size, element_size)?;
+    if !kernel_reaches(&source) {
+        from = input.lend(stream, size, element_size)?;
         copy(stream, from, source)?;
     }
-    let to = if is_reachable(&target) {
-        target
-    } else {
-        after.lend(stream, size, element_size)?
-    };
-    let unit = texel.unwrap_or_else(|| widest_unit(&to).min(widest_unit(&from)));
-    launch(
-        &flip_kernels[unit.ilog2() as usize],
-        stream,
-        &to,
-        &from,
-        unit,
-    )?;
-    if is_reachable(&target) {
-        Ok(())
-    } else {
-        copy(stream, target, to)
+    let mut to = target;
+    if !kernel_reaches(&target) {
+        to = output.lend(stream, size, element_size)?;
     }
+    let unit = if moves_texels {
+        element_size
+    } else {
+        widest_unit(&to).min(widest_unit(&from))
+    };
+    launch_flip(stream, &to, &from, unit)?;
+    if !kernel_reaches(&target) {
+        copy(stream, target, to)?;
+    }
+    Ok(())
 }
 
-/// The largest unit that every row of linear memory is aligned to and made of.
-fn widest_unit(side: &CopyRegion<'_>) -> usize {
-    1 << (side.address as usize | side.row_bytes() | side.strides[1] | side.strides[2] | 16)
-        .trailing_zeros()
+fn is_surface(region: &CopyRegion<'_>) -> bool {
+    region
+        .array_place()
+        .is_some_and(|place| place.allows_2d_surface)
 }
 
-fn launch(
-    kernel: &Function,
+/// The largest number of bytes that every row of linear memory is aligned to, and made of.
+fn widest_unit(region: &CopyRegion<'_>) -> usize {
+    let [_, row_pitch, slice_pitch] = region.strides;
+    // The lowest bit that is set in any of them is the largest power of two that divides them all.
+    let all = region.address as usize | region.row_bytes() | row_pitch | slice_pitch | MAX_UNIT;
+    1 << all.trailing_zeros()
+}
+
+/// Launches the kernel whose threads move `unit` bytes at a time.
+fn launch_flip(
     stream: &Stream,
     to: &CopyRegion<'_>,
     from: &CopyRegion<'_>,
     unit: usize,
 ) -> Result<()> {
+    let name = match unit {
+        1 => "flip1",
+        2 => "flip2",
+        4 => "flip4",
+        8 => "flip8",
+        16 => "flip16",
+        _ => unreachable!("a unit is a power of two, up to {MAX_UNIT}"),
+    };
     let [_, height, depth] = to.size;
     let grid = [
         (to.row_bytes() / unit).div_ceil(BLOCK[0]),
-        height.div_ceil(BLOCK[1] * ROWS_PER_THREAD).min(65_535),
-        depth.min(65_535),
+        height.div_ceil(BLOCK[1] * ROWS_PER_THREAD).min(MAX_BLOCKS),
+        depth.min(MAX_BLOCKS),
     ];
     let arguments = (
-        End::new(to, Intent::Write)?,
-        End::new(from, Intent::Read)?,
+        FlipOperand::new(to, Intent::Write)?,
+        FlipOperand::new(from, Intent::Read)?,
         to.row_bytes() as u64,
         height as u64,
         depth as u64,
     );
-    // SAFETY: the arguments are the kernel's; it stays inside the two boxes, which are aligned to
+    // SAFETY: the arguments are the kernel's. It stays inside the two regions, which are aligned to
     // `unit`.
-    unsafe { kernel.launch(stream, LaunchConfig::new(grid, BLOCK), arguments) }
+    unsafe { FLIP.launch(name, stream, LaunchConfig::new(grid, BLOCK), arguments) }
 }
 
-struct End<'a> {
-    words: [u64; 5],
+/// The source or the target of a flip, as a kernel's argument.
+struct FlipOperand<'a> {
+    place: FlipPlace,
     memory_use: MemoryUse<'a>,
 }
 
-impl<'a> End<'a> {
-    fn new(side: &CopyRegion<'a>, intent: Intent) -> Result<Self> {
-        let tracked = side.tracked.expect("device memory always has an owner");
-        let words = match side.array_place() {
-            Some(place) => {
-                // SAFETY: the array is the owner's, and only those that allow a surface get here.
-                let surface = unsafe { tracked.surface(place.handle.0)? };
-                [
-                    surface,
-                    0,
-                    0,
-                    (place.origin[0] * side.strides[0]) as u64,
-                    place.origin[1] as u64,
-                ]
-            }
-            None => [
-                side.address,
-                side.strides[1] as u64,
-                side.strides[2] as u64,
-                0,
-                0,
-            ],
+/// The struct of the same name in flip.cu. A pitch of 0 tells the kernel that `base` is a surface.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+struct FlipPlace {
+    /// An address, or a surface object.
+    base: u64,
+    row_pitch: u64,
+    slice_pitch: u64,
+    /// Where the region starts in a surface: `x` in bytes, and `y` in rows.
+    x: u64,
+    y: u64,
+}
+
+// SAFETY: the struct is five `u64`s with no padding.
+unsafe impl Zeroable for FlipPlace {}
+// SAFETY: as above.
+unsafe impl Pod for FlipPlace {}
+
+impl<'a> FlipOperand<'a> {
+    fn new(region: &CopyRegion<'a>, intent: Intent) -> Result<Self> {
+        let tracked = region.tracked.expect("device memory is always tracked");
+        let [element_size, row_pitch, slice_pitch] = region.strides;
+        let place = match region.array_place() {
+            Some(array) => FlipPlace {
+                // SAFETY: the array is the tracked memory, and only one that allows a surface gets
+                // here.
+                base: unsafe { tracked.surface(array.handle.0)? },
+                x: (array.origin[0] * element_size) as u64,
+                y: array.origin[1] as u64,
+                ..FlipPlace::default()
+            },
+            None => FlipPlace {
+                base: region.address,
+                row_pitch: row_pitch as u64,
+                slice_pitch: slice_pitch as u64,
+                ..FlipPlace::default()
+            },
         };
         Ok(Self {
-            words,
+            place,
             memory_use: tracked.uses.use_for(intent),
         })
     }
 }
 
-impl Arg for End<'_> {
+impl Arg for FlipOperand<'_> {
     fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.words, self.memory_use)
+        Argument::memory(&self.place, self.memory_use)
     }
 }

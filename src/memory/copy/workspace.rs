@@ -1,23 +1,23 @@
-//! What flips and array fills need beside their operands. Each stream keeps its own, made at first
-//! use.
+//! The scratch memory of flips and array fills.
 
 use super::{CopyRegion, Space};
-use crate::driver::{Function, Stream};
+use crate::driver::Stream;
 use crate::error::Result;
 use crate::memory::{DeviceBuffer, PitchLayout, RawView};
-use crate::util::lock;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
+/// The scratch memory that one stream keeps, so that a copy in a steady frame allocates nothing.
 #[derive(Default)]
 pub(crate) struct Workspace {
-    pub scratch: [Scratch; 2],
-    /// By the logarithm of the bytes that a thread moves at a time.
-    pub flip_kernels: Vec<Function>,
+    /// Holds what is read: a fill's pattern, or a source that the flip kernel cannot reach.
+    pub input: Scratch,
+    /// Holds what is written, for a target that the flip kernel cannot reach.
+    pub output: Scratch,
 }
 
 impl Workspace {
-    pub fn of(stream: &Stream) -> MutexGuard<'_, Self> {
-        lock(stream.workspace::<Mutex<Self>>())
+    pub fn of(stream: &Stream) -> Arc<Mutex<Self>> {
+        stream.attachment()
     }
 }
 
@@ -26,7 +26,7 @@ impl Workspace {
 pub(crate) struct Scratch(Option<DeviceBuffer<u8>>);
 
 impl Scratch {
-    /// A packed box of unspecified contents.
+    /// Lends room for `size` packed elements, with unspecified contents.
     pub fn lend(
         &mut self,
         stream: &Stream,
@@ -34,16 +34,13 @@ impl Scratch {
         element_size: usize,
     ) -> Result<CopyRegion<'_>> {
         let layout = PitchLayout::packed_bytes(size, element_size)?;
-        let buffer = match self.0.take().filter(|buffer| buffer.len() >= layout.span()) {
+        let large_enough = self.0.take().filter(|buffer| buffer.len() >= layout.span());
+        let buffer = match large_enough {
             Some(buffer) => buffer,
             None => DeviceBuffer::unwritten(stream.context(), layout.span())?,
         };
-        let RawView {
-            address, tracked, ..
-        } = self.0.insert(buffer).raw_view();
-        Ok(CopyRegion::linear(
-            RawView::new(address, layout, tracked),
-            Space::Device,
-        ))
+        let whole = self.0.insert(buffer).raw_view();
+        let shaped = RawView::new(whole.address, layout, whole.tracked);
+        Ok(CopyRegion::linear(shaped, Space::Device))
     }
 }
