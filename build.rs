@@ -1,5 +1,8 @@
 //! Generates a struct of the GL entry points that the crate calls, so that it needs no global GL
-//! state. Sets `cfg(d3d)` where a Direct3D feature has an effect.
+//! state.
+//!
+//! It also sets `cfg(d3d)` where a Direct3D feature has an effect, and `cfg(any_wgpu)` with any
+//! version of wgpu, so that the layers below need not name one.
 
 use gl_generator::{Api, Fallbacks, Profile, Registry, StructGenerator};
 use std::{env, fs, path::Path};
@@ -53,6 +56,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         && (is_set("CARGO_FEATURE_D3D10") || is_set("CARGO_FEATURE_D3D11"))
     {
         println!("cargo::rustc-cfg=d3d");
+    }
+    println!("cargo::rustc-check-cfg=cfg(any_wgpu)");
+    if is_set("CARGO_FEATURE_WGPU_31") {
+        println!("cargo::rustc-cfg=any_wgpu");
     }
     println!("cargo::rerun-if-changed=build.rs");
     Ok(())

@@ -64,6 +64,7 @@ mod memory;
 pub mod opencl;
 mod opengl;
 mod ring;
+mod shared;
 mod sys;
 mod texture;
 mod util;

@@ -1,3 +1,5 @@
+//! What CUDA promises to do with a mapped resource.
+
 use crate::sys;
 
 /// What CUDA does with a resource while it is mapped. A narrower access lets a transport skip work.
@@ -21,6 +23,7 @@ pub enum Access {
 }
 
 impl Access {
+    /// The driver's `CUgraphicsRegisterFlags`.
     pub(crate) fn register_flags(self) -> u32 {
         match self {
             Self::ReadWrite => sys::CU_GRAPHICS_REGISTER_FLAGS_NONE,
@@ -29,6 +32,7 @@ impl Access {
         }
     }
 
+    /// The driver's `CUgraphicsMapResourceFlags`.
     pub(crate) fn map_flags(self) -> u32 {
         match self {
             Self::ReadWrite => sys::CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE,

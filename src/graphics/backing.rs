@@ -1,12 +1,13 @@
-//! The two jobs of a transport: to hand memory to CUDA, and to hand it back.
+//! What differs between the ways in which an object's contents reach CUDA.
 
-use super::registered::Registration;
-use super::{Access, ObjectShape};
-use crate::driver::Stream;
+use super::{Access, ImagePart, ObjectShape};
+use crate::driver::{Intent, Stream};
 use crate::error::Result;
 use crate::memory::Tracked;
 use crate::memory::copy::ArrayHandle;
-use crate::sys::{CUdeviceptr, CUgraphicsResource, CUmipmappedArray};
+use crate::sys::{
+    CUdeviceptr, CUgraphicsResource, CUgraphicsResource_st, CUmipmappedArray, Handle,
+};
 
 /// How a resource's memory reaches CUDA. Kernel-side code is the same for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,48 +25,68 @@ pub enum Transport {
 /// Where CUDA finds a mapped resource.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Contents {
+    /// A buffer starts at this address.
     Linear(CUdeviceptr),
-    /// The backing finds each on request.
+    /// An image has an array for each level and layer, which [`ImageArrays`] finds on request.
     Arrays,
 }
 
-/// One array of an image. The indices are in range.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ImagePart {
-    /// A mip level with all of its layers.
-    Level(usize),
-    /// One layer or face of a layered or cube image.
-    Layer { layer: usize, level: usize },
-}
-
-/// The transport of one resource. Its methods are called with the CUDA context current; and, but
-/// for `array` and `mipmapped`, inside the resource's gate.
+/// The part of one resource that depends on its [`Transport`].
+///
+/// A map and an unmap call its methods in this order, each for all members of a batch before the
+/// next:
+///
+/// 1. [`prepare`](Self::prepare)
+/// 2. the driver's map, if there is a [`handle_to_map`](Self::handle_to_map)
+/// 3. [`hand_to_cuda`](Self::hand_to_cuda), after which the guard lives
+/// 4. [`begin_hand_back`](Self::begin_hand_back)
+/// 5. the driver's unmap
+/// 6. [`hand_back`](Self::hand_back)
+///
+/// These and `detach` are called with the CUDA context current, once the gate has admitted the
+/// caller.
 pub(crate) trait Backing: Send {
-    fn transport(&self) -> Transport {
-        Transport::Registered
-    }
+    fn transport(&self) -> Transport;
 
-    /// Catches up with the graphics object and with `access`, before a map.
+    /// Catches up with the graphics object, which may have been resized, and with `access`.
     fn prepare(&mut self, access: Access) -> Result<ObjectShape>;
 
-    /// What a batch maps and unmaps on this resource's behalf, in its one driver call.
-    fn registration(&mut self) -> Option<&mut Registration> {
+    /// Makes the contents ready for later work on `stream`.
+    fn hand_to_cuda(&mut self, stream: &Stream) -> Result<Contents>;
+
+    /// The arrays of a mapped image. It is never called for a buffer.
+    fn arrays(&mut self) -> &mut dyn ImageArrays;
+
+    /// Notes that the map has failed before any guard was made, so that there is nothing to
+    /// publish.
+    fn cancel(&mut self) {}
+
+    /// Queues what `hand_back` will wait for, so that a batch waits only once.
+    fn begin_hand_back(&mut self, _stream: &Stream) -> Result<()> {
+        Ok(())
+    }
+
+    /// Hands the contents back after the work on `stream`.
+    ///
+    /// A late unmap calls only this, so it does whatever is left of steps 4 and 5 too. If CUDA does
+    /// not hold the contents, it must be harmless.
+    fn hand_back(&mut self, stream: &Stream) -> Result<()>;
+
+    /// Lets go of the graphics object, until the next `prepare`.
+    fn detach(&mut self) -> Result<()>;
+
+    /// The driver's handle, if the object is registered with the driver.
+    fn raw(&self) -> Option<CUgraphicsResource> {
+        self.handle_to_map().map(|handle| handle.0)
+    }
+
+    /// The handle that a batch passes to the driver's map and unmap, if this transport uses those.
+    fn handle_to_map(&self) -> Option<Handle<CUgraphicsResource_st>> {
         None
     }
 
-    /// The driver's handle, if there is one.
-    fn raw(&mut self) -> Option<CUgraphicsResource> {
-        self.registration().map(|registration| registration.raw.0)
-    }
-
-    /// Makes the contents ready for later work on `stream`.
-    fn hand_to_cuda(&mut self, stream: &Stream, tracked: &Tracked) -> Result<Contents>;
-
-    /// An array of an acquired image, to read or also to write.
-    fn array(&mut self, part: ImagePart, writes: bool, tracked: &Tracked) -> Result<ArrayHandle>;
-
-    /// All levels of an acquired image, to read.
-    fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray>;
+    /// Notes that the driver has mapped or unmapped that handle.
+    fn set_mapped(&mut self, _is_mapped: bool) {}
 
     /// Whether every mapping brings the same addresses and arrays, so that texture objects can be
     /// kept.
@@ -73,23 +94,24 @@ pub(crate) trait Backing: Send {
         false
     }
 
-    /// Whether a graphics API is owed the last release. If not, the memory is ours, and its drop
-    /// waits for the GPU.
-    fn has_graphics_object(&self) -> bool {
+    /// Whether a resource that is dropped while mapped must still be handed back.
+    ///
+    /// The application's own object must. Memory that the crate has made need not, since its
+    /// release waits for the GPU anyway.
+    fn must_hand_back(&self) -> bool {
         true
     }
+}
 
-    /// Notes that the mapping was never lent out, so that `hand_back` has nothing to publish.
-    fn abandon(&mut self) {}
+/// Finds the arrays of a mapped image. The CUDA context is current, but the gate has not been
+/// asked.
+///
+/// An array may have to be filled by a copy first. That copy is recorded in `tracked`, so that the
+/// user's work is ordered after it.
+pub(crate) trait ImageArrays {
+    /// The array of one level or layer.
+    fn array(&mut self, part: ImagePart, intent: Intent, tracked: &Tracked) -> Result<ArrayHandle>;
 
-    /// Queues what `hand_back` will wait for, so that a batch waits only once.
-    fn begin_hand_back(&mut self, _stream: &Stream) -> Result<()> {
-        Ok(())
-    }
-
-    /// Hands the contents back after the work on `stream`. Does nothing if they are not held.
-    fn hand_back(&mut self, stream: &Stream) -> Result<()>;
-
-    /// Lets go of the graphics object, until the next `prepare`.
-    fn close(&mut self) -> Result<()>;
+    /// All levels, to read.
+    fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray>;
 }

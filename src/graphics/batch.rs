@@ -1,8 +1,8 @@
 //! Mapping several resources with one hand-over.
 
-use super::mapping::{self, ErasedResource, Members};
+use super::members::Members;
 use super::sets::nested_sets;
-use super::{BatchMember, GraphicsResource};
+use super::{BatchMember, ErasedResource, GraphicsResource, map};
 use crate::driver::Stream;
 use crate::error::{Result, log_drop};
 use crate::util::{PRIVATE, Private};
@@ -20,10 +20,13 @@ use std::marker::PhantomData;
 /// batch.unmap()
 /// # }
 /// ```
+///
+/// # Errors
+/// Those of [`GraphicsResource::map`], and [`InvalidArgument`](crate::Error::InvalidArgument) if
+/// the resources are of different graphics contexts.
 #[doc(alias = "cuGraphicsMapResources")]
-pub fn map_all<S: ResourceSet>(stream: &Stream, resources: S) -> Result<MappedBatch<S>> {
-    let mut resources = Erased(resources);
-    mapping::map(&mut resources, stream)?;
+pub fn map_all<S: ResourceSet>(stream: &Stream, mut resources: S) -> Result<MappedBatch<S>> {
+    map::map(&mut resources, stream)?;
     Ok(MappedBatch {
         resources,
         on_this_thread: PhantomData,
@@ -33,7 +36,7 @@ pub fn map_all<S: ResourceSet>(stream: &Stream, resources: S) -> Result<MappedBa
 /// Resources that [`map_all`] has mapped. Dropping it unmaps them all.
 #[must_use = "dropping the batch unmaps its resources"]
 pub struct MappedBatch<S: ResourceSet> {
-    resources: Erased<S>,
+    resources: S,
     on_this_thread: PhantomData<*const ()>,
 }
 
@@ -41,19 +44,22 @@ impl<S: ResourceSet> MappedBatch<S> {
     /// Lends a [`BatchMember`] for each resource: a tuple for a tuple, and a [`MappedSlice`] for a
     /// slice.
     pub fn members(&mut self) -> S::Mapped<'_> {
-        self.resources.0.lend(PRIVATE)
+        self.resources.lend(PRIVATE)
     }
 
     /// Like dropping it, but returns the error.
+    ///
+    /// # Errors
+    /// As for [`MappedResource::unmap`](crate::MappedResource::unmap).
     #[doc(alias = "cuGraphicsUnmapResources")]
     pub fn unmap(mut self) -> Result<()> {
-        mapping::unmap(&mut self.resources)
+        map::unmap(&mut self.resources)
     }
 }
 
 impl<S: ResourceSet> Drop for MappedBatch<S> {
     fn drop(&mut self) {
-        log_drop("unmap a batch", mapping::unmap(&mut self.resources));
+        log_drop("unmap a batch", map::unmap(&mut self.resources));
     }
 }
 
@@ -73,19 +79,18 @@ pub trait ResourceSet {
     where
         Self: 'a;
 
+    /// Calls `visit` with each resource, in order.
     #[doc(hidden)]
     fn visit<'a>(&'a mut self, _: Private, visit: &mut dyn FnMut(&'a mut ErasedResource));
 
-    /// Called only while the resources are mapped.
+    /// Wraps each resource as a member. It is called only while they are mapped.
     #[doc(hidden)]
     fn lend(&mut self, _: Private) -> Self::Mapped<'_>;
 }
 
-struct Erased<S>(S);
-
-impl<S: ResourceSet> Members for Erased<S> {
-    fn for_each(&mut self, visit: &mut dyn FnMut(&mut ErasedResource)) {
-        self.0.visit(PRIVATE, visit);
+impl<S: ResourceSet> Members for S {
+    fn for_each<'a>(&'a mut self, visit: &mut dyn FnMut(&'a mut ErasedResource)) {
+        self.visit(PRIVATE, visit);
     }
 }
 

@@ -6,44 +6,53 @@ use crate::util::lock;
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
-/// One context or device of a graphics API.
+/// One context or device of a graphics API, as its [`Gate`] sees it.
 pub(crate) trait GraphicsApi: Send + Sync {
-    /// Fails unless this thread may use the API now.
+    /// Fails unless this thread may use the API now, and takes the API's lock if it has one.
     fn check_and_lock(&self) -> Result<()>;
 
-    /// Follows each `check_and_lock` that succeeded, on its thread. For an API whose
-    /// `check_and_lock` takes a lock.
+    /// Releases that lock. It follows each `check_and_lock` that succeeded, on the same thread.
     fn unlock(&self) {}
 
     /// Whether `check_and_lock` can never succeed again.
     fn is_gone(&self) -> bool;
 }
 
-/// A job that fails with `Error::Capturing` is run again later.
+/// The check in front of every call that needs one graphics context.
+///
+/// The driver does not make that check: it maps under the wrong context without complaint, and an
+/// unmap with none leaves the resource stuck. A method can return the gate's refusal, but a drop
+/// cannot, and may happen on any thread. So a drop leaves its work at the gate, as a job, and the
+/// next caller that is admitted runs it.
+pub(crate) struct Gate {
+    api: Arc<dyn GraphicsApi>,
+    /// The jobs that wait, the oldest first.
+    waiting: Mutex<Vec<Job>>,
+}
+
+/// A clean-up that waits at a gate. One that fails with `Error::Capturing` is run again later.
 type Job = Box<dyn FnMut() -> Result<()> + Send>;
-type Orphan = (Arc<dyn GraphicsApi>, Vec<Job>);
 
-/// The jobs of gates that were dropped on the wrong thread, or during a graph capture.
-static ORPHANS: Mutex<Vec<Orphan>> = Mutex::new(Vec::new());
-
-/// The time between `check_and_lock` and `unlock`.
-pub(crate) struct Admission<'a>(&'a dyn GraphicsApi, PhantomData<*const ()>);
+/// Proof that this thread may use the graphics API. It holds the API's lock, if there is one.
+pub(crate) struct Admission<'a> {
+    api: &'a dyn GraphicsApi,
+    on_this_thread: PhantomData<*const ()>,
+}
 
 impl<'a> Admission<'a> {
     fn new(api: &'a dyn GraphicsApi) -> Result<Self> {
-        api.check_and_lock().map(|()| Self(api, PhantomData))
+        api.check_and_lock()?;
+        Ok(Self {
+            api,
+            on_this_thread: PhantomData,
+        })
     }
 }
 
 impl Drop for Admission<'_> {
     fn drop(&mut self) {
-        self.0.unlock();
+        self.api.unlock();
     }
-}
-
-pub(crate) struct Gate {
-    api: Arc<dyn GraphicsApi>,
-    waiting: Mutex<Vec<Job>>,
 }
 
 impl Gate {
@@ -54,59 +63,76 @@ impl Gate {
         })
     }
 
-    /// Checks that the API may be used, and first finishes what waited for that. Direct3D stays
-    /// locked while the result lives; GL has no lock, so its own calls need not keep it.
+    /// A gate that admits every thread, for resources whose hand-over calls no graphics API.
+    pub fn always_open() -> Arc<Self> {
+        Self::new(Arc::new(NoApi))
+    }
+
+    /// Checks that this thread may use the API, and runs the jobs that have waited for that.
+    ///
+    /// Keep the result for as long as the API is used, unless that API is known to have no lock.
     pub fn admit(&self) -> Result<Admission<'_>> {
-        let inside = Admission::new(&*self.api)?;
+        let admission = Admission::new(&*self.api)?;
         let jobs = std::mem::take(&mut *lock(&self.waiting));
-        let unfinished = finish(jobs);
+        let unfinished = run_jobs(jobs);
         if !unfinished.is_empty() {
             lock(&self.waiting).splice(..0, unfinished);
         }
-        Ok(inside)
+        Ok(admission)
     }
 
-    /// Runs `job` now; or, if the API may not be used here, returns that error and leaves the job
-    /// to the next `check_and_lock`.
+    /// Leaves `job` to the next caller that is admitted.
+    pub fn defer(&self, job: impl FnOnce() -> Result<()> + Send + 'static) {
+        lock(&self.waiting).push(Box::new(only_once(job)));
+    }
+
+    /// Runs `job` now. If this thread may not use the API, it defers the job and returns the
+    /// refusal.
     pub fn run_or_defer(&self, job: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
-        self.run_until_done(once(job))
+        self.run_until_done(only_once(job))
     }
 
-    /// Like `run_or_defer`, but each later `check_and_lock` also repeats a job for as long as a
-    /// graph capture holds it up.
+    /// Like `run_or_defer`, but also defers the job each time that a graph capture holds it up.
     pub fn run_until_done(
         &self,
         mut job: impl FnMut() -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let error = match self.admit().map(|_admitted| job()) {
-            Err(error) | Ok(Err(error @ Error::Capturing { .. })) => error,
-            Ok(done) => return done,
+        let obstacle = match self.admit() {
+            Ok(_admitted) => match job() {
+                Err(error @ Error::Capturing { .. }) => error,
+                done => return done,
+            },
+            Err(refusal) => refusal,
         };
         lock(&self.waiting).push(Box::new(job));
-        Err(error)
+        Err(obstacle)
     }
 
-    pub fn defer(&self, job: impl FnOnce() -> Result<()> + Send + 'static) {
-        lock(&self.waiting).push(Box::new(once(job)));
-    }
-
-    /// Finishes the jobs of dropped gates whose API may be used here, and discards those that never
+    /// Runs the jobs of dropped gates whose API this thread may use, and discards those that never
     /// can run.
     pub fn adopt_orphans() {
         let orphans = std::mem::take(&mut *lock(&ORPHANS));
-        for (api, jobs) in orphans {
-            settle(api, jobs);
+        orphans.into_iter().for_each(Orphan::run_or_keep);
+    }
+}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        let jobs = std::mem::take(&mut *lock(&self.waiting));
+        if !jobs.is_empty() {
+            let api = self.api.clone();
+            Orphan { api, jobs }.run_or_keep();
         }
     }
 }
 
-fn once(job: impl FnOnce() -> Result<()>) -> impl FnMut() -> Result<()> {
+fn only_once(job: impl FnOnce() -> Result<()>) -> impl FnMut() -> Result<()> {
     let mut job = Some(job);
     move || job.take().map_or(Ok(()), |job| job())
 }
 
-/// Returns the jobs that have to run again.
-fn finish(mut jobs: Vec<Job>) -> Vec<Job> {
+/// Runs each job, logs its failure, and returns those that have to run again.
+fn run_jobs(mut jobs: Vec<Job>) -> Vec<Job> {
     jobs.retain_mut(|job| match job() {
         Err(Error::Capturing { .. }) => true,
         done => {
@@ -117,22 +143,41 @@ fn finish(mut jobs: Vec<Job>) -> Vec<Job> {
     jobs
 }
 
-fn settle(api: Arc<dyn GraphicsApi>, jobs: Vec<Job>) {
-    let unfinished = match Admission::new(&*api) {
-        Ok(_admitted) => finish(jobs),
-        Err(_) if api.is_gone() => return,
-        Err(_) => jobs,
-    };
-    if !unfinished.is_empty() {
-        lock(&ORPHANS).push((api, unfinished));
-    }
+/// The jobs of a gate that was dropped on the wrong thread, or during a graph capture.
+struct Orphan {
+    api: Arc<dyn GraphicsApi>,
+    jobs: Vec<Job>,
 }
 
-impl Drop for Gate {
-    fn drop(&mut self) {
-        let jobs = std::mem::take(&mut *lock(&self.waiting));
+/// The orphans that wait for a new connection to their graphics context.
+static ORPHANS: Mutex<Vec<Orphan>> = Mutex::new(Vec::new());
+
+impl Orphan {
+    fn run_or_keep(self) {
+        let Self { api, jobs } = self;
+        let jobs = match Admission::new(&*api) {
+            Ok(_admitted) => run_jobs(jobs),
+            Err(_) if api.is_gone() => return,
+            Err(_) => jobs,
+        };
         if !jobs.is_empty() {
-            settle(self.api.clone(), jobs);
+            lock(&ORPHANS).push(Self { api, jobs });
         }
     }
 }
+
+/// What stands behind [`Gate::always_open`].
+struct NoApi;
+
+impl GraphicsApi for NoApi {
+    fn check_and_lock(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn is_gone(&self) -> bool {
+        false
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,11 +1,12 @@
-use super::ImagePart;
+//! The size and format of an image, and the names of its parts.
+
 use crate::format::TexelFormat;
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 
 /// The size and format of a graphics API's image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageInfo {
-    /// Of the whole of level 0.
+    /// The shape of level 0, with all of its layers.
     pub(crate) shape: ArrayShape,
     pub(crate) levels: usize,
     /// The graphics API's number for our level 0.
@@ -60,12 +61,13 @@ impl ImageInfo {
         self.shape.uses
     }
 
-    /// The bytes of each level, if all are packed one after the other.
+    /// Where each level lies, in bytes, if all are packed one after the other.
     pub(crate) fn level_ranges(self) -> impl Iterator<Item = std::ops::Range<usize>> {
-        (0..self.levels).scan(0usize, move |end, level| {
-            let start = *end;
-            *end = start.saturating_add(self.shape.level(level).bytes());
-            Some(start..*end)
+        let mut end = 0usize;
+        (0..self.levels).map(move |level| {
+            let start = end;
+            end = start.saturating_add(self.shape.level(level).bytes());
+            start..end
         })
     }
 
@@ -75,4 +77,13 @@ impl ImageInfo {
             ImagePart::Layer { level, .. } => self.shape.level(level).layer(),
         }
     }
+}
+
+/// A part of an image that CUDA sees as one array. Its indices have been checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ImagePart {
+    /// A mip level with all of its layers.
+    Level(usize),
+    /// One layer or face of a layered or cube image.
+    Layer { layer: usize, level: usize },
 }

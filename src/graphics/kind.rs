@@ -15,10 +15,12 @@ pub struct Buffer<T>(PhantomData<T>);
 #[derive(Debug)]
 pub struct Image<T>(PhantomData<T>);
 
-/// What a kind asks of an object.
+/// What a kind asks of an object, in a form that a backing can keep without knowing the type.
 #[derive(Clone, Copy)]
 pub(crate) struct Requirements {
+    /// Refuses an object that cannot hold the elements. It runs again after each resize.
     pub check_shape: fn(&ObjectShape) -> Result<()>,
+    /// The alignment that a buffer's address must have.
     pub alignment: usize,
 }
 

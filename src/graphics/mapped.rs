@@ -1,5 +1,6 @@
-use super::Access;
-use super::mapping::{self, ErasedResource};
+//! The guards of a mapped resource: one that unmaps, and one that leaves that to its batch.
+
+use super::{Access, ErasedResource, map};
 use crate::error::{Error, Result, log_drop};
 use crate::sys::CUgraphicsResource;
 use std::marker::PhantomData;
@@ -25,7 +26,7 @@ pub struct MappedResource<'a, K> {
 }
 
 impl<'a, K> MappedResource<'a, K> {
-    /// `erased` has just been mapped.
+    /// Takes on the unmap of a resource that has just been mapped.
     pub(super) fn new(erased: &'a mut ErasedResource) -> Self {
         Self {
             erased,
@@ -35,17 +36,23 @@ impl<'a, K> MappedResource<'a, K> {
 
     /// Like dropping it, but returns the error. Later graphics commands run after all work queued
     /// on the resource.
+    /// # Errors
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] without its GL context. The next call
+    ///   that has the context unmaps.
+    /// - [`Error::Capturing`] while a stream that used it is being captured into a graph.
+    /// - [`Error::Driver`] if the driver fails, as it does after a kernel fault.
     ///
-    /// Without its GL context this is an error, and the next call that has the context unmaps.
+    /// After an error, or if the guard is forgotten, the resource unmaps at the latest before it is
+    /// next mapped, detached or unregistered.
     #[doc(alias = "cuGraphicsUnmapResources")]
     pub fn unmap(self) -> Result<()> {
-        mapping::unmap(self.erased)
+        map::unmap(self.erased)
     }
 }
 
 impl<K> Drop for MappedResource<'_, K> {
     fn drop(&mut self) {
-        log_drop("unmap a resource", mapping::unmap(self.erased));
+        log_drop("unmap a resource", map::unmap(self.erased));
     }
 }
 
@@ -57,7 +64,7 @@ pub struct BatchMember<'a, K> {
 }
 
 impl<'a, K> BatchMember<'a, K> {
-    /// `erased` stays mapped for `'a`.
+    /// Wraps a resource that its batch keeps mapped for `'a`.
     pub(super) fn new(erased: &'a mut ErasedResource) -> Self {
         Self {
             erased,
@@ -66,6 +73,8 @@ impl<'a, K> BatchMember<'a, K> {
     }
 }
 
+/// The methods of both guards. They are inherent to each, since with `Deref` a member could be
+/// swapped out of its batch.
 macro_rules! common_methods {
     ($guard:ident) => {
         impl<K> $guard<'_, K> {
@@ -81,19 +90,17 @@ macro_rules! common_methods {
 
             pub(super) fn check_writable(&self) -> Result<()> {
                 if self.erased.access == Access::ReadOnly {
-                    Err(Error::ReadOnly)
-                } else {
-                    Ok(())
+                    return Err(Error::ReadOnly);
                 }
+                Ok(())
             }
         }
 
         impl<K> std::fmt::Debug for $guard<'_, K> {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                let ErasedResource { shape, access, .. } = &self.erased;
                 f.debug_struct(stringify!($guard))
-                    .field("shape", shape)
-                    .field("access", access)
+                    .field("shape", &self.erased.shape)
+                    .field("access", &self.erased.access)
                     .finish()
             }
         }

@@ -7,6 +7,7 @@ use crate::memory::{DeviceView, DeviceViewMut, RawView};
 use crate::sys::CUdeviceptr;
 use bytemuck::Pod;
 
+/// The methods that both guards have for a buffer.
 macro_rules! buffer_methods {
     ($guard:ident) => {
         impl<T: Pod> $guard<'_, kind::Buffer<T>> {
@@ -28,20 +29,23 @@ macro_rules! buffer_methods {
             /// stream are ordered.
             #[doc(alias = "cuGraphicsResourceGetMappedPointer")]
             pub fn as_ptr(&self) -> CUdeviceptr {
-                match self.erased.contents {
-                    Some(Contents::Linear(address)) => address,
-                    _ => unreachable!("a mapped buffer has an address"),
+                match self.erased.contents() {
+                    Contents::Linear(address) => address,
+                    Contents::Arrays => unreachable!("a mapped buffer has an address"),
                 }
             }
 
             /// Lends the elements for reading.
             pub fn view(&self) -> DeviceView<'_, T> {
-                // SAFETY: the window is the mapping, which lasts while `self` is borrowed. `map`
+                // SAFETY: the view covers the mapping, which lasts while `self` is borrowed. `map`
                 // checked its alignment.
                 unsafe { DeviceView::wrap(self.raw_view()) }
             }
 
-            /// Lends the elements for writing, unless the access is read-only.
+            /// Lends the elements for writing.
+            ///
+            /// # Errors
+            /// [`ReadOnly`](crate::Error::ReadOnly) if that is its access.
             pub fn view_mut(&mut self) -> Result<DeviceViewMut<'_, T>> {
                 self.check_writable()?;
                 // SAFETY: as in `view`; the borrow is exclusive, and the access allows writes.

@@ -1,7 +1,7 @@
 //! What a mapped image lends.
 
-use super::mapping::ErasedResource;
-use super::{BatchMember, Contents, ImageInfo, ImagePart, MappedResource, kind};
+use super::{BatchMember, Contents, ErasedResource, ImageInfo, ImagePart, MappedResource, kind};
+use crate::driver::Intent;
 use crate::error::{Error, Result};
 use crate::format::Texel;
 use crate::memory::RawView;
@@ -13,7 +13,7 @@ use crate::texture::{
 };
 use crate::util::lock;
 
-/// These are for a mapped image whose texels are `T`.
+/// These methods are for a resource that is a mapped image.
 impl ErasedResource {
     fn check_dimensions(&self, asked: usize) -> Result<()> {
         let actual = self.shape.image().dimensions();
@@ -24,12 +24,15 @@ impl ErasedResource {
         }
     }
 
+    /// Names a whole level, after checking that it exists and has this many dimensions.
     fn level_part(&self, dimensions: usize, level: usize) -> Result<ImagePart> {
         self.check_dimensions(dimensions)?;
         check_index("mip level", level, self.shape.image().levels)?;
         Ok(ImagePart::Level(level))
     }
 
+    /// Names a layer, after checking that it exists and has this many dimensions. The one layer of
+    /// a plain image is its level.
     fn layer_part(&self, dimensions: usize, layer: usize, level: usize) -> Result<ImagePart> {
         let info = self.shape.image();
         let actual = info.shape.spatial_axes();
@@ -48,24 +51,26 @@ impl ErasedResource {
         })
     }
 
-    fn handle(&self, part: ImagePart, writes: bool) -> Result<ArrayHandle> {
+    fn handle(&self, part: ImagePart, intent: Intent) -> Result<ArrayHandle> {
         let _current = self.tracked.context().make_current()?;
-        lock(&self.backing).array(part, writes, &self.tracked)
+        lock(&self.backing)
+            .arrays()
+            .array(part, intent, &self.tracked)
     }
 
-    /// `part` has `D` dimensions.
+    /// Lends a part for reading. The caller has checked that it has `D` dimensions and texels `T`.
     fn array<T: Texel, const D: usize>(&self, part: ImagePart) -> Result<ArrayView<'_, T, D>> {
         // SAFETY: the array has this shape, and stays mapped while the guard is borrowed.
         Ok(unsafe {
             ArrayView::wrap(
-                self.handle(part, false)?,
+                self.handle(part, Intent::Read)?,
                 self.shape.image().shape_of(part),
                 &self.tracked,
             )
         })
     }
 
-    /// `part` has `D` dimensions, and the access allows writes.
+    /// Like `array`, for writing. The caller has also checked that the access allows that.
     fn array_mut<T: Texel, const D: usize>(
         &mut self,
         part: ImagePart,
@@ -73,7 +78,7 @@ impl ErasedResource {
         // SAFETY: as in `array`, and the borrow is exclusive.
         Ok(unsafe {
             ArrayViewMut::wrap(
-                self.handle(part, true)?,
+                self.handle(part, Intent::Write)?,
                 self.shape.image().shape_of(part),
                 &self.tracked,
             )
@@ -85,11 +90,12 @@ impl Levels for ErasedResource {
     fn level(&self, level: usize) -> Result<ArrayHandle> {
         self.handle(
             self.level_part(self.shape.image().dimensions(), level)?,
-            false,
+            Intent::Read,
         )
     }
 }
 
+/// The methods that both guards have for an image.
 macro_rules! image_methods {
     ($guard:ident) => {
         impl<T: Texel> $guard<'_, kind::Image<T>> {
@@ -101,11 +107,17 @@ macro_rules! image_methods {
 
             /// Lends level 0 for reading. `D` is [`ImageInfo::dimensions`]: layers and cube faces
             /// count as one more.
+            ///
+            /// # Errors
+            /// [`Error::DimensionMismatch`] if `D` is another number.
             pub fn array<const D: usize>(&self) -> Result<ArrayView<'_, T, D>> {
                 self.level(0)
             }
 
             /// Lends level 0 for writing.
+            ///
+            /// # Errors
+            /// As for [`array`](Self::array), and [`Error::ReadOnly`] if that is its access.
             pub fn array_mut<const D: usize>(&mut self) -> Result<ArrayViewMut<'_, T, D>> {
                 self.level_mut(0)
             }
@@ -160,10 +172,11 @@ macro_rules! image_methods {
             /// Lends all mip levels for sampling.
             #[doc(alias = "cuGraphicsResourceGetMappedMipmappedArray")]
             pub fn mipmapped<const D: usize>(&self) -> Result<MipmappedView<'_, T, D>> {
-                let (erased, info) = (&*self.erased, self.info());
+                let erased = &*self.erased;
+                let info = self.info();
                 erased.check_dimensions(D)?;
                 let _current = erased.tracked.context().make_current()?;
-                let raw = Handle(lock(&erased.backing).mipmapped(&erased.tracked)?);
+                let raw = Handle(lock(&erased.backing).arrays().mipmapped(&erased.tracked)?);
                 let chain = MipChain {
                     raw,
                     shape: info.shape,
@@ -204,18 +217,18 @@ image_methods!(BatchMember);
 
 impl<K> BatchMember<'_, K> {
     /// The whole of a buffer, or level 0 of an image, for a copy that knows no element type.
-    pub(crate) fn copy_region(&self, writes: bool) -> Result<CopyRegion<'_>> {
+    pub(crate) fn copy_region(&self, intent: Intent) -> Result<CopyRegion<'_>> {
         let erased = &*self.erased;
-        Ok(match erased.contents {
-            Some(Contents::Linear(address)) => CopyRegion::linear(
-                RawView::line::<u8>(address, erased.shape.bytes(), Some(&erased.tracked)),
-                Space::Device,
-            ),
-            _ => erased
-                .shape
-                .image()
-                .shape
-                .copy_region(erased.handle(ImagePart::Level(0), writes)?, &erased.tracked),
+        let tracked = &erased.tracked;
+        Ok(match erased.contents() {
+            Contents::Linear(address) => {
+                let bytes = RawView::line::<u8>(address, erased.shape.bytes(), Some(tracked));
+                CopyRegion::linear(bytes, Space::Device)
+            }
+            Contents::Arrays => {
+                let array = erased.handle(ImagePart::Level(0), intent)?;
+                erased.shape.image().shape.copy_region(array, tracked)
+            }
         })
     }
 }

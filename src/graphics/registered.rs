@@ -1,58 +1,60 @@
 //! The transport for objects that the renderer owns: the driver maps and unmaps them.
 
-use super::backing::{Backing, Contents, ImagePart};
-use super::cube::AssembledCube;
 use super::kind::Requirements;
-use super::{Access, GraphicsObject, ObjectShape};
+use super::parts::AssembledCube;
+use super::registration::Registration;
+use super::{
+    Access, Backing, Contents, GraphicsObject, ImageArrays, ImagePart, ObjectShape, Transport,
+};
 use crate::driver::{Context, Intent, Stream};
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Error, Result};
 use crate::memory::copy::ArrayHandle;
 use crate::memory::{Tracked, check_alignment};
-use crate::sys::{self, CUarray, CUgraphicsResource_st, CUmipmappedArray, Handle, output};
-use crate::texture::ArrayKind;
+use crate::sys::{CUarray, CUgraphicsResource_st, CUmipmappedArray, Handle};
 use crate::util::report;
 
+/// The backing of an object that is registered with the driver, so that CUDA works in its own
+/// memory.
+///
+/// The driver remembers the size that it saw at the registration, and would map a resized object
+/// with the old one. So each map asks the graphics API for the shape, and registers again if it has
+/// changed.
 pub(crate) struct Registered {
-    source: Box<dyn GraphicsObject>,
+    object: Box<dyn GraphicsObject>,
     requirements: Requirements,
+    /// `None` while the resource is detached.
     registration: Option<Registration>,
+    /// The whole of a cube map, once it has been asked for.
     cube: Option<AssembledCube>,
-    was_acquired: bool,
-    /// Knows the stream of the last mapping.
-    tracked: Tracked,
-}
-
-pub(crate) struct Registration {
-    pub raw: Handle<CUgraphicsResource_st>,
-    pub mapped: bool,
-    shape: ObjectShape,
-    register_access: Access,
-    map_access: Access,
+    /// Whether CUDA has had the object since the last `GraphicsObject::after_unmap`.
+    was_handed_to_cuda: bool,
+    /// The stream of the last unmap, which unregistering has to wait for.
+    last_unmap: Tracked,
 }
 
 impl Registered {
     pub fn new(
         context: &Context,
-        source: impl GraphicsObject + 'static,
+        object: impl GraphicsObject + 'static,
         requirements: Requirements,
     ) -> Self {
         Self {
-            source: Box::new(source),
+            object: Box::new(object),
             requirements,
             registration: None,
             cube: None,
-            was_acquired: false,
-            tracked: Tracked::new(context),
+            was_handed_to_cuda: false,
+            last_unmap: Tracked::new(context),
         }
     }
 
-    fn current(&self) -> &Registration {
+    fn registration(&self) -> &Registration {
         self.registration
             .as_ref()
             .expect("`prepare` has registered it")
     }
 
-    /// The cube map as a whole, and the means to find its faces.
+    /// The cube map as a whole, and a function that finds its faces by layer and level.
     fn cube(&mut self) -> Result<(&mut AssembledCube, impl Fn(usize, usize) -> Result<CUarray>)> {
         let registration = self
             .registration
@@ -60,212 +62,146 @@ impl Registered {
             .expect("`prepare` has registered it");
         let cube = match self.cube.take() {
             Some(cube) => cube,
-            None => AssembledCube::new(self.tracked.context(), registration.shape.image())?,
+            None => AssembledCube::new(self.last_unmap.context(), registration.shape.image())?,
         };
-        let source = &*self.source;
-        Ok((self.cube.insert(cube), move |layer, level| {
-            registration.array(ImagePart::Layer { layer, level }, source)
-        }))
+        Ok((
+            self.cube.insert(cube),
+            faces_of(registration, &*self.object),
+        ))
     }
 }
 
+fn faces_of(
+    registration: &Registration,
+    object: &dyn GraphicsObject,
+) -> impl Fn(usize, usize) -> Result<CUarray> {
+    move |layer, level| registration.array(ImagePart::Layer { layer, level }, object)
+}
+
 impl Backing for Registered {
+    fn transport(&self) -> Transport {
+        Transport::Registered
+    }
+
     fn prepare(&mut self, access: Access) -> Result<ObjectShape> {
-        let shape = self.source.shape()?;
-        // The driver keeps the size that it saw at registration, and may rely on the access that it
-        // was promised.
-        let still_fits = |old: &Registration| {
-            old.shape == shape && [Access::ReadWrite, access].contains(&old.register_access)
-        };
+        let shape = self.object.shape()?;
         let registration = match &mut self.registration {
-            Some(registration) if still_fits(registration) => registration,
+            Some(registration) if registration.suits(shape, access) => registration,
             _ => {
                 (self.requirements.check_shape)(&shape)?;
-                self.close()?;
+                self.detach()?;
                 report!(
                     debug,
                     "registering {} as {shape:?}, {access:?}",
-                    self.source
+                    self.object
                 );
-                let raw = Handle(self.source.register(access)?);
-                let fresh = Registration {
-                    raw,
-                    mapped: false,
-                    shape,
-                    register_access: access,
-                    map_access: Access::ReadWrite,
-                };
-                return self
-                    .registration
-                    .insert(fresh)
-                    .set_map_access(access)
-                    .map(|()| shape);
+                self.registration
+                    .insert(Registration::new(&*self.object, shape, access)?)
             }
         };
-        registration.set_map_access(access).map(|()| shape)
+        registration.set_map_access(access)?;
+        Ok(shape)
     }
 
-    fn registration(&mut self) -> Option<&mut Registration> {
-        self.registration.as_mut()
+    fn handle_to_map(&self) -> Option<Handle<CUgraphicsResource_st>> {
+        Some(self.registration.as_ref()?.raw)
     }
 
-    fn hand_to_cuda(&mut self, _: &Stream, _: &Tracked) -> Result<Contents> {
-        self.was_acquired = true;
-        self.cube.iter_mut().for_each(AssembledCube::forget);
-        let Registration { raw, shape, .. } = self.current();
-        if let ObjectShape::Image(_) = shape {
+    fn set_mapped(&mut self, is_mapped: bool) {
+        if let Some(registration) = &mut self.registration {
+            registration.is_mapped = is_mapped;
+        }
+    }
+
+    fn hand_to_cuda(&mut self, _: &Stream) -> Result<Contents> {
+        self.was_handed_to_cuda = true;
+        if let Some(cube) = &mut self.cube {
+            cube.mark_outdated();
+        }
+        let registration = self.registration();
+        if let ObjectShape::Image(_) = registration.shape {
             return Ok(Contents::Arrays);
         }
-        let mut bytes = 0;
-        // SAFETY: the resource is registered, and both pointers are to live integers.
-        let address = output(|address| unsafe {
-            sys::cuGraphicsResourceGetMappedPointer_v2(address, &mut bytes, raw.0)
-        })?;
-        if bytes < shape.bytes() {
-            let (object, expected) = (&self.source, shape.bytes());
-            return Err(Error::unsupported(format!(
-                "the driver mapped {bytes} bytes of {object}, which has {expected}. Drop the \
-                 resource and register it again"
-            )));
-        }
+        let address = registration.address(&*self.object)?;
         check_alignment("mapped address", address, self.requirements.alignment)?;
         Ok(Contents::Linear(address))
     }
 
-    fn array(&mut self, part: ImagePart, writes: bool, tracked: &Tracked) -> Result<ArrayHandle> {
-        match part {
-            ImagePart::Level(level) if self.current().is_cube() => {
-                let (cube, faces) = self.cube()?;
-                return cube.level(level, writes, &faces, tracked);
-            }
-            ImagePart::Layer { level, .. } if self.cube.is_some() => {
-                let (cube, faces) = self.cube()?;
-                cube.before_use_of_face(level, writes, &faces, tracked)?;
-            }
-            _ => {}
-        }
-        self.current().array(part, &*self.source).map(Handle)
-    }
-
-    fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray> {
-        if !self.current().is_cube() {
-            return self.current().mipmapped();
-        }
-        let (cube, faces) = self.cube()?;
-        cube.mipmapped(&faces, tracked)
+    fn arrays(&mut self) -> &mut dyn ImageArrays {
+        self
     }
 
     fn begin_hand_back(&mut self, stream: &Stream) -> Result<()> {
-        let Some(registration) = self
-            .registration
-            .as_ref()
-            .filter(|registration| registration.mapped)
-        else {
+        let Some(registration) = self.registration.as_ref().filter(|it| it.is_mapped) else {
             return Ok(());
         };
-        self.tracked.uses.order_after_all_uses(stream)?;
-        let faces =
-            |layer, level| registration.array(ImagePart::Layer { layer, level }, &*self.source);
-        self.cube.as_mut().map_or(Ok(()), |cube| {
-            cube.take_apart(&faces, stream, &self.tracked)
-        })
+        self.last_unmap.uses.order_after_all_uses(stream)?;
+        if let Some(cube) = &mut self.cube {
+            cube.write_back(
+                &faces_of(registration, &*self.object),
+                stream,
+                &self.last_unmap,
+            )?;
+        }
+        Ok(())
     }
 
     fn hand_back(&mut self, stream: &Stream) -> Result<()> {
         let begun = self.begin_hand_back(stream);
-        if let Some(registration) = self
-            .registration
-            .as_mut()
-            .filter(|registration| registration.mapped)
-        {
-            // SAFETY: the resource is registered, the stream is alive, and no guard lends its
-            // memory any more.
-            match unsafe {
-                sys::cuGraphicsUnmapResources(1, &mut registration.raw.0, stream.as_raw())
-            } {
-                Err(error) if error.code() != Some(ErrorCode::NOT_MAPPED) => return Err(error),
-                _ => registration.mapped = false,
-            }
-        }
-        // It costs a microsecond or two for each resource, and a discarding kernel leaves nothing
-        // to upload.
-        let keeps_contents = self
-            .registration
-            .as_ref()
-            .is_some_and(|it| it.map_access != Access::WriteDiscard);
-        if std::mem::take(&mut self.was_acquired) && keeps_contents {
-            self.source.after_unmap();
+        let Some(registration) = &mut self.registration else {
+            return begun;
+        };
+        // SAFETY: a resource is handed back only after its guard's loan has ended.
+        unsafe { registration.unmap_alone(stream)? };
+        // This costs a microsecond or two for each resource, so it is left out after a kernel that
+        // overwrites everything.
+        let keeps_contents = registration.map_access != Access::WriteDiscard;
+        if std::mem::take(&mut self.was_handed_to_cuda) && keeps_contents {
+            self.object.after_unmap();
         }
         begun
     }
 
-    fn close(&mut self) -> Result<()> {
-        let Some(raw) = self
-            .registration
-            .as_ref()
-            .map(|registration| registration.raw)
-        else {
+    fn detach(&mut self) -> Result<()> {
+        let Some(registration) = self.registration.take() else {
             return Ok(());
         };
         // Unregistering takes CUDA's addresses away, and promises no wait for the work on them.
-        let waited = match self.tracked.uses.wait_on_host(Intent::Write) {
-            Err(error @ Error::Capturing { .. }) => return Err(error),
-            waited => waited.or_else(|error| self.tracked.context().synchronize().and(Err(error))),
+        let waited = match self.last_unmap.uses.wait_on_host(Intent::Write) {
+            Ok(()) => Ok(()),
+            Err(error @ Error::Capturing { .. }) => {
+                self.registration = Some(registration);
+                return Err(error);
+            }
+            Err(error) => self.last_unmap.context().synchronize().and(Err(error)),
         };
-        (self.registration, self.cube) = (None, None);
-        // SAFETY: the resource is registered, and its handle is forgotten here.
-        waited.and(unsafe { sys::cuGraphicsUnregisterResource(raw.0) })
+        self.cube = None;
+        // SAFETY: the host has waited for the last unmap, or for the whole context.
+        waited.and(unsafe { registration.unregister() })
     }
 }
 
-impl Registration {
-    fn is_cube(&self) -> bool {
-        matches!(
-            self.shape.image().kind(),
-            ArrayKind::Cube | ArrayKind::CubeLayered
-        )
-    }
-
-    fn mipmapped(&self) -> Result<CUmipmappedArray> {
-        // SAFETY: the resource is registered, and the pointer is to a live handle.
-        output(|chain| unsafe { sys::cuGraphicsResourceGetMappedMipmappedArray(chain, self.raw.0) })
-    }
-
-    fn array(&self, part: ImagePart, object: &dyn GraphicsObject) -> Result<CUarray> {
-        let info = self.shape.image();
-        object.check_part(info, part)?;
-        let subresource = |layer: usize, level: usize| {
-            // SAFETY: the resource is registered, and the pointer is to a live handle.
-            output(|array| unsafe {
-                sys::cuGraphicsSubResourceGetMappedArray(
-                    array,
-                    self.raw.0,
-                    layer as u32,
-                    level as u32,
-                )
-            })
-        };
-        let array = match part {
-            ImagePart::Layer { layer, level } => subresource(layer, level),
-            ImagePart::Level(level) if info.kind() == ArrayKind::Plain && info.base_level == 0 => {
-                subresource(0, level)
+impl ImageArrays for Registered {
+    fn array(&mut self, part: ImagePart, intent: Intent, tracked: &Tracked) -> Result<ArrayHandle> {
+        match part {
+            ImagePart::Level(level) if self.registration().is_cube() => {
+                let (cube, faces) = self.cube()?;
+                return cube.level(level, intent, &faces, tracked);
             }
-            ImagePart::Level(level) => {
-                let chain = self.mipmapped()?;
-                // SAFETY: the chain is mapped, and the pointer is to a live handle.
-                output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, chain, level as u32) })
+            ImagePart::Layer { level, .. } if self.cube.is_some() => {
+                let (cube, faces) = self.cube()?;
+                cube.before_use_of_face(level, intent, &faces, tracked)?;
             }
-        }?;
-        // SAFETY: the array has just been mapped.
-        unsafe { info.shape_of(part).check_against_driver(array, object) }.map(|()| array)
-    }
-
-    fn set_map_access(&mut self, access: Access) -> Result<()> {
-        if self.map_access != access {
-            // SAFETY: the resource is registered.
-            unsafe { sys::cuGraphicsResourceSetMapFlags_v2(self.raw.0, access.map_flags())? };
-            self.map_access = access;
+            _ => {}
         }
-        Ok(())
+        self.registration().array(part, &*self.object).map(Handle)
+    }
+
+    fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray> {
+        if !self.registration().is_cube() {
+            return self.registration().mipmapped();
+        }
+        let (cube, faces) = self.cube()?;
+        cube.mipmapped(&faces, tracked)
     }
 }

@@ -1,7 +1,10 @@
+//! A graphics object that CUDA can use, as the user holds it between maps.
+
 use super::backing::Backing;
-use super::mapping::{self, ErasedResource};
-use super::{Access, Gate, ImageInfo, MappedResource, Transport, kind};
+use super::{Access, ErasedResource, Gate, ImageInfo, MappedResource, Transport, kind, map};
 use crate::driver::{Context, Stream};
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::Result;
 use crate::sys::CUgraphicsResource;
 use bytemuck::Pod;
@@ -13,7 +16,9 @@ use std::sync::Arc;
 ///
 /// It belongs to the graphics API, except between [`map`](Self::map) and the end of the guard. It
 /// is `Send` and `Sync`, and may be dropped on any thread: if its GL context is not current there,
-/// the next call that has it unregisters.
+/// the next call that has it unregisters. NVIDIA's
+/// [graphics interoperability](https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__GRAPHICS.html)
+/// defines what a map and an unmap order.
 ///
 /// ```no_run
 /// # use cuda_interop::{Access, GlInterop, Stream};
@@ -32,7 +37,8 @@ pub struct GraphicsResource<K> {
 }
 
 impl<K> GraphicsResource<K> {
-    /// The caller has entered `gate`, and `backing` checks that its shape suits `K`.
+    /// Makes a resource from a backing that refuses every shape that does not suit `K`. The caller
+    /// has been admitted by `gate`.
     pub(crate) fn new(
         context: &Context,
         gate: &Arc<Gate>,
@@ -42,7 +48,7 @@ impl<K> GraphicsResource<K> {
         ErasedResource::new(context, gate, backing, access).map(Self::from_erased)
     }
 
-    /// The shape of `erased` suits `K`.
+    /// Gives a type to a resource whose shape is known to suit `K`.
     pub(crate) fn from_erased(erased: ErasedResource) -> Self {
         Self {
             erased,
@@ -50,6 +56,7 @@ impl<K> GraphicsResource<K> {
         }
     }
 
+    /// Attaches the graphics API's own name for the object, which that API's accessors read back.
     pub(crate) fn labelled(mut self, label: impl Any + Send + Sync) -> Self {
         self.erased.label = Some(Box::new(label));
         self
@@ -59,6 +66,7 @@ impl<K> GraphicsResource<K> {
         self.erased.label.as_ref()?.downcast_ref()
     }
 
+    /// Whether it belongs to the graphics context of `gate`.
     pub(crate) fn is_behind(&self, gate: &Arc<Gate>) -> bool {
         self.erased.is_behind(gate)
     }
@@ -69,14 +77,25 @@ impl<K> GraphicsResource<K> {
         self.erased.refresh(self.erased.access)
     }
 
-    /// Hands the object to CUDA. Later work on it runs after the graphics commands issued so far;
-    /// the host does not wait.
+    /// Hands the object to CUDA. Later work on it runs after the graphics commands issued so far.
+    ///
+    /// The host does not wait for those, unless the resource is [staged](Transport::Staged) or an
+    /// EGL image.
     ///
     /// An object that was resized since the last map is registered again. To map several resources,
     /// use [`map_all`](crate::map_all): a hand-over costs about the same for many as for one.
+    ///
+    /// # Errors
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] unless its GL context is current.
+    /// - [`Error::WrongContext`] if `stream` is of another CUDA context.
+    /// - [`Error::Capturing`] while `stream` is being captured into a graph.
+    /// - [`Error::NoSuchObject`], [`Error::NoStorage`], [`Error::FormatChanged`] or
+    ///   [`Error::ElementSize`] if the object was deleted, or given storage that no longer suits
+    ///   the resource.
+    /// - [`Error::Driver`] if the driver fails.
     #[doc(alias = "cuGraphicsMapResources")]
     pub fn map(&mut self, stream: &Stream) -> Result<MappedResource<'_, K>> {
-        mapping::map(&mut self.erased, stream)?;
+        map::map(&mut self.erased, stream)?;
         Ok(MappedResource::new(&mut self.erased))
     }
 
@@ -118,8 +137,11 @@ impl<K> GraphicsResource<K> {
         self.erased.raw()
     }
 
-    /// Like dropping it, but returns the error. Without its GL context, or while a stream that used
-    /// it is being captured into a graph, that is an error, and the work is queued.
+    /// Like dropping it, but returns the error.
+    ///
+    /// # Errors
+    /// Without its GL context, or while a stream that used it is being captured into a graph, it
+    /// fails as [`map`](Self::map) does. A later call then finishes the work.
     #[doc(alias = "cuGraphicsUnregisterResource")]
     pub fn unregister(mut self) -> Result<()> {
         self.erased.close()

@@ -1,52 +1,59 @@
 //! The transport for a graphics API that CUDA cannot share with: copies through pinned memory.
 
-use super::backing::{Backing, Contents, ImagePart};
-use super::chain::ChainImage;
 use super::kind::Requirements;
-use super::{Access, GraphicsObject, ObjectShape, Transport};
+use super::{
+    Access, Backing, ChainImage, Contents, GraphicsObject, ImageArrays, ObjectShape, Transport,
+};
 use crate::driver::{Allocation, Context, Stream};
 use crate::error::Result;
-use crate::memory::copy::{ArrayHandle, CopyRegion, Space, copy};
-use crate::memory::{DeviceBuffer, PinnedBuffer, PitchLayout, RawView, Tracked, check_alignment};
-use crate::sys::CUmipmappedArray;
+use crate::memory::copy::{CopyRegion, Space, copy};
+use crate::memory::{DeviceBuffer, PinnedBuffer, PitchLayout, RawView, check_alignment};
 use crate::texture::MipChain;
 
-/// An object whose contents can pass through host memory. An image's levels follow each other, each
-/// packed.
+/// A graphics object whose contents can be copied to and from host memory.
+///
+/// In both methods, `shape` is the object's own, and `host` has exactly its size. An image's levels
+/// follow each other there, each with its rows packed.
 pub(crate) trait Stageable: GraphicsObject {
-    /// `host` has exactly the size of `shape`, which is the object's own.
+    /// Reads the contents into `host`.
     fn download(&self, shape: &ObjectShape, host: &mut [u8]) -> Result<()>;
 
-    /// As for `download`.
+    /// Replaces the contents with `host`.
     fn upload(&self, shape: &ObjectShape, host: &[u8]) -> Result<()>;
 }
 
+/// The backing of an object that CUDA cannot reach, as when the renderer runs on another GPU.
+///
+/// CUDA works on a twin in its own memory. A map copies the object to the host and on to the twin,
+/// and an unmap copies it back the same way. Each is left out where the access allows.
 pub(crate) struct Staged {
-    source: Box<dyn Stageable>,
+    object: Box<dyn Stageable>,
     requirements: Requirements,
     context: Context,
     access: Access,
-    storage: Option<StagingMemory>,
-    owed: Owed,
+    /// `None` while the resource is detached.
+    memory: Option<StagingMemory>,
+    next_step: WriteBackStep,
 }
 
-/// What remains to be done before the graphics object holds CUDA's writes.
+/// What has to happen next before the graphics object holds CUDA's writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Owed {
+enum WriteBackStep {
     Nothing,
-    CopyAndUpload,
+    CopyToHost,
     Upload,
 }
 
+/// The two copies of an object's contents. They are made anew when its shape changes.
 struct StagingMemory {
     shape: ObjectShape,
     host: PinnedBuffer<u8>,
-    device: DeviceCopy,
-    /// Whether the device memory holds anything of ours yet.
-    is_written: bool,
+    twin: DeviceTwin,
+    /// Whether the twin has been written, and no longer holds what its memory held before.
+    is_initialised: bool,
 }
 
-enum DeviceCopy {
+enum DeviceTwin {
     Buffer(DeviceBuffer<u8>),
     Image {
         image: ChainImage,
@@ -57,42 +64,32 @@ enum DeviceCopy {
 impl Staged {
     pub fn new(
         context: &Context,
-        source: impl Stageable + 'static,
+        object: impl Stageable + 'static,
         requirements: Requirements,
     ) -> Self {
-        let source = Box::new(source);
         Self {
-            source,
+            object: Box::new(object),
             requirements,
             context: context.clone(),
             access: Access::ReadWrite,
-            storage: None,
-            owed: Owed::Nothing,
-        }
-    }
-
-    fn image(&mut self) -> &mut ChainImage {
-        match &mut self.storage {
-            Some(StagingMemory {
-                device: DeviceCopy::Image { image, .. },
-                ..
-            }) => image,
-            _ => unreachable!("an acquired image has a chain"),
+            memory: None,
+            next_step: WriteBackStep::Nothing,
         }
     }
 }
 
 impl StagingMemory {
     fn new(context: &Context, shape: ObjectShape) -> Result<Self> {
-        let device = match shape {
+        let twin = match shape {
             ObjectShape::Buffer { bytes } => {
-                DeviceCopy::Buffer(DeviceBuffer::unwritten(context, bytes)?)
+                DeviceTwin::Buffer(DeviceBuffer::unwritten(context, bytes)?)
             }
             ObjectShape::Image(info) => {
                 let (allocation, chain) = MipChain::allocate(context, info.shape, info.levels)?;
-                // SAFETY: the allocation beside it keeps the chain alive.
-                DeviceCopy::Image {
-                    image: unsafe { ChainImage::new(context, chain) },
+                // SAFETY: the allocation is stored beside it, and keeps the chain alive.
+                let image = unsafe { ChainImage::new(context, chain)? };
+                DeviceTwin::Image {
+                    image,
                     _allocation: allocation,
                 }
             }
@@ -100,40 +97,36 @@ impl StagingMemory {
         Ok(Self {
             shape,
             host: PinnedBuffer::zeroed_in(context, shape.bytes())?,
-            device,
-            is_written: false,
+            twin,
+            is_initialised: false,
         })
     }
 
-    /// Calls `copy` with each pair of a device side and its host side.
-    fn each_part(
+    /// Calls `visit` with a region of the twin and its place on the host: once for a buffer, and
+    /// once for each level of an image.
+    fn for_each_region(
         &mut self,
-        mut copy: impl FnMut(CopyRegion<'_>, CopyRegion<'_>) -> Result<()>,
+        mut visit: impl FnMut(CopyRegion<'_>, CopyRegion<'_>) -> Result<()>,
     ) -> Result<()> {
         let host = self.host.view().raw_view;
-        match &self.device {
-            DeviceCopy::Buffer(buffer) => copy(
-                CopyRegion::linear(buffer.raw_view(), Space::Device),
-                CopyRegion::linear(host, Space::Host),
-            ),
-            DeviceCopy::Image { image, .. } => {
-                let info = self.shape.image();
-                info.level_ranges()
-                    .enumerate()
-                    .try_for_each(|(level, range)| {
-                        let layout = PitchLayout::packed_bytes(
-                            info.shape.level(level).size,
-                            info.format().size_in_bytes(),
-                        )?;
-                        let raw_view =
-                            RawView::new(host.slice(range)?.address, layout, host.tracked);
-                        copy(
-                            image.level_region(level)?,
-                            CopyRegion::linear(raw_view, Space::Host),
-                        )
-                    })
+        let image = match &self.twin {
+            DeviceTwin::Image { image, .. } => image,
+            DeviceTwin::Buffer(buffer) => {
+                let twin = CopyRegion::linear(buffer.raw_view(), Space::Device);
+                return visit(twin, CopyRegion::linear(host, Space::Host));
             }
+        };
+        let info = self.shape.image();
+        for (level, bytes) in info.level_ranges().enumerate() {
+            let size = info.shape.level(level).size;
+            let layout = PitchLayout::packed_bytes(size, info.format().size_in_bytes())?;
+            let on_host = RawView::new(host.slice(bytes)?.address, layout, host.tracked);
+            visit(
+                image.level_region(level),
+                CopyRegion::linear(on_host, Space::Host),
+            )?;
         }
+        Ok(())
     }
 }
 
@@ -143,38 +136,31 @@ impl Backing for Staged {
     }
 
     fn prepare(&mut self, access: Access) -> Result<ObjectShape> {
-        let shape = self.source.shape()?;
-        if self
-            .storage
-            .as_ref()
-            .is_none_or(|storage| storage.shape != shape)
-        {
+        let shape = self.object.shape()?;
+        if self.memory.as_ref().is_none_or(|old| old.shape != shape) {
             (self.requirements.check_shape)(&shape)?;
-            self.storage = None;
-            self.storage = Some(StagingMemory::new(&self.context, shape)?);
+            // The old memory goes first, so that it can make room for the new.
+            self.memory = None;
+            self.memory = Some(StagingMemory::new(&self.context, shape)?);
         }
         self.access = access;
         Ok(shape)
     }
 
-    fn hand_to_cuda(&mut self, stream: &Stream, _: &Tracked) -> Result<Contents> {
-        let storage = self
-            .storage
-            .as_mut()
-            .expect("`prepare` has made the storage");
+    fn hand_to_cuda(&mut self, stream: &Stream) -> Result<Contents> {
+        let memory = self.memory.as_mut().expect("`prepare` has made the memory");
         let discards = self.access == Access::WriteDiscard;
         if !discards {
-            self.source
-                .download(&storage.shape, storage.host.as_mut_slice()?)?;
+            self.object
+                .download(&memory.shape, memory.host.as_mut_slice()?)?;
         }
-        // New device memory gets the host's zeros, so that a discarding map shows nobody else's
-        // data.
-        if !discards || !storage.is_written {
-            storage.each_part(|device, host| copy(stream, device, host))?;
-            storage.is_written = true;
+        // A new twin gets the host's zeros, so that a discarding map shows nobody else's data.
+        if !discards || !memory.is_initialised {
+            memory.for_each_region(|twin, host| copy(stream, twin, host))?;
+            memory.is_initialised = true;
         }
-        let contents = match &mut storage.device {
-            DeviceCopy::Buffer(buffer) => {
+        let contents = match &mut memory.twin {
+            DeviceTwin::Buffer(buffer) => {
                 check_alignment(
                     "mapped address",
                     buffer.as_ptr(),
@@ -182,65 +168,59 @@ impl Backing for Staged {
                 )?;
                 Contents::Linear(buffer.as_ptr())
             }
-            DeviceCopy::Image { image, .. } => {
-                image.forget_layers();
+            DeviceTwin::Image { image, .. } => {
+                image.begin_mapping(stream)?;
                 Contents::Arrays
             }
         };
-        self.owed = if self.access == Access::ReadOnly {
-            Owed::Nothing
-        } else {
-            Owed::CopyAndUpload
+        self.next_step = match self.access {
+            Access::ReadOnly => WriteBackStep::Nothing,
+            Access::ReadWrite | Access::WriteDiscard => WriteBackStep::CopyToHost,
         };
         Ok(contents)
     }
 
-    fn array(&mut self, part: ImagePart, writes: bool, tracked: &Tracked) -> Result<ArrayHandle> {
-        self.image().array(part, writes, tracked)
+    fn arrays(&mut self) -> &mut dyn ImageArrays {
+        match self.memory.as_mut().map(|memory| &mut memory.twin) {
+            Some(DeviceTwin::Image { image, .. }) => image,
+            _ => unreachable!("only a mapped image is asked for arrays"),
+        }
     }
 
-    fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray> {
-        self.image().mipmapped(tracked)
-    }
-
-    fn abandon(&mut self) {
-        self.owed = Owed::Nothing;
+    fn cancel(&mut self) {
+        self.next_step = WriteBackStep::Nothing;
     }
 
     fn begin_hand_back(&mut self, stream: &Stream) -> Result<()> {
-        let Some(storage) = self
-            .storage
-            .as_mut()
-            .filter(|_| self.owed == Owed::CopyAndUpload)
-        else {
+        let (WriteBackStep::CopyToHost, Some(memory)) = (self.next_step, &mut self.memory) else {
             return Ok(());
         };
-        if let DeviceCopy::Image { image, .. } = &mut storage.device {
-            image.merge_layers(stream)?;
+        if let DeviceTwin::Image { image, .. } = &mut memory.twin {
+            image.write_back(stream)?;
         }
-        storage.each_part(|device, host| copy(stream, host, device))?;
-        self.owed = Owed::Upload;
+        memory.for_each_region(|twin, host| copy(stream, host, twin))?;
+        self.next_step = WriteBackStep::Upload;
         Ok(())
     }
 
     fn hand_back(&mut self, stream: &Stream) -> Result<()> {
         self.begin_hand_back(stream)?;
-        let Some(storage) = self.storage.as_ref().filter(|_| self.owed == Owed::Upload) else {
+        let (WriteBackStep::Upload, Some(memory)) = (self.next_step, &self.memory) else {
             return Ok(());
         };
-        let host = storage.host.as_slice()?;
-        self.owed = Owed::Nothing;
-        // An upload that was deferred may find that the application has given the object new
-        // storage.
-        if self.source.shape()? == storage.shape {
-            self.source.upload(&storage.shape, host)
-        } else {
-            Ok(())
+        // This waits for the copy to the host.
+        let host = memory.host.as_slice()?;
+        self.next_step = WriteBackStep::Nothing;
+        // A late unmap may find that the application has given the object new storage.
+        if self.object.shape()? == memory.shape {
+            self.object.upload(&memory.shape, host)?;
         }
+        Ok(())
     }
 
-    fn close(&mut self) -> Result<()> {
-        (self.storage, self.owed) = (None, Owed::Nothing);
+    fn detach(&mut self) -> Result<()> {
+        self.memory = None;
+        self.next_step = WriteBackStep::Nothing;
         Ok(())
     }
 }

@@ -2,11 +2,12 @@
 
 use super::GlInterop;
 use super::context::GlContext;
-use crate::driver::Stream;
+use crate::driver::{Intent, Stream};
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::{Texel, TexelFormat};
 use crate::graphics::{
-    Access, Backing, Claim, Contents, GraphicsResource, ImageInfo, ImagePart, ObjectShape, kind,
+    Access, Backing, Claim, Contents, GraphicsResource, ImageArrays, ImageInfo, ImagePart,
+    ObjectShape, Transport, kind,
 };
 use crate::memory::Tracked;
 use crate::memory::copy::ArrayHandle;
@@ -17,7 +18,8 @@ use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use std::ffi::c_void;
 use std::sync::Arc;
 
-/// GL's namespaces are its constants, none of which is 0.
+/// The namespace in which EGL images are claimed. Those of GL's objects are GL constants, none of
+/// which is 0.
 const NAMESPACE: u32 = 0;
 
 impl GlInterop {
@@ -40,7 +42,7 @@ impl GlInterop {
         access: Access,
     ) -> Result<GraphicsResource<kind::Image<T>>> {
         self.gate.admit()?;
-        if self.transport() == crate::graphics::Transport::Staged {
+        if self.transport() == Transport::Staged {
             return Err(Error::unsupported(
                 "an EGL image cannot be staged. Bind it to a texture, and register that",
             ));
@@ -67,16 +69,22 @@ impl GlInterop {
     }
 }
 
+/// The backing of an EGL image, which is in CUDA's reach for as long as it is registered.
+///
+/// With no map and unmap to order the two APIs, each hand-over waits on the host instead.
 struct EglImage {
     context: Arc<GlContext>,
     image: Handle<c_void>,
     texel: TexelFormat,
+    /// The driver's handle, and the access that it was registered with.
     registered: Option<(Handle<CUgraphicsResource_st>, Access)>,
+    /// The image's one array, which lasts as long as the registration.
     frame: Option<ArrayHandle>,
     _claim: Claim,
 }
 
 impl EglImage {
+    /// Registers the image, unless it is registered with this access already.
     fn register(&mut self, access: Access) -> Result<CUgraphicsResource> {
         if let Some((raw, _)) = self
             .registered
@@ -84,25 +92,28 @@ impl EglImage {
         {
             return Ok(raw.0);
         }
-        self.close()?;
+        self.detach()?;
+        let flags = access.map_flags();
         // SAFETY: the user vouched for the image, and the pointer is to a live handle.
-        let raw = match output(|raw| unsafe {
-            egl::cuGraphicsEGLRegisterImage(raw, self.image.0, access.map_flags())
-        }) {
-            Err(error) if error.code() == Some(ErrorCode::INVALID_VALUE) => {
-                Err(Error::unsupported(
-                    "the driver does not take this EGL image's format. Use GL_RGBA8 or GL_R8, or \
-                     register the texture itself",
-                ))
-            }
-            result => result,
-        }?;
+        let registered =
+            output(|raw| unsafe { egl::cuGraphicsEGLRegisterImage(raw, self.image.0, flags) });
+        let raw = registered.map_err(|error| match error.code() {
+            Some(ErrorCode::INVALID_VALUE) => Error::unsupported(
+                "the driver does not take this EGL image's format. Use GL_RGBA8 or GL_R8, or \
+                 register the texture itself",
+            ),
+            _ => error,
+        })?;
         self.registered = Some((Handle(raw), access));
         Ok(raw)
     }
 }
 
 impl Backing for EglImage {
+    fn transport(&self) -> Transport {
+        Transport::Registered
+    }
+
     fn prepare(&mut self, access: Access) -> Result<ObjectShape> {
         let raw = self.register(access)?;
         // SAFETY: the resource is registered, and the pointer is to a live struct.
@@ -119,13 +130,9 @@ impl Backing for EglImage {
             ));
         };
         if actual != self.texel {
-            let (object, format) = (
-                format!("EGL image {:p}", self.image.0),
-                format!("CUeglColorFormat {}", frame.eglColorFormat),
-            );
             return Err(Error::TexelMismatch {
-                object,
-                format,
+                object: format!("EGL image {:p}", self.image.0),
+                format: format!("CUeglColorFormat {}", frame.eglColorFormat),
                 actual,
                 asked: self.texel,
                 padded: false,
@@ -160,17 +167,37 @@ impl Backing for EglImage {
         }))
     }
 
-    fn raw(&mut self) -> Option<CUgraphicsResource> {
+    fn raw(&self) -> Option<CUgraphicsResource> {
         self.registered.map(|(raw, _)| raw.0)
     }
 
-    fn hand_to_cuda(&mut self, _: &Stream, _: &Tracked) -> Result<Contents> {
-        // SAFETY: this runs inside the gate.
+    fn hand_to_cuda(&mut self, _: &Stream) -> Result<Contents> {
+        // SAFETY: the gate has admitted the caller, so the context is current.
         unsafe { self.context.assume_current().Finish() };
         Ok(Contents::Arrays)
     }
 
-    fn array(&mut self, _: ImagePart, _: bool, _: &Tracked) -> Result<ArrayHandle> {
+    fn arrays(&mut self) -> &mut dyn ImageArrays {
+        self
+    }
+
+    fn hand_back(&mut self, stream: &Stream) -> Result<()> {
+        stream.wait_on_host()
+    }
+
+    fn detach(&mut self) -> Result<()> {
+        self.frame = None;
+        let Some((raw, _)) = self.registered.take() else {
+            return Ok(());
+        };
+        // SAFETY: the resource is registered, `hand_back` has waited for its work, and its handle
+        // is forgotten here.
+        unsafe { sys::cuGraphicsUnregisterResource(raw.0) }
+    }
+}
+
+impl ImageArrays for EglImage {
+    fn array(&mut self, _: ImagePart, _: Intent, _: &Tracked) -> Result<ArrayHandle> {
         Ok(self.frame.expect("`prepare` has found the frame"))
     }
 
@@ -178,18 +205,5 @@ impl Backing for EglImage {
         Err(Error::invalid(
             "an EGL image has no mip levels. Use `array`, and a sampler without mip settings",
         ))
-    }
-
-    fn hand_back(&mut self, stream: &Stream) -> Result<()> {
-        stream.wait_on_host()
-    }
-
-    fn close(&mut self) -> Result<()> {
-        self.frame = None;
-        // SAFETY: the resource is registered, `hand_back` has waited for its work, and its handle
-        // is forgotten here.
-        self.registered.take().map_or(Ok(()), |(raw, _)| unsafe {
-            sys::cuGraphicsUnregisterResource(raw.0)
-        })
     }
 }

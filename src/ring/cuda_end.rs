@@ -1,11 +1,14 @@
 //! The end of a ring that CUDA holds.
 
+use super::end::{RingEnd, end_methods};
 use super::exchange::Port;
-use super::slot::{HandOver, Holding, SlotBacking};
-use super::{CudaSlot, SlotKind, SlotSpec, end_methods};
+use super::slot_hand_over::SlotHandOver;
+use super::turn::Turn;
+use super::{SlotKind, SlotSpec};
 use crate::driver::{Context, Stream};
 use crate::error::{Error, Result};
-use crate::graphics::{Access, ErasedResource, Gate, GraphicsApi, ResourceSet, map_all};
+use crate::graphics::{Gate, ResourceSet, map_all};
+use crate::shared::{SharedGroup, erased_resources};
 use crate::util::{PRIVATE, lock};
 use std::sync::{Arc, Mutex};
 
@@ -34,6 +37,18 @@ pub struct FrameProducer<K: SlotKind>(pub(super) CudaEnd<K>);
 
 /// CUDA's end of a ring whose frames come from a renderer. It may live on any thread, and needs no
 /// GL context.
+///
+/// ```no_run
+/// # use cuda_interop::{FrameReceiver, Stream, kind};
+/// # fn run(stream: &Stream, receiver: &mut FrameReceiver<kind::Image<[u8; 4]>>) -> cuda_interop::Result<()> {
+/// while receiver.wait(std::time::Duration::from_secs(1))? {
+///     if let Some(mapped) = receiver.map(stream)? {
+///         let pixels = mapped.array::<2>()?.to_vec(stream)?;
+///         mapped.unmap()?; // The renderer may draw to the slot again.
+///     }
+/// }
+/// # Ok(()) }
+/// ```
 pub struct FrameReceiver<K: SlotKind>(pub(super) CudaEnd<K>);
 
 end_methods!([K: SlotKind] FrameProducer<K>, "a slot is free");
@@ -42,126 +57,127 @@ end_methods!([K: SlotKind] FrameReceiver<K>, "a frame is there");
 impl<K: SlotKind> FrameProducer<K> {
     /// Maps the next free slot, which holds what it last held. Unmapping it publishes the frame.
     ///
-    /// It never blocks: with no slot free it fails with [`RingFull`](Error::RingFull). After a
-    /// panic or a forgotten guard nothing is published, and the next map gives the same slot.
+    /// It never waits for the other end. After a panic, a forgotten guard or an unmap that failed,
+    /// nothing is published, and the next map gives the same slot.
+    ///
+    /// # Errors
+    /// - [`Error::RingFull`] if no slot is free. [`wait`](Self::wait) blocks until one is.
+    /// - [`Error::RingClosed`] once the consumer has been dropped.
+    /// - [`Error::WrongContext`] if `stream` is of another context, and [`Error::Capturing`] while
+    ///   it is being captured into a graph.
     pub fn map(&mut self, stream: &Stream) -> Result<K::Guard<'_>> {
         if self.is_closed() {
             return Err(Error::RingClosed);
         }
-        let slot = self.0.next_slot()?.ok_or(Error::RingFull)?;
-        K::map(PRIVATE, &mut self.0.resources[slot], stream)
+        let slot = self.0.claim_slot()?.ok_or(Error::RingFull)?;
+        K::map(PRIVATE, slot, stream)
     }
 }
 
 impl<K: SlotKind> FrameReceiver<K> {
     /// Maps the oldest frame, if there is one. Unmapping it frees the slot.
+    ///
+    /// # Errors
+    /// - [`Error::RingClosed`] once the sender has been dropped and its frames are taken.
+    /// - [`Error::WrongContext`] if `stream` is of another context, and [`Error::Capturing`] while
+    ///   it is being captured into a graph.
     pub fn map(&mut self, stream: &Stream) -> Result<Option<K::Guard<'_>>> {
-        let slot = self.0.next_slot()?;
-        slot.map(|slot| K::map(PRIVATE, &mut self.0.resources[slot], stream))
-            .transpose()
+        match self.0.claim_slot()? {
+            Some(slot) => K::map(PRIVATE, slot, stream).map(Some),
+            None => Ok(None),
+        }
     }
 
     /// Maps the newest frame, if there is one, and frees the slots of the older ones.
+    ///
+    /// # Errors
+    /// As for [`map`](Self::map).
     pub fn map_newest(&mut self, stream: &Stream) -> Result<Option<K::Guard<'_>>> {
-        let waiting = usize::from(self.0.settle()?) + self.0.port.waiting();
-        for _ in 1..waiting {
-            // Each signal must have its wait, so a skipped frame is handed over like any other.
-            if let Some(slot) = self.0.next_slot()? {
-                map_all(stream, &mut self.0.resources[slot])?.unmap()?;
-            }
-        }
+        let available = self.0.slots_available()?;
+        self.0
+            .skip_to_newest(available, |end| match end.claim_slot()? {
+                Some(slot) => map_all(stream, slot)?.unmap(),
+                None => Ok(()),
+            })?;
         self.map(stream)
     }
 }
 
+/// What a [`FrameProducer`] and a [`FrameReceiver`] both are: a set of resources for each slot, of
+/// which only the one whose ticket is in hand may be mapped.
 pub(super) struct CudaEnd<K: SlotKind> {
-    pub port: Arc<Port>,
-    holding: Arc<Mutex<Holding>>,
-    resources: Vec<K::Resources>,
-}
-
-/// CUDA's end uses no graphics API.
-struct AnyThread;
-
-impl GraphicsApi for AnyThread {
-    fn check_and_lock(&self) -> Result<()> {
-        Ok(())
-    }
-
-    fn is_gone(&self) -> bool {
-        false
-    }
+    port: Port,
+    /// This is shared with the [`SlotHandOver`] of each slot.
+    turn: Arc<Mutex<Turn>>,
+    slots: Vec<K::Resources>,
 }
 
 impl<K: SlotKind> CudaEnd<K> {
+    /// Wraps one group of objects for each slot, all of them made by `spec`.
     pub fn new(
         context: &Context,
-        port: Arc<Port>,
+        port: Port,
         spec: &impl SlotSpec<Kind = K>,
-        slots: Vec<CudaSlot>,
+        groups: Vec<SharedGroup>,
     ) -> Result<Self> {
-        let (gate, transport) = (Gate::new(Arc::new(AnyThread)), port.transport);
-        let mut this = Self {
+        let gate = Gate::always_open();
+        let mut end = Self {
             port,
-            holding: Arc::default(),
-            resources: Vec::new(),
+            turn: Arc::new(Mutex::new(Turn::Idle)),
+            slots: Vec::new(),
         };
-        for CudaSlot { memories, pacing } in slots {
-            let mut hand_over = Some(HandOver {
-                pacing,
-                port: this.port.clone(),
-                holding: this.holding.clone(),
+        for SharedGroup { objects, sync } in groups {
+            let hand_over = Box::new(SlotHandOver {
+                sync,
+                port: end.port.clone(),
+                turn: end.turn.clone(),
             });
-            let backings = memories.into_iter().map(|memory| SlotBacking {
-                memory,
-                transport,
-                hand_over: hand_over.take(),
-            });
-            let members = backings
-                .map(|backing| ErasedResource::new(context, &gate, backing, Access::ReadWrite));
-            let mut members = members.collect::<Result<Vec<_>>>()?.into_iter();
-            this.resources.push(spec.assemble(PRIVATE, &mut || {
-                members.next().expect("a slot has memory for each item")
-            }));
+            let resources =
+                erased_resources(context, &gate, objects, end.port.transport, hand_over)?;
+            let mut resources = resources.into_iter();
+            let mut next = || resources.next().expect("the spec described each object");
+            end.slots.push(spec.assemble(PRIVATE, &mut next));
         }
-        Ok(this)
+        Ok(end)
     }
 
-    /// Deals with a guard that never unmapped, and tells whether a slot is still in hand.
-    pub fn settle(&mut self) -> Result<bool> {
-        let mut holding = lock(&self.holding);
-        holding.gives &= !self.port.produces;
-        let Some(ticket) = holding.ticket.filter(|_| holding.gives) else {
-            return Ok(holding.ticket.is_some());
+    /// The resources of the slot to map next, if there is one.
+    fn claim_slot(&mut self) -> Result<Option<&mut K::Resources>> {
+        self.recover()?;
+        let ticket = lock(&self.turn).claim(&self.port)?;
+        Ok(ticket.map(|ticket| &mut self.slots[ticket.slot]))
+    }
+}
+
+impl<K: SlotKind> RingEnd for CudaEnd<K> {
+    fn port(&self) -> &Port {
+        &self.port
+    }
+
+    fn turn(&self) -> Turn {
+        *lock(&self.turn)
+    }
+
+    fn recover(&mut self) -> Result<()> {
+        lock(&self.turn).interrupt(self.port.role);
+        // Only a receiver gets further. A producer's slot is unmapped by its own next map.
+        let Turn::Done(ticket) = self.turn() else {
+            return Ok(());
         };
-        drop(holding);
-        // A receiver's slot goes back, on the default stream and after the work on all of its
-        // resources.
-        let mut releases = Vec::new();
-        self.resources[ticket.slot].visit(PRIVATE, &mut |erased| {
-            releases.push(erased.overdue_release())
+        let mut unmaps = Vec::new();
+        self.slots[ticket.slot].visit(PRIVATE, &mut |resource| {
+            unmaps.push(resource.begin_late_unmap())
         });
-        // The first resource hands the slot over, so it goes last.
-        releases
-            .into_iter()
-            .rev()
-            .try_for_each(|release| release())
-            .map(|()| false)
-    }
-
-    fn next_slot(&mut self) -> Result<Option<usize>> {
-        let in_hand = self.settle()?;
-        let mut holding = lock(&self.holding);
-        if !in_hand {
-            holding.ticket = self.port.take()?;
-        }
-        Ok(holding.ticket.map(|ticket| ticket.slot))
+        // The unmap of the first resource passes the slot on, so it goes last.
+        unmaps.into_iter().rev().try_for_each(|unmap| unmap.run())
     }
 }
 
 impl<K: SlotKind> Drop for CudaEnd<K> {
     fn drop(&mut self) {
-        lock(&self.holding).gives = false;
+        // The resources unmap themselves as they are dropped, which must not publish a forgotten
+        // frame.
+        lock(&self.turn).withdraw();
         self.port.close();
     }
 }

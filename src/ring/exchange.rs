@@ -7,119 +7,175 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-/// The right to use one slot.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Ticket {
-    pub slot: usize,
-    /// Of the frame in the slot, for a consumer.
-    pub index: u64,
-    /// Whether the other end's signal has been submitted, and not yet waited for.
-    pub must_wait: bool,
+/// What an end does with the frames of its ring. CUDA and the renderer can each have either role.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Producer,
+    Consumer,
 }
 
-struct State {
-    /// The consumer's, then the producer's.
-    inboxes: [VecDeque<Ticket>; 2],
-    published: u64,
+impl Role {
+    fn opposite(self) -> Self {
+        match self {
+            Self::Producer => Self::Consumer,
+            Self::Consumer => Self::Producer,
+        }
+    }
+}
+
+/// The right to use one slot. Each slot has one, which is in an inbox or in an end's `Turn`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Ticket {
+    pub slot: usize,
+    /// The number of the frame that is in the slot, or that the producer is to write there.
+    pub frame: u64,
+    /// Whether the other end submitted a signal before it passed the ticket on. Only a slot that
+    /// has never been used comes without one.
+    pub is_signalled: bool,
+}
+
+/// What the two ends of a ring share.
+struct Exchange {
+    inboxes: Mutex<Inboxes>,
+    /// Wakes an end that waits for a ticket.
+    changed: Condvar,
+}
+
+struct Inboxes {
+    /// The producer's inbox: the slots that it may write.
+    free: VecDeque<Ticket>,
+    /// The consumer's inbox: the frames that it has not taken, the oldest first.
+    published: VecDeque<Ticket>,
+    frames_published: u64,
+    /// Whether either end has been dropped.
     is_closed: bool,
+    /// The number of threads that wait on `Exchange::changed`.
     sleepers: usize,
 }
 
-/// One end's side of the exchange.
+impl Inboxes {
+    fn of(&mut self, role: Role) -> &mut VecDeque<Ticket> {
+        match role {
+            Role::Producer => &mut self.free,
+            Role::Consumer => &mut self.published,
+        }
+    }
+
+    /// Whether a ticket waits for `role`, or an error if none ever will.
+    ///
+    /// A consumer may still take the frames of a producer that has gone.
+    fn has_ticket(&mut self, role: Role) -> Result<bool> {
+        let has_ticket = !self.of(role).is_empty();
+        if self.is_closed && (role == Role::Producer || !has_ticket) {
+            return Err(Error::RingClosed);
+        }
+        Ok(has_ticket)
+    }
+}
+
+/// One end's access to the exchange, with the facts about the ring that both ends report.
+#[derive(Clone)]
 pub(super) struct Port {
-    shared: Arc<(Mutex<State>, Condvar)>,
-    pub produces: bool,
+    exchange: Arc<Exchange>,
+    pub role: Role,
     pub slots: usize,
     pub transport: Transport,
     pub waits_on_host: bool,
 }
 
 impl Port {
-    /// The producer's port, which starts with every slot, and the consumer's.
-    pub fn pair(slots: usize, transport: Transport, waits_on_host: bool) -> (Self, Self) {
-        let free = (0..slots)
-            .map(|slot| Ticket {
-                slot,
-                index: 0,
-                must_wait: false,
-            })
-            .collect();
-        let state = State {
-            inboxes: [VecDeque::with_capacity(slots), free],
-            published: 0,
+    /// A port of a new exchange, in which the producer has every ticket.
+    pub fn new(role: Role, slots: usize, transport: Transport, waits_on_host: bool) -> Self {
+        let unused = |slot| Ticket {
+            slot,
+            frame: 0,
+            is_signalled: false,
+        };
+        let inboxes = Inboxes {
+            free: (0..slots).map(unused).collect(),
+            published: VecDeque::with_capacity(slots),
+            frames_published: 0,
             is_closed: false,
             sleepers: 0,
         };
-        let shared = Arc::new((Mutex::new(state), Condvar::new()));
-        let port = |produces| Self {
-            shared: shared.clone(),
-            produces,
+        let exchange = Arc::new(Exchange {
+            inboxes: Mutex::new(inboxes),
+            changed: Condvar::new(),
+        });
+        Self {
+            exchange,
+            role,
             slots,
             transport,
             waits_on_host,
-        };
-        (port(true), port(false))
-    }
-
-    /// Whether a ticket waits. A consumer may still take its frames after the producer has gone.
-    fn check(&self, state: &State) -> Result<bool> {
-        let has_ticket = !state.inboxes[usize::from(self.produces)].is_empty();
-        if state.is_closed && (self.produces || !has_ticket) {
-            Err(Error::RingClosed)
-        } else {
-            Ok(has_ticket)
         }
     }
 
+    /// The port of the other end.
+    pub fn opposite(&self) -> Self {
+        Self {
+            role: self.role.opposite(),
+            ..self.clone()
+        }
+    }
+
+    /// Takes the oldest ticket from this end's inbox, if there is one.
     pub fn take(&self) -> Result<Option<Ticket>> {
-        let mut state = lock(&self.shared.0);
-        self.check(&state)?;
-        let ticket = state.inboxes[usize::from(self.produces)].pop_front();
-        Ok(ticket.map(|ticket| Ticket {
-            index: if self.produces {
-                state.published
-            } else {
-                ticket.index
-            },
-            ..ticket
-        }))
+        let mut inboxes = lock(&self.exchange.inboxes);
+        inboxes.has_ticket(self.role)?;
+        let Some(mut ticket) = inboxes.of(self.role).pop_front() else {
+            return Ok(None);
+        };
+        if self.role == Role::Producer {
+            ticket.frame = inboxes.frames_published;
+        }
+        Ok(Some(ticket))
     }
 
-    pub fn waiting(&self) -> usize {
-        lock(&self.shared.0).inboxes[usize::from(self.produces)].len()
+    /// The number of tickets in this end's inbox.
+    pub fn tickets_waiting(&self) -> usize {
+        lock(&self.exchange.inboxes).of(self.role).len()
     }
 
-    /// Hands a slot to the other end. This end's signal has been submitted.
+    /// Puts a ticket in the other end's inbox. This end must have submitted its signal for the
+    /// slot.
     pub fn give(&self, ticket: Ticket) {
-        let mut state = lock(&self.shared.0);
-        state.published += u64::from(self.produces);
-        state.inboxes[usize::from(!self.produces)].push_back(Ticket {
-            must_wait: true,
+        let mut inboxes = lock(&self.exchange.inboxes);
+        if self.role == Role::Producer {
+            inboxes.frames_published += 1;
+        }
+        let signalled = Ticket {
+            is_signalled: true,
             ..ticket
-        });
+        };
+        inboxes.of(self.role.opposite()).push_back(signalled);
         // Notifying costs a system call even when nobody waits.
-        if state.sleepers > 0 {
-            self.shared.1.notify_all();
+        if inboxes.sleepers > 0 {
+            self.exchange.changed.notify_all();
         }
     }
 
+    /// Blocks until a ticket is in this end's inbox, and returns false if `timeout` passes first.
     pub fn wait(&self, timeout: Duration) -> Result<bool> {
-        let mut state = lock(&self.shared.0);
-        state.sleepers += 1;
-        let waited = self.shared.1.wait_timeout_while(state, timeout, |state| {
-            matches!(self.check(state), Ok(false))
-        });
-        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        state.sleepers -= 1;
-        self.check(&state)
+        let mut inboxes = lock(&self.exchange.inboxes);
+        inboxes.sleepers += 1;
+        let is_empty = |inboxes: &mut Inboxes| matches!(inboxes.has_ticket(self.role), Ok(false));
+        let waited = self
+            .exchange
+            .changed
+            .wait_timeout_while(inboxes, timeout, is_empty);
+        let (mut inboxes, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        inboxes.sleepers -= 1;
+        inboxes.has_ticket(self.role)
     }
 
     pub fn is_closed(&self) -> bool {
-        lock(&self.shared.0).is_closed
+        lock(&self.exchange.inboxes).is_closed
     }
 
+    /// Tells the other end that this one is gone.
     pub fn close(&self) {
-        lock(&self.shared.0).is_closed = true;
-        self.shared.1.notify_all();
+        lock(&self.exchange.inboxes).is_closed = true;
+        self.exchange.changed.notify_all();
     }
 }

@@ -1,172 +1,95 @@
 //! A ring of slots that CUDA and a renderer hold in turn.
 //!
-//! Each end takes a slot's ticket from its inbox, waits on the GPU for the other end's work, does
-//! its own, signals, and only then puts the ticket in the other inbox. So no wait is ever queued
-//! before its signal, and nothing can hang.
+//! A slot is a group of [shared](crate::shared) objects. A ring has a CUDA end (`cuda_end.rs`) and
+//! a renderer's end (`renderer_end.rs`). One of them produces frames and the other consumes them.
+//!
+//! Two things must happen for a slot to change hands: the host must agree on whose turn it is, and
+//! the GPU must run the two ends' work in that order. For the first, each slot has one *ticket*,
+//! which the ends pass through each other's inboxes (`exchange.rs`). For the second, it has two
+//! semaphores, or what stands in for them.
+//!
+//! ```text
+//!   this end                                       the other end
+//!   1. takes a ticket from its inbox
+//!   2. queues a wait for the other end's signal
+//!   3. lends the slot to the user, who queues work
+//!   4. submits its own signal
+//!   5. puts the ticket in the other inbox ───────▶ 1. takes a ticket ...
+//! ```
+//!
+//! Because 5 comes after 4, no wait is ever queued before its signal. So an end that panics, fails
+//! or is dropped cannot hang the GPU. Both ends walk through these steps with the same state
+//! machine, `Turn` in `turn.rs`, and differ only in the calls that wait and signal.
 
 mod cuda_end;
+mod end;
 mod exchange;
+mod renderer;
 mod renderer_end;
-mod slot;
+mod slot_hand_over;
 mod spec;
+mod turn;
 
 pub use cuda_end::{FrameProducer, FrameReceiver};
 pub use renderer_end::{Frame, FrameConsumer, FrameSender};
 pub use spec::{BufferSpec, ImageSpec, SlotKind, SlotSpec};
 
-pub(crate) use renderer_end::Renderer;
-pub(crate) use slot::{CudaSlot, Memory, Pacing};
-pub(crate) use spec::{Item, ItemKind};
+pub(crate) use exchange::Role;
+pub(crate) use renderer::{Renderer, RingParts, TurnStart};
 
-use crate::driver::Context;
 use crate::error::{Error, Result};
-use crate::graphics::Transport;
+use crate::shared::ObjectDesc;
 use crate::util::PRIVATE;
 use cuda_end::CudaEnd;
 use exchange::Port;
 use renderer_end::RendererEnd;
-use std::sync::Arc;
+use spec::SlotContents;
 
 const MAX_SLOTS: usize = 1024;
 
-/// What a graphics API provides for a ring. `G` is its object.
-pub(crate) struct Parts<G> {
-    pub context: Context,
-    pub transport: Transport,
-    pub waits_on_host: bool,
-    pub cuda: Vec<CudaSlot>,
-    pub renderer: Box<dyn Renderer>,
-    /// By slot, in the order of the items.
-    pub objects: Vec<Vec<G>>,
+/// Makes a ring whose frames flow from CUDA to the renderer.
+///
+/// `make` is the graphics API's part. It is given the objects of one slot, and the number of slots.
+pub(crate) fn forward<S: SlotSpec, G>(
+    spec: &S,
+    slots: usize,
+    make: impl FnOnce(&[ObjectDesc], usize) -> Result<RingParts<G>>,
+) -> Result<(FrameProducer<S::Kind>, FrameConsumer<G>)> {
+    let (cuda, renderer) = build(spec, slots, Role::Producer, make)?;
+    Ok((FrameProducer(cuda), FrameConsumer(renderer)))
+}
+
+/// Like [`forward`], for frames that flow from the renderer to CUDA.
+pub(crate) fn reverse<S: SlotSpec, G>(
+    spec: &S,
+    slots: usize,
+    make: impl FnOnce(&[ObjectDesc], usize) -> Result<RingParts<G>>,
+) -> Result<(FrameSender<G>, FrameReceiver<S::Kind>)> {
+    let (cuda, renderer) = build(spec, slots, Role::Consumer, make)?;
+    Ok((FrameSender(renderer), FrameReceiver(cuda)))
 }
 
 fn build<S: SlotSpec, G>(
     spec: &S,
     slots: usize,
-    cuda_produces: bool,
-    make: impl FnOnce(&[Item], usize) -> Result<Parts<G>>,
+    cuda_role: Role,
+    make: impl FnOnce(&[ObjectDesc], usize) -> Result<RingParts<G>>,
 ) -> Result<(CudaEnd<S::Kind>, RendererEnd<G>)> {
     if !(1..=MAX_SLOTS).contains(&slots) {
         return Err(Error::invalid(format!(
-            "a ring cannot have {slots} slots. Ask for 1 to {MAX_SLOTS}; 3 or 4 suit most \
-             programs"
+            "a ring cannot have {slots} slots. Ask for 1 to {MAX_SLOTS}; 3 or 4 suit most programs"
         )));
     }
-    let mut items = Vec::new();
-    spec.list(PRIVATE, &mut items)?;
-    if items.is_empty() {
+    let mut contents = SlotContents(Vec::new());
+    spec.describe(PRIVATE, &mut contents)?;
+    if contents.0.is_empty() {
         return Err(Error::invalid(
             "a ring's slot holds nothing. Give it at least one buffer or image",
         ));
     }
-    let Parts {
-        context,
-        transport,
-        waits_on_host,
-        cuda,
-        renderer,
-        objects,
-    } = make(&items, slots)?;
-    let (producer, consumer) = Port::pair(slots, transport, waits_on_host);
-    let (cuda_port, renderer_port) = if cuda_produces {
-        (producer, consumer)
-    } else {
-        (consumer, producer)
-    };
-    let renderer_end = RendererEnd::new(renderer_port, renderer, objects);
-    Ok((
-        CudaEnd::new(&context, Arc::new(cuda_port), spec, cuda)?,
-        renderer_end,
-    ))
+    let parts = make(&contents.0, slots)?;
+    let cuda_port = Port::new(cuda_role, slots, parts.transport, parts.waits_on_host);
+    let renderer_end = RendererEnd::new(cuda_port.opposite(), parts.renderer, parts.objects);
+    let cuda_end = CudaEnd::new(&parts.context, cuda_port, spec, parts.cuda_slots)?;
+    Ok((cuda_end, renderer_end))
 }
-
-pub(crate) fn forward<S: SlotSpec, G>(
-    spec: &S,
-    slots: usize,
-    make: impl FnOnce(&[Item], usize) -> Result<Parts<G>>,
-) -> Result<(FrameProducer<S::Kind>, FrameConsumer<G>)> {
-    build(spec, slots, true, make)
-        .map(|(cuda, renderer)| (FrameProducer(cuda), FrameConsumer(renderer)))
-}
-
-pub(crate) fn reverse<S: SlotSpec, G>(
-    spec: &S,
-    slots: usize,
-    make: impl FnOnce(&[Item], usize) -> Result<Parts<G>>,
-) -> Result<(FrameSender<G>, FrameReceiver<S::Kind>)> {
-    build(spec, slots, false, make)
-        .map(|(cuda, renderer)| (FrameSender(renderer), FrameReceiver(cuda)))
-}
-
-/// The methods of all four ends, each a wrapper of something with a `port`.
-macro_rules! end_methods {
-    ([$($generics:tt)*] $end:ty, $awaited:literal) => {
-        impl<$($generics)*> $end {
-            #[doc = concat!("Blocks until ", $awaited, ", and returns false if `timeout` passes first.")]
-            ///
-            /// Fails with [`RingClosed`](crate::Error::RingClosed) once the other end is dropped
-            /// and nothing is left.
-            pub fn wait(&mut self, timeout: std::time::Duration) -> $crate::error::Result<bool> {
-                if self.0.settle()? { Ok(true) } else { self.0.port.wait(timeout) }
-            }
-
-            /// Whether the other end has been dropped.
-            pub fn is_closed(&self) -> bool {
-                self.0.port.is_closed()
-            }
-
-            /// The number of slots.
-            pub fn slots(&self) -> usize {
-                self.0.port.slots
-            }
-
-            /// How frames pass between CUDA and the renderer.
-            pub fn transport(&self) -> $crate::graphics::Transport {
-                self.0.port.transport
-            }
-
-            /// Whether a hand-over waits for the GPU on the host, for want of shared semaphores.
-            pub fn waits_on_host(&self) -> bool {
-                self.0.port.waits_on_host
-            }
-        }
-
-        impl<$($generics)*> std::fmt::Debug for $end {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_struct(stringify!($end)).field("slots", &self.slots()).field("transport", &self.transport()).finish()
-            }
-        }
-    };
-}
-use end_methods;
-
-/// The constructors of an interop type that has a method `ring_parts`.
-macro_rules! ring_methods {
-    ($object:ty) => {
-        /// Makes a ring of `slots` zeroed slots, each holding `spec`, whose frames flow from CUDA
-        /// to the renderer.
-        pub fn ring<S: $crate::ring::SlotSpec>(
-            &self,
-            spec: S,
-            slots: usize,
-        ) -> $crate::error::Result<(
-            $crate::ring::FrameProducer<S::Kind>,
-            $crate::ring::FrameConsumer<$object>,
-        )> {
-            $crate::ring::forward(&spec, slots, |items, slots| self.ring_parts(items, slots))
-        }
-
-        /// Makes a ring whose frames flow from the renderer to CUDA.
-        pub fn reverse_ring<S: $crate::ring::SlotSpec>(
-            &self,
-            spec: S,
-            slots: usize,
-        ) -> $crate::error::Result<(
-            $crate::ring::FrameSender<$object>,
-            $crate::ring::FrameReceiver<S::Kind>,
-        )> {
-            $crate::ring::reverse(&spec, slots, |items, slots| self.ring_parts(items, slots))
-        }
-    };
-}
-pub(crate) use ring_methods;

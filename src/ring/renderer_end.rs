@@ -1,30 +1,38 @@
-//! The end of a ring that a graphics API holds.
+//! The end of a ring that a graphics API holds, and the frames that it lends.
 
-use super::end_methods;
+use super::end::{RingEnd, end_methods};
 use super::exchange::{Port, Ticket};
+use super::turn::Turn;
+use super::{Renderer, TurnStart};
 use crate::error::{Error, Result, log_drop};
 use std::marker::PhantomData;
 
-/// A graphics API's part in a hand-over.
-pub(crate) trait Renderer: Send + Sync {
-    /// Fails unless this thread may use the API.
-    fn check(&self) -> Result<()> {
-        crate::sys::refuse_forked_child()
-    }
-
-    /// Orders later commands after CUDA's work on the slot. `must_wait` is false if CUDA has not
-    /// signalled, and `reads` if its contents will not be looked at.
-    fn enter(&mut self, slot: usize, must_wait: bool, reads: bool) -> Result<()>;
-
-    /// Submits the signal that follows the commands so far. `wrote` is true if CUDA is to see what
-    /// they wrote.
-    fn leave(&mut self, slot: usize, wrote: bool) -> Result<()>;
-}
-
 /// The renderer's end of a ring whose frames come from CUDA. `G` is the graphics API's object.
+///
+/// [`take`](Self::take) gives every frame in order, as an encoder needs them.
+/// [`newest`](Self::newest) skips those that have been overtaken, as suits a display.
+///
+/// ```no_run
+/// # use cuda_interop::{FrameConsumer, GlObject};
+/// # fn redraw(consumer: &mut FrameConsumer<GlObject>, draw: fn(u32)) -> cuda_interop::Result<()> {
+/// if let Some(frame) = consumer.newest()? {
+///     draw(frame.object().name());
+/// }
+/// # Ok(()) }
+/// ```
 pub struct FrameConsumer<G>(pub(super) RendererEnd<G>);
 
 /// The renderer's end of a ring whose frames flow to CUDA. `G` is the graphics API's object.
+///
+/// ```no_run
+/// # use cuda_interop::{GlInterop, ImageSpec};
+/// # fn run(gl: &GlInterop, render_to: fn(u32)) -> cuda_interop::Result<()> {
+/// let (mut sender, receiver) = gl.reverse_ring(ImageSpec::<[u8; 4]>::new([640, 480]), 3)?;
+/// let frame = sender.begin()?;
+/// render_to(frame.object().name());
+/// frame.finish()?; // The receiver can map it now.
+/// # Ok(()) }
+/// ```
 pub struct FrameSender<G>(pub(super) RendererEnd<G>);
 
 end_methods!([G] FrameConsumer<G>, "a new frame is there");
@@ -33,47 +41,59 @@ end_methods!([G] FrameSender<G>, "a slot is free");
 impl<G> FrameConsumer<G> {
     /// The oldest frame not yet taken, if there is one. Its slot is freed when the [`Frame`] ends.
     ///
-    /// It never blocks. Once the producer is dropped and its frames are taken, it fails with
-    /// [`RingClosed`](Error::RingClosed).
+    /// It never waits for the producer to publish a frame. If the ring
+    /// [waits on the host](Self::waits_on_host), as a staged one does, it may wait for the GPU.
+    ///
+    /// # Errors
+    /// - [`Error::RingClosed`] once the producer has been dropped and its frames are taken.
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if a GL ring's context is not current.
+    /// - [`Error::Graphics`] if a submission to Vulkan or wgpu fails.
     pub fn take(&mut self) -> Result<Option<Frame<'_, G>>> {
         let end = &mut self.0;
-        end.renderer.check()?;
-        end.give_back()?;
-        Ok(end
-            .advance(true)?
-            .map(|ticket| end.lend(ticket, Held::Lent)))
+        end.renderer.check_thread()?;
+        end.recover()?;
+        end.give_up_frame()?;
+        let ticket = end.next_to_read()?;
+        end.turn.lend();
+        Ok(ticket.map(|ticket| Frame::new(end, ticket)))
     }
 
-    /// The newest frame, if there has been one; older ones are skipped. It never blocks.
+    /// The newest frame, if there has been one. Older ones are skipped. It waits as
+    /// [`take`](Self::take) does.
     ///
     /// With more than one slot, the frame stays with the consumer, and is returned again until
-    /// there is a newer one. [`Frame::index`] tells them apart. Once the producer is dropped and
-    /// nothing newer is left, it fails with [`RingClosed`](Error::RingClosed).
+    /// there is a newer one. [`Frame::index`] tells them apart.
+    ///
+    /// # Errors
+    /// As for `take`. Once the producer has been dropped, a frame is not returned again.
     pub fn newest(&mut self) -> Result<Option<Frame<'_, G>>> {
         let end = &mut self.0;
-        end.renderer.check()?;
-        let kept = if end.port.slots > 1 {
-            Held::Kept
-        } else {
-            Held::Lent
-        };
-        // Read first: a producer may publish and then close at any moment.
+        end.renderer.check_thread()?;
+        // This is read before the frames are counted, since a producer may publish one more and
+        // then close at any moment.
         let is_closed = end.port.is_closed();
-        let waiting = usize::from(end.settle()?) + end.port.waiting();
-        if let (0, Some((ticket, Held::Kept))) = (waiting, end.held) {
-            return if is_closed {
-                Err(Error::RingClosed)
-            } else {
-                Ok(Some(end.lend(ticket, kept)))
-            };
+        let available = end.slots_available()?;
+        if available == 0
+            && let Turn::Kept(ticket) = end.turn
+        {
+            if is_closed {
+                return Err(Error::RingClosed);
+            }
+            return Ok(Some(Frame::new(end, ticket)));
         }
-        end.give_back()?;
-        for _ in 1..waiting {
-            // Each signal must have its wait, so a skipped frame is handed over like any other.
-            end.advance(false)?;
-            end.give_back()?;
+        end.give_up_frame()?;
+        end.skip_to_newest(available, |end| {
+            end.next_to_overwrite_or_skip()?;
+            end.give_up_frame()
+        })?;
+        let ticket = end.next_to_read()?;
+        // Keeping the only slot would leave the producer none.
+        if end.port.slots > 1 {
+            end.turn.keep();
+        } else {
+            end.turn.lend();
         }
-        Ok(end.advance(true)?.map(|ticket| end.lend(ticket, kept)))
+        Ok(ticket.map(|ticket| Frame::new(end, ticket)))
     }
 
     /// The objects of a slot, to make vertex arrays or bind groups ahead of time. Use them only
@@ -86,18 +106,24 @@ impl<G> FrameConsumer<G> {
 impl<G> FrameSender<G> {
     /// The next free slot, to render to. The frame is published when the [`Frame`] ends.
     ///
-    /// It never blocks: with no slot free it fails with [`RingFull`](Error::RingFull). After a
-    /// panic or a forgotten `Frame` nothing is published, and the next call gives the same slot.
+    /// It never waits for the other end. After a panic or a forgotten `Frame` nothing is published,
+    /// and the next call gives the same slot.
+    ///
+    /// # Errors
+    /// - [`Error::RingFull`] if no slot is free. [`wait`](Self::wait) blocks until one is.
+    /// - [`Error::RingClosed`] once the receiver has been dropped.
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if a GL ring's context is not current.
+    /// - [`Error::Graphics`] if a submission to Vulkan or wgpu fails.
     pub fn begin(&mut self) -> Result<Frame<'_, G>> {
         let end = &mut self.0;
-        end.renderer.check()?;
-        end.settle()?;
-        let ticket = match end.held {
-            _ if end.port.is_closed() => return Err(Error::RingClosed),
-            Some((ticket, Held::Lent)) => ticket,
-            _ => end.advance(false)?.ok_or(Error::RingFull)?,
-        };
-        Ok(end.lend(ticket, Held::Lent))
+        end.renderer.check_thread()?;
+        end.recover()?;
+        if end.port.is_closed() {
+            return Err(Error::RingClosed);
+        }
+        let ticket = end.next_to_overwrite_or_skip()?.ok_or(Error::RingFull)?;
+        end.turn.lend();
+        Ok(Frame::new(end, ticket))
     }
 
     /// The objects of a slot, to make framebuffers or bind groups ahead of time. Use them only
@@ -108,11 +134,35 @@ impl<G> FrameSender<G> {
 }
 
 /// A slot while the renderer holds it. Submit all commands that use its objects before it ends.
+///
+/// The renderer's commands from now on run after CUDA's work on the slot. When the frame ends, the
+/// slot goes to CUDA, whose work runs after the commands submitted until then.
+///
+/// ```no_run
+/// # use cuda_interop::{FrameConsumer, GlObject};
+/// # fn run(consumer: &mut FrameConsumer<GlObject>, draw: fn(u32)) -> cuda_interop::Result<()> {
+/// while let Some(frame) = consumer.take()? {
+///     println!("frame {} is in slot {}", frame.index(), frame.slot());
+///     draw(frame.object().name());
+///     frame.finish()?; // Dropping it does the same, and logs an error.
+/// }
+/// # Ok(()) }
+/// ```
 #[must_use = "dropping the frame hands its slot to CUDA"]
 pub struct Frame<'a, G> {
     end: &'a mut RendererEnd<G>,
     ticket: Ticket,
     on_this_thread: PhantomData<*const ()>,
+}
+
+impl<'a, G> Frame<'a, G> {
+    fn new(end: &'a mut RendererEnd<G>, ticket: Ticket) -> Self {
+        Self {
+            end,
+            ticket,
+            on_this_thread: PhantomData,
+        }
+    }
 }
 
 impl<G> Frame<'_, G> {
@@ -133,21 +183,26 @@ impl<G> Frame<'_, G> {
 
     /// The number of frames that were published before this one.
     pub fn index(&self) -> u64 {
-        self.ticket.index
+        self.ticket.frame
     }
 
-    /// Like dropping it, but returns the error. After an error, the end's next call finishes the
-    /// hand-over.
+    /// Like dropping it, but returns the error.
+    ///
+    /// # Errors
+    /// [`Error::NoGlContext`] or [`Error::WrongGlContext`] if a GL ring's context is not current,
+    /// and [`Error::Graphics`] if a submission to Vulkan or wgpu fails. The end's next call then
+    /// finishes the hand-over.
     pub fn finish(self) -> Result<()> {
-        std::mem::ManuallyDrop::new(self).end.finish()
+        let mut frame = std::mem::ManuallyDrop::new(self);
+        frame.end.turn.finish();
+        frame.end.pass_on()
     }
 }
 
 impl<G> Drop for Frame<'_, G> {
     fn drop(&mut self) {
-        if !(self.end.port.produces && std::thread::panicking()) {
-            log_drop("hand a frame over", self.end.finish());
-        }
+        self.end.turn.end_loan(self.end.port.role);
+        log_drop("hand a frame over", self.end.pass_on());
     }
 }
 
@@ -160,20 +215,13 @@ impl<G> std::fmt::Debug for Frame<'_, G> {
     }
 }
 
-/// How far this end has come with the slot that it holds.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Held {
-    NotEntered,
-    Lent,
-    /// By `newest`, beyond the end of its frame.
-    Kept,
-    Finished,
-}
-
+/// What a [`FrameConsumer`] and a [`FrameSender`] both are: a [`Turn`] whose waits and signals a
+/// graphics API submits.
 pub(super) struct RendererEnd<G> {
-    pub port: Port,
-    held: Option<(Ticket, Held)>,
+    port: Port,
+    turn: Turn,
     renderer: Box<dyn Renderer>,
+    /// The objects of each slot.
     objects: Vec<Vec<G>>,
 }
 
@@ -181,71 +229,68 @@ impl<G> RendererEnd<G> {
     pub fn new(port: Port, renderer: Box<dyn Renderer>, objects: Vec<Vec<G>>) -> Self {
         Self {
             port,
-            held: None,
+            turn: Turn::Idle,
             renderer,
             objects,
         }
     }
 
-    /// Deals with a frame that never ended well, and tells whether a slot is in hand that the next
-    /// call would lend.
-    pub fn settle(&mut self) -> Result<bool> {
-        match self.held {
-            Some((_, Held::NotEntered)) => Ok(true),
-            Some((_, Held::Lent)) if self.port.produces => Ok(true),
-            Some((_, Held::Lent | Held::Finished)) => self.give_back().map(|()| false),
-            _ => Ok(false),
-        }
+    /// Claims the next slot, if there is one, and makes it ready for commands that read it.
+    fn next_to_read(&mut self) -> Result<Option<Ticket>> {
+        self.next_slot(true)
     }
 
-    /// Takes a ticket, unless one is in hand, and enters its slot.
-    fn advance(&mut self, reads: bool) -> Result<Option<Ticket>> {
-        if self.held.is_none() {
-            self.held = self.port.take()?.map(|ticket| (ticket, Held::NotEntered));
-        }
-        let Some((ticket, _)) = self.held else {
-            return Ok(None);
-        };
-        self.renderer.enter(ticket.slot, ticket.must_wait, reads)?;
-        self.held = Some((ticket, Held::Lent));
-        Ok(Some(ticket))
+    /// Like `next_to_read`, for a slot whose contents do not matter.
+    fn next_to_overwrite_or_skip(&mut self) -> Result<Option<Ticket>> {
+        self.next_slot(false)
     }
 
-    fn lend(&mut self, ticket: Ticket, held: Held) -> Frame<'_, G> {
-        self.held = Some((ticket, held));
-        Frame {
-            end: self,
-            ticket,
-            on_this_thread: PhantomData,
-        }
+    fn next_slot(&mut self, will_be_read: bool) -> Result<Option<Ticket>> {
+        let ticket = self.turn.claim(&self.port)?;
+        self.turn.wait_for_other_end(|ticket| {
+            self.renderer.begin_turn(TurnStart {
+                slot: ticket.slot,
+                is_signalled: ticket.is_signalled,
+                will_be_read,
+            })
+        })?;
+        Ok(ticket)
     }
 
-    fn finish(&mut self) -> Result<()> {
-        let Some((_, held @ Held::Lent)) = &mut self.held else {
-            return Ok(());
-        };
-        *held = Held::Finished;
-        self.give_back()
+    /// Passes on a consumer's frame that is kept, or that is being skipped.
+    fn give_up_frame(&mut self) -> Result<()> {
+        self.turn.give_up();
+        self.pass_on()
     }
 
-    /// Passes on the slot in hand, if it was entered.
-    fn give_back(&mut self) -> Result<()> {
-        let Some((ticket, _)) = self.held.filter(|(_, held)| *held != Held::NotEntered) else {
-            return Ok(());
-        };
-        self.renderer.check()?;
-        self.renderer.leave(ticket.slot, self.port.produces)?;
-        self.held = None;
-        self.port.give(ticket);
-        Ok(())
+    /// Hands the slot to CUDA, if the turn is done.
+    fn pass_on(&mut self) -> Result<()> {
+        self.turn.pass_on(&self.port, |ticket| {
+            self.renderer.check_thread()?;
+            self.renderer.end_turn(ticket.slot, self.port.role)
+        })
+    }
+}
+
+impl<G> RingEnd for RendererEnd<G> {
+    fn port(&self) -> &Port {
+        &self.port
+    }
+
+    fn turn(&self) -> Turn {
+        self.turn
+    }
+
+    fn recover(&mut self) -> Result<()> {
+        self.turn.interrupt(self.port.role);
+        self.pass_on()
     }
 }
 
 impl<G> Drop for RendererEnd<G> {
     fn drop(&mut self) {
-        if let Some((_, Held::Finished)) = self.held {
-            log_drop("hand a frame over", self.give_back());
-        }
+        // A finished frame whose hand-over failed gets a last chance to reach CUDA.
+        log_drop("hand a frame over", self.pass_on());
         self.port.close();
     }
 }

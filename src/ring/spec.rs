@@ -7,12 +7,20 @@ use crate::graphics::{
     ErasedResource, GraphicsResource, MappedBatch, MappedResource, ResourceSet, kind, map_all,
 };
 use crate::memory::byte_count;
+use crate::shared::{ImageDesc, ObjectDesc};
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use crate::util::{Private, for_tuples};
 use bytemuck::Pod;
 use std::marker::PhantomData;
 
 /// A buffer in each slot of a ring.
+///
+/// ```
+/// use cuda_interop::{BufferSpec, ImageSpec};
+///
+/// // Each slot holds 1024 positions and a picture, which change hands together.
+/// let spec = (BufferSpec::<[f32; 4]>::new(1024), ImageSpec::<[u8; 4]>::new([640, 480]));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BufferSpec<T> {
     len: usize,
@@ -57,30 +65,8 @@ impl<T: Texel> ImageSpec<T> {
     }
 }
 
-/// One buffer or image of a slot, with its type erased.
-#[derive(Clone, Copy, Debug)]
-pub struct Item(pub(crate) ItemKind);
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum ItemKind {
-    Buffer {
-        bytes: usize,
-    },
-    Image {
-        shape: ArrayShape,
-        format: PixelFormat,
-    },
-}
-
-#[cfg(feature = "wgpu-31")]
-impl ItemKind {
-    pub fn bytes(self) -> usize {
-        match self {
-            Self::Buffer { bytes } => bytes,
-            Self::Image { shape, .. } => shape.bytes(),
-        }
-    }
-}
+/// The objects of one slot, in the order of the spec. It is public only for the sealed trait.
+pub struct SlotContents(pub(super) Vec<ObjectDesc>);
 
 /// What each slot of a ring holds: a [`BufferSpec`], an [`ImageSpec`], or a tuple or `Vec` of
 /// specs, which then share one hand-over.
@@ -90,10 +76,12 @@ pub trait SlotSpec {
     /// The matching [`kind`], or tuple or `Vec` of kinds.
     type Kind: SlotKind;
 
+    /// Appends the description of each buffer and image.
     #[doc(hidden)]
-    fn list(&self, _: Private, items: &mut Vec<Item>) -> Result<()>;
+    fn describe(&self, _: Private, contents: &mut SlotContents) -> Result<()>;
 
-    /// `next` gives a core for each item that `list` did.
+    /// Gives their types to the resources of a slot, which `next` returns in the order of
+    /// `describe`.
     #[doc(hidden)]
     fn assemble(
         &self,
@@ -111,6 +99,7 @@ pub trait SlotKind: 'static {
     /// several.
     type Guard<'a>;
 
+    /// Maps all resources of a slot.
     #[doc(hidden)]
     fn map<'a>(
         _: Private,
@@ -132,7 +121,7 @@ fn refuse_empty(is_empty: bool) -> Result<()> {
 impl<T: Pod> SlotSpec for BufferSpec<T> {
     type Kind = kind::Buffer<T>;
 
-    fn list(&self, _: Private, items: &mut Vec<Item>) -> Result<()> {
+    fn describe(&self, _: Private, contents: &mut SlotContents) -> Result<()> {
         const {
             assert!(
                 size_of::<T>() != 0 && align_of::<T>() <= 256,
@@ -140,9 +129,8 @@ impl<T: Pod> SlotSpec for BufferSpec<T> {
             )
         };
         refuse_empty(self.len == 0)?;
-        items.push(Item(ItemKind::Buffer {
-            bytes: byte_count(self.len, size_of::<T>())?,
-        }));
+        let bytes = byte_count(self.len, size_of::<T>())?;
+        contents.0.push(ObjectDesc::Buffer { bytes });
         Ok(())
     }
 
@@ -158,7 +146,7 @@ impl<T: Pod> SlotSpec for BufferSpec<T> {
 impl<T: Texel> SlotSpec for ImageSpec<T> {
     type Kind = kind::Image<T>;
 
-    fn list(&self, _: Private, items: &mut Vec<Item>) -> Result<()> {
+    fn describe(&self, _: Private, contents: &mut SlotContents) -> Result<()> {
         refuse_empty(self.size.contains(&0))?;
         let Some(format) = PixelFormat::new(T::FORMAT, self.encoding) else {
             let encoding = self.encoding.expect("every texel has a default encoding");
@@ -169,7 +157,11 @@ impl<T: Texel> SlotSpec for ImageSpec<T> {
             )));
         };
         let shape = ArrayShape::new(self.size, ArrayKind::Plain, T::FORMAT, ImageUse::SURFACE);
-        items.push(Item(ItemKind::Image { shape, format }));
+        contents.0.push(ObjectDesc::Image(ImageDesc {
+            shape,
+            levels: 1,
+            format,
+        }));
         Ok(())
     }
 
@@ -182,13 +174,18 @@ impl<T: Texel> SlotSpec for ImageSpec<T> {
     }
 }
 
+/// Makes a slot of one resource lend a plain guard.
 macro_rules! single_kind {
     ($($kind:ident)*) => {$(
         impl<T: Pod> SlotKind for kind::$kind<T> {
             type Resources = GraphicsResource<Self>;
             type Guard<'a> = MappedResource<'a, Self>;
 
-            fn map<'a>(_: Private, resources: &'a mut Self::Resources, stream: &Stream) -> Result<Self::Guard<'a>> {
+            fn map<'a>(
+                _: Private,
+                resources: &'a mut Self::Resources,
+                stream: &Stream,
+            ) -> Result<Self::Guard<'a>> {
                 resources.map(stream)
             }
         }
@@ -196,13 +193,18 @@ macro_rules! single_kind {
 }
 single_kind!(Buffer Image);
 
+/// Makes a slot of several resources lend a batch.
 macro_rules! batch_kind {
     ([$($type:ident)*] $kind:ty, $resources:ty) => {
         impl<$($type: SlotKind),*> SlotKind for $kind {
             type Resources = $resources;
             type Guard<'a> = MappedBatch<&'a mut Self::Resources>;
 
-            fn map<'a>(_: Private, resources: &'a mut Self::Resources, stream: &Stream) -> Result<Self::Guard<'a>> {
+            fn map<'a>(
+                _: Private,
+                resources: &'a mut Self::Resources,
+                stream: &Stream,
+            ) -> Result<Self::Guard<'a>> {
                 map_all(stream, resources)
             }
         }
@@ -213,8 +215,9 @@ batch_kind!([K] Vec<K>, Vec<K::Resources>);
 impl<S: SlotSpec> SlotSpec for Vec<S> {
     type Kind = Vec<S::Kind>;
 
-    fn list(&self, private: Private, items: &mut Vec<Item>) -> Result<()> {
-        self.iter().try_for_each(|spec| spec.list(private, items))
+    fn describe(&self, private: Private, contents: &mut SlotContents) -> Result<()> {
+        self.iter()
+            .try_for_each(|spec| spec.describe(private, contents))
     }
 
     fn assemble(
@@ -235,12 +238,16 @@ macro_rules! tuple_spec {
         impl<$($type: SlotSpec),*> SlotSpec for ($($type,)*) {
             type Kind = ($($type::Kind,)*);
 
-            fn list(&self, private: Private, items: &mut Vec<Item>) -> Result<()> {
-                $(self.$index.list(private, items)?;)*
+            fn describe(&self, private: Private, contents: &mut SlotContents) -> Result<()> {
+                $(self.$index.describe(private, contents)?;)*
                 Ok(())
             }
 
-            fn assemble(&self, private: Private, next: &mut dyn FnMut() -> ErasedResource) -> <Self::Kind as SlotKind>::Resources {
+            fn assemble(
+                &self,
+                private: Private,
+                next: &mut dyn FnMut() -> ErasedResource,
+            ) -> <Self::Kind as SlotKind>::Resources {
                 ($(self.$index.assemble(private, next),)*)
             }
         }

@@ -1,19 +1,24 @@
-use super::commands::{Commands, Direction, Queue};
-use super::device::{self, MEMORY_EXTENSION, SEMAPHORE_EXTENSION, VulkanDevice};
-use super::{SharedSlot, VulkanObject};
+//! The connection between a Vulkan program and CUDA.
+
+use super::commands::VulkanQueue;
+use super::device::{self, VulkanDevice};
+use super::os_handles::{MEMORY_EXTENSION, SEMAPHORE_EXTENSION};
 use crate::driver::{Context, Device};
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::Result;
-use crate::graphics::Transport;
-use crate::ring::{Item, Parts, Renderer, ring_methods};
 use ash::vk;
 use std::ffi::CStr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// The link between one Vulkan queue and CUDA. Clones are cheap.
 ///
 /// When a [`Frame`](crate::Frame) of its rings starts and ends, the semaphore operations and the
 /// transfers of queue ownership are submitted to that queue. Submit the frame's own work to it in
-/// between.
+/// between. The sharing rests on Khronos's
+/// [`VK_KHR_external_memory`](https://registry.khronos.org/vulkan/specs/latest/man/html/VK_KHR_external_memory.html)
+/// and
+/// [`VK_KHR_external_semaphore`](https://registry.khronos.org/vulkan/specs/latest/man/html/VK_KHR_external_semaphore.html).
 ///
 /// ```no_run
 /// # use cuda_interop::{BufferSpec, Stream, VulkanInterop};
@@ -27,7 +32,7 @@ use std::sync::{Arc, Mutex};
 /// ```
 #[derive(Clone)]
 pub struct VulkanInterop {
-    queue: Arc<Queue>,
+    pub(super) queue: Arc<VulkanQueue>,
     cuda: Context,
 }
 
@@ -36,6 +41,9 @@ impl VulkanInterop {
     pub const DEVICE_EXTENSIONS: &[&CStr] = &[MEMORY_EXTENSION, SEMAPHORE_EXTENSION];
 
     /// The CUDA device with the same UUID. Use it to pick a physical device.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] if it is none of CUDA's, and those of [`Device::all`].
     ///
     /// # Safety
     /// `physical_device` is of `instance`, which is alive and for Vulkan 1.1 or later.
@@ -48,6 +56,10 @@ impl VulkanInterop {
     }
 
     /// Connects a queue to the primary CUDA context of its GPU.
+    ///
+    /// # Errors
+    /// Those of [`cuda_device`](Self::cuda_device), and [`Error::Unsupported`] if the device lacks
+    /// one of the [`DEVICE_EXTENSIONS`](Self::DEVICE_EXTENSIONS).
     ///
     /// # Safety
     /// - The handles belong together, are for Vulkan 1.1 or later, and outlive this value, its
@@ -68,13 +80,10 @@ impl VulkanInterop {
         let (vulkan, cuda) =
             unsafe { VulkanDevice::new(instance, physical_device, device, queue_family)? };
         if !vulkan.has_semaphores {
-            return Err(device::missing(SEMAPHORE_EXTENSION));
+            return Err(device::missing_extension(SEMAPHORE_EXTENSION));
         }
         Ok(Self {
-            queue: Arc::new(Queue {
-                vulkan: Arc::new(vulkan),
-                raw: Mutex::new(queue),
-            }),
+            queue: VulkanQueue::new(vulkan, queue),
             cuda,
         })
     }
@@ -83,38 +92,6 @@ impl VulkanInterop {
     pub fn cuda(&self) -> &Context {
         &self.cuda
     }
-
-    ring_methods!(VulkanObject);
-
-    fn ring_parts(&self, items: &[Item], count: usize) -> Result<Parts<VulkanObject>> {
-        let slots = SharedSlot::allocate(&self.queue.vulkan, &self.cuda, items, count)?;
-        Commands::initialise(&self.queue, &slots)?;
-        let mut ring = VulkanRing {
-            commands: Commands::new(&self.queue)?,
-            transfers: Vec::new(),
-            slots,
-        };
-        for slot in &ring.slots {
-            // SAFETY: the ring drops its commands before its slots.
-            let mut record = |direction| unsafe { ring.commands.record(slot, direction) };
-            ring.transfers.push([
-                record(Direction::Acquire(vk::ImageLayout::GENERAL))?,
-                record(Direction::Release(vk::ImageLayout::GENERAL))?,
-            ]);
-        }
-        Ok(Parts {
-            context: self.cuda.clone(),
-            transport: Transport::Shared,
-            waits_on_host: false,
-            cuda: ring
-                .slots
-                .iter()
-                .map(|slot| slot.import(&self.cuda))
-                .collect::<Result<_>>()?,
-            objects: ring.slots.iter().map(SharedSlot::handles).collect(),
-            renderer: Box::new(ring),
-        })
-    }
 }
 
 impl std::fmt::Debug for VulkanInterop {
@@ -122,32 +99,5 @@ impl std::fmt::Debug for VulkanInterop {
         f.debug_struct("VulkanInterop")
             .field("cuda", &self.cuda)
             .finish_non_exhaustive()
-    }
-}
-
-struct VulkanRing {
-    // Declared first: dropping it waits until the queue has finished with the slots.
-    commands: Commands,
-    /// Each slot's acquire and release.
-    transfers: Vec<[vk::CommandBuffer; 2]>,
-    slots: Vec<SharedSlot>,
-}
-
-impl Renderer for VulkanRing {
-    fn enter(&mut self, slot: usize, must_wait: bool, _: bool) -> Result<()> {
-        let wait = must_wait.then_some(self.slots[slot].semaphores[0].raw);
-        // SAFETY: `must_wait` says that CUDA's signal has been submitted.
-        unsafe { self.commands.submit(wait, self.transfers[slot][0], None) }
-    }
-
-    fn leave(&mut self, slot: usize, _: bool) -> Result<()> {
-        // SAFETY: CUDA waited for the last signal before it gave the slot to us.
-        unsafe {
-            self.commands.submit(
-                None,
-                self.transfers[slot][1],
-                Some(self.slots[slot].semaphores[1].raw),
-            )
-        }
     }
 }

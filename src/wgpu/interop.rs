@@ -1,7 +1,8 @@
-use super::WgpuObject;
+//! The connection between a wgpu device and CUDA.
+
 use crate::driver::Context;
 use crate::error::{Error, Result};
-use crate::ring::ring_methods;
+
 use crate::util::report;
 use crate::vulkan::{SEMAPHORE_EXTENSION, VulkanDevice};
 use std::sync::Arc;
@@ -27,6 +28,7 @@ pub struct WgpuInterop {
     cuda: Context,
 }
 
+/// The error for a device on another back end.
 pub(super) fn not_vulkan() -> Error {
     Error::unsupported(
         "CUDA shares only with wgpu's Vulkan back end. Create the instance with `Backends::VULKAN`",
@@ -36,6 +38,10 @@ pub(super) fn not_vulkan() -> Error {
 impl WgpuInterop {
     /// Like `Adapter::request_device`, but also enables the extension that lets rings wait on the
     /// GPU.
+    ///
+    /// # Errors
+    /// - [`Error::Unsupported`] if the adapter is not on the Vulkan back end.
+    /// - [`Error::Graphics`] if it lacks a required feature or limit, or the device does not open.
     pub fn request_device(
         adapter: &wgpu::Adapter,
         desc: &wgpu::DeviceDescriptor<'_>,
@@ -44,7 +50,8 @@ impl WgpuInterop {
             call: "opening a wgpu device",
             reason,
         };
-        // Allowing them is `unsafe`, and wgpu checks for that only in its own `request_device`.
+        // Allowing experimental features is `unsafe`, and only wgpu's own `request_device` checks
+        // that it was done.
         if desc
             .required_features
             .intersects(wgpu::Features::all_experimental_mask())
@@ -95,6 +102,10 @@ impl WgpuInterop {
     /// Any Vulkan device of an NVIDIA GPU will do. Unless it comes from
     /// [`request_device`](Self::request_device), its rings wait on the host, which is logged.
     ///
+    /// # Errors
+    /// [`Error::Unsupported`] if the device is not on the Vulkan back end, or not on a GPU of
+    /// CUDA's.
+    ///
     /// # Safety
     /// - `queue` is the device's.
     /// - A slot's buffers and textures are used only by work that is submitted during their
@@ -106,21 +117,16 @@ impl WgpuInterop {
         // SAFETY: the handles are wgpu's, which `Self` keeps alive and does not destroy.
         let (vulkan, cuda) = unsafe {
             let hal = device.as_hal::<Vulkan>().ok_or_else(not_vulkan)?;
-            let (vulkan, cuda) = VulkanDevice::new(
+            let (mut vulkan, cuda) = VulkanDevice::new(
                 hal.shared_instance().raw_instance(),
                 hal.raw_physical_device(),
                 hal.raw_device(),
                 hal.queue_family_index(),
             )?;
-            (
-                VulkanDevice {
-                    has_semaphores: hal
-                        .enabled_device_extensions()
-                        .contains(&SEMAPHORE_EXTENSION),
-                    ..vulkan
-                },
-                cuda,
-            )
+            vulkan.has_semaphores = hal
+                .enabled_device_extensions()
+                .contains(&SEMAPHORE_EXTENSION);
+            (vulkan, cuda)
         };
         if !vulkan.has_semaphores {
             report!(
@@ -147,8 +153,6 @@ impl WgpuInterop {
     pub fn waits_on_host(&self) -> bool {
         !self.vulkan.has_semaphores
     }
-
-    ring_methods!(WgpuObject);
 }
 
 impl std::fmt::Debug for WgpuInterop {

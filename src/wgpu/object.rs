@@ -1,22 +1,29 @@
 //! Wraps shared Vulkan objects as wgpu's own.
 
+use super::format::wgpu_format;
 use crate::error::{Error, Result};
-use crate::ring::ItemKind;
-use crate::vulkan::SharedObject;
+use crate::shared::{ImageDesc, ObjectDesc};
+use crate::vulkan::ExportedObject;
 use ash::vk;
 use wgpu::hal::api::Vulkan;
-use wgpu::hal::{self};
-use wgpu::{BufferUsages, TextureUsages, TextureUses};
+use wgpu::{BufferUsages, TextureDimension, TextureUsages, TextureUses, hal};
 
-/// The state that textures rest in between frames. Its Vulkan layout is `SHADER_READ_ONLY_OPTIMAL`.
+/// The state that wgpu believes a texture to be in while CUDA has it.
+///
+/// wgpu does not see the crate's barriers. So each turn starts by bringing a texture into this
+/// state behind wgpu's back, and ends by having wgpu bring it there again.
 pub(super) const RESTING_STATE: TextureUses = TextureUses::RESOURCE;
+/// The Vulkan layout that wgpu uses for [`RESTING_STATE`].
+pub(super) const RESTING_LAYOUT: vk::ImageLayout = vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL;
+
+const LABEL: Option<&str> = Some("cuda-interop ring slot");
 
 /// A buffer or a texture in a slot of a wgpu ring.
 #[derive(Clone, Debug)]
-pub struct WgpuObject(Object);
+pub struct WgpuObject(BufferOrTexture);
 
 #[derive(Clone, Debug)]
-enum Object {
+enum BufferOrTexture {
     Buffer(wgpu::Buffer),
     Texture(wgpu::Texture),
 }
@@ -25,7 +32,7 @@ impl WgpuObject {
     /// The buffer, if it is one. It allows copies, and use as vertex, index, uniform, storage and
     /// indirect buffer.
     pub fn buffer(&self) -> Option<&wgpu::Buffer> {
-        if let Object::Buffer(buffer) = &self.0 {
+        if let BufferOrTexture::Buffer(buffer) = &self.0 {
             Some(buffer)
         } else {
             None
@@ -35,150 +42,184 @@ impl WgpuObject {
     /// The texture, if it is one. It allows copies and sampling, and use as a storage texture and
     /// as a render attachment where its format does.
     pub fn texture(&self) -> Option<&wgpu::Texture> {
-        if let Object::Texture(texture) = &self.0 {
+        if let BufferOrTexture::Texture(texture) = &self.0 {
             Some(texture)
         } else {
             None
         }
     }
 
-    /// wgpu would report these by a panic.
-    pub(super) fn check(device: &wgpu::Device, item: ItemKind) -> Result<()> {
-        let (what, size, limit) = match item {
-            ItemKind::Buffer { bytes } => (
-                "buffer size",
-                bytes,
-                device.limits().max_buffer_size as usize,
-            ),
-            ItemKind::Image { shape, format } => {
-                let format = super::format::wgpu_format(format);
-                if !device.features().contains(format.required_features()) {
-                    let features = format.required_features();
-                    return Err(Error::unsupported(format!(
-                        "{format:?} needs the wgpu features {features}. Request them, or use \
-                         another format"
-                    )));
-                }
-                (
-                    "texture edge",
-                    shape.size[0].max(shape.size[1]),
-                    device.limits().max_texture_dimension_2d as usize,
-                )
+    /// Refuses an object that the device cannot have. wgpu itself would report that by a panic.
+    pub(super) fn check_desc(device: &wgpu::Device, desc: ObjectDesc) -> Result<()> {
+        let limits = device.limits();
+        let image = match desc {
+            ObjectDesc::Buffer { bytes } => {
+                return check_limit("buffer size", bytes, limits.max_buffer_size);
             }
+            ObjectDesc::Image(image) => image,
         };
-        if size <= limit {
-            Ok(())
-        } else {
-            Err(Error::TooLarge {
-                what: format!("the wgpu {what} {size}"),
-                limit,
-            })
+        let format = wgpu_format(image.format);
+        let features = format.required_features();
+        if !device.features().contains(features) {
+            return Err(Error::unsupported(format!(
+                "{format:?} needs the wgpu features {features}. Request them, or use another format"
+            )));
         }
+        let max_edge = match dimension(image) {
+            TextureDimension::D1 => limits.max_texture_dimension_1d,
+            TextureDimension::D2 => limits.max_texture_dimension_2d,
+            TextureDimension::D3 => limits.max_texture_dimension_3d,
+        };
+        let longest_edge = image.extent().into_iter().fold(0, usize::max);
+        check_limit("texture edge", longest_edge, max_edge.into())?;
+        check_limit(
+            "layer count",
+            image.shape.layers(),
+            limits.max_texture_array_layers.into(),
+        )
     }
 
     /// Gives the Vulkan object and its memory to wgpu, which destroys them after their last use.
     ///
     /// # Safety
-    /// `shared` is of this device, and is used only after a transfer to the resting state.
+    /// `exported` is of this device. Before wgpu uses it, it is zeroed, and an image is brought to
+    /// the resting state.
     pub(super) unsafe fn adopt(
         device: &wgpu::Device,
         hal: &hal::vulkan::Device,
-        shared: &mut SharedObject,
+        exported: &mut ExportedObject,
     ) -> Self {
-        let (memory, label) = (shared.disown(), Some("cuda-interop ring slot"));
-        let ItemKind::Image { shape, format } = shared.item else {
-            let (buffer, size) = (
-                shared.object.buffer().unwrap_or_default(),
-                shared.item.bytes() as u64,
-            );
-            let usage = BufferUsages::VERTEX
-                | BufferUsages::INDEX
-                | BufferUsages::UNIFORM
-                | BufferUsages::STORAGE
-                | BufferUsages::INDIRECT
-                | BufferUsages::COPY_SRC
-                | BufferUsages::COPY_DST;
-            let desc = wgpu::BufferDescriptor {
-                label,
-                size,
-                usage,
-                mapped_at_creation: false,
-            };
-            // SAFETY: the buffer was made with this size and these usages, and is zeroed before its
-            // first frame.
-            return Self(Object::Buffer(unsafe {
-                device.create_buffer_from_hal::<Vulkan>(
-                    hal::vulkan::Buffer::from_raw_managed(buffer, memory, 0, size),
-                    &desc,
-                )
-            }));
-        };
-        let format = super::format::wgpu_format(format);
-        let mut usage =
-            TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
-        let mut uses = TextureUses::RESOURCE | TextureUses::COPY_SRC | TextureUses::COPY_DST;
-        for (vulkan, public, internal) in [
-            (
-                vk::ImageUsageFlags::COLOR_ATTACHMENT,
-                TextureUsages::RENDER_ATTACHMENT,
-                TextureUses::COLOR_TARGET,
-            ),
-            (
-                vk::ImageUsageFlags::STORAGE,
-                TextureUsages::STORAGE_BINDING,
-                TextureUses::STORAGE_READ_ONLY
-                    | TextureUses::STORAGE_WRITE_ONLY
-                    | TextureUses::STORAGE_READ_WRITE,
-            ),
-        ] {
-            if shared.image_usage.contains(vulkan)
-                && format
-                    .guaranteed_format_features(device.features())
-                    .allowed_usages
-                    .contains(public)
-            {
-                (usage, uses) = (usage | public, uses | internal);
+        // SAFETY: the caller's promises are the same, and each function gets its own kind of
+        // object.
+        Self(unsafe {
+            match exported.desc {
+                ObjectDesc::Buffer { bytes } => {
+                    BufferOrTexture::Buffer(adopt_buffer(device, exported, bytes as u64))
+                }
+                ObjectDesc::Image(image) => {
+                    BufferOrTexture::Texture(adopt_image(device, hal, exported, image))
+                }
             }
-        }
-        let size = wgpu::Extent3d {
-            width: shape.size[0] as u32,
-            height: shape.size[1] as u32,
-            depth_or_array_layers: 1,
-        };
-        let (mip_level_count, sample_count, dimension) = (1, 1, wgpu::TextureDimension::D2);
-        let desc = wgpu::TextureDescriptor {
-            label,
-            size,
-            mip_level_count,
-            sample_count,
-            dimension,
-            format,
-            usage,
-            view_formats: &[],
-            texture_binding_view_dimension: None,
-        };
-        let hal_desc = hal::TextureDescriptor {
-            label,
-            size,
-            mip_level_count,
-            sample_count,
-            dimension,
-            format,
-            usage: uses,
-            memory_flags: hal::MemoryFlags::empty(),
-            view_formats: Vec::new(),
-            texture_binding_view_dimension: None,
-        };
-        // SAFETY: the image was made with this size, format and usages, and is zeroed before its
-        // first frame.
-        Self(Object::Texture(unsafe {
-            let texture = hal.texture_from_raw(
-                shared.object.image().unwrap_or_default(),
-                &hal_desc,
-                None,
-                hal::vulkan::TextureMemory::Dedicated(memory),
-            );
-            device.create_texture_from_hal::<Vulkan>(texture, &desc, RESTING_STATE, true)
-        }))
+        })
+    }
+}
+
+fn check_limit(what: &str, size: usize, limit: u64) -> Result<()> {
+    if size as u64 > limit {
+        return Err(Error::TooLarge {
+            what: format!("the wgpu {what} {size}"),
+            limit: limit as usize,
+        });
+    }
+    Ok(())
+}
+
+fn dimension(image: ImageDesc) -> TextureDimension {
+    match image.shape.spatial_axes() {
+        1 => TextureDimension::D1,
+        2 => TextureDimension::D2,
+        _ => TextureDimension::D3,
+    }
+}
+
+/// Wraps a buffer.
+///
+/// # Safety
+/// As for [`WgpuObject::adopt`], and `exported` is a buffer of this size.
+unsafe fn adopt_buffer(
+    device: &wgpu::Device,
+    exported: &mut ExportedObject,
+    size: u64,
+) -> wgpu::Buffer {
+    let raw = exported.object.buffer().expect("it is a buffer");
+    let usage = BufferUsages::VERTEX
+        | BufferUsages::INDEX
+        | BufferUsages::UNIFORM
+        | BufferUsages::STORAGE
+        | BufferUsages::INDIRECT
+        | BufferUsages::COPY_SRC
+        | BufferUsages::COPY_DST;
+    let desc = wgpu::BufferDescriptor {
+        label: LABEL,
+        size,
+        usage,
+        mapped_at_creation: false,
+    };
+    // SAFETY: the buffer was made with this size and these usages, and the caller has it zeroed.
+    unsafe {
+        let buffer = hal::vulkan::Buffer::from_raw_managed(raw, exported.disown(), 0, size);
+        device.create_buffer_from_hal::<Vulkan>(buffer, &desc)
+    }
+}
+
+/// Wraps an image.
+///
+/// # Safety
+/// As for [`WgpuObject::adopt`], and `exported` was made by `image`.
+unsafe fn adopt_image(
+    device: &wgpu::Device,
+    hal: &hal::vulkan::Device,
+    exported: &mut ExportedObject,
+    image: ImageDesc,
+) -> wgpu::Texture {
+    let raw = exported.object.image().expect("it is an image");
+    let format = wgpu_format(image.format);
+    // wgpu has one set of flags for its users, and another for its back ends.
+    let mut usage =
+        TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
+    let mut hal_usage = TextureUses::RESOURCE | TextureUses::COPY_SRC | TextureUses::COPY_DST;
+    let wgpu_allows = format
+        .guaranteed_format_features(device.features())
+        .allowed_usages;
+    let both_allow =
+        |vulkan, wgpu| exported.image_usage.contains(vulkan) && wgpu_allows.contains(wgpu);
+    if both_allow(
+        vk::ImageUsageFlags::COLOR_ATTACHMENT,
+        TextureUsages::RENDER_ATTACHMENT,
+    ) {
+        usage |= TextureUsages::RENDER_ATTACHMENT;
+        hal_usage |= TextureUses::COLOR_TARGET;
+    }
+    if both_allow(vk::ImageUsageFlags::STORAGE, TextureUsages::STORAGE_BINDING) {
+        usage |= TextureUsages::STORAGE_BINDING;
+        hal_usage |= TextureUses::STORAGE_READ_ONLY
+            | TextureUses::STORAGE_WRITE_ONLY
+            | TextureUses::STORAGE_READ_WRITE;
+    }
+    let [width, height, depth] = image.extent();
+    let desc = wgpu::TextureDescriptor {
+        label: LABEL,
+        size: wgpu::Extent3d {
+            width: width as u32,
+            height: height as u32,
+            depth_or_array_layers: depth.max(image.shape.layers()) as u32,
+        },
+        mip_level_count: image.levels as u32,
+        sample_count: 1,
+        dimension: dimension(image),
+        format,
+        usage,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    };
+    let hal_desc = hal::TextureDescriptor {
+        label: LABEL,
+        size: desc.size,
+        mip_level_count: desc.mip_level_count,
+        sample_count: desc.sample_count,
+        dimension: desc.dimension,
+        format,
+        usage: hal_usage,
+        memory_flags: hal::MemoryFlags::empty(),
+        view_formats: Vec::new(),
+        texture_binding_view_dimension: None,
+    };
+    let memory = hal::vulkan::TextureMemory::Dedicated(exported.disown());
+    // Otherwise wgpu would clear the texture at its first read.
+    let is_initialised = true;
+    // SAFETY: the image was made with this size, format and usages, and the caller has it zeroed.
+    unsafe {
+        let texture = hal.texture_from_raw(raw, &hal_desc, None, memory);
+        device.create_texture_from_hal::<Vulkan>(texture, &desc, RESTING_STATE, is_initialised)
     }
 }

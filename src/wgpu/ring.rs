@@ -1,223 +1,148 @@
-//! wgpu's part in a ring: raw barriers and semaphores, submitted through its own queue.
+//! wgpu's part in a ring.
 
 use super::interop::not_vulkan;
-use super::object::RESTING_STATE;
+use super::object::RESTING_LAYOUT;
 use super::{WgpuInterop, WgpuObject};
-use crate::error::{Error, Result, log_failure};
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::{Result, log_failure};
 use crate::graphics::Transport;
-use crate::ring::{Item, Parts, Renderer};
-use crate::sys::refuse_forked_child;
-use crate::vulkan::{Direction, SharedSlot, VulkanObject, record_transfer};
-use ash::vk;
+use crate::ring::{
+    self, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, Renderer, RingParts, Role,
+    SlotSpec, TurnStart,
+};
+use crate::shared::ObjectDesc;
+use crate::vulkan::{ExportedGroup, OwnerChange, VulkanObject};
 use wgpu::hal::api::Vulkan;
 
-const RESTING_LAYOUT: vk::ImageLayout = vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL;
-
-struct WgpuRing {
-    slots: Vec<SharedSlot>,
-    handles: Vec<Vec<VulkanObject>>,
-    objects: Vec<Vec<WgpuObject>>,
-    // Declared last, as it keeps the device alive.
-    interop: WgpuInterop,
-}
-
 impl WgpuInterop {
-    pub(super) fn ring_parts(&self, items: &[Item], count: usize) -> Result<Parts<WgpuObject>> {
-        items
-            .iter()
-            .try_for_each(|item| WgpuObject::check(&self.device, item.0))?;
-        let mut slots = SharedSlot::allocate(&self.vulkan, self.cuda(), items, count)?;
-        let cuda = slots
-            .iter()
-            .map(|slot| slot.import(self.cuda()))
-            .collect::<Result<_>>()?;
-        // SAFETY: the objects are of this device, and each frame starts with a transfer to the
-        // resting state.
-        let objects: Vec<Vec<_>> = unsafe {
-            let hal = self.device.as_hal::<Vulkan>().ok_or_else(not_vulkan)?;
-            let adopt = |slot: &mut SharedSlot| {
-                slot.objects
-                    .iter_mut()
-                    .map(|shared| WgpuObject::adopt(&self.device, &hal, shared))
-                    .collect()
-            };
-            slots.iter_mut().map(adopt).collect()
-        };
-        let handles = slots.iter().map(SharedSlot::handles).collect();
+    /// Makes a ring of `slots` zeroed slots, each holding `spec`, whose frames flow from CUDA to
+    /// wgpu.
+    ///
+    /// Making a ring, and dropping its wgpu end, wait until the device is idle.
+    ///
+    /// # Errors
+    /// - [`Error::InvalidArgument`] unless there are 1 to 1024 slots, each with objects that are
+    ///   not empty.
+    /// - [`Error::TooLarge`] if an object exceeds a limit of the device, and [`Error::Unsupported`]
+    ///   if its format needs a feature that was not requested.
+    /// - [`Error::Graphics`] if Vulkan fails, as when it runs out of memory.
+    pub fn ring<S: SlotSpec>(
+        &self,
+        spec: S,
+        slots: usize,
+    ) -> Result<(FrameProducer<S::Kind>, FrameConsumer<WgpuObject>)> {
+        ring::forward(&spec, slots, |descs, slots| self.ring_parts(descs, slots))
+    }
+
+    /// Makes a ring whose frames flow from wgpu to CUDA.
+    ///
+    /// # Errors
+    /// As for [`ring`](Self::ring).
+    pub fn reverse_ring<S: SlotSpec>(
+        &self,
+        spec: S,
+        slots: usize,
+    ) -> Result<(FrameSender<WgpuObject>, FrameReceiver<S::Kind>)> {
+        ring::reverse(&spec, slots, |descs, slots| self.ring_parts(descs, slots))
+    }
+
+    fn ring_parts(&self, descs: &[ObjectDesc], count: usize) -> Result<RingParts<WgpuObject>> {
+        for &desc in descs {
+            WgpuObject::check_desc(&self.device, desc)?;
+        }
+        let groups = ExportedGroup::allocate(&self.vulkan, self.cuda(), descs, count)?;
+        let cuda_slots = ExportedGroup::import_all(&groups, self.cuda())?;
+        let slots = groups.into_iter().map(|group| self.adopt_slot(group));
         let ring = WgpuRing {
-            slots,
-            handles,
-            objects: objects.clone(),
+            slots: slots.collect::<Result<_>>()?,
             interop: self.clone(),
         };
-        self.queue.submit(
-            (0..count)
-                .map(|slot| ring.transfer(slot, Direction::Initialise))
-                .collect::<Result<Vec<_>>>()?,
-        );
-        ring.wait()?;
-        let (context, waits_on_host) = (self.cuda().clone(), self.waits_on_host());
-        Ok(Parts {
-            context,
+        let zeroing = (0..count).map(|slot| ring.encode(slot, OwnerChange::Initialise));
+        self.queue.submit(zeroing.collect::<Result<Vec<_>>>()?);
+        self.wait_idle()?;
+        Ok(RingParts {
+            context: self.cuda().clone(),
             transport: Transport::Shared,
-            waits_on_host,
-            cuda,
+            waits_on_host: self.waits_on_host(),
+            cuda_slots,
+            objects: ring.slots.iter().map(|slot| slot.objects.clone()).collect(),
             renderer: Box::new(ring),
+        })
+    }
+
+    fn adopt_slot(&self, mut group: ExportedGroup) -> Result<WgpuSlot> {
+        // SAFETY: the objects are of this device. `ring_parts` zeroes them, and each turn starts
+        // with a change to the resting state.
+        let objects = unsafe {
+            let hal = self.device.as_hal::<Vulkan>().ok_or_else(not_vulkan)?;
+            let adopt = |exported| WgpuObject::adopt(&self.device, &hal, exported);
+            group.objects.iter_mut().map(adopt).collect()
+        };
+        Ok(WgpuSlot {
+            handles: group.handles(),
+            group,
             objects,
         })
     }
 }
 
-impl WgpuRing {
-    fn encoder(&self) -> wgpu::CommandEncoder {
-        self.interop
-            .device
-            .create_command_encoder(&Default::default())
-    }
-
-    /// wgpu allows no raw commands in an encoder that has its own.
-    fn transfer(&self, slot: usize, direction: Direction) -> Result<wgpu::CommandBuffer> {
-        let mut encoder = self.encoder();
-        // SAFETY: the command buffer is being recorded, and dropping the ring waits for it before
-        // the objects go.
-        unsafe {
-            encoder.as_hal_mut::<Vulkan, _, _>(|hal| {
-                hal.map(|hal| {
-                    record_transfer(
-                        &self.interop.vulkan,
-                        hal.raw_handle(),
-                        &self.handles[slot],
-                        direction,
-                    )
-                })
-            })
-        }
-        .ok_or_else(|| Error::Graphics {
-            call: "recording a barrier",
-            reason: "the wgpu device is lost".into(),
-        })?;
-        Ok(encoder.finish())
-    }
-
-    /// Has wgpu bring the slot's textures to the layout that the release starts from.
-    fn rest(&self, slot: usize) -> Option<wgpu::CommandBuffer> {
-        let mut textures = self.objects[slot]
-            .iter()
-            .filter_map(WgpuObject::texture)
-            .peekable();
-        textures.peek()?;
-        let mut encoder = self.encoder();
-        let transitions = textures.map(|texture| wgpu::TextureTransition {
-            texture,
-            selector: None,
-            state: RESTING_STATE,
-        });
-        encoder.transition_resources(std::iter::empty(), transitions);
-        Some(encoder.finish())
-    }
-
-    fn hal_queue(&self) -> Result<impl std::ops::Deref<Target = wgpu::hal::vulkan::Queue> + '_> {
-        // SAFETY: the queue is only told of semaphores, which outlive the submission.
-        unsafe { self.interop.queue.as_hal::<Vulkan>() }.ok_or_else(not_vulkan)
-    }
-
-    /// Submits `commands` between a wait and a signal. On success both have reached the GPU.
-    fn submit(
-        &self,
-        wait: Option<vk::Semaphore>,
-        commands: [Option<wgpu::CommandBuffer>; 2],
-        signal: Option<vk::Semaphore>,
-    ) -> Result<()> {
-        let queue = self.hal_queue()?;
-        wait.inspect(|&wait| {
-            queue.add_wait_semaphore(wait, None, vk::PipelineStageFlags::ALL_COMMANDS)
-        });
-        signal.inspect(|&signal| queue.add_signal_semaphore(signal, None));
-        drop(queue);
-        let submitted = contain("submitting to wgpu", || {
-            self.interop.queue.submit(commands.into_iter().flatten())
-        });
-        // wgpu tells only its own handlers of a failed submission, which leaves the semaphores with
-        // the queue.
-        let queue = self.hal_queue()?;
-        if wait.is_some_and(|wait| queue.remove_wait_semaphore(wait))
-            | signal.is_some_and(|signal| queue.remove_signal_semaphore(signal))
-        {
-            return Err(Error::Graphics {
-                call: "submitting to wgpu",
-                reason: "the device is lost or destroyed".into(),
-            });
-        }
-        // The panic was a callback's, after the submission. Repeating the semaphore operation would
-        // hang the GPU.
-        log_failure("run wgpu's callbacks", submitted.map(drop));
-        Ok(())
-    }
-
-    fn wait(&self) -> Result<()> {
-        refuse_forked_child()?;
-        let polled = contain("waiting for wgpu", || {
-            self.interop
-                .device
-                .poll(wgpu::PollType::wait_indefinitely())
-        })?;
-        polled.map(drop).map_err(|error| Error::Graphics {
-            call: "waiting for wgpu",
-            reason: error.to_string(),
-        })
-    }
+/// The wgpu side of a ring.
+struct WgpuRing {
+    slots: Vec<WgpuSlot>,
+    // This is declared last because it keeps the device alive.
+    interop: WgpuInterop,
 }
 
-/// wgpu panics on a lost device, and runs the application's callbacks; neither may unwind through a
-/// hand-over or a drop.
-fn contain<R>(call: &'static str, body: impl FnOnce() -> R) -> Result<R> {
-    crate::util::contain_panic(body).ok_or_else(|| Error::Graphics {
-        call,
-        reason: "wgpu, or a callback that it ran, panicked".into(),
-    })
+/// One slot's objects, as Vulkan and as wgpu know them.
+struct WgpuSlot {
+    group: ExportedGroup,
+    /// The group's handles, listed once so that a frame need not.
+    handles: Vec<VulkanObject>,
+    objects: Vec<WgpuObject>,
+}
+
+impl WgpuRing {
+    fn encode(&self, slot: usize, change: OwnerChange) -> Result<wgpu::CommandBuffer> {
+        // SAFETY: the ring's drop waits for the commands before the objects go.
+        unsafe {
+            self.interop
+                .encode_owner_change(&self.slots[slot].handles, change)
+        }
+    }
 }
 
 impl Renderer for WgpuRing {
-    fn enter(&mut self, slot: usize, must_wait: bool, _: bool) -> Result<()> {
-        let wait = self.slots[slot]
-            .semaphores
-            .first()
-            .filter(|_| must_wait)
-            .map(|semaphore| semaphore.raw);
-        self.submit(
-            wait,
-            [
-                Some(self.transfer(slot, Direction::Acquire(RESTING_LAYOUT))?),
-                None,
-            ],
-            None,
-        )
+    fn begin_turn(&mut self, start: TurnStart) -> Result<()> {
+        let wait = self.slots[start.slot]
+            .group
+            .semaphore_to_wait_for(start.is_signalled);
+        let acquire = self.encode(start.slot, OwnerChange::Acquire(RESTING_LAYOUT))?;
+        // SAFETY: the ring owns the semaphore, and there is a wait only if CUDA's signal has been
+        // submitted.
+        unsafe { self.interop.submit(wait, [acquire], None) }
     }
 
-    fn leave(&mut self, slot: usize, _: bool) -> Result<()> {
-        let signal = self.slots[slot]
-            .semaphores
-            .get(1)
-            .map(|semaphore| semaphore.raw);
-        self.submit(
-            None,
-            [
-                self.rest(slot),
-                Some(self.transfer(slot, Direction::Release(RESTING_LAYOUT))?),
-            ],
-            signal,
-        )?;
-        if signal.is_some() {
-            Ok(())
-        } else {
-            self.wait()
+    fn end_turn(&mut self, slot: usize, _: Role) -> Result<()> {
+        let signal = self.slots[slot].group.semaphore_to_signal();
+        let rest = self.interop.encode_rest(&self.slots[slot].objects);
+        let release = self.encode(slot, OwnerChange::Release(RESTING_LAYOUT))?;
+        // SAFETY: the ring owns the semaphore, and CUDA waited for the last signal before it passed
+        // the slot on.
+        unsafe {
+            self.interop
+                .submit(None, rest.into_iter().chain([release]), signal)?
+        };
+        if signal.is_none() {
+            self.interop.wait_idle()?;
         }
+        Ok(())
     }
 }
 
 impl Drop for WgpuRing {
     fn drop(&mut self) {
         // wgpu does not know that the raw commands use the objects and the semaphores.
-        log_failure("wait for a ring's last frame", self.wait());
+        log_failure("wait for a ring's last frame", self.interop.wait_idle());
     }
 }

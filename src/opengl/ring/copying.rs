@@ -1,8 +1,8 @@
-//! The fallback: CUDA works in memory of its own, on any thread, and the GL end copies that through
-//! a mapping.
+//! The fallback for a GL ring whose slots cannot be shared.
 
-use super::{GlObject, Names, Storage};
-use crate::driver::Stream;
+use super::GlObject;
+use super::names::{OwnedNames, StorageRequest};
+use crate::driver::{Intent, Stream};
 use crate::error::Result;
 use crate::graphics::kind::Image;
 use crate::graphics::{Access, GraphicsResource, Transport, map_all};
@@ -13,41 +13,62 @@ use crate::opengl::format::transfer_format;
 use crate::opengl::image::GlImage;
 use crate::opengl::state::Bound;
 use crate::opengl::{GlInterop, GlTarget, gl};
-use crate::ring::{CudaSlot, Item, ItemKind, Memory, Pacing, Parts, Renderer};
+use crate::ring::{Renderer, RingParts, Role, TurnStart};
+use crate::shared::{CudaObject, CudaSync, ObjectDesc, SharedGroup};
 use crate::texture::ImageUse;
 use std::ptr::null;
 use std::sync::Arc;
 
+/// The GL side of a ring in which each object exists twice: as an ordinary GL object, and in CUDA's
+/// own memory.
+///
+/// CUDA's end works on the second, so it still needs no GL context. The GL end maps the first for a
+/// moment in each turn, and copies between the two.
 struct CopyingRing {
-    // Declared first: an object is unregistered before it is deleted.
-    slots: Vec<Slot>,
+    // This is declared first because an object must be unregistered before it is deleted.
+    slots: Vec<CopiedSlot>,
+    /// The stream of the copies.
     stream: Stream,
-    names: Names,
+    names: OwnedNames,
 }
 
-struct Slot {
-    resources: Vec<GraphicsResource<()>>,
-    memories: Vec<Arc<Memory>>,
+/// Both forms of each object of one slot.
+struct CopiedSlot {
+    in_gl: Vec<GraphicsResource<()>>,
+    in_cuda: Vec<Arc<CudaObject>>,
+    /// The record that orders the copies against the work of CUDA's end.
     tracked: Arc<Tracked>,
 }
 
-pub(super) fn parts(interop: &GlInterop, items: &[Item], count: usize) -> Result<Parts<GlObject>> {
-    let (gl, context) = (interop.context.current()?, interop.cuda());
+#[derive(Clone, Copy)]
+enum CopyDirection {
+    ToGl,
+    ToCuda,
+}
+
+pub(super) fn ring_parts(
+    interop: &GlInterop,
+    descs: &[ObjectDesc],
+    count: usize,
+) -> Result<RingParts<GlObject>> {
+    let gl = interop.context.current()?;
+    let context = interop.cuda();
     let mut ring = CopyingRing {
         slots: Vec::new(),
         stream: context.new_stream()?,
-        names: Names::new(interop),
+        names: OwnedNames::new(interop),
     };
     let _no_pixels = Bound::buffer(gl, gl::PIXEL_UNPACK_BUFFER, 0);
     // SAFETY: the context is current, and null data is not read while no unpack buffer is bound.
-    let store = |storage| unsafe {
-        match storage {
-            Storage::Buffer { bytes } => {
+    let store = |request| unsafe {
+        match request {
+            StorageRequest::Buffer { bytes } => {
                 gl.BufferData(gl::COPY_WRITE_BUFFER, bytes, null(), gl::DYNAMIC_DRAW)
             }
-            Storage::Texture {
+            StorageRequest::Texture {
                 format,
-                size: [width, height],
+                width,
+                height,
             } => {
                 let (layout, scalar) = transfer_format(format.texel(), format.is_integer);
                 gl.TexImage2D(
@@ -64,119 +85,105 @@ pub(super) fn parts(interop: &GlInterop, items: &[Item], count: usize) -> Result
             }
         }
     };
-    let (mut cuda, mut objects) = (Vec::new(), Vec::new());
+    let mut cuda_slots = Vec::new();
+    let mut objects = Vec::new();
     for index in 0..count {
-        let tracked = Arc::new(Tracked::new(context));
-        let memories = items
-            .iter()
-            .map(|&item| Memory::allocate(&ring.stream, item, &tracked).map(Arc::new));
-        let memories = memories.collect::<Result<Vec<_>>>()?;
-        let names = items
-            .iter()
-            .map(|item| ring.names.object(gl, item.0, store))
-            .collect::<Result<Vec<_>>>()?;
-        let resources = items
-            .iter()
-            .zip(&names)
-            .map(|(item, object)| register(interop, item.0, object.name()));
-        ring.slots.push(Slot {
-            resources: resources.collect::<Result<_>>()?,
-            memories: memories.clone(),
-            tracked: tracked.clone(),
+        let mut slot = CopiedSlot {
+            in_gl: Vec::new(),
+            in_cuda: Vec::new(),
+            tracked: Arc::new(Tracked::new(context)),
+        };
+        for &desc in descs {
+            let object = CudaObject::allocate(&ring.stream, desc, &slot.tracked)?;
+            slot.in_cuda.push(Arc::new(object));
+        }
+        let mut slot_objects = Vec::new();
+        for &desc in descs {
+            let object = ring.names.make_object(gl, desc, store)?;
+            slot.in_gl.push(register(interop, desc, object.name())?);
+            slot_objects.push(object);
+        }
+        objects.push(slot_objects);
+        cuda_slots.push(SharedGroup {
+            objects: slot.in_cuda.clone(),
+            sync: CudaSync::Streams(slot.tracked.clone()),
         });
-        ring.exchange(index, Access::WriteDiscard)?;
-        cuda.push(CudaSlot {
-            memories,
-            pacing: Pacing::Streams(tracked),
-        });
-        objects.push(names);
+        ring.slots.push(slot);
+        // This zeroes GL's objects too.
+        ring.copy_slot(index, CopyDirection::ToGl)?;
     }
     // An upload to a new slot would not wait for its zeroing.
     ring.stream.synchronize()?;
-    let transport = interop.transport();
-    Ok(Parts {
+    Ok(RingParts {
         context: context.clone(),
-        transport,
-        waits_on_host: transport == Transport::Staged,
-        cuda,
-        renderer: Box::new(ring),
+        transport: interop.transport(),
+        waits_on_host: interop.transport() == Transport::Staged,
+        cuda_slots,
         objects,
+        renderer: Box::new(ring),
     })
 }
 
-fn register(interop: &GlInterop, item: ItemKind, name: u32) -> Result<GraphicsResource<()>> {
-    let any = Image::<u8>::REQUIREMENTS;
-    match item {
-        ItemKind::Buffer { .. } => interop.resource(
-            GlBuffer::claim(&interop.context, name)?,
-            any,
-            Access::ReadWrite,
-        ),
-        ItemKind::Image { shape, .. } => {
-            let image = GlImage::claim(
-                &interop.context,
-                GlTarget::Texture2D,
-                name,
-                shape.format,
-                ImageUse::empty(),
-            )?;
-            interop.resource(image, any, Access::ReadWrite)
+/// Makes a resource without an element type, which serves only for whole copies.
+fn register(interop: &GlInterop, desc: ObjectDesc, name: u32) -> Result<GraphicsResource<()>> {
+    let no_requirements = Image::<u8>::REQUIREMENTS;
+    let context = &interop.context;
+    match desc {
+        ObjectDesc::Buffer { .. } => {
+            let buffer = GlBuffer::claim(context, name)?;
+            interop.resource(buffer, no_requirements, Access::ReadWrite)
+        }
+        ObjectDesc::Image(image) => {
+            let texel = image.shape.format;
+            let image =
+                GlImage::claim(context, GlTarget::Texture2D, name, texel, ImageUse::empty())?;
+            interop.resource(image, no_requirements, Access::ReadWrite)
         }
     }
 }
 
 impl CopyingRing {
-    /// Copies to GL's objects, or from them if `access` is read-only.
-    fn exchange(&mut self, slot: usize, access: Access) -> Result<()> {
-        let (
-            Slot {
-                resources,
-                memories,
-                tracked,
-            },
-            stream,
-        ) = (&mut self.slots[slot], &self.stream);
-        resources
-            .iter_mut()
-            .filter(|resource| resource.access() != access)
-            .try_for_each(|resource| resource.set_access(access))?;
-        let mut batch = map_all(stream, resources)?;
-        for (member, memory) in batch.members().zip(memories.iter()) {
-            match access {
-                Access::ReadOnly => copy(
-                    stream,
-                    memory.copy_region(tracked),
-                    member.copy_region(false)?,
-                ),
-                _ => copy(
-                    stream,
-                    member.copy_region(true)?,
-                    memory.copy_region(tracked),
-                ),
-            }?;
+    /// Maps GL's objects of a slot, queues the copy of each, and unmaps them.
+    fn copy_slot(&mut self, slot: usize, direction: CopyDirection) -> Result<()> {
+        let slot = &mut self.slots[slot];
+        let stream = &self.stream;
+        let access = match direction {
+            CopyDirection::ToGl => Access::WriteDiscard,
+            CopyDirection::ToCuda => Access::ReadOnly,
+        };
+        for resource in &mut slot.in_gl {
+            if resource.access() != access {
+                resource.set_access(access)?;
+            }
+        }
+        let mut batch = map_all(stream, &mut slot.in_gl)?;
+        for (in_gl, in_cuda) in batch.members().zip(&slot.in_cuda) {
+            let in_cuda = in_cuda.copy_region(&slot.tracked);
+            match direction {
+                CopyDirection::ToGl => copy(stream, in_gl.copy_region(Intent::Write)?, in_cuda)?,
+                CopyDirection::ToCuda => copy(stream, in_cuda, in_gl.copy_region(Intent::Read)?)?,
+            }
         }
         batch.unmap()
     }
 }
 
 impl Renderer for CopyingRing {
-    fn check(&self) -> Result<()> {
+    fn check_thread(&self) -> Result<()> {
         self.names.gate.admit().map(drop)
     }
 
-    fn enter(&mut self, slot: usize, _: bool, reads: bool) -> Result<()> {
-        if reads {
-            self.exchange(slot, Access::WriteDiscard)
-        } else {
-            Ok(())
+    fn begin_turn(&mut self, start: TurnStart) -> Result<()> {
+        if start.will_be_read {
+            self.copy_slot(start.slot, CopyDirection::ToGl)?;
         }
+        Ok(())
     }
 
-    fn leave(&mut self, slot: usize, wrote: bool) -> Result<()> {
-        if wrote {
-            self.exchange(slot, Access::ReadOnly)
-        } else {
-            Ok(())
+    fn end_turn(&mut self, slot: usize, role: Role) -> Result<()> {
+        match role {
+            Role::Producer => self.copy_slot(slot, CopyDirection::ToCuda),
+            Role::Consumer => Ok(()),
         }
     }
 }

@@ -1,19 +1,23 @@
-//! Rings for OpenGL: shared slots where Vulkan can provide them, and copies elsewhere.
+//! Rings for OpenGL.
+//!
+//! GL can import memory and semaphores, but not export them. So where a Vulkan device can make the
+//! slots, both GL and CUDA import those (`imported.rs`). Everywhere else, each side has memory of
+//! its own, and the GL end copies between the two (`copying.rs`).
 
 mod copying;
 #[cfg(feature = "vulkan")]
-mod shared;
+mod imported;
+mod names;
 
-use super::context::{CurrentGl, GlContext};
-use super::format::GlFormat;
-use super::gl;
-use super::state::{Bound, ErrorScope};
-use crate::error::{Error, Result, log_drop};
-use crate::graphics::Gate;
-use crate::opengl::GlInterop;
-use crate::ring::{Item, ItemKind, Parts, ring_methods};
+use super::GlInterop;
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::Result;
+use crate::ring::{
+    self, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, RingParts, SlotSpec,
+};
+use crate::shared::ObjectDesc;
 use crate::util::report;
-use std::sync::Arc;
 
 /// A buffer or a `GL_TEXTURE_2D` in a slot of an OpenGL ring. The ring deletes it.
 ///
@@ -28,17 +32,47 @@ impl GlObject {
     }
 }
 
-/// With the feature `vulkan`, a ring's slots are [shared](crate::Transport::Shared). Where that
-/// cannot be, it logs why, and its GL end copies each frame to or from a registered or staged
-/// object.
 impl GlInterop {
-    ring_methods!(GlObject);
+    /// Makes a ring of `slots` zeroed slots, each holding `spec`, whose frames flow from CUDA to
+    /// GL.
+    ///
+    /// With the feature `vulkan`, the slots are [shared](crate::Transport::Shared), through
+    /// Khronos's
+    /// [`GL_EXT_memory_object` and `GL_EXT_semaphore`](https://registry.khronos.org/OpenGL/extensions/EXT/EXT_external_objects.txt).
+    /// Where that cannot be, it logs why, and the GL end copies each frame to or from a registered
+    /// or staged object.
+    ///
+    /// # Errors
+    /// - [`Error::InvalidArgument`] unless there are 1 to 1024 slots, each with objects that are
+    ///   not empty.
+    /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] unless the GL context is current.
+    /// - [`Error::TooLarge`] if an object exceeds a limit of the GPU, and [`Error::Graphics`] if GL
+    ///   or Vulkan refuses it.
+    pub fn ring<S: SlotSpec>(
+        &self,
+        spec: S,
+        slots: usize,
+    ) -> Result<(FrameProducer<S::Kind>, FrameConsumer<GlObject>)> {
+        ring::forward(&spec, slots, |descs, slots| self.ring_parts(descs, slots))
+    }
 
-    fn ring_parts(&self, items: &[Item], count: usize) -> Result<Parts<GlObject>> {
+    /// Makes a ring whose frames flow from GL to CUDA.
+    ///
+    /// # Errors
+    /// As for [`ring`](Self::ring).
+    pub fn reverse_ring<S: SlotSpec>(
+        &self,
+        spec: S,
+        slots: usize,
+    ) -> Result<(FrameSender<GlObject>, FrameReceiver<S::Kind>)> {
+        ring::reverse(&spec, slots, |descs, slots| self.ring_parts(descs, slots))
+    }
+
+    fn ring_parts(&self, descs: &[ObjectDesc], count: usize) -> Result<RingParts<GlObject>> {
         self.gate.admit()?;
         #[cfg(feature = "vulkan")]
-        let reason = match shared::exporter(self) {
-            Ok(exporter) => return shared::parts(self, &exporter, items, count),
+        let reason = match imported::exporter(self) {
+            Ok(exporter) => return imported::ring_parts(self, &exporter, descs, count),
             Err(reason) => reason,
         };
         #[cfg(not(feature = "vulkan"))]
@@ -48,129 +82,6 @@ impl GlInterop {
             "this ring falls back to {:?} slots, which are slower, because {reason}",
             self.transport()
         );
-        copying::parts(self, items, count)
-    }
-}
-
-/// The GL objects that a ring has made. Dropping it deletes them, at once or when the context is
-/// next current.
-struct Names {
-    context: Arc<GlContext>,
-    gate: Arc<Gate>,
-    made: Vec<(Delete, u32)>,
-}
-
-type Delete = unsafe fn(&gl::Gl, i32, *const u32);
-
-impl Names {
-    fn new(interop: &GlInterop) -> Self {
-        Self {
-            context: interop.context.clone(),
-            gate: interop.gate.clone(),
-            made: Vec::new(),
-        }
-    }
-
-    /// The functions are a `glGen*` and its `glDelete*`.
-    fn generate(
-        &mut self,
-        gl: CurrentGl<'_>,
-        generate: unsafe fn(&gl::Gl, i32, *mut u32),
-        delete: Delete,
-    ) -> u32 {
-        let mut name = 0;
-        // SAFETY: the context is current, and there is room for one name.
-        unsafe { generate(&gl, 1, &mut name) };
-        self.made.push((delete, name));
-        name
-    }
-
-    /// Makes an object for `item`, and has `store` give it storage while it is bound: to
-    /// `GL_COPY_WRITE_BUFFER`, or to `GL_TEXTURE_2D` with the format that is passed.
-    fn object(
-        &mut self,
-        gl: CurrentGl<'_>,
-        item: ItemKind,
-        store: impl FnOnce(Storage),
-    ) -> Result<GlObject> {
-        let errors = ErrorScope::new(gl, &self.context);
-        let name = match item {
-            ItemKind::Buffer { bytes } => {
-                let name = self.generate(gl, gl::Gl::GenBuffers, gl::Gl::DeleteBuffers);
-                let _bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, name);
-                store(Storage::Buffer {
-                    bytes: bytes as isize,
-                });
-                name
-            }
-            ItemKind::Image { shape, format } => {
-                let (name, format) = (
-                    self.generate(gl, gl::Gl::GenTextures, gl::Gl::DeleteTextures),
-                    GlFormat::of(format),
-                );
-                let _bound = Bound::texture(gl, gl::TEXTURE_2D, gl::TEXTURE_BINDING_2D, name);
-                let filter = if format.is_integer {
-                    gl::NEAREST
-                } else {
-                    gl::LINEAR
-                };
-                let (wrap, min, mag) = (
-                    gl::CLAMP_TO_EDGE,
-                    gl::TEXTURE_MIN_FILTER,
-                    gl::TEXTURE_MAG_FILTER,
-                );
-                for (setting, value) in [
-                    (min, filter),
-                    (mag, filter),
-                    (gl::TEXTURE_WRAP_S, wrap),
-                    (gl::TEXTURE_WRAP_T, wrap),
-                ] {
-                    // SAFETY: the context is current.
-                    unsafe { gl.TexParameteri(gl::TEXTURE_2D, setting, value as i32) };
-                }
-                store(Storage::Texture {
-                    format,
-                    size: shape.size().map(|length| length as i32),
-                });
-                name
-            }
-        };
-        check(&errors, "allocating a ring's slot").map(|()| GlObject(name))
-    }
-}
-
-enum Storage {
-    Buffer { bytes: isize },
-    Texture { format: GlFormat, size: [i32; 2] },
-}
-
-fn check(errors: &ErrorScope<'_>, call: &'static str) -> Result<()> {
-    let reason = |error| {
-        format!(
-            "GL reported the error {error:#06x}. Check that this context allows the size and the \
-             format"
-        )
-    };
-    errors.take().map_or(Ok(()), |error| {
-        Err(Error::Graphics {
-            call,
-            reason: reason(error),
-        })
-    })
-}
-
-impl Drop for Names {
-    fn drop(&mut self) {
-        let (context, made) = (self.context.clone(), std::mem::take(&mut self.made));
-        let deleted = self.gate.run_or_defer(move || {
-            let gl = context.current()?;
-            for (delete, name) in made.into_iter().rev() {
-                // SAFETY: the context is current, and the pointer is to one name. GL lets queued
-                // work finish.
-                unsafe { delete(&gl, 1, &name) };
-            }
-            Ok(())
-        });
-        log_drop("delete a ring's GL objects", deleted);
+        copying::ring_parts(self, descs, count)
     }
 }

@@ -1,0 +1,254 @@
+//! A GL ring whose slots a Vulkan device exports, and both GL and CUDA import.
+
+use super::GlObject;
+use super::names::{OwnedNames, StorageRequest, fail_on_gl_error};
+use crate::error::{Error, Result};
+use crate::external::handle::{self, OsHandle};
+use crate::graphics::Transport;
+use crate::opengl::GlInterop;
+use crate::opengl::buffer::mark_busy;
+use crate::opengl::context::CurrentGl;
+use crate::opengl::gl::{self, Gl};
+use crate::opengl::state::ErrorScope;
+use crate::ring::{Renderer, RingParts, Role, TurnStart};
+use crate::shared::{ObjectDesc, SemaphorePair};
+use crate::vulkan::{ExportedGroup, ExportedObject, Exporter};
+
+const EXTENSIONS: [&str; 2] = if cfg!(unix) {
+    ["GL_EXT_memory_object_fd", "GL_EXT_semaphore_fd"]
+} else {
+    ["GL_EXT_memory_object_win32", "GL_EXT_semaphore_win32"]
+};
+
+/// The exporter for this context's GPU, or why its slots cannot be shared.
+pub(super) fn exporter(interop: &GlInterop) -> Result<Exporter> {
+    if !interop.may_use_vulkan {
+        return Err(Error::unsupported("`GlOptions::without_vulkan` was set"));
+    }
+    if interop.transport() != Transport::Registered {
+        return Err(Error::unsupported(
+            "CUDA does not share with this GL context",
+        ));
+    }
+    let gl = interop.context.current()?;
+    if let Some(missing) = EXTENSIONS.iter().find(|name| !gl.has_extension(name)) {
+        return Err(Error::unsupported(format!(
+            "the GL context lacks {missing}"
+        )));
+    }
+    Exporter::on(interop.cuda().device())
+}
+
+/// The GL side of a ring with shared slots.
+struct ImportedRing {
+    names: OwnedNames,
+    slots: Vec<ImportedSlot>,
+    _exported: Vec<ExportedGroup>,
+}
+
+/// GL's names for one slot, in the lists that its semaphore calls take.
+struct ImportedSlot {
+    semaphores: SemaphorePair<u32>,
+    buffers: Vec<u32>,
+    textures: Vec<u32>,
+    /// The layout of each texture while CUDA has it.
+    layouts: Vec<u32>,
+}
+
+pub(super) fn ring_parts(
+    interop: &GlInterop,
+    exporter: &Exporter,
+    descs: &[ObjectDesc],
+    count: usize,
+) -> Result<RingParts<GlObject>> {
+    let gl = interop.context.current()?;
+    let context = interop.cuda();
+    let exported = exporter.allocate(context, descs, count)?;
+    let mut names = OwnedNames::new(interop);
+    let mut slots = Vec::new();
+    let mut objects = Vec::new();
+    for group in &exported {
+        let (slot, slot_objects) = import_slot(&mut names, gl, group)?;
+        slots.push(slot);
+        objects.push(slot_objects);
+    }
+    Ok(RingParts {
+        context: context.clone(),
+        transport: Transport::Shared,
+        waits_on_host: false,
+        cuda_slots: ExportedGroup::import_all(&exported, context)?,
+        objects,
+        renderer: Box::new(ImportedRing {
+            names,
+            slots,
+            _exported: exported,
+        }),
+    })
+}
+
+/// Imports a group into GL, and also returns its objects in their own order.
+fn import_slot(
+    names: &mut OwnedNames,
+    gl: CurrentGl<'_>,
+    group: &ExportedGroup,
+) -> Result<(ImportedSlot, Vec<GlObject>)> {
+    let mut objects = Vec::new();
+    let mut buffers = Vec::new();
+    let mut textures = Vec::new();
+    for exported in &group.objects {
+        let object = import_object(names, gl, exported)?;
+        match exported.desc {
+            ObjectDesc::Buffer { .. } => buffers.push(object.name()),
+            ObjectDesc::Image(_) => textures.push(object.name()),
+        }
+        objects.push(object);
+    }
+    let semaphores = group
+        .semaphores
+        .as_ref()
+        .expect("an exporter has semaphores");
+    let slot = ImportedSlot {
+        semaphores: semaphores.import(|it| import_semaphore(names, gl, it.os_handle()?))?,
+        layouts: vec![gl::LAYOUT_GENERAL_EXT; textures.len()],
+        buffers,
+        textures,
+    };
+    Ok((slot, objects))
+}
+
+fn import_object(
+    names: &mut OwnedNames,
+    gl: CurrentGl<'_>,
+    exported: &ExportedObject,
+) -> Result<GlObject> {
+    let memory = names.generate(gl, Gl::CreateMemoryObjectsEXT, Gl::DeleteMemoryObjectsEXT);
+    handle::import(exported.os_handle()?, |raw| {
+        let errors = ErrorScope::new(gl, &names.context);
+        // SAFETY: the context is current and has the extension; the handle is of a dedicated
+        // allocation of this size.
+        unsafe {
+            // Without this, GL reads zeros from some allocations, and reports no error.
+            gl.MemoryObjectParameterivEXT(memory, gl::DEDICATED_MEMORY_OBJECT_EXT, &1);
+            #[cfg(unix)]
+            gl.ImportMemoryFdEXT(
+                memory,
+                exported.memory_size,
+                gl::HANDLE_TYPE_OPAQUE_FD_EXT,
+                raw.fd,
+            );
+            #[cfg(windows)]
+            gl.ImportMemoryWin32HandleEXT(
+                memory,
+                exported.memory_size,
+                gl::HANDLE_TYPE_OPAQUE_WIN32_EXT,
+                raw.win32[0],
+            );
+        }
+        fail_on_gl_error(&errors, "importing memory into GL")
+    })?;
+    // SAFETY: the context is current, and the memory was allocated for an object of this size and
+    // format.
+    names.make_object(gl, exported.desc, |request| unsafe {
+        match request {
+            StorageRequest::Buffer { bytes } => {
+                gl.BufferStorageMemEXT(gl::COPY_WRITE_BUFFER, bytes, memory, 0)
+            }
+            StorageRequest::Texture {
+                format,
+                width,
+                height,
+            } => {
+                gl.TexStorageMem2DEXT(gl::TEXTURE_2D, 1, format.constant, width, height, memory, 0)
+            }
+        }
+    })
+}
+
+fn import_semaphore(names: &mut OwnedNames, gl: CurrentGl<'_>, exported: OsHandle) -> Result<u32> {
+    let semaphore = names.generate(gl, Gl::GenSemaphoresEXT, Gl::DeleteSemaphoresEXT);
+    handle::import(exported, |raw| {
+        let errors = ErrorScope::new(gl, &names.context);
+        // SAFETY: the context is current and has the extension; the handle is of a binary
+        // semaphore.
+        unsafe {
+            #[cfg(unix)]
+            gl.ImportSemaphoreFdEXT(semaphore, gl::HANDLE_TYPE_OPAQUE_FD_EXT, raw.fd);
+            #[cfg(windows)]
+            gl.ImportSemaphoreWin32HandleEXT(
+                semaphore,
+                gl::HANDLE_TYPE_OPAQUE_WIN32_EXT,
+                raw.win32[0],
+            );
+        }
+        fail_on_gl_error(&errors, "importing a semaphore into GL").map(|()| semaphore)
+    })
+}
+
+/// `glWaitSemaphoreEXT` or `glSignalSemaphoreEXT`, which take the same arguments.
+type SemaphoreCall = unsafe fn(&Gl, u32, u32, *const u32, u32, *const u32, *const u32);
+
+impl ImportedSlot {
+    /// Makes a semaphore call that covers all of the slot's objects.
+    ///
+    /// # Safety
+    /// `call` is a wait whose signal has been submitted, or a signal whose last one has been waited
+    /// for.
+    unsafe fn call(&self, gl: CurrentGl<'_>, call: SemaphoreCall, semaphore: u32) {
+        // SAFETY: the context is current, and each count is that of its vectors. The caller vouches
+        // for the semaphore.
+        unsafe {
+            call(
+                &gl,
+                semaphore,
+                self.buffers.len() as u32,
+                self.buffers.as_ptr(),
+                self.textures.len() as u32,
+                self.textures.as_ptr(),
+                self.layouts.as_ptr(),
+            );
+        }
+    }
+}
+
+impl Renderer for ImportedRing {
+    fn check_thread(&self) -> Result<()> {
+        self.names.gate.admit().map(drop)
+    }
+
+    fn begin_turn(&mut self, start: TurnStart) -> Result<()> {
+        if !start.is_signalled {
+            return Ok(());
+        }
+        let slot = &self.slots[start.slot];
+        let context = &self.names.context;
+        // SAFETY: `check_thread` has just passed, and CUDA's signal has been submitted.
+        unsafe {
+            slot.call(
+                context.assume_current(),
+                Gl::WaitSemaphoreEXT,
+                slot.semaphores.to_renderer,
+            );
+            // A slot that is not there to be read may be uploaded to, which the semaphore does not
+            // hold back.
+            if !start.will_be_read {
+                for &buffer in &slot.buffers {
+                    mark_busy(context, buffer);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn end_turn(&mut self, slot: usize, _: Role) -> Result<()> {
+        let slot = &self.slots[slot];
+        // SAFETY: `check_thread` has just passed, and CUDA waited for the last signal before it
+        // passed the slot on.
+        unsafe {
+            let gl = self.names.context.assume_current();
+            slot.call(gl, Gl::SignalSemaphoreEXT, slot.semaphores.to_cuda);
+            // GL only queues the signal, and CUDA must not wait for it before it is submitted.
+            gl.Flush();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,37 @@
+//! Objects that CUDA and a renderer both hold all the time, and the signals between the two.
+//!
+//! A registered object has to be mapped before CUDA can reach it. A shared one is made by the
+//! crate, usually in memory that Vulkan exports, and is always in reach of both sides. All that is
+//! left of a hand-over is to order their work.
+//!
+//! - An [`ObjectDesc`] says what to make: a buffer, or an image of any kind with any number of
+//!   levels.
+//! - A [`CudaObject`] is CUDA's side of the result.
+//! - A [`CudaSync`] is CUDA's side of the ordering. One serves a whole [`SharedGroup`] of objects.
+//! - [`erased_resources`] wraps a group's objects, so that they are mapped like any other resource.
+//!
+//! This layer does not decide whose turn it is. That is a [`HandOver`], which a ring supplies.
+#![cfg_attr(
+    not(feature = "vulkan"),
+    allow(dead_code, reason = "only Vulkan exports memory and semaphores")
+)]
+
+mod backing;
+mod desc;
+mod object;
+mod sync;
+
+pub(crate) use backing::{HandOver, erased_resources};
+pub(crate) use desc::{ImageDesc, ObjectDesc};
+pub(crate) use object::CudaObject;
+pub(crate) use sync::CudaSync;
+#[cfg(feature = "vulkan")]
+pub(crate) use sync::SemaphorePair;
+
+use std::sync::Arc;
+
+/// CUDA's side of the objects that change hands together.
+pub(crate) struct SharedGroup {
+    pub objects: Vec<Arc<CudaObject>>,
+    pub sync: CudaSync,
+}

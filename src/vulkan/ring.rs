@@ -1,0 +1,104 @@
+//! Vulkan's part in a ring: barriers and semaphores, submitted to the application's queue.
+
+use super::barriers::OwnerChange;
+use super::commands::CommandPool;
+use super::{ExportedGroup, VulkanInterop, VulkanObject};
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::Result;
+use crate::graphics::Transport;
+use crate::ring::{
+    self, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, Renderer, RingParts, Role,
+    SlotSpec, TurnStart,
+};
+use crate::shared::ObjectDesc;
+use ash::vk;
+
+impl VulkanInterop {
+    /// Makes a ring of `slots` zeroed slots, each holding `spec`, whose frames flow from CUDA to
+    /// Vulkan.
+    ///
+    /// Making a ring, and dropping its Vulkan end, wait until the queue is idle.
+    ///
+    /// # Errors
+    /// - [`Error::InvalidArgument`] unless there are 1 to 1024 slots, each with objects that are
+    ///   not empty.
+    /// - [`Error::TooLarge`] if an object exceeds a limit of the GPU.
+    /// - [`Error::Graphics`] if Vulkan fails, as when it runs out of memory.
+    pub fn ring<S: SlotSpec>(
+        &self,
+        spec: S,
+        slots: usize,
+    ) -> Result<(FrameProducer<S::Kind>, FrameConsumer<VulkanObject>)> {
+        ring::forward(&spec, slots, |descs, slots| self.ring_parts(descs, slots))
+    }
+
+    /// Makes a ring whose frames flow from Vulkan to CUDA.
+    ///
+    /// # Errors
+    /// As for [`ring`](Self::ring).
+    pub fn reverse_ring<S: SlotSpec>(
+        &self,
+        spec: S,
+        slots: usize,
+    ) -> Result<(FrameSender<VulkanObject>, FrameReceiver<S::Kind>)> {
+        ring::reverse(&spec, slots, |descs, slots| self.ring_parts(descs, slots))
+    }
+
+    fn ring_parts(&self, descs: &[ObjectDesc], count: usize) -> Result<RingParts<VulkanObject>> {
+        let slots = ExportedGroup::allocate(&self.queue.vulkan, self.cuda(), descs, count)?;
+        self.queue.initialise(&slots)?;
+        let mut ring = VulkanRing {
+            pool: CommandPool::new(&self.queue)?,
+            commands: Vec::new(),
+            slots,
+        };
+        for slot in &ring.slots {
+            // SAFETY: the ring drops its pool before its slots.
+            let mut record = |change| unsafe { ring.pool.record_owner_change(slot, change) };
+            ring.commands.push(SlotCommands {
+                acquire: record(OwnerChange::Acquire(vk::ImageLayout::GENERAL))?,
+                release: record(OwnerChange::Release(vk::ImageLayout::GENERAL))?,
+            });
+        }
+        Ok(RingParts {
+            context: self.cuda().clone(),
+            transport: Transport::Shared,
+            waits_on_host: false,
+            cuda_slots: ExportedGroup::import_all(&ring.slots, self.cuda())?,
+            objects: ring.slots.iter().map(ExportedGroup::handles).collect(),
+            renderer: Box::new(ring),
+        })
+    }
+}
+
+/// The Vulkan side of a ring.
+struct VulkanRing {
+    // This is declared first because its drop waits until the queue has finished with the slots.
+    pool: CommandPool,
+    commands: Vec<SlotCommands>,
+    slots: Vec<ExportedGroup>,
+}
+
+/// The barriers at the start and at the end of a turn with one slot. They are recorded once.
+struct SlotCommands {
+    acquire: vk::CommandBuffer,
+    release: vk::CommandBuffer,
+}
+
+impl Renderer for VulkanRing {
+    fn begin_turn(&mut self, start: TurnStart) -> Result<()> {
+        let wait = self.slots[start.slot].semaphore_to_wait_for(start.is_signalled);
+        // SAFETY: there is a wait only if CUDA's signal has been submitted.
+        unsafe {
+            self.pool
+                .submit(wait, self.commands[start.slot].acquire, None)
+        }
+    }
+
+    fn end_turn(&mut self, slot: usize, _: Role) -> Result<()> {
+        let signal = self.slots[slot].semaphore_to_signal();
+        // SAFETY: CUDA waited for the last signal before it passed the slot on.
+        unsafe { self.pool.submit(None, self.commands[slot].release, signal) }
+    }
+}
