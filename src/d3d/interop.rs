@@ -1,3 +1,5 @@
+//! [`D3dInterop`], which connects a Direct3D device to CUDA and registers its resources.
+
 use super::object::{D3dObject, ExpectedKind};
 use super::{D3dDevice, lock};
 use crate::driver::{Context, Device};
@@ -17,20 +19,25 @@ use windows::core::{IUnknown, Interface};
 ///
 /// Connecting turns the device's multithread protection on, and each register, map, unmap and
 /// unregister holds its lock. So these may run on any thread, while another uses the immediate
-/// context.
+/// context. NVIDIA describes the driver's side for [Direct3D 10] and [Direct3D 11].
 ///
 /// ```no_run
 /// # #[cfg(feature = "d3d11")] {
 /// # use cuda_interop::{Access, D3dInterop, ImageUse};
 /// # use windows::Win32::Graphics::Direct3D11::{ID3D11Device, ID3D11Texture2D};
 /// # fn run(device: &ID3D11Device, texture: &ID3D11Texture2D) -> cuda_interop::Result<()> {
-/// // SAFETY: no other thread uses the device yet, and the program does not use a resource while CUDA has it mapped.
+/// // SAFETY: no other thread uses the device yet, and the program does not use a resource
+/// // while CUDA has it mapped.
 /// let d3d = unsafe { D3dInterop::new(device)? };
 /// let stream = d3d.cuda().new_stream()?;
-/// let mut image = d3d.register_image::<[u8; 4]>(texture, Access::WriteDiscard, ImageUse::SURFACE)?;
+/// let mut image =
+///     d3d.register_image::<[u8; 4]>(texture, Access::WriteDiscard, ImageUse::SURFACE)?;
 /// image.map(&stream)?.array_mut::<2>()?.fill(&stream, [255, 0, 0, 255])?;
 /// # Ok(()) } }
 /// ```
+///
+/// [Direct3D 10]: https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__D3D10.html
+/// [Direct3D 11]: https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__D3D11.html
 #[derive(Clone)]
 pub struct D3dInterop<D> {
     device: D,
@@ -40,6 +47,13 @@ pub struct D3dInterop<D> {
 
 impl<D: D3dDevice> D3dInterop<D> {
     /// Connects a device to the primary CUDA context of the GPU that runs it.
+    ///
+    /// # Errors
+    /// - [`Error::DriverNotFound`] if NVIDIA's driver does not load.
+    /// - [`Error::Unsupported`] if the device was created as single-threaded.
+    /// - [`Error::Graphics`] if it has no multithread protection to turn on.
+    /// - [`Error::Driver`] if the driver does not start, or CUDA does not run on the device's
+    ///   adapter. [`cuda_device`](Self::cuda_device) tells on which adapters it does.
     ///
     /// # Safety
     /// - No other thread uses the device during this call, unless its multithread protection is
@@ -69,26 +83,34 @@ impl<D: D3dDevice> D3dInterop<D> {
                      {devices:?}"
                 )));
             }
-            let (calls, mut ordinal) = (D::calls(PRIVATE), cuda_device.map_or(0, Device::as_raw));
+            let functions = D::driver_functions(PRIVATE);
+            // Without a chosen device, the driver writes its own choice here.
+            let mut ordinal = cuda_device.map_or(0, Device::as_raw);
             // SAFETY: the pointers are to live values and a live device. Both calls leave the new
             // context current.
             unsafe {
                 let raw = output(|raw| match cuda_device {
-                    Some(_) => (calls.create_context_on)(raw, 0, device.as_raw(), ordinal),
-                    None => (calls.create_context)(raw, &mut ordinal, 0, device.as_raw()),
+                    Some(_) => (functions.create_context_on)(raw, 0, device.as_raw(), ordinal),
+                    None => (functions.create_context)(raw, &mut ordinal, 0, device.as_raw()),
                 })?;
                 Ok(Context::adopt_created(raw, Device(ordinal), device.clone()))
             }
         })
     }
 
-    fn connect(device: &D, context: impl FnOnce(&[Device]) -> Result<Context>) -> Result<Self> {
+    /// Connects `device` to the context that `choose_context` returns, given the CUDA devices that
+    /// run it. There is at least one of those.
+    fn connect(
+        device: &D,
+        choose_context: impl FnOnce(&[Device]) -> Result<Context>,
+    ) -> Result<Self> {
         crate::driver::initialise()?;
         Gate::adopt_orphans();
         let gate = lock::gate_of(device)?;
-        let cuda = gate
-            .admit()
-            .and_then(|_admitted| context(&cuda_devices(device, DeviceList::All)?))?;
+        let cuda = {
+            let _admitted = gate.admit()?;
+            choose_context(&cuda_devices(device, DeviceList::All)?)?
+        };
         Ok(Self {
             device: device.clone(),
             gate,
@@ -101,10 +123,10 @@ impl<D: D3dDevice> D3dInterop<D> {
     #[doc(alias = "cuD3D10GetDevice", alias = "cuD3D11GetDevice")]
     pub fn cuda_device(adapter: &IDXGIAdapter) -> Result<Device> {
         crate::driver::initialise()?;
+        let get_device = D::driver_functions(PRIVATE).get_device;
         // SAFETY: the pointer is to a live integer, and the adapter is alive.
-        let device =
-            output(|device| unsafe { (D::calls(PRIVATE).get_device)(device, adapter.as_raw()) });
-        device
+        let ordinal = output(|ordinal| unsafe { get_device(ordinal, adapter.as_raw()) });
+        ordinal
             .map(Device)
             .map_err(|error| explain_adapter(error, Some(adapter)))
     }
@@ -115,25 +137,24 @@ impl<D: D3dDevice> D3dInterop<D> {
     #[doc(alias = "cuD3D10GetDirect3DDevice", alias = "cuD3D11GetDirect3DDevice")]
     pub fn device_of_context(context: &Context) -> Result<D> {
         let _current = context.make_current()?;
-        let none = || {
+        let no_such_device = || {
             Error::invalid(
                 "the context was not made for such a Direct3D device. Keep the device yourself",
             )
         };
+        let get_direct3d_device = D::driver_functions(PRIVATE).get_direct3d_device;
         // SAFETY: the pointer is to a live pointer.
-        let raw = output(|device| unsafe { (D::calls(PRIVATE).get_direct3d_device)(device) })
-            .map_err(|error| {
-                if error.code() == Some(ErrorCode::INVALID_CONTEXT) {
-                    none()
-                } else {
-                    error
-                }
-            })?;
-        // SAFETY: it is null or a COM object that lives as long as the context. The header promises
-        // us no reference.
+        let raw = match output(|device| unsafe { get_direct3d_device(device) }) {
+            Err(error) if error.code() == Some(ErrorCode::INVALID_CONTEXT) => {
+                return Err(no_such_device());
+            }
+            result => result?,
+        };
+        // SAFETY: it is null or a COM object that lives as long as the context. It is only
+        // borrowed, as the header does not say that the call adds a reference.
         unsafe { IUnknown::from_raw_borrowed(&raw) }
             .and_then(|device| device.cast().ok())
-            .ok_or_else(none)
+            .ok_or_else(no_such_device)
     }
 
     /// The CUDA context that resources are registered with.
@@ -154,6 +175,16 @@ impl<D: D3dDevice> D3dInterop<D> {
     }
 
     /// Registers a buffer whose size is a whole number of `T`. The resource keeps it alive.
+    ///
+    /// # Errors
+    /// - [`Error::InvalidArgument`] if the buffer belongs to another device, or is immutable while
+    ///   `access` allows writes.
+    /// - [`Error::Unsupported`] for a staging buffer, or if the device's multithread protection has
+    ///   been turned off.
+    /// - [`Error::AlreadyRegistered`] if the buffer has a resource already.
+    /// - [`Error::ElementSize`] if its size is not a whole number of `T`.
+    /// - [`Error::Graphics`] if the device is lost.
+    /// - [`Error::Driver`] if the driver refuses the buffer.
     #[doc(
         alias = "cuGraphicsD3D10RegisterResource",
         alias = "cuGraphicsD3D11RegisterResource"
@@ -177,6 +208,17 @@ impl<D: D3dDevice> D3dInterop<D> {
     /// `DXGI_FORMAT_R8G8B8A8_UNORM` is `[u8; 4]`, and so is `B8G8R8A8_UNORM`, with blue first.
     /// Typeless, depth, packed and compressed formats are refused, as are multisampled textures and
     /// a swap chain's back buffers.
+    ///
+    /// # Errors
+    /// - [`Error::InvalidArgument`] if `texture` is a buffer, belongs to another device, or is
+    ///   immutable while `access` allows writes; or if `uses` does not suit it.
+    /// - [`Error::Unsupported`] for a multisampled texture, a staging texture or a back buffer, or
+    ///   if the device's multithread protection has been turned off.
+    /// - [`Error::UnsupportedFormat`] if CUDA cannot use its format or it is a depth target, and
+    ///   [`Error::TexelMismatch`] if its texels are not `T`.
+    /// - [`Error::AlreadyRegistered`] if the texture has a resource already.
+    /// - [`Error::Graphics`] if the device is lost.
+    /// - [`Error::Driver`] if the driver refuses the texture.
     #[doc(
         alias = "cuGraphicsD3D10RegisterResource",
         alias = "cuGraphicsD3D11RegisterResource"
@@ -188,33 +230,30 @@ impl<D: D3dDevice> D3dInterop<D> {
         access: Access,
         uses: ImageUse,
     ) -> Result<GraphicsResource<kind::Image<T>>> {
-        self.register(
-            texture,
-            ExpectedKind::Image(T::FORMAT, uses),
-            kind::Image::<T>::REQUIREMENTS,
-            access,
-        )
+        let expected = ExpectedKind::Image {
+            texel: T::FORMAT,
+            uses,
+        };
+        self.register(texture, expected, kind::Image::<T>::REQUIREMENTS, access)
     }
 
     fn register<K>(
         &self,
         object: &D::Resource,
-        wanted: ExpectedKind,
+        expected: ExpectedKind,
         requirements: Requirements,
         access: Access,
     ) -> Result<GraphicsResource<K>> {
         let _admitted = self.gate.admit()?;
-        let backing = Registered::new(
-            &self.cuda,
-            D3dObject::claim(&self.device, object, wanted)?,
-            requirements,
-        );
+        let object = D3dObject::claim(&self.device, object, expected)?;
+        let backing = Registered::new(&self.cuda, object, requirements);
         GraphicsResource::new(&self.cuda, &self.gate, backing, access)
     }
 }
 
+/// The CUDA devices that run a Direct3D device. There is at least one, or it fails.
 fn cuda_devices<D: D3dDevice>(device: &D, list: DeviceList) -> Result<Vec<Device>> {
-    let calls = D::calls(PRIVATE);
+    let functions = D::driver_functions(PRIVATE);
     // Direct3D 10 has constants of its own, with the same values.
     const {
         assert!(d3d::CU_D3D10_DEVICE_LIST_ALL == d3d::CU_D3D11_DEVICE_LIST_ALL);
@@ -229,19 +268,22 @@ fn cuda_devices<D: D3dDevice>(device: &D, list: DeviceList) -> Result<Vec<Device
     // SAFETY: the arguments are a live integer and an array with its capacity, and the device is
     // alive.
     let get_devices = |count, devices, capacity| unsafe {
-        (calls.get_devices)(count, devices, capacity, device.as_raw(), list)
+        (functions.get_devices)(count, devices, capacity, device.as_raw(), list)
     };
-    let devices = sys::query::renderer_devices(calls.get_devices_name, get_devices);
-    let devices = devices.map(|devices| devices.into_iter().map(Device).collect());
-    devices.map_err(|error| {
-        // SAFETY: the call takes no pointer.
-        let adapter = device
-            .cast::<IDXGIDevice>()
-            .and_then(|device| unsafe { device.GetAdapter() });
-        explain_adapter(error, adapter.as_ref().ok())
-    })
+    match sys::query::renderer_devices(functions.get_devices_name, get_devices) {
+        Ok(ordinals) => Ok(ordinals.into_iter().map(Device).collect()),
+        Err(error) => Err(explain_adapter(error, adapter_of(device).as_ref())),
+    }
 }
 
+fn adapter_of(device: &impl Interface) -> Option<IDXGIAdapter> {
+    let device = device.cast::<IDXGIDevice>().ok()?;
+    // SAFETY: the call takes no pointer.
+    unsafe { device.GetAdapter() }.ok()
+}
+
+/// If `error` is one with which the driver turns down an adapter, adds the adapter's name and the
+/// cure to it.
 fn explain_adapter(error: Error, adapter: Option<&IDXGIAdapter>) -> Error {
     if !matches!(
         error.code(),
@@ -252,7 +294,7 @@ fn explain_adapter(error: Error, adapter: Option<&IDXGIAdapter>) -> Error {
     // SAFETY: the call takes no pointer.
     let description = adapter.and_then(|adapter| unsafe { adapter.GetDesc() }.ok());
     let name = description
-        .map(|it| String::from_utf16_lossy(&it.Description))
+        .map(|description| String::from_utf16_lossy(&description.Description))
         .unwrap_or_default();
     error.advised(format!(
         "CUDA does not run on the adapter `{}`. Create the Direct3D device on one that \

@@ -1,5 +1,19 @@
-//! Direct3D 10 and 11. `version` holds all that differs between the two.
+//! Direct3D 10 and 11.
+//!
+//! The CUDA driver has the same calls for both versions under different names, and the two APIs
+//! describe their resources alike. So [`D3dInterop`] is written once, over the trait [`D3dDevice`],
+//! and `version` holds all that differs.
+//!
+//! Direct3D is simpler to share with than GL. No context has to be current, a reference keeps an
+//! object alive, and a resource never changes its size or format. So a resource is described once,
+//! when it is registered. `description` is what Direct3D says of it, `format` finds CUDA's texel
+//! for its format, and `object` refuses what the driver cannot share and presents the rest to
+//! `graphics`, which does the mapping.
+//!
+//! The one hazard is the device's immediate context, which the driver uses behind the application's
+//! back. `lock` keeps the two apart.
 
+mod description;
 mod format;
 mod interop;
 mod lock;
@@ -20,7 +34,8 @@ pub type D3d10Interop = D3dInterop<windows::Win32::Graphics::Direct3D10::ID3D10D
 #[cfg(feature = "d3d11")]
 pub type D3d11Interop = D3dInterop<windows::Win32::Graphics::Direct3D11::ID3D11Device>;
 
-/// The address that all interfaces of one COM object have in common.
+/// The address that identifies a COM object. Its interfaces may each have an address of their own,
+/// but its `IUnknown` is always the same.
 fn identity(object: &impl Interface) -> usize {
     object
         .cast::<IUnknown>()
@@ -28,7 +43,8 @@ fn identity(object: &impl Interface) -> usize {
         .addr()
 }
 
-fn failed(call: &'static str) -> impl FnOnce(windows::core::Error) -> Error {
+/// Turns the error of the Direct3D call `call` into the crate's, for use in `map_err`.
+fn d3d_failure(call: &'static str) -> impl FnOnce(windows::core::Error) -> Error {
     move |error| Error::Graphics {
         call,
         reason: error.to_string(),

@@ -1,58 +1,40 @@
-//! A Direct3D buffer or texture as the source of a resource, and the driver's restrictions on it.
+//! A Direct3D buffer or texture as the object behind a resource, and the driver's restrictions on
+//! it.
 
-use super::{D3dDevice, format, identity};
+use super::description::D3dStorage;
+use super::{D3dDevice, identity};
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::TexelFormat;
-use crate::graphics::{Access, Claim, Claims, GraphicsObject, ImageInfo, ObjectShape};
+use crate::graphics::{Access, Claim, Claims, GraphicsObject, ObjectShape};
 use crate::sys::{CUgraphicsResource, output};
-use crate::texture::{ArrayKind, ArrayShape, ImageUse};
+use crate::texture::ImageUse;
 use crate::util::PRIVATE;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
-use windows::Win32::Graphics::Dxgi::Common::DXGI_FORMAT;
 use windows::Win32::Graphics::Dxgi::{DXGI_USAGE_BACK_BUFFER, IDXGIResource};
 use windows::core::Interface;
 
-/// By COM identity, which also tells an object that is seen through both versions.
+/// The objects that have a resource, over all devices. The key is the COM identity, which is the
+/// same whether an object is seen through Direct3D 10 or 11.
 static CLAIMS: LazyLock<Arc<Claims>> = LazyLock::new(Arc::default);
 
-/// What Direct3D says of a resource. None of it can change.
-pub struct ResourceDescription {
-    /// The identity of its device.
-    pub(super) device: usize,
-    pub(super) storage: D3dStorage,
-    pub(super) is_immutable: bool,
-    pub(super) is_staging: bool,
-}
-
-pub(super) enum D3dStorage {
-    Buffer { bytes: usize },
-    Texture(TextureDescription),
-}
-
-pub(super) struct TextureDescription {
-    /// One length for each dimension.
-    pub extent: Vec<usize>,
-    pub layers: usize,
-    pub levels: usize,
-    pub samples: u32,
-    pub format: DXGI_FORMAT,
-    pub is_cube: bool,
-    pub is_depth_target: bool,
-}
-
-/// What the caller takes the object for.
+/// What the application says that an object is, by the method and the texel type that it registers
+/// it with.
 #[derive(Clone, Copy)]
 pub(super) enum ExpectedKind {
     Buffer,
-    Image(TexelFormat, ImageUse),
+    Image { texel: TexelFormat, uses: ImageUse },
 }
 
+/// One of the application's buffers or textures, which has passed the crate's checks. This keeps it
+/// alive, and keeps a second resource from being made of it.
 pub(super) struct D3dObject<D: D3dDevice> {
-    // First, so that it ends while the object's address cannot yet be given to another.
+    /// This is declared before `object`, and so dropped before it. Otherwise a new object could get
+    /// the same address while the claim on that still stood.
     _claim: Claim,
     device: D,
     object: D::Resource,
+    /// What messages call it.
     name: String,
     shape: ObjectShape,
     uses: ImageUse,
@@ -60,13 +42,15 @@ pub(super) struct D3dObject<D: D3dDevice> {
 }
 
 impl<D: D3dDevice> D3dObject<D> {
-    pub fn claim(device: &D, object: &D::Resource, wanted: ExpectedKind) -> Result<Self> {
+    /// Checks that CUDA can share `object` as the `expected` kind, and reserves it for one
+    /// resource.
+    pub fn claim(device: &D, object: &D::Resource, expected: ExpectedKind) -> Result<Self> {
         let description = D::describe(object, PRIVATE)?;
         let name = match &description.storage {
             D3dStorage::Buffer { .. } => format!("Direct3D buffer {:p}", object.as_raw()),
-            D3dStorage::Texture(it) => format!(
+            D3dStorage::Texture(texture) => format!(
                 "Direct3D {}D texture {:p}",
-                it.extent.len(),
+                texture.extent.len(),
                 object.as_raw()
             ),
         };
@@ -88,11 +72,11 @@ impl<D: D3dDevice> D3dObject<D> {
                  USAGE_DEFAULT"
             )));
         }
-        let (shape, uses) = match (&description.storage, wanted) {
+        let (shape, uses) = match (&description.storage, expected) {
             (&D3dStorage::Buffer { bytes }, ExpectedKind::Buffer) => {
                 (ObjectShape::Buffer { bytes }, ImageUse::empty())
             }
-            (D3dStorage::Texture(texture), ExpectedKind::Image(texel, uses)) => {
+            (D3dStorage::Texture(texture), ExpectedKind::Image { texel, uses }) => {
                 (ObjectShape::Image(texture.info(&name, texel, uses)?), uses)
             }
             _ => {
@@ -114,65 +98,12 @@ impl<D: D3dDevice> D3dObject<D> {
 }
 
 fn is_back_buffer(object: &impl Interface) -> bool {
+    let Ok(resource) = object.cast::<IDXGIResource>() else {
+        return false;
+    };
     // SAFETY: the call takes no pointer.
-    let usage = object
-        .cast::<IDXGIResource>()
-        .and_then(|resource| unsafe { resource.GetUsage() });
+    let usage = unsafe { resource.GetUsage() };
     usage.is_ok_and(|usage| usage.contains(DXGI_USAGE_BACK_BUFFER))
-}
-
-impl TextureDescription {
-    fn info(&self, name: &str, asked: TexelFormat, uses: ImageUse) -> Result<ImageInfo> {
-        if self.samples > 1 {
-            return Err(Error::unsupported(format!(
-                "{name} is multisampled, which CUDA cannot use. Resolve it into a plain one with \
-                 `ResolveSubresource`"
-            )));
-        }
-        let (object, format) = (name.into(), format::name(self.format));
-        if self.is_depth_target {
-            return Err(Error::UnsupportedFormat {
-                object,
-                format,
-                cure: format::DEPTH_CURE,
-            });
-        }
-        let actual = format::texel(self.format, name)?;
-        if actual != asked {
-            return Err(Error::TexelMismatch {
-                object,
-                format,
-                actual,
-                asked,
-                padded: false,
-            });
-        }
-        let kind = match self.layers {
-            1 => ArrayKind::Plain,
-            6 if self.is_cube => ArrayKind::Cube,
-            layers if self.is_cube && layers % 6 == 0 => ArrayKind::CubeLayered,
-            _ => ArrayKind::Layered,
-        };
-        let (mut size, axes) = ([1; 3], self.extent.len());
-        size[..axes].copy_from_slice(&self.extent);
-        if kind != ArrayKind::Plain {
-            size[axes] = self.layers;
-        }
-        let shape = ArrayShape {
-            size,
-            dimensions: axes + usize::from(kind != ArrayKind::Plain),
-            kind,
-            format: actual,
-            uses,
-        };
-        shape.check()?;
-        Ok(ImageInfo {
-            shape,
-            levels: self.levels,
-            base_level: 0,
-            native_format: self.format.0 as u32,
-        })
-    }
 }
 
 impl<D: D3dDevice> fmt::Display for D3dObject<D> {
@@ -183,6 +114,7 @@ impl<D: D3dDevice> fmt::Display for D3dObject<D> {
 
 impl<D: D3dDevice> GraphicsObject for D3dObject<D> {
     fn shape(&self) -> Result<ObjectShape> {
+        // The shape cannot change. But each map asks for it, so a lost device is reported here.
         self.device
             .removed_reason(PRIVATE)
             .map(|()| self.shape)
@@ -198,8 +130,10 @@ impl<D: D3dDevice> GraphicsObject for D3dObject<D> {
                 "{self} is immutable. Use `Access::ReadOnly`, or create it with USAGE_DEFAULT"
             )));
         }
-        // Direct3D's calls refuse the flags for an access; the map flags carry it.
-        let (register, flags) = (D::calls(PRIVATE).register, self.uses.register_flags());
+        // The driver's Direct3D calls refuse the register flags for an access. It learns the access
+        // from the map flags instead.
+        let register = D::driver_functions(PRIVATE).register;
+        let flags = self.uses.register_flags();
         // SAFETY: the pointer is to a live handle, the object is alive, and the gate holds the
         // device's lock.
         output(|raw| unsafe { register(raw, self.object.as_raw(), flags) }).map_err(|error| {

@@ -1,14 +1,19 @@
-//! What differs between Direct3D 10 and 11: the names.
+//! What differs between Direct3D 10 and 11, which is only the names.
+//!
+//! Each version has a module at the end of this file. It names the driver's functions for that
+//! version, and imports Direct3D's types and constants without their version, so that one piece of
+//! code can query both.
 
-use super::object::{D3dStorage, ResourceDescription, TextureDescription};
-use super::{failed, identity};
+use super::description::{D3dStorage, ResourceDescription, TextureDescription};
+use super::{d3d_failure, identity};
 use crate::error::Result;
 use crate::sys::{CUcontext, CUdevice, CUgraphicsResource, d3d};
 use crate::util::Private;
 use std::ffi::c_void;
 use windows::core::Interface;
 
-/// `ID3D10Device`, with the feature `d3d10`, or `ID3D11Device`, with `d3d11`. The trait is sealed.
+/// A Direct3D device that CUDA can connect to: `ID3D10Device`, with the feature `d3d10`, or
+/// `ID3D11Device`, with `d3d11`. The trait is sealed.
 pub trait D3dDevice: Interface + Clone + Send + Sync + 'static {
     /// `ID3D10Buffer` or `ID3D11Buffer`.
     type Buffer: Interface + std::ops::Deref<Target = Self::Resource>;
@@ -16,24 +21,31 @@ pub trait D3dDevice: Interface + Clone + Send + Sync + 'static {
     /// it.
     type Resource: Interface + Clone + Send + Sync + 'static;
 
+    /// The CUDA driver's functions for this version.
     #[doc(hidden)]
-    fn calls(_: Private) -> DriverFunctions;
+    fn driver_functions(_: Private) -> DriverFunctions;
 
+    /// Whether the device was created without a lock.
     #[doc(hidden)]
     fn is_single_threaded(&self, _: Private) -> bool;
 
+    /// Fails, with the reason, if the device is lost.
     #[doc(hidden)]
     fn removed_reason(&self, _: Private) -> windows::core::Result<()>;
 
+    /// Asks Direct3D for a resource's device, size, format and usage.
     #[doc(hidden)]
     fn describe(resource: &Self::Resource, _: Private) -> Result<ResourceDescription>;
 }
 
-/// The driver's functions for one version.
+/// The CUDA driver's functions for one version of Direct3D.
+///
+/// It is `pub` because a hidden method of [`D3dDevice`] returns it, but it is not exported.
 pub struct DriverFunctions {
-    pub(super) get_devices_name: &'static str,
     pub(super) get_device: unsafe fn(*mut CUdevice, *mut c_void) -> Result<()>,
     pub(super) get_devices: unsafe fn(*mut u32, *mut CUdevice, u32, *mut c_void, u32) -> Result<()>,
+    /// The name of `get_devices`, for errors.
+    pub(super) get_devices_name: &'static str,
     pub(super) register: unsafe fn(*mut CUgraphicsResource, *mut c_void, u32) -> Result<()>,
     pub(super) create_context:
         unsafe fn(*mut CUcontext, *mut CUdevice, u32, *mut c_void) -> Result<()>,
@@ -42,100 +54,92 @@ pub struct DriverFunctions {
     pub(super) get_direct3d_device: unsafe fn(*mut *mut c_void) -> Result<()>,
 }
 
-macro_rules! version {
-    (
-        $module:ident: $device:ident $resource:ident $buffer:ident $line:ident $image:ident $volume:ident,
-        $buffer_desc:ident $line_desc:ident $image_desc:ident $volume_desc:ident,
-        $single_threaded:ident $immutable:ident $staging:ident $depth_stencil:ident $cube:ident,
-        $get_device:ident $get_devices:ident $register:ident $create:ident $create_on:ident $get_direct3d_device:ident
-    ) => {
-        const _: () = {
-            use windows::Win32::Graphics::$module::*;
+/// The methods of [`D3dDevice`] that query Direct3D.
+///
+/// Their code is the same for both versions, but the `windows` crate gives those no trait in
+/// common. Names such as `Texture2D` and `USAGE_STAGING` are the calling module's imports.
+macro_rules! direct3d_queries {
+    () => {
+        fn is_single_threaded(&self, _: Private) -> bool {
+            // SAFETY: the call takes no pointer.
+            let flags = unsafe { self.GetCreationFlags() };
+            // The constant is an `i32` in one version and a `u32` in the other.
+            u64::from(flags) & CREATE_DEVICE_SINGLETHREADED.0 as u64 != 0
+        }
 
-            impl D3dDevice for $device {
-                type Buffer = $buffer;
-                type Resource = $resource;
+        fn removed_reason(&self, _: Private) -> windows::core::Result<()> {
+            // SAFETY: the call takes no pointer.
+            unsafe { self.GetDeviceRemovedReason() }
+        }
 
-                fn calls(_: Private) -> DriverFunctions {
-                    DriverFunctions {
-                        get_devices_name: stringify!($get_devices),
-                        get_device: d3d::$get_device,
-                        get_devices: d3d::$get_devices,
-                        register: d3d::$register,
-                        create_context: d3d::$create,
-                        create_context_on: d3d::$create_on,
-                        get_direct3d_device: d3d::$get_direct3d_device,
-                    }
-                }
+        fn describe(resource: &Self::Resource, _: Private) -> Result<ResourceDescription> {
+            // SAFETY: the call takes no pointer.
+            let device = unsafe { resource.GetDevice() }.map_err(d3d_failure("GetDevice"))?;
+            let description = |usage, storage| ResourceDescription {
+                device: identity(&device),
+                storage,
+                is_immutable: usage == USAGE_IMMUTABLE,
+                is_staging: usage == USAGE_STAGING,
+            };
+            let is_cube = |misc_flags: u32| misc_flags & RESOURCE_MISC_TEXTURECUBE.0 as u32 != 0;
+            let is_depth_target = |bind_flags: u32| bind_flags & BIND_DEPTH_STENCIL.0 as u32 != 0;
 
-                fn is_single_threaded(&self, _: Private) -> bool {
-                    // SAFETY: the call takes no pointer.
-                    u64::from(unsafe { self.GetCreationFlags() }) & $single_threaded.0 as u64 != 0
-                }
-
-                fn removed_reason(&self, _: Private) -> windows::core::Result<()> {
-                    // SAFETY: the call takes no pointer.
-                    unsafe { self.GetDeviceRemovedReason() }
-                }
-
-                fn describe(resource: &$resource, _: Private) -> Result<ResourceDescription> {
-                    macro_rules! texture {
-                        ($desc:ident, $extent:expr, $layers:expr, $samples:expr) => {{
-                            let texture = TextureDescription {
-                                extent: $extent.map(|length| length as usize).to_vec(),
-                                layers: $layers as usize,
-                                levels: $desc.MipLevels as usize,
-                                samples: $samples,
-                                format: $desc.Format,
-                                is_cube: $desc.MiscFlags & $cube.0 as u32 != 0,
-                                is_depth_target: $desc.BindFlags & $depth_stencil.0 as u32 != 0,
-                            };
-                            (D3dStorage::Texture(texture), $desc.Usage)
-                        }};
-                    }
-                    // SAFETY: each pointer is to a live struct of the interface's own type.
-                    let (device, (storage, usage)) = unsafe {
-                        let device = resource.GetDevice().map_err(failed("GetDevice"))?;
-                        let found = if let Ok(buffer) = resource.cast::<$buffer>() {
-                            let desc: $buffer_desc = filled(|desc| buffer.GetDesc(desc));
-                            (
-                                D3dStorage::Buffer {
-                                    bytes: desc.ByteWidth as usize,
-                                },
-                                desc.Usage,
-                            )
-                        } else if let Ok(line) = resource.cast::<$line>() {
-                            let desc: $line_desc = filled(|desc| line.GetDesc(desc));
-                            texture!(desc, [desc.Width], desc.ArraySize, 1)
-                        } else if let Ok(image) = resource.cast::<$image>() {
-                            let desc: $image_desc = filled(|desc| image.GetDesc(desc));
-                            texture!(
-                                desc,
-                                [desc.Width, desc.Height],
-                                desc.ArraySize,
-                                desc.SampleDesc.Count
-                            )
-                        } else {
-                            let volume = resource
-                                .cast::<$volume>()
-                                .map_err(failed("QueryInterface"))?;
-                            let desc: $volume_desc = filled(|desc| volume.GetDesc(desc));
-                            texture!(desc, [desc.Width, desc.Height, desc.Depth], 1, 1)
-                        };
-                        (device, found)
-                    };
-                    Ok(ResourceDescription {
-                        device: identity(&device),
-                        storage,
-                        is_immutable: usage == $immutable,
-                        is_staging: usage == $staging,
-                    })
-                }
+            if let Ok(buffer) = resource.cast::<Self::Buffer>() {
+                // SAFETY: the pointer is to a live struct.
+                let desc = filled(|desc| unsafe { buffer.GetDesc(desc) });
+                let bytes = desc.ByteWidth as usize;
+                return Ok(description(desc.Usage, D3dStorage::Buffer { bytes }));
             }
-        };
+            if let Ok(line) = resource.cast::<Texture1D>() {
+                // SAFETY: the pointer is to a live struct.
+                let desc = filled(|desc| unsafe { line.GetDesc(desc) });
+                let texture = TextureDescription {
+                    extent: vec![desc.Width as usize],
+                    layers: desc.ArraySize as usize,
+                    levels: desc.MipLevels as usize,
+                    samples: 1,
+                    format: desc.Format,
+                    is_cube: is_cube(desc.MiscFlags),
+                    is_depth_target: is_depth_target(desc.BindFlags),
+                };
+                return Ok(description(desc.Usage, D3dStorage::Texture(texture)));
+            }
+            if let Ok(image) = resource.cast::<Texture2D>() {
+                // SAFETY: the pointer is to a live struct.
+                let desc = filled(|desc| unsafe { image.GetDesc(desc) });
+                let texture = TextureDescription {
+                    extent: vec![desc.Width as usize, desc.Height as usize],
+                    layers: desc.ArraySize as usize,
+                    levels: desc.MipLevels as usize,
+                    samples: desc.SampleDesc.Count,
+                    format: desc.Format,
+                    is_cube: is_cube(desc.MiscFlags),
+                    is_depth_target: is_depth_target(desc.BindFlags),
+                };
+                return Ok(description(desc.Usage, D3dStorage::Texture(texture)));
+            }
+            let volume: Texture3D = resource.cast().map_err(d3d_failure("QueryInterface"))?;
+            // SAFETY: the pointer is to a live struct.
+            let desc = filled(|desc| unsafe { volume.GetDesc(desc) });
+            let texture = TextureDescription {
+                extent: vec![
+                    desc.Width as usize,
+                    desc.Height as usize,
+                    desc.Depth as usize,
+                ],
+                layers: 1,
+                levels: desc.MipLevels as usize,
+                samples: 1,
+                format: desc.Format,
+                is_cube: is_cube(desc.MiscFlags),
+                is_depth_target: is_depth_target(desc.BindFlags),
+            };
+            Ok(description(desc.Usage, D3dStorage::Texture(texture)))
+        }
     };
 }
 
+/// Returns the struct that a call such as `GetDesc` writes through its pointer.
 fn filled<T: Default>(fill: impl FnOnce(*mut T)) -> T {
     let mut value = T::default();
     fill(&mut value);
@@ -143,21 +147,65 @@ fn filled<T: Default>(fill: impl FnOnce(*mut T)) -> T {
 }
 
 #[cfg(feature = "d3d10")]
-version! {
-    Direct3D10: ID3D10Device ID3D10Resource ID3D10Buffer ID3D10Texture1D ID3D10Texture2D ID3D10Texture3D,
-    D3D10_BUFFER_DESC D3D10_TEXTURE1D_DESC D3D10_TEXTURE2D_DESC D3D10_TEXTURE3D_DESC,
-    D3D10_CREATE_DEVICE_SINGLETHREADED D3D10_USAGE_IMMUTABLE D3D10_USAGE_STAGING D3D10_BIND_DEPTH_STENCIL
-    D3D10_RESOURCE_MISC_TEXTURECUBE,
-    cuD3D10GetDevice cuD3D10GetDevices cuGraphicsD3D10RegisterResource cuD3D10CtxCreate_v2 cuD3D10CtxCreateOnDevice
-    cuD3D10GetDirect3DDevice
+mod d3d10 {
+    use super::*;
+    use windows::Win32::Graphics::Direct3D10::{
+        D3D10_BIND_DEPTH_STENCIL as BIND_DEPTH_STENCIL,
+        D3D10_CREATE_DEVICE_SINGLETHREADED as CREATE_DEVICE_SINGLETHREADED,
+        D3D10_RESOURCE_MISC_TEXTURECUBE as RESOURCE_MISC_TEXTURECUBE,
+        D3D10_USAGE_IMMUTABLE as USAGE_IMMUTABLE, D3D10_USAGE_STAGING as USAGE_STAGING,
+        ID3D10Buffer, ID3D10Device, ID3D10Resource, ID3D10Texture1D as Texture1D,
+        ID3D10Texture2D as Texture2D, ID3D10Texture3D as Texture3D,
+    };
+
+    impl D3dDevice for ID3D10Device {
+        type Buffer = ID3D10Buffer;
+        type Resource = ID3D10Resource;
+
+        fn driver_functions(_: Private) -> DriverFunctions {
+            DriverFunctions {
+                get_device: d3d::cuD3D10GetDevice,
+                get_devices: d3d::cuD3D10GetDevices,
+                get_devices_name: "cuD3D10GetDevices",
+                register: d3d::cuGraphicsD3D10RegisterResource,
+                create_context: d3d::cuD3D10CtxCreate_v2,
+                create_context_on: d3d::cuD3D10CtxCreateOnDevice,
+                get_direct3d_device: d3d::cuD3D10GetDirect3DDevice,
+            }
+        }
+
+        direct3d_queries!();
+    }
 }
 
 #[cfg(feature = "d3d11")]
-version! {
-    Direct3D11: ID3D11Device ID3D11Resource ID3D11Buffer ID3D11Texture1D ID3D11Texture2D ID3D11Texture3D,
-    D3D11_BUFFER_DESC D3D11_TEXTURE1D_DESC D3D11_TEXTURE2D_DESC D3D11_TEXTURE3D_DESC,
-    D3D11_CREATE_DEVICE_SINGLETHREADED D3D11_USAGE_IMMUTABLE D3D11_USAGE_STAGING D3D11_BIND_DEPTH_STENCIL
-    D3D11_RESOURCE_MISC_TEXTURECUBE,
-    cuD3D11GetDevice cuD3D11GetDevices cuGraphicsD3D11RegisterResource cuD3D11CtxCreate_v2 cuD3D11CtxCreateOnDevice
-    cuD3D11GetDirect3DDevice
+mod d3d11 {
+    use super::*;
+    use windows::Win32::Graphics::Direct3D11::{
+        D3D11_BIND_DEPTH_STENCIL as BIND_DEPTH_STENCIL,
+        D3D11_CREATE_DEVICE_SINGLETHREADED as CREATE_DEVICE_SINGLETHREADED,
+        D3D11_RESOURCE_MISC_TEXTURECUBE as RESOURCE_MISC_TEXTURECUBE,
+        D3D11_USAGE_IMMUTABLE as USAGE_IMMUTABLE, D3D11_USAGE_STAGING as USAGE_STAGING,
+        ID3D11Buffer, ID3D11Device, ID3D11Resource, ID3D11Texture1D as Texture1D,
+        ID3D11Texture2D as Texture2D, ID3D11Texture3D as Texture3D,
+    };
+
+    impl D3dDevice for ID3D11Device {
+        type Buffer = ID3D11Buffer;
+        type Resource = ID3D11Resource;
+
+        fn driver_functions(_: Private) -> DriverFunctions {
+            DriverFunctions {
+                get_device: d3d::cuD3D11GetDevice,
+                get_devices: d3d::cuD3D11GetDevices,
+                get_devices_name: "cuD3D11GetDevices",
+                register: d3d::cuGraphicsD3D11RegisterResource,
+                create_context: d3d::cuD3D11CtxCreate_v2,
+                create_context_on: d3d::cuD3D11CtxCreateOnDevice,
+                get_direct3d_device: d3d::cuD3D11GetDirect3DDevice,
+            }
+        }
+
+        direct3d_queries!();
+    }
 }
