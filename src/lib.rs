@@ -33,17 +33,32 @@
 //!
 //! | For | Use | Feature |
 //! |---|---|---|
+//! | A first program, from the kernel to the window | The [`guide`] | |
 //! | OpenGL | [`GlInterop`] | |
 //! | More frames a second, or a worker thread | [`GlInterop::ring`] | `vulkan` |
-//! | Vulkan | `VulkanInterop` | `vulkan` |
-//! | wgpu | `WgpuInterop` | `wgpu-31` |
-//! | Direct3D, on Windows | `D3dInterop` | `d3d10`, `d3d11` |
-//! | OpenCL kernels with OpenGL | `opencl::ClInterop` | `opencl` |
-//! | cudarc and candle | `Stream::from_cudarc`, `DeviceView::with_cudarc` | `cudarc-0_19` |
+//! | Vulkan | [`VulkanInterop`] | `vulkan` |
+//! | wgpu | [`WgpuInterop`] | `wgpu-31` |
+//! | Direct3D, on Windows | [`D3dInterop`] | `d3d10`, `d3d11` |
+//! | OpenCL kernels with OpenGL | [`opencl::ClInterop`] | `opencl` |
+//! | cudarc and candle | [`Stream::from_cudarc`], [`DeviceView::with_cudarc`] | `cudarc-0_19` |
 //! | Why it does not work here | [`diagnose`] | |
 //!
 //! To see every driver call and its result, enable `trace` for the log target
 //! `cuda_interop::driver_call`.
+//!
+// An item whose feature is off cannot be linked to, so its link leads back to the table.
+#![cfg_attr(not(feature = "vulkan"), doc = "[`VulkanInterop`]: #where-to-start")]
+#![cfg_attr(not(feature = "wgpu-31"), doc = "[`WgpuInterop`]: #where-to-start")]
+#![cfg_attr(not(d3d), doc = "[`D3dInterop`]: #where-to-start")]
+#![cfg_attr(
+    not(feature = "opencl"),
+    doc = "[`opencl::ClInterop`]: #where-to-start"
+)]
+#![cfg_attr(
+    not(feature = "cudarc-0_19"),
+    doc = "[`Stream::from_cudarc`]: #where-to-start",
+    doc = "[`DeviceView::with_cudarc`]: #where-to-start"
+)]
 #![warn(missing_docs)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -57,6 +72,8 @@ mod error;
 mod external;
 mod format;
 mod graphics;
+#[cfg(any(doc, doctest))]
+pub mod guide;
 #[cfg(doctest)]
 mod manual;
 mod memory;

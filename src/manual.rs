@@ -1,4 +1,4 @@
-//! Has rustdoc compile the programs in the README and in `docs`.
+//! Has rustdoc compile the programs in the README and in `docs`. `guide.rs` does so for the guide.
 
 macro_rules! pages {
     ($($(#[$condition:meta])* $name:ident $path:literal)*) => {$(
@@ -10,7 +10,6 @@ macro_rules! pages {
 
 pages! {
     readme "README.md"
-    guide "docs/guide.md"
     formats "docs/formats.md"
     transports "docs/transports.md"
     #[cfg(feature = "wgpu-31")]

@@ -29,14 +29,10 @@ pub(crate) fn explain_refusal(error: Error) -> Error {
 }
 
 /// The explained message of an error from connecting, for a program that falls back to staging, and
-/// so need not be told to. It makes no difference whether `error` has been explained already.
+/// so need not be told to.
 #[cold]
 pub(crate) fn without_staging_cure(error: &Error) -> String {
-    let unexplained = match *error {
-        Error::Driver { call, code, .. } => Error::driver(call, code),
-        _ => error.clone(),
-    };
-    add_findings(unexplained, |finding| &finding.cure_without_staging).to_string()
+    add_findings(error.clone(), |finding| &finding.cure_without_staging).to_string()
 }
 
 /// Makes a diagnosis the advice of `error`. `cure_of` picks which cure of a finding is quoted.

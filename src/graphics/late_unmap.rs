@@ -29,7 +29,7 @@ impl LateUnmap {
             .context()
             .make_current()
             .and_then(|_current| tracked.uses.order_after_all_uses(&default_stream));
-        tracked.retire_descriptors();
+        tracked.drop_descriptors();
         Self {
             default_stream,
             ordered,

@@ -104,7 +104,7 @@ fn hand_back(members: &mut dyn Members, stream: &Stream) -> Result<()> {
         if lock(&member.backing).keeps_its_arrays() {
             member.tracked.trim_descriptors();
         } else {
-            member.tracked.retire_descriptors();
+            member.tracked.drop_descriptors();
         }
     });
     ordered.and(begun).and(unmapped).and(handed_back)

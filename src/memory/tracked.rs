@@ -7,7 +7,7 @@ use crate::sys::{self, Blank, CUDA_RESOURCE_DESC, CUarray, Handle, ResourceArray
 use crate::util::lock;
 use std::sync::{Mutex, PoisonError};
 
-/// If memory has more descriptors than this at an exclusive borrow, they are all retired.
+/// If memory has more descriptors than this at an exclusive borrow, they are all dropped.
 const MAX_KEPT: usize = 64;
 
 /// The record of one piece of memory: which streams use it, and which descriptors (texture and
@@ -77,27 +77,27 @@ impl Tracked {
 
     /// Retires the descriptors if many have piled up, as under a sampler that changes every frame.
     pub fn trim_descriptors(&mut self) {
-        self.retire_descriptors_if_more_than(MAX_KEPT);
+        self.drop_descriptors_if_more_than(MAX_KEPT);
     }
 
     /// Hands every descriptor to the context, which destroys it after the work that may use it.
-    pub fn retire_descriptors(&mut self) {
-        self.retire_descriptors_if_more_than(0);
+    pub fn drop_descriptors(&mut self) {
+        self.drop_descriptors_if_more_than(0);
     }
 
-    fn retire_descriptors_if_more_than(&mut self, count: usize) {
+    fn drop_descriptors_if_more_than(&mut self, count: usize) {
         let descriptors = self
             .descriptors
             .get_mut()
             .unwrap_or_else(PoisonError::into_inner);
         if descriptors.len() > count {
-            self.uses.retire(descriptors.drain());
+            self.uses.destroy_after_uses(descriptors.drain());
         }
     }
 }
 
 impl Drop for Tracked {
     fn drop(&mut self) {
-        self.retire_descriptors();
+        self.drop_descriptors();
     }
 }

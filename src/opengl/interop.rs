@@ -266,12 +266,12 @@ fn sharing_device(staging: Staging) -> Result<Option<Device>> {
     }
     let error = match gl_devices(DeviceList::All) {
         Ok(devices) => return Ok(Some(devices[0])),
-        Err(error) => explain(error),
+        Err(error) => error,
     };
     // After a kernel's fault every CUDA call fails, so staging would not help.
     let is_kernel_fault = error.code().is_some_and(ErrorCode::is_kernel_fault);
     if staging != Staging::Fallback || is_kernel_fault {
-        return Err(error);
+        return Err(explain(error));
     }
     report!(
         warn,

@@ -41,6 +41,10 @@ pub(crate) trait Renderer: Send + Sync {
 pub(crate) struct TurnStart {
     pub slot: usize,
     /// Whether CUDA has submitted a signal, which must be waited for. It has not for a new slot.
+    #[cfg_attr(
+        not(feature = "vulkan"),
+        expect(dead_code, reason = "copies need no signal")
+    )]
     pub is_signalled: bool,
     /// Whether the contents matter. They do not in a frame that is skipped, or about to be drawn.
     pub will_be_read: bool,

@@ -150,7 +150,7 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
     /// Waits for the context and frees the array now.
     #[doc(alias = "cuArrayDestroy")]
     pub fn destroy(mut self) -> Result<()> {
-        self.tracked.retire_descriptors();
+        self.tracked.drop_descriptors();
         self.allocation.destroy()
     }
 

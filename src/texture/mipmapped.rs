@@ -254,7 +254,7 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// Waits for the context and frees the array now.
     #[doc(alias = "cuMipmappedArrayDestroy")]
     pub fn destroy(mut self) -> Result<()> {
-        self.tracked.retire_descriptors();
+        self.tracked.drop_descriptors();
         self.allocation.destroy()
     }
 }

@@ -129,7 +129,7 @@ impl UseTracker {
     }
 
     /// Has texture and surface objects of this memory destroyed after the work that uses them.
-    pub fn retire(&self, descriptors: impl Iterator<Item = DriverObject>) {
+    pub fn destroy_after_uses(&self, descriptors: impl Iterator<Item = DriverObject>) {
         let current = self.context.make_current();
         let users = lock(&self.users);
         let streams = users.0.iter().map(|user| &user.stream_use.stream);
