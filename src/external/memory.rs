@@ -194,15 +194,6 @@ impl ExternalMemory {
             is_render_target,
         } = desc;
         let shape = ArrayShape::new(size, kind, T::FORMAT, uses);
-        // NVIDIA's Vulkan leaves room for a whole chain in each layer, and CUDA only for the levels
-        // that it is told of.
-        if shape.layers() > 1 && (2..shape.max_levels()).contains(&levels) {
-            return Err(Error::unsupported(format!(
-                "CUDA would find the layers of an image with {levels} of {all} mip levels in the \
-                 wrong places. Create it with one level, or with all {all}",
-                all = shape.max_levels()
-            )));
-        }
         // SAFETY: the caller's promises are the same, and the shape is made of `T` and `D`.
         unsafe {
             let chain = self.chain(offset, shape, levels, is_render_target)?;
@@ -222,6 +213,15 @@ impl ExternalMemory {
         levels: usize,
         is_render_target: bool,
     ) -> Result<(Allocation, MipChain)> {
+        // NVIDIA's Vulkan leaves room for a whole chain in each layer, and CUDA only for the levels
+        // that it is told of.
+        if shape.layers() > 1 && (2..shape.max_levels()).contains(&levels) {
+            return Err(Error::unsupported(format!(
+                "CUDA would find the layers of an image with {levels} of {all} mip levels in the \
+                 wrong places. Create it with one level, or with all {all}",
+                all = shape.max_levels()
+            )));
+        }
         let mut desc = sys::CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC {
             offset: self.locate(offset, shape.bytes())?,
             arrayDesc: shape.to_raw(),

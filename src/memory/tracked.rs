@@ -75,7 +75,7 @@ impl Tracked {
         unsafe { self.descriptor(DescriptorKey::Surface(Handle(array)), create) }
     }
 
-    /// Retires the descriptors if many have piled up, as under a sampler that changes every frame.
+    /// Drops the descriptors if many have piled up, as under a sampler that changes every frame.
     pub fn trim_descriptors(&mut self) {
         self.drop_descriptors_if_more_than(MAX_KEPT);
     }
