@@ -57,6 +57,8 @@ impl Case {
                 }
             }
         }
+        // The modules register themselves before `main`, which a linker could undo in silence.
+        assert!(!cases.is_empty(), "no module has registered its tests");
         cases.sort_by_key(|case| (case.is_staged, case.module.path));
         cases
     }
