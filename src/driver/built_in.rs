@@ -10,6 +10,8 @@ use std::sync::{Arc, Mutex};
 /// PTX that is part of the crate. Declare each as a `static`: its address identifies it.
 pub(crate) struct BuiltInModule {
     pub ptx: &'static str,
+    /// The names of its kernels. All are looked up as it loads, so that no later frame has to.
+    pub kernels: &'static [&'static str],
 }
 
 impl BuiltInModule {
@@ -39,23 +41,28 @@ impl BuiltInModule {
         let index = match known {
             Some(index) => index,
             None => {
-                let raw = context.load_ptx(self.ptx)?.into_raw();
-                modules.push(LoadedModule {
-                    source: self,
-                    raw,
-                    kernels: Vec::new(),
-                });
+                modules.push(self.load(context)?);
                 modules.len() - 1
             }
         };
-        let module = &mut modules[index];
-        if let Some(known) = module.kernels.iter().find(|kernel| kernel.name == name) {
-            return Ok(known.clone());
-        }
-        // SAFETY: the cache is this context's, and holds only modules that are loaded in it.
-        let kernel = Arc::new(unsafe { Kernel::find(context, module.raw.0, name)? });
-        module.kernels.push(kernel.clone());
-        Ok(kernel)
+        let kernel = modules[index]
+            .kernels
+            .iter()
+            .find(|kernel| kernel.name == name);
+        Ok(kernel.expect("the module lists the kernel").clone())
+    }
+
+    fn load(&'static self, context: &Context) -> Result<LoadedModule> {
+        let module = context.load_ptx(self.ptx)?;
+        // SAFETY: the module has just been loaded in this context.
+        let find =
+            |name: &&str| unsafe { Kernel::find(context, module.as_raw(), name) }.map(Arc::new);
+        let kernels = self.kernels.iter().map(find).collect::<Result<_>>()?;
+        Ok(LoadedModule {
+            source: self,
+            raw: module.into_raw(),
+            kernels,
+        })
     }
 }
 
@@ -69,7 +76,7 @@ pub(super) struct BuiltInCache(Mutex<Vec<LoadedModule>>);
 struct LoadedModule {
     source: &'static BuiltInModule,
     raw: Handle<CUmod_st>,
-    /// The kernels that have been asked for so far.
+
     kernels: Vec<Arc<Kernel>>,
 }
 

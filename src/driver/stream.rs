@@ -46,8 +46,10 @@ enum Origin {
     Created,
     /// Another library owns the stream, and this value of its own keeps it alive.
     Lent(Lender),
-    /// It is a default stream, or the user vouches for it, or it has been closed.
+    /// It is a default stream, or the user vouches for it.
     Unowned,
+    /// The stream has been closed already.
+    Closed,
 }
 
 impl Context {
@@ -243,11 +245,13 @@ impl std::fmt::Debug for Stream {
 impl StreamInner {
     /// Stops using the stream, and destroys it if it is ours. A second call does nothing.
     fn close(&mut self) -> Result<()> {
-        if self.state.is_default() && matches!(self.origin, Origin::Unowned) {
-            return Ok(());
-        }
+        let origin = match std::mem::replace(&mut self.origin, Origin::Closed) {
+            Origin::Closed => return Ok(()),
+            Origin::Unowned if self.state.is_default() => return Ok(()),
+            origin => origin,
+        };
         let current = self.context.make_current();
-        let origin = match std::mem::replace(&mut self.origin, Origin::Unowned) {
+        let origin = match origin {
             Origin::Lent(lender) if self.state.capture_prevents_last_event() => {
                 self.state.keep_alive(lender);
                 return Ok(());
@@ -268,7 +272,7 @@ impl StreamInner {
                 drop(lender);
                 given_up
             }
-            Origin::Unowned => given_up,
+            Origin::Unowned | Origin::Closed => given_up,
         }
     }
 }

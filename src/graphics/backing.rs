@@ -13,9 +13,11 @@ use crate::sys::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Transport {
-    /// The driver maps the renderer's own memory. Nothing is copied.
+    /// The driver maps the renderer's own memory. A resource copies nothing. A GL ring that has
+    /// fallen back to this copies each frame on the GPU.
     Registered,
-    /// CUDA and the renderer both hold the memory all the time, and take turns. Rings use it.
+    /// CUDA and the renderer both hold the memory all the time, and take turns. Rings use it where
+    /// they can.
     Shared,
     /// The contents are copied through pinned host memory: in at a map, unless the access discards
     /// them, and out at an unmap, unless it is read-only. Both wait on the host.

@@ -15,8 +15,8 @@ use std::sync::{Arc, Mutex};
 /// All that a `GraphicsResource<K>` holds, without the type `K`.
 ///
 /// A batch maps resources of different types with one driver call, so the work is done on this. The
-/// guards only borrow it, and own nothing. That is why forgetting one leaks nothing, and why the
-/// resource can still unmap itself afterwards.
+/// guards only borrow it, and own nothing. That is why the resource can still unmap itself after
+/// one has been forgotten. Only a batch that was given its resources by value takes them along.
 pub struct ErasedResource {
     /// The streams that use the mapped memory, and the texture objects that were made for it.
     pub(super) tracked: Tracked,

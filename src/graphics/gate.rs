@@ -30,7 +30,8 @@ pub(crate) struct Gate {
     waiting: Mutex<Vec<Job>>,
 }
 
-/// A clean-up that waits at a gate. One that fails with `Error::Capturing` is run again later.
+/// A clean-up that waits at a gate. It stays there for as long as it returns `Error::Capturing`,
+/// which only one from [`Gate::run_until_done`] can do more than once.
 type Job = Box<dyn FnMut() -> Result<()> + Send>;
 
 /// Proof that this thread may use the graphics API. It holds the API's lock, if there is one.

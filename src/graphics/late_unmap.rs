@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex};
 /// An unmap that a guard did not do, because it was forgotten, failed, or was dropped where the
 /// graphics API could not be used.
 ///
-/// The guard's stream may be gone by now, so this uses the context's default stream, which lasts.
-/// It has two steps because the second may have to wait at the gate, and cannot borrow the resource
-/// meanwhile.
+/// The guard's stream may be another library's, which need not outlive the guard. So this uses the
+/// context's default stream, which lasts. It has two steps because the second may have to wait at
+/// the gate, and cannot borrow the resource meanwhile.
 #[must_use]
 pub(crate) struct LateUnmap {
     default_stream: Stream,
@@ -37,7 +37,7 @@ impl LateUnmap {
         }
     }
 
-    /// Hands the object back, on the default stream. The caller has been admitted by the gate.
+    /// Hands the object back, on the default stream. This thread must be one that the gate admits.
     pub fn run(self) -> Result<()> {
         if let Err(Error::Capturing { .. }) = self.ordered {
             return self.ordered;

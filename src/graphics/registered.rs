@@ -176,7 +176,8 @@ impl Backing for Registered {
             Err(error) => self.last_unmap.context().synchronize().and(Err(error)),
         };
         self.cube = None;
-        // SAFETY: the host has waited for the last unmap, or for the whole context.
+        // SAFETY: the host has waited for the last unmap, or for the whole context. If even that
+        // failed, the context runs nothing any more.
         waited.and(unsafe { registration.unregister() })
     }
 }

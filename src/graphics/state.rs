@@ -18,8 +18,9 @@
 /// A guard's drop cannot be relied on, since `mem::forget` is safe. A forgotten guard leaves its
 /// resource `Mapped`, and nothing happens until the resource is next borrowed mutably or dropped.
 /// That proves that the guard is gone, as the guard borrowed it mutably. So whatever maps, changes
-/// or unregisters a resource first calls [`end_loan`](Self::end_loan), and does the unmap that is
-/// then owed. `ErasedResource::unmap_if_owed` and `ErasedResource::close` are the two places.
+/// or unregisters a resource first does the unmap that is owed, as a `LateUnmap`. See
+/// `ErasedResource::unmap_if_owed` and `ErasedResource::close`. A ring's receiver also does so at
+/// its next call, to free the slot.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum MapState<M> {
     /// The graphics API holds the object.

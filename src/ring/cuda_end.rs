@@ -57,8 +57,8 @@ end_methods!([K: SlotKind] FrameReceiver<K>, "a frame is there");
 impl<K: SlotKind> FrameProducer<K> {
     /// Maps the next free slot, which holds what it last held. Unmapping it publishes the frame.
     ///
-    /// It never waits for the other end. After a panic, a forgotten guard or an unmap that failed,
-    /// nothing is published, and the next map gives the same slot.
+    /// It never waits for the other end. During a panic, or after a forgotten guard or an unmap
+    /// that failed, nothing is published, and the next map gives the same slot.
     ///
     /// # Errors
     /// - [`Error::RingFull`] if no slot is free. [`wait`](Self::wait) blocks until one is.
@@ -160,7 +160,8 @@ impl<K: SlotKind> RingEnd for CudaEnd<K> {
 
     fn recover(&mut self) -> Result<()> {
         lock(&self.turn).interrupt(self.port.role);
-        // Only a receiver gets further. A producer's slot is unmapped by its own next map.
+        // Only a receiver can be left `Done`: a producer's frame has been withdrawn, just now or
+        // when its unmap failed. That slot is unmapped by its own next map.
         let Turn::Done(ticket) = self.turn() else {
             return Ok(());
         };

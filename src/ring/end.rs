@@ -13,8 +13,8 @@ pub(super) trait RingEnd {
 
     /// Deals with a loan that did not end well: one that was forgotten, or whose hand-over failed.
     ///
-    /// Each call on an end starts with this. The call borrows the end mutably, which proves that no
-    /// guard or `Frame` is alive.
+    /// Each call that lends a slot or waits for one starts with this. The call borrows the end
+    /// mutably, which proves that no guard or `Frame` is alive.
     fn recover(&mut self) -> Result<()>;
 
     /// The number of slots that the next calls could lend without waiting.

@@ -30,7 +30,8 @@ pub(super) struct Ticket {
     /// The number of the frame that is in the slot, or that the producer is to write there.
     pub frame: u64,
     /// Whether the other end submitted a signal before it passed the ticket on. Only a slot that
-    /// has never been used comes without one.
+    /// has never been used comes without one. Where there are no semaphores, the signal is what
+    /// stands in for them.
     pub is_signalled: bool,
 }
 

@@ -19,7 +19,7 @@
 //!
 //! Because 5 comes after 4, no wait is ever queued before its signal. So an end that panics, fails
 //! or is dropped cannot hang the GPU. Both ends walk through these steps with the same state
-//! machine, `Turn` in `turn.rs`, and differ only in the calls that wait and signal.
+//! machine, `Turn` in `turn.rs`, and supply their own calls to wait and to signal.
 
 mod cuda_end;
 mod end;

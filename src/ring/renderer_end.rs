@@ -136,7 +136,8 @@ impl<G> FrameSender<G> {
 /// A slot while the renderer holds it. Submit all commands that use its objects before it ends.
 ///
 /// The renderer's commands from now on run after CUDA's work on the slot. When the frame ends, the
-/// slot goes to CUDA, whose work runs after the commands submitted until then.
+/// slot goes to CUDA, whose work runs after the commands submitted until then. A frame that
+/// [`FrameConsumer::newest`] keeps goes only when a later call replaces it.
 ///
 /// ```no_run
 /// # use cuda_interop::{FrameConsumer, GlObject};
@@ -201,7 +202,7 @@ impl<G> Frame<'_, G> {
 
 impl<G> Drop for Frame<'_, G> {
     fn drop(&mut self) {
-        self.end.turn.end_loan(self.end.port.role);
+        self.end.turn.finish_unless_panicking(self.end.port.role);
         log_drop("hand a frame over", self.end.pass_on());
     }
 }

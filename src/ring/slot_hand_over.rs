@@ -41,7 +41,7 @@ impl HandOver for SlotHandOver {
 
     fn give(&self, stream: &Stream) -> Result<()> {
         let mut turn = lock(&self.turn);
-        turn.end_loan(self.port.role);
+        turn.finish_unless_panicking(self.port.role);
         // SAFETY: the renderer's end waited for the last signal before it passed the ticket on.
         let passed_on = turn.pass_on(&self.port, |_| unsafe { self.sync.signal_renderer(stream) });
         if passed_on.is_err() && self.port.role == Role::Producer {

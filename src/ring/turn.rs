@@ -17,6 +17,7 @@ use crate::error::Result;
 ///                         ▲       give_up (from Ready too)              │
 ///                         └─────────────────────────────────────────────┘
 /// ```
+/// `withdraw` leads back from `Done` too.
 ///
 /// Only `wait_for_other_end` and `pass_on` touch the GPU, through a function that the end supplies.
 /// If that fails, the state stays as it was, so the step can be tried again. Each wait and each
@@ -109,7 +110,7 @@ impl Turn {
     }
 
     /// Ends a loan whose guard is going away: as finished, unless this thread is panicking.
-    pub fn end_loan(&mut self, role: Role) {
+    pub fn finish_unless_panicking(&mut self, role: Role) {
         if std::thread::panicking() {
             self.interrupt(role);
         } else {

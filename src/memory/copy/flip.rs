@@ -7,8 +7,10 @@ use crate::error::Result;
 use crate::util::{Private, lock};
 use bytemuck::{Pod, Zeroable};
 
+/// The kernels are listed by the bytes that a thread moves at a time, each twice the one before.
 static FLIP: BuiltInModule = BuiltInModule {
     ptx: include_str!("flip.ptx"),
+    kernels: &["flip1", "flip2", "flip4", "flip8", "flip16"],
 };
 
 const BLOCK: [usize; 3] = [64, 4, 1];
@@ -110,14 +112,7 @@ fn launch_flip(
     from: &CopyRegion<'_>,
     unit: usize,
 ) -> Result<()> {
-    let name = match unit {
-        1 => "flip1",
-        2 => "flip2",
-        4 => "flip4",
-        8 => "flip8",
-        16 => "flip16",
-        _ => unreachable!("a unit is a power of two, up to {MAX_UNIT}"),
-    };
+    let name = FLIP.kernels[unit.ilog2() as usize];
     let [_, height, depth] = to.size;
     let grid = [
         (to.row_bytes() / unit).div_ceil(BLOCK[0]),

@@ -34,7 +34,7 @@ fn lent(port: &Port) -> (Turn, Ticket) {
 
 fn take_a_whole_turn(port: &Port) -> Ticket {
     let (mut turn, ticket) = lent(port);
-    turn.end_loan(port.role);
+    turn.finish_unless_panicking(port.role);
     turn.pass_on(port, succeed).unwrap();
     assert_eq!(turn, Turn::Idle);
     ticket
@@ -93,7 +93,7 @@ fn a_panic_withdraws_a_producers_frame_and_frees_a_consumers() {
     struct Guard<'a>(&'a mut Turn, Role);
     impl Drop for Guard<'_> {
         fn drop(&mut self) {
-            self.0.end_loan(self.1);
+            self.0.finish_unless_panicking(self.1);
         }
     }
     let (_, ticket) = lent(&ports(1).0);
@@ -118,7 +118,7 @@ fn a_kept_frame_outlasts_its_loan_until_it_is_given_up() {
     let ticket = turn.claim(&consumer).unwrap().unwrap();
     turn.wait_for_other_end(succeed).unwrap();
     turn.keep();
-    turn.end_loan(Role::Consumer);
+    turn.finish_unless_panicking(Role::Consumer);
     turn.interrupt(Role::Consumer);
     assert_eq!(turn, Turn::Kept(ticket));
     turn.give_up();
