@@ -11,7 +11,8 @@ tests! {
     [Cudarc]
         streams_of_two_conversions_are_ordered,
         a_closure_that_binds_another_context,
-        their_stream_is_let_go_during_a_capture;
+        their_stream_is_let_go_during_a_capture,
+        their_stream_is_destroyed_during_a_capture;
 }
 
 fn a_loan_used_on_another_per_thread_stream() -> Fallible {
@@ -83,6 +84,14 @@ fn a_closure_that_binds_another_context() -> Fallible {
 }
 
 fn their_stream_is_let_go_during_a_capture() -> Fallible {
+    end_our_stream_during_a_capture(drop)
+}
+
+fn their_stream_is_destroyed_during_a_capture() -> Fallible {
+    end_our_stream_during_a_capture(|stream| stream.destroy().unwrap())
+}
+
+fn end_our_stream_during_a_capture(end: fn(Stream)) -> Fallible {
     let theirs = context()?.to_cudarc()?.new_stream()?;
     let kernels = Kernels::new(&context()?)?;
     let ours = Stream::from_cudarc(&theirs)?;
@@ -92,7 +101,7 @@ fn their_stream_is_let_go_during_a_capture() -> Fallible {
     kernels.delay(&ours)?;
     pinned.copy_from(&ours, &source)?;
     while_capturing(&captured, || {
-        drop(ours);
+        end(ours);
         assert_fails!(pinned.as_slice(), Error::Capturing { .. });
     });
     assert_eq!(pinned.as_slice()?, ramp(4));

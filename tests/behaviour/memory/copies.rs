@@ -12,7 +12,8 @@ tests! {
         a_copy_changes_just_its_region,
         a_fill_changes_just_its_region,
         sizes_must_match,
-        a_flip_on_the_host_reverses_rows;
+        a_flip_on_the_host_reverses_rows,
+        the_flip_kernels_are_loaded_once_for_each_context;
     [Gpu]
         a_flip_reverses_the_rows_of_each_slice;
 }
@@ -190,5 +191,19 @@ fn sizes_must_match() -> Fallible {
         }
         target.check(&stream)?;
     }
+    Ok(())
+}
+
+fn the_flip_kernels_are_loaded_once_for_each_context() -> Fallible {
+    let context = context()?;
+    let source = PitchedBuffer::<u32, 2>::zeroed(&stream()?, [4, 4])?;
+    let mut target = PitchedBuffer::<u32, 2>::zeroed(&stream()?, [4, 4])?;
+    target.copy_from(&stream()?, Flipped(&source))?;
+    let log = record(|| {
+        target.copy_from(&context.default_stream(), Flipped(&source))?;
+        target.copy_from(&context.new_stream()?, Flipped(&source))
+    })?;
+    assert_eq!(log.count("cuLaunchKernel"), 2);
+    assert_eq!(log.count("cuModule"), 0);
     Ok(())
 }
