@@ -103,7 +103,7 @@ pub use driver::{
     Context, Device, Event, Function, KernelArg, KernelArgs, LaunchConfig, Module, Stream,
     driver_version,
 };
-pub use error::{Error, ErrorCode, Result};
+pub use error::{Error, ErrorCode, ErrorKind, Result};
 pub use external::{
     ExternalImageDesc, ExternalMemory, ExternalMemoryDesc, ExternalSemaphore, MemoryHandle,
     SemaphoreHandle,

@@ -23,8 +23,13 @@ mod version;
 pub use interop::D3dInterop;
 pub use version::D3dDevice;
 
-use crate::error::Error;
-use windows::core::{IUnknown, Interface};
+use crate::error::{Error, ErrorKind};
+use windows::Win32::Foundation::{E_INVALIDARG, E_NOINTERFACE, E_OUTOFMEMORY};
+use windows::Win32::Graphics::Dxgi::{
+    DXGI_ERROR_DEVICE_HUNG, DXGI_ERROR_DEVICE_REMOVED, DXGI_ERROR_DEVICE_RESET,
+    DXGI_ERROR_DRIVER_INTERNAL_ERROR, DXGI_ERROR_INVALID_CALL, DXGI_ERROR_UNSUPPORTED,
+};
+use windows::core::{HRESULT, IUnknown, Interface};
 
 /// The link between a Direct3D 10 device and CUDA.
 #[cfg(feature = "d3d10")]
@@ -45,8 +50,18 @@ fn identity(object: &impl Interface) -> usize {
 
 /// Turns the error of the Direct3D call `call` into the crate's, for use in `map_err`.
 fn d3d_failure(call: &'static str) -> impl FnOnce(windows::core::Error) -> Error {
-    move |error| Error::Graphics {
-        call,
-        reason: error.to_string(),
+    move |error| Error::graphics(call, kind_of(error.code()), error.to_string())
+}
+
+fn kind_of(code: HRESULT) -> ErrorKind {
+    match code {
+        DXGI_ERROR_DEVICE_HUNG
+        | DXGI_ERROR_DEVICE_REMOVED
+        | DXGI_ERROR_DEVICE_RESET
+        | DXGI_ERROR_DRIVER_INTERNAL_ERROR => ErrorKind::DeviceLost,
+        E_OUTOFMEMORY => ErrorKind::OutOfMemory,
+        E_INVALIDARG | DXGI_ERROR_INVALID_CALL => ErrorKind::Misuse,
+        E_NOINTERFACE | DXGI_ERROR_UNSUPPORTED => ErrorKind::Unsupported,
+        _ => ErrorKind::Other,
     }
 }

@@ -3,7 +3,7 @@
 
 use super::description::D3dStorage;
 use super::{D3dDevice, identity};
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::format::TexelFormat;
 use crate::graphics::{Access, Claim, Claims, GraphicsObject, ObjectShape};
 use crate::sys::{CUgraphicsResource, output};
@@ -118,9 +118,12 @@ impl<D: D3dDevice> GraphicsObject for D3dObject<D> {
         self.device
             .removed_reason(PRIVATE)
             .map(|()| self.shape)
-            .map_err(|error| Error::Graphics {
-                call: "GetDeviceRemovedReason",
-                reason: format!("the device is lost ({error}). Create it and its resources again"),
+            .map_err(|error| {
+                Error::graphics(
+                    "GetDeviceRemovedReason",
+                    ErrorKind::DeviceLost,
+                    format!("the device is lost ({error})"),
+                )
             })
     }
 

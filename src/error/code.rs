@@ -47,6 +47,7 @@ codes! {
     INVALID_GRAPHICS_CONTEXT = 219,
     JIT_COMPILER_NOT_FOUND = 221,
     UNSUPPORTED_PTX_VERSION = 222,
+    CONTAINED = 226,
     OPERATING_SYSTEM = 304,
     INVALID_HANDLE = 400,
     NOT_FOUND = 500,
@@ -61,10 +62,13 @@ codes! {
     INVALID_ADDRESS_SPACE = 717,
     INVALID_PC = 718,
     LAUNCH_FAILED = 719,
+    TENSOR_MEMORY_LEAK = 721,
     NOT_SUPPORTED = 801,
     SYSTEM_DRIVER_MISMATCH = 803,
     COMPAT_NOT_SUPPORTED_ON_DEVICE = 804,
+    MPS_CLIENT_TERMINATED = 810,
     STREAM_CAPTURE_IMPLICIT = 906,
+    EXTERNAL_DEVICE = 911,
     UNKNOWN = 999,
 }
 
@@ -93,7 +97,8 @@ impl ErrorCode {
         NAME_SOURCE.get_or_init(|| source);
     }
 
-    /// Whether a kernel has faulted. Every later call in its context fails with the same code.
+    /// Whether a kernel has faulted, or the GPU's work was ended from outside. Every later call in
+    /// the context fails with the same code, until the process restarts.
     pub const fn is_kernel_fault(self) -> bool {
         matches!(
             self,
@@ -106,12 +111,35 @@ impl ErrorCode {
                 | Self::INVALID_ADDRESS_SPACE
                 | Self::INVALID_PC
                 | Self::LAUNCH_FAILED
+                | Self::CONTAINED
+                | Self::TENSOR_MEMORY_LEAK
+                | Self::MPS_CLIENT_TERMINATED
+                | Self::EXTERNAL_DEVICE
         )
     }
 
     /// The usual cause and cure, where the code alone tells them.
     pub(crate) fn advice(self) -> Option<&'static str> {
         Some(match self {
+            Self::LAUNCH_TIMEOUT => {
+                "A kernel ran for longer than the display's watchdog allows, and has poisoned the \
+                 CUDA context: nothing in it works until the process restarts. Split the work \
+                 into shorter launches"
+            }
+            Self::CONTAINED => {
+                "The GPU has contained a hardware error, or a bad access to another GPU's memory: \
+                 nothing in CUDA works until the process restarts. Look for an Xid message in the \
+                 system's log"
+            }
+            Self::MPS_CLIENT_TERMINATED => {
+                "The MPS server has ended this client: nothing in CUDA works until the process \
+                 restarts. The server's log says why"
+            }
+            Self::EXTERNAL_DEVICE => {
+                "Another device that CUDA works with has reported an error, after which nothing \
+                 in CUDA may work until the process restarts. Check the device that signals the \
+                 shared data"
+            }
             _ if self.is_kernel_fault() => {
                 "A kernel faulted, possibly long before this call, and has poisoned the CUDA \
                  context: nothing in it works until the process restarts. Run under \

@@ -5,14 +5,16 @@
 //! another. A message says what went wrong and then, where the crate knows it, what to do.
 //!
 //! `code.rs` has the driver's result codes, with the advice that a code alone allows. Advice that
-//! depends on the machine is added further up, by `diagnosis/`. `unreturned.rs` logs the errors
-//! that have no caller to go to.
+//! depends on the machine is added further up, by `diagnosis/`. `kind.rs` sorts the failures of
+//! every API into a few classes. `unreturned.rs` logs the errors that have no caller to go to.
 
 mod code;
+mod kind;
 mod unreturned;
 
 use crate::format::TexelFormat;
 pub use code::ErrorCode;
+pub use kind::ErrorKind;
 use std::fmt;
 pub(crate) use unreturned::{log_drop, log_failure};
 
@@ -23,7 +25,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// The message for a misuse gives the cause and the cure. A failure of the driver gives the call
 /// and its code, and adds advice where the cause is known. [`Graphics`](Self::Graphics) passes on
-/// what the graphics API reported.
+/// what the graphics API reported. [`kind`](Self::kind) tells a lost device, a lack of memory and
+/// misuse apart, on every API.
 ///
 /// `Debug` prints the message too, so that `unwrap` and `?` in `main` show it.
 ///
@@ -87,6 +90,9 @@ pub enum Error {
         code: ErrorCode,
         /// The likely cause and the cure, where they are known.
         advice: Option<String>,
+        // What `kind` returns. It may rest on more than the code.
+        #[doc(hidden)]
+        kind: ErrorKind,
     },
 
     /// The process was forked after it had loaded the driver.
@@ -379,13 +385,16 @@ pub enum Error {
     RingClosed,
 
     /// A call of a graphics API failed.
-    #[error("{call} failed: {reason}")]
+    #[error("{call} failed: {reason}{}", Sentence(kind.cure()))]
     #[non_exhaustive]
     Graphics {
         /// The function.
         call: &'static str,
         /// What the API reported.
         reason: String,
+        // What `kind` returns.
+        #[doc(hidden)]
+        kind: ErrorKind,
     },
 
     /// An OpenCL call failed.
@@ -464,13 +473,82 @@ impl Error {
         }
     }
 
-    /// The failure of a driver call, with the advice that its code alone allows.
+    /// What the error means for the program, whichever API it came from.
+    ///
+    /// ```
+    /// # use cuda_interop::{ErrorKind, HostView};
+    /// let error = HostView::new(&[0u8; 6]).reshape([4, 2]).unwrap_err();
+    /// assert_eq!(error.kind(), ErrorKind::Misuse);
+    /// ```
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Driver { kind, .. } | Self::Graphics { kind, .. } => *kind,
+            Self::Jit { code, .. } => ErrorKind::of_cuda(*code),
+            Self::OpenCl { code, .. } => ErrorKind::of_opencl(*code),
+            Self::DriverNotFound { .. }
+            | Self::MissingSymbol { .. }
+            | Self::NoSuchDevice { .. }
+            | Self::NvrtcNotFound { .. }
+            | Self::TooLarge { .. }
+            | Self::UnsupportedFormat { .. }
+            | Self::Unsupported { .. } => ErrorKind::Unsupported,
+            Self::Forked
+            | Self::WrongContext { .. }
+            | Self::Capturing { .. }
+            | Self::Compile { .. }
+            | Self::NoSuchKernel { .. }
+            | Self::ArgumentCount { .. }
+            | Self::ArgumentSize { .. }
+            | Self::InvalidArgument { .. }
+            | Self::OutOfBounds { .. }
+            | Self::SizeMismatch { .. }
+            | Self::ElementSize { .. }
+            | Self::Misaligned { .. }
+            | Self::TexelMismatch { .. }
+            | Self::DimensionMismatch { .. }
+            | Self::FormatChanged { .. }
+            | Self::WrongTarget { .. }
+            | Self::MissingUse { .. }
+            | Self::ReadOnly
+            | Self::NoGlContext
+            | Self::WrongGlContext
+            | Self::NoSuchObject { .. }
+            | Self::NoStorage { .. }
+            | Self::AlreadyRegistered { .. } => ErrorKind::Misuse,
+            Self::RingFull | Self::RingClosed => ErrorKind::Other,
+        }
+    }
+
+    /// The failure of a driver call, with the advice that needs no diagnosis.
     #[cold]
     pub(crate) fn driver(call: &'static str, code: ErrorCode) -> Self {
+        let kind = ErrorKind::of_cuda(code);
+        let kind = match code {
+            ErrorCode::OUT_OF_MEMORY | ErrorCode::OPERATING_SYSTEM | ErrorCode::UNKNOWN => {
+                kind.or_out_of_files()
+            }
+            _ => kind,
+        };
+        let advice = match kind {
+            ErrorKind::OutOfHandles => kind.cure(),
+            _ => code.advice(),
+        };
         Self::Driver {
             call,
             code,
-            advice: code.advice().map(String::from),
+            advice: advice.map(String::from),
+            kind,
+        }
+    }
+
+    /// The failure of a graphics API's `call`. The message adds the cure for a lost device, and for
+    /// a lack of memory or handles. For another kind, `reason` gives the cure if there is one.
+    #[cold]
+    pub(crate) fn graphics(call: &'static str, kind: ErrorKind, reason: impl Into<String>) -> Self {
+        Self::Graphics {
+            call,
+            reason: reason.into(),
+            kind,
         }
     }
 

@@ -1,7 +1,7 @@
 //! An OpenCL context that shares with a GL context.
 
 use super::platforms::Platform;
-use crate::error::{Error, Result, log_drop};
+use crate::error::{Error, ErrorKind, Result, log_drop};
 use crate::graphics::{Claim, Claims, Gate};
 use crate::opengl::GlTarget;
 use crate::opengl::context::{CurrentGl, GlContext};
@@ -109,10 +109,11 @@ impl Drop for Connection {
         let released = self.gate.run_or_defer(move || {
             // opencl3's drop panics where the release fails.
             contain_panic(|| drop(ManuallyDrop::into_inner(context))).ok_or_else(|| {
-                Error::Graphics {
-                    call: "clReleaseContext",
-                    reason: "the driver refused it".into(),
-                }
+                Error::graphics(
+                    "clReleaseContext",
+                    ErrorKind::Other,
+                    "the driver refused it",
+                )
             })
         });
         log_drop("release an OpenCL context", released);

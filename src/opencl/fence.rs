@@ -2,7 +2,7 @@
 
 use super::ClInterop;
 use super::call::{call, check_code, create};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl;
 use crate::opengl::gl::types::GLsync;
@@ -83,10 +83,11 @@ fn wait_on_host(gl: CurrentGl<'_>, sync: GLsync) -> Result<()> {
         match unsafe { gl.ClientWaitSync(sync, gl::SYNC_FLUSH_COMMANDS_BIT, SECOND) } {
             gl::TIMEOUT_EXPIRED => {}
             gl::WAIT_FAILED => {
-                return Err(Error::Graphics {
-                    call: "glClientWaitSync",
-                    reason: "GL_WAIT_FAILED".into(),
-                });
+                return Err(Error::graphics(
+                    "glClientWaitSync",
+                    ErrorKind::Other,
+                    "GL_WAIT_FAILED",
+                ));
             }
             _ => return Ok(()),
         }

@@ -2,7 +2,7 @@
 
 use super::call::{call, query};
 use super::cube_face::CubeFace;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::opengl::GlTarget;
 use cl3::gl::{
     CL_GL_MIPMAP_LEVEL, CL_GL_OBJECT_BUFFER, CL_GL_OBJECT_RENDERBUFFER, CL_GL_TEXTURE_TARGET,
@@ -66,9 +66,12 @@ impl GlObjectInfo {
             Some(_) => Some(GlTarget::CubeMap),
             None => others.into_iter().find(|target| target.as_raw() == raw),
         };
-        let target = target.ok_or_else(|| Error::Graphics {
-            call: "clGetGLTextureInfo",
-            reason: format!("it reports the unknown target {raw:#06x}"),
+        let target = target.ok_or_else(|| {
+            Error::graphics(
+                "clGetGLTextureInfo",
+                ErrorKind::Unsupported,
+                format!("it reports the unknown target {raw:#06x}"),
+            )
         })?;
         Ok(Self::Texture {
             name,

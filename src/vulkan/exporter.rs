@@ -4,7 +4,7 @@ use super::commands::VulkanQueue;
 use super::device::{VulkanDevice, uuid};
 use super::{ExportedGroup, VulkanInterop, failed};
 use crate::driver::{Context, Device};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::shared::ObjectDesc;
 use crate::util::lock;
 use ash::vk;
@@ -35,9 +35,8 @@ impl Exporter {
 
     fn start(gpu: Device) -> Result<Self> {
         // SAFETY: the library is the system's Vulkan loader.
-        let loader = unsafe { ash::Entry::load() }.map_err(|error| Error::Graphics {
-            call: "loading Vulkan",
-            reason: error.to_string(),
+        let loader = unsafe { ash::Entry::load() }.map_err(|error| {
+            Error::graphics("loading Vulkan", ErrorKind::Unsupported, error.to_string())
         })?;
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
         let info = vk::InstanceCreateInfo::default().application_info(&application);

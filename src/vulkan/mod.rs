@@ -34,12 +34,25 @@ pub(crate) use {
     os_handles::SEMAPHORE_EXTENSION,
 };
 
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 
 /// The function that turns a failure of the Vulkan command `call` into an error.
 fn failed(call: &'static str) -> impl Fn(ash::vk::Result) -> Error {
-    move |result| Error::Graphics {
-        call,
-        reason: format!("{result:?}: {result}"),
+    move |result| Error::graphics(call, kind_of(result), format!("{result:?}: {result}"))
+}
+
+fn kind_of(result: ash::vk::Result) -> ErrorKind {
+    use ash::vk::Result as Vk;
+    match result {
+        Vk::ERROR_DEVICE_LOST => ErrorKind::DeviceLost,
+        Vk::ERROR_TOO_MANY_OBJECTS => ErrorKind::OutOfHandles,
+        Vk::ERROR_OUT_OF_HOST_MEMORY | Vk::ERROR_OUT_OF_DEVICE_MEMORY => {
+            ErrorKind::OutOfMemory.or_out_of_files()
+        }
+        Vk::ERROR_INCOMPATIBLE_DRIVER
+        | Vk::ERROR_EXTENSION_NOT_PRESENT
+        | Vk::ERROR_FEATURE_NOT_PRESENT
+        | Vk::ERROR_FORMAT_NOT_SUPPORTED => ErrorKind::Unsupported,
+        _ => ErrorKind::Other.or_out_of_files(),
     }
 }

@@ -3,15 +3,18 @@
 
 pub(crate) use platform::*;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::external::handle::OsHandle;
 
 /// A handle for one more importer. Windows allows only one export, and an import uses its handle
 /// up.
 pub(super) fn duplicate(handle: &OsHandle) -> Result<OsHandle> {
-    handle.try_clone().map_err(|error| Error::Graphics {
-        call: "duplicating a handle",
-        reason: error.to_string(),
+    handle.try_clone().map_err(|error| {
+        Error::graphics(
+            "duplicating a handle",
+            ErrorKind::Other.or_out_of_files(),
+            error.to_string(),
+        )
     })
 }
 

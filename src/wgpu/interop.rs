@@ -1,7 +1,7 @@
 //! The connection between a wgpu device and CUDA.
 
 use crate::driver::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 use crate::util::report;
 use crate::vulkan::{SEMAPHORE_EXTENSION, VulkanDevice};
@@ -35,6 +35,14 @@ pub(super) fn not_vulkan() -> Error {
     )
 }
 
+fn kind_of(error: &wgpu::hal::DeviceError) -> ErrorKind {
+    match error {
+        wgpu::hal::DeviceError::Lost => ErrorKind::DeviceLost,
+        wgpu::hal::DeviceError::OutOfMemory => ErrorKind::OutOfMemory.or_out_of_files(),
+        wgpu::hal::DeviceError::Unexpected => ErrorKind::Other.or_out_of_files(),
+    }
+}
+
 impl WgpuInterop {
     /// Like `Adapter::request_device`, but also enables the extension that lets rings wait on the
     /// GPU.
@@ -46,10 +54,7 @@ impl WgpuInterop {
         adapter: &wgpu::Adapter,
         desc: &wgpu::DeviceDescriptor<'_>,
     ) -> Result<(wgpu::Device, wgpu::Queue)> {
-        let failed = |reason: String| Error::Graphics {
-            call: "opening a wgpu device",
-            reason,
-        };
+        let failed = |kind, reason: String| Error::graphics("opening a wgpu device", kind, reason);
         // Allowing experimental features is `unsafe`, and only wgpu's own `request_device` checks
         // that it was done.
         if desc
@@ -58,6 +63,7 @@ impl WgpuInterop {
             && !desc.experimental_features.is_enabled()
         {
             return Err(failed(
+                ErrorKind::Misuse,
                 "a required feature is experimental. Allow it in `experimental_features`".into(),
             ));
         }
@@ -65,6 +71,7 @@ impl WgpuInterop {
             || !desc.required_limits.check_limits(&adapter.limits())
         {
             return Err(failed(
+                ErrorKind::Unsupported,
                 "the adapter lacks a required feature or limit. Ask for no more than it reports"
                     .into(),
             ));
@@ -91,9 +98,10 @@ impl WgpuInterop {
                     Some(add_extension),
                 )
             };
+            let opened = opened.map_err(|error| failed(kind_of(&error), error.to_string()))?;
             adapter
-                .create_device_from_hal(opened.map_err(|error| failed(error.to_string()))?, desc)
-                .map_err(|error| failed(error.to_string()))
+                .create_device_from_hal(opened, desc)
+                .map_err(|error| failed(ErrorKind::Other, error.to_string()))
         }
     }
 

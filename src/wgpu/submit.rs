@@ -3,7 +3,7 @@
 use super::interop::not_vulkan;
 use super::object::RESTING_STATE;
 use super::{WgpuInterop, WgpuObject};
-use crate::error::{Error, Result, log_failure};
+use crate::error::{Error, ErrorKind, Result, log_failure};
 use crate::sys::refuse_forked_child;
 use crate::util::contain_panic;
 use crate::vulkan::{OwnerChange, VulkanObject, record_owner_change};
@@ -28,9 +28,12 @@ impl WgpuInterop {
                 hal.map(|hal| record_owner_change(&self.vulkan, hal.raw_handle(), objects, change))
             })
         };
-        recorded.ok_or_else(|| Error::Graphics {
-            call: "recording a barrier",
-            reason: "the wgpu device is lost".into(),
+        recorded.ok_or_else(|| {
+            Error::graphics(
+                "recording a barrier",
+                ErrorKind::DeviceLost,
+                "the wgpu device is lost",
+            )
         })?;
         Ok(encoder.finish())
     }
@@ -80,10 +83,11 @@ impl WgpuInterop {
         let wait_is_left = wait.is_some_and(|wait| queue.remove_wait_semaphore(wait));
         let signal_is_left = signal.is_some_and(|signal| queue.remove_signal_semaphore(signal));
         if wait_is_left || signal_is_left {
-            return Err(Error::Graphics {
-                call: CALL,
-                reason: "the device is lost or destroyed".into(),
-            });
+            return Err(Error::graphics(
+                CALL,
+                ErrorKind::DeviceLost,
+                "the device is lost or destroyed",
+            ));
         }
         // A panic was then a callback's, after the submission. An error would make the ring repeat
         // the semaphore operation, and hang the GPU.
@@ -98,18 +102,20 @@ impl WgpuInterop {
         let polled = without_panic(CALL, || {
             self.device.poll(wgpu::PollType::wait_indefinitely())
         })?;
-        polled.map(drop).map_err(|error| Error::Graphics {
-            call: CALL,
-            reason: error.to_string(),
-        })
+        polled
+            .map(drop)
+            .map_err(|error| Error::graphics(CALL, ErrorKind::Other, error.to_string()))
     }
 }
 
 /// Turns a panic into an error. wgpu panics on a lost device, and runs the application's callbacks.
 /// Neither may unwind through a hand-over or a drop.
 fn without_panic<R>(call: &'static str, body: impl FnOnce() -> R) -> Result<R> {
-    contain_panic(body).ok_or_else(|| Error::Graphics {
-        call,
-        reason: "wgpu, or a callback that it ran, panicked".into(),
+    contain_panic(body).ok_or_else(|| {
+        Error::graphics(
+            call,
+            ErrorKind::Other,
+            "wgpu, or a callback that it ran, panicked",
+        )
     })
 }

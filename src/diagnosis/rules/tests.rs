@@ -17,11 +17,7 @@ fn healthy() -> Observations {
 
 fn failed_start(code: ErrorCode) -> Observations {
     Observations {
-        devices: Err(Error::Driver {
-            call: "cuInit",
-            code,
-            advice: None,
-        }),
+        devices: Err(Error::driver("cuInit", code)),
         ..healthy()
     }
 }
@@ -34,11 +30,7 @@ fn refused(vendor: &str, renderer: &str, system: System) -> Observations {
         version: "4.6".into(),
         is_egl: true,
     };
-    let error = Error::Driver {
-        call: "cuGLGetDevices_v2",
-        code: ErrorCode::UNKNOWN,
-        advice: None,
-    };
+    let error = Error::driver("cuGLGetDevices_v2", ErrorCode::UNKNOWN);
     Observations {
         gl: Some(gl),
         sharing_error: Some(error),

@@ -1,7 +1,7 @@
 //! Makes a ring's GL objects, and deletes them when the ring goes.
 
 use super::GlObject;
-use crate::error::{Error, Result, log_drop};
+use crate::error::{Error, ErrorKind, Result, log_drop};
 use crate::graphics::Gate;
 use crate::opengl::GlInterop;
 use crate::opengl::context::{CurrentGl, GlContext};
@@ -118,13 +118,12 @@ pub(super) fn fail_on_gl_error(errors: &ErrorScope<'_>, call: &'static str) -> R
     let Some(error) = errors.take() else {
         return Ok(());
     };
-    Err(Error::Graphics {
-        call,
-        reason: format!(
-            "GL reported the error {error:#06x}. Check that this context allows the size and the \
-             format"
-        ),
-    })
+    let kind = ErrorKind::of_gl(error).or_out_of_files();
+    let mut reason = format!("GL reported the error {error:#06x}");
+    if kind == ErrorKind::Other {
+        reason += ". Check that this context allows the size and the format";
+    }
+    Err(Error::graphics(call, kind, reason))
 }
 
 impl Drop for OwnedNames {
