@@ -1,6 +1,6 @@
 //! The operating system's handles to exported objects, and who closes them.
 
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::sys::{self, Blank, ExternalHandle};
 #[cfg(unix)]
 use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};
@@ -111,27 +111,59 @@ impl SemaphoreHandle {
     }
 }
 
+/// Makes a second handle to the same object.
+pub(crate) fn duplicate(handle: &OsHandle) -> Result<OsHandle> {
+    handle.try_clone().map_err(|error| {
+        let kind = ErrorKind::Other.or_out_of_files();
+        Error::graphics("duplicating a handle", kind, error.to_string())
+    })
+}
+
 /// Passes `handle` to a call that imports it, and sees to it that the handle is closed exactly
 /// once.
 ///
-/// An import that succeeds takes over a file descriptor, which must then not be closed here. It
-/// never takes over a Windows handle, and one that fails takes over nothing.
+/// An import that succeeds takes over a file descriptor, which must then not be closed here. One
+/// that fails takes over nothing, unless it is CUDA's [import of memory](import_memory).
 pub(crate) fn import<R>(
     handle: OsHandle,
     import: impl FnOnce(ExternalHandle) -> Result<R>,
 ) -> Result<R> {
+    let imported = import(as_raw(&handle))?;
+    leave_to_driver(handle);
+    Ok(imported)
+}
+
+/// Like [`import`], for `cuImportExternalMemory`, which closes the file descriptor when it fails.
+pub(super) fn import_memory<R>(
+    handle: OsHandle,
+    import: impl FnOnce(ExternalHandle) -> Result<R>,
+) -> Result<R> {
+    let imported = import(as_raw(&handle));
+    // Any other error, such as a missing symbol, means that the driver was not called.
+    if matches!(imported, Ok(_) | Err(Error::Driver { .. })) {
+        leave_to_driver(handle);
+    }
+    imported
+}
+
+fn as_raw(handle: &OsHandle) -> ExternalHandle {
     let mut raw = ExternalHandle::blank();
     #[cfg(unix)]
     {
         raw.fd = handle.as_raw_fd();
-        let imported = import(raw)?;
-        // The driver will close it.
-        _ = handle.into_raw_fd();
-        Ok(imported)
     }
     #[cfg(windows)]
     {
         raw.win32 = [handle.as_raw_handle(), std::ptr::null_mut()];
-        import(raw)
     }
+    raw
+}
+
+/// Lets go of a handle that the driver has been given. The driver closes a file descriptor, but
+/// never a Windows handle.
+fn leave_to_driver(handle: OsHandle) {
+    #[cfg(unix)]
+    let _closed_by_driver = handle.into_raw_fd();
+    #[cfg(windows)]
+    drop(handle);
 }

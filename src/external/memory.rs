@@ -48,8 +48,11 @@ impl ExternalMemory {
     /// Imports an allocation.
     ///
     /// # Errors
-    /// [`Error::OutOfBounds`] if the description's offset is not inside the allocation, and
-    /// [`Error::Driver`] if the driver refuses the import. The handle is closed in both cases.
+    /// - [`Error::OutOfBounds`] if the description's offset is not inside the allocation.
+    /// - [`Error::Graphics`] if the process has no file descriptor to spare.
+    /// - [`Error::Driver`] if the driver refuses the import.
+    ///
+    /// The handle is closed in each case.
     ///
     /// # Safety
     /// `desc` is true of the allocation, which is on the GPU of `context`.
@@ -73,25 +76,25 @@ impl ExternalMemory {
         } else {
             0
         };
-        let (allocation, raw) = handle::import(handle, |handle| {
-            let desc = sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
-                r#type,
-                handle,
-                size: size as u64,
-                flags,
-                ..Blank::blank()
-            };
-            let import = || {
+        // This runs again after a lack of memory. A failure uses its handle up too, so each attempt
+        // gets one of its own.
+        let import = || {
+            let raw = handle::import_memory(handle::duplicate(&handle)?, |handle| {
+                let desc = sys::CUDA_EXTERNAL_MEMORY_HANDLE_DESC {
+                    r#type,
+                    handle,
+                    size: size as u64,
+                    flags,
+                    ..Blank::blank()
+                };
                 // SAFETY: the pointers are to live values, and the caller vouches for the
                 // description.
-                let raw = Handle(output(|raw| unsafe {
-                    sys::cuImportExternalMemory(raw, &desc)
-                })?);
-                Ok((DriverObject::ExternalMemory(raw), raw))
-            };
-            // SAFETY: `import` returns a new object.
-            unsafe { Allocation::new(context, size, import) }
-        })?;
+                output(|raw| unsafe { sys::cuImportExternalMemory(raw, &desc) }).map(Handle)
+            })?;
+            Ok((DriverObject::ExternalMemory(raw), raw))
+        };
+        // SAFETY: `import` returns a new object.
+        let (allocation, raw) = unsafe { Allocation::new(context, size, import)? };
         Ok(Self {
             raw,
             allocation: Arc::new(allocation),

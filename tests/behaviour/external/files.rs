@@ -11,6 +11,7 @@ tests! {
         memory_closes_its_fd_once,
         a_semaphore_closes_its_fd_once,
         a_failed_import_closes_its_fd,
+        an_import_that_is_tried_again_has_an_open_fd,
         offsets_add_up,
         bad_ranges_are_refused,
         a_buffer_outlives_its_memory,
@@ -96,11 +97,45 @@ fn a_failed_import_closes_its_fd() -> Fallible {
     assert!(file.memory(0).is_err());
     driver.fail("cuImportExternalSemaphore", ErrorCode::OUT_OF_MEMORY);
     assert!(file.semaphore(SemaphoreHandle::TimelineFd).is_err());
+    // These fail before the driver has seen the descriptor.
+    let _context = context()?;
+    driver.fail("cuCtxPushCurrent_v2", ErrorCode::UNKNOWN);
+    assert!(file.memory(0).is_err());
+    driver.fail("cuCtxPushCurrent_v2", ErrorCode::UNKNOWN);
+    assert!(file.semaphore(SemaphoreHandle::OpaqueFd).is_err());
     assert!(
         file.memory(BYTES + 256)
             .and_then(|memory| words(&memory, 0, 1))
             .is_err()
     );
+    assert_eq!(file.open_fds(), 0);
+    Ok(())
+}
+
+/// A lack of memory releases what was dropped, and then the import runs a second time.
+fn an_import_that_is_tried_again_has_an_open_fd() -> Fallible {
+    let file = Exported::new()?;
+    let stream = stream()?;
+    let driver = stand_in().unwrap();
+    // The stream is still busy with the buffer, so the drop cannot release it.
+    let drop_a_busy_buffer = || DeviceBuffer::<u32>::zeroed(&stream, 4).map(drop);
+
+    drop_a_busy_buffer()?;
+    driver.fail("cuImportExternalMemory", ErrorCode::OUT_OF_MEMORY);
+    let memory = file.memory(0)?;
+    assert_eq!(file.open_fds(), 1);
+    assert_eq!(words(&memory, 0, 4)?.to_vec(&stream)?, ramp(4));
+    drop(memory);
+    stream.context().synchronize()?;
+
+    drop_a_busy_buffer()?;
+    driver.fail("cuImportExternalSemaphore", ErrorCode::OUT_OF_MEMORY);
+    file.semaphore(SemaphoreHandle::OpaqueFd)?.destroy()?;
+
+    drop_a_busy_buffer()?;
+    driver.keep_failing("cuImportExternalMemory", ErrorCode::OUT_OF_MEMORY);
+    assert_fails!(file.memory(0), error if error.kind() == ErrorKind::OutOfMemory);
+    driver.cancel_failure();
     assert_eq!(file.open_fds(), 0);
     Ok(())
 }

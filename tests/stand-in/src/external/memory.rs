@@ -4,7 +4,7 @@ use super::{FileId, Handle, ImportedFd, OPAQUE_FD};
 use crate::abi::*;
 use crate::array::{self, Array, Descriptor, Mipmapped};
 use crate::memory::{Block, BlockKind};
-use crate::state::{State, violation};
+use crate::state::{self, Needs, State, violation};
 use memmap2::MmapOptions;
 use std::os::unix::fs::FileExt;
 use std::ptr::with_exposed_provenance_mut;
@@ -50,6 +50,25 @@ pub struct Source {
 }
 
 impl State {
+    fn import_memory(&mut self, desc: &MemoryDesc) -> Outcome<usize> {
+        require(
+            desc.handle.kind == OPAQUE_FD && desc.size > 0,
+            INVALID_VALUE,
+        )?;
+        let fd = desc.handle.fd;
+        let file = FileId::of(&*fd.file()?)?;
+        if let Some(exported) = self.vulkan.exported_memory(file) {
+            if desc.size != exported.size {
+                violation("the size is not that of Vulkan's allocation");
+            }
+            if (desc.flags & DEDICATED != 0) != exported.is_dedicated {
+                violation("the import and the allocation differ on whether it is dedicated");
+            }
+        }
+        let size = desc.size;
+        Ok(self.external_memory.add(ImportedMemory { fd, file, size }))
+    }
+
     /// Makes a block of these bytes of an import, and returns its address. The block shares its
     /// bytes with Vulkan if Vulkan exported them, and otherwise starts as a copy of the file's.
     fn map_import(
@@ -135,22 +154,22 @@ impl State {
     }
 }
 
-exports! { state;
-    Context fn cuImportExternalMemory(memory: Out<usize>, desc: &MemoryDesc) {
-        require(desc.handle.kind == OPAQUE_FD && desc.size > 0, INVALID_VALUE)?;
-        let fd = desc.handle.fd;
-        let file = FileId::of(&*fd.file()?)?;
-        if let Some(exported) = state.vulkan.exported_memory(file) {
-            if desc.size != exported.size {
-                violation("the size is not that of Vulkan's allocation");
-            }
-            if (desc.flags & DEDICATED != 0) != exported.is_dedicated {
-                violation("the import and the allocation differ on whether it is dedicated");
-            }
-        }
-        let imported = ImportedMemory { fd, file, size: desc.size };
-        memory.set(state.external_memory.add(imported))
+/// Unlike the import of a semaphore, this closes the descriptor when it fails.
+///
+/// # Safety
+/// The arguments meet the requirements of the driver function of this name.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn cuImportExternalMemory(memory: Out<usize>, desc: &MemoryDesc) -> u32 {
+    let code = state::call("cuImportExternalMemory", Needs::Context, |state| {
+        memory.set(state.import_memory(desc)?)
+    });
+    if code != 0 && desc.handle.kind == OPAQUE_FD {
+        desc.handle.fd.close();
     }
+    code
+}
+
+exports! { state;
     Context fn cuExternalMemoryGetMappedBuffer(
         address: Out<u64>, memory: usize, desc: &BufferDesc
     ) {

@@ -33,8 +33,8 @@ impl FileId {
     }
 }
 
-/// A descriptor that was passed to an import. The driver owns it only once the import has
-/// succeeded, so it is closed by [`close`](Self::close) and not by a drop.
+/// A descriptor that was passed to an import. Whether the driver owns it depends on how the import
+/// ends, so it is closed by [`close`](Self::close) and not by a drop.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 struct ImportedFd(RawFd);
@@ -47,7 +47,7 @@ impl ImportedFd {
     }
 
     fn close(self) {
-        // SAFETY: a successful import gave the descriptor to the driver.
+        // SAFETY: an import gave the descriptor to the driver.
         if unsafe { libc::close(self.0) } != 0 {
             violation("the descriptor was closed by someone who had given it away");
         }
