@@ -46,6 +46,19 @@ impl Stream {
 }
 
 impl Event {
+    /// Creates an event that has not been recorded, and that cannot be timed. That makes recording
+    /// it cheaper.
+    pub(crate) fn untimed(context: &Context) -> Result<Self> {
+        let _current = context.make_current()?;
+        // SAFETY: the pointer is to a live handle.
+        let raw = output(|raw| unsafe { sys::cuEventCreate(raw, sys::CU_EVENT_DISABLE_TIMING) })?;
+        Ok(Self {
+            raw: Handle(raw),
+            is_owned: true,
+            context: context.clone(),
+        })
+    }
+
     /// Borrows another library's event. It is never destroyed from here.
     ///
     /// # Safety

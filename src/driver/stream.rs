@@ -62,6 +62,21 @@ impl Context {
         Ok(Stream::wrap(self, raw, Origin::Created))
     }
 
+    /// Like `new_stream`, for short work that is to overtake a long kernel on another stream.
+    ///
+    /// A copy within the GPU runs as a kernel. With the same priority, it would start only when the
+    /// last block of a running kernel has.
+    pub(crate) fn new_urgent_stream(&self) -> Result<Stream> {
+        // Lower numbers go first, and the driver clamps this one to its range.
+        const FIRST: i32 = -100;
+        let _current = self.make_current()?;
+        // SAFETY: the pointer is to a live handle.
+        let raw = output(|raw| unsafe {
+            sys::cuStreamCreateWithPriority(raw, sys::CU_STREAM_NON_BLOCKING, FIRST)
+        })?;
+        Ok(Stream::wrap(self, raw, Origin::Created))
+    }
+
     /// The legacy default stream, which C code reaches with stream 0.
     #[doc(alias = "CU_STREAM_LEGACY")]
     pub fn default_stream(&self) -> Stream {

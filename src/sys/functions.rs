@@ -24,12 +24,14 @@ c_functions! {
     fn cuCtxSynchronize();
 
     fn cuStreamCreate(stream: *mut CUstream, flags: u32);
+    fn cuStreamCreateWithPriority(stream: *mut CUstream, flags: u32, priority: c_int);
     fn cuStreamDestroy_v2(stream: CUstream);
     fn cuStreamGetCtx(stream: CUstream, context: *mut CUcontext);
     fn cuStreamQuery(stream: CUstream);
     fn cuStreamSynchronize(stream: CUstream);
     fn cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: u32);
     fn cuStreamIsCapturing(stream: CUstream, status: *mut u32);
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut u32);
 
     fn cuEventCreate(event: *mut CUevent, flags: u32);
     fn cuEventDestroy_v2(event: CUevent);

@@ -128,6 +128,11 @@ impl UseTracker {
         }
     }
 
+    /// Forgets every use so far. The caller has seen an event pass that follows them all.
+    pub fn forget_uses(&self) {
+        lock(&self.users).0.clear();
+    }
+
     /// Has texture and surface objects of this memory destroyed after the work that uses them.
     pub fn destroy_after_uses(&self, descriptors: impl Iterator<Item = DriverObject>) {
         let current = self.context.make_current();

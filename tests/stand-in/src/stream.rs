@@ -71,6 +71,10 @@ exports! { state;
         let context = state.current_context()?;
         stream.set(state.streams.add(Stream { context, capture: Capture::None }))
     }
+    Context fn cuStreamCreateWithPriority(stream: Out<usize>, _flags: u32, _priority: i32) {
+        let context = state.current_context()?;
+        stream.set(state.streams.add(Stream { context, capture: Capture::None }))
+    }
     Release fn cuStreamDestroy_v2(stream: usize) { state.streams.remove(stream).map(drop) }
     Init fn cuStreamGetCtx(stream: usize, context: Out<usize>) {
         context.set(state.lane(stream)?.context)
@@ -104,6 +108,11 @@ exports! { state;
             Capture::Active => graph.set(crate::state::new_handle()),
             Capture::Invalidated => Err(STREAM_CAPTURE_INVALIDATED),
         }
+    }
+    Init fn cuThreadExchangeStreamCaptureMode(mode: &mut u32) {
+        thread_local!(static MODE: std::cell::Cell<u32> = const { std::cell::Cell::new(0) });
+        *mode = MODE.replace(*mode);
+        Ok(())
     }
     Release fn cuGraphDestroy(_graph: usize) { Ok(()) }
 }
