@@ -31,6 +31,10 @@ pub(crate) trait Renderer: Send + Sync {
     /// Orders the renderer's later commands after CUDA's work on a slot.
     fn begin_turn(&mut self, start: TurnStart) -> Result<()>;
 
+    /// Notes that the user is about to get a `Frame` of a slot. That may happen many times in a
+    /// turn.
+    fn begin_loan(&mut self, _slot: usize) {}
+
     /// Submits the signal that follows the renderer's commands so far. If its `role` is the
     /// producer's, CUDA is to see what they wrote.
     fn end_turn(&mut self, slot: usize, role: Role) -> Result<()>;

@@ -41,6 +41,10 @@ impl WgpuObject {
 
     /// The texture, if it is one. It allows copies and sampling, and use as a storage texture and
     /// as a render attachment where its format does.
+    ///
+    /// wgpu cannot clear it except in a render pass. So after `StoreOp::Discard` its contents are
+    /// unspecified, and it must not be read again in that [`Frame`](crate::Frame) unless a pass has
+    /// cleared and stored it.
     pub fn texture(&self) -> Option<&wgpu::Texture> {
         if let BufferOrTexture::Texture(texture) = &self.0 {
             Some(texture)
@@ -145,9 +149,11 @@ unsafe fn adopt_buffer(
         usage,
         mapped_at_creation: false,
     };
-    // SAFETY: the buffer was made with this size and these usages, and the caller has it zeroed.
+    let memory_size = exported.memory_size;
+    // SAFETY: the buffer was made with these usages, and with this size padded as wgpu pads its
+    // own. The caller has it zeroed.
     unsafe {
-        let buffer = hal::vulkan::Buffer::from_raw_managed(raw, exported.disown(), 0, size);
+        let buffer = hal::vulkan::Buffer::from_raw_managed(raw, exported.disown(), 0, memory_size);
         device.create_buffer_from_hal::<Vulkan>(buffer, &desc)
     }
 }

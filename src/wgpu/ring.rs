@@ -2,6 +2,7 @@
 
 use super::interop::not_vulkan;
 use super::object::RESTING_LAYOUT;
+use super::submit::device_lost;
 use super::{WgpuInterop, WgpuObject};
 #[cfg(doc)]
 use crate::error::Error;
@@ -26,7 +27,8 @@ impl WgpuInterop {
     ///   not empty.
     /// - [`Error::TooLarge`] if an object exceeds a limit of the device, and [`Error::Unsupported`]
     ///   if its format needs a feature that was not requested.
-    /// - [`Error::Graphics`] if Vulkan fails, as when it runs out of memory.
+    /// - [`Error::Graphics`] if Vulkan cannot export an object, or fails. For a lack of memory or
+    ///   of file descriptors, or a lost device, see its [`kind`](Error::kind).
     pub fn ring<S: SlotSpec>(
         &self,
         spec: S,
@@ -48,6 +50,9 @@ impl WgpuInterop {
     }
 
     fn ring_parts(&self, descs: &[ObjectDesc], count: usize) -> Result<RingParts<WgpuObject>> {
+        if self.is_lost() {
+            return Err(device_lost("allocating a ring"));
+        }
         for &desc in descs {
             WgpuObject::check_desc(&self.device, desc)?;
         }
@@ -59,7 +64,8 @@ impl WgpuInterop {
             interop: self.clone(),
         };
         let zeroing = (0..count).map(|slot| ring.encode(slot, OwnerChange::Initialise));
-        self.queue.submit(zeroing.collect::<Result<Vec<_>>>()?);
+        // SAFETY: no semaphore is involved.
+        unsafe { self.submit(None, || zeroing.collect::<Result<Vec<_>>>(), None)? };
         self.wait_idle()?;
         Ok(RingParts {
             context: self.cuda().clone(),
@@ -117,22 +123,35 @@ impl Renderer for WgpuRing {
         let wait = self.slots[start.slot]
             .group
             .semaphore_to_wait_for(start.is_signalled);
-        let acquire = self.encode(start.slot, OwnerChange::Acquire(RESTING_LAYOUT))?;
+        let encode = || Ok([self.encode(start.slot, OwnerChange::Acquire(RESTING_LAYOUT))?]);
         // SAFETY: the ring owns the semaphore, and there is a wait only if CUDA's signal has been
         // submitted.
-        unsafe { self.interop.submit(wait, [acquire], None) }
+        unsafe { self.interop.submit(wait, encode, None) }
+    }
+
+    fn begin_loan(&mut self, slot: usize) {
+        // After `StoreOp::Discard`, wgpu would clear a texture at its next read, and with it CUDA's
+        // frame. As it cannot clear one that it has not made, it would lose the device instead.
+        for texture in self.slots[slot]
+            .objects
+            .iter()
+            .filter_map(WgpuObject::texture)
+        {
+            // SAFETY: the texture was zeroed when it was made.
+            unsafe { texture.mark_externally_initialized() };
+        }
     }
 
     fn end_turn(&mut self, slot: usize, _: Role) -> Result<()> {
         let signal = self.slots[slot].group.semaphore_to_signal();
-        let rest = self.interop.encode_rest(&self.slots[slot].objects);
-        let release = self.encode(slot, OwnerChange::Release(RESTING_LAYOUT))?;
+        let encode = || {
+            let rest = self.interop.encode_rest(&self.slots[slot].objects);
+            let release = self.encode(slot, OwnerChange::Release(RESTING_LAYOUT))?;
+            Ok(rest.into_iter().chain([release]))
+        };
         // SAFETY: the ring owns the semaphore, and CUDA waited for the last signal before it passed
         // the slot on.
-        unsafe {
-            self.interop
-                .submit(None, rest.into_iter().chain([release]), signal)?
-        };
+        unsafe { self.interop.submit(None, encode, signal)? };
         if signal.is_none() {
             self.interop.wait_idle()?;
         }

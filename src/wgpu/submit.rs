@@ -1,4 +1,7 @@
 //! Submits Vulkan's barriers and semaphores through wgpu's queue.
+//!
+//! wgpu reports most failures by a panic, and runs the application's callbacks. Neither may unwind
+//! through a hand-over or a drop, so each call here contains them.
 
 use super::interop::not_vulkan;
 use super::object::RESTING_STATE;
@@ -28,13 +31,7 @@ impl WgpuInterop {
                 hal.map(|hal| record_owner_change(&self.vulkan, hal.raw_handle(), objects, change))
             })
         };
-        recorded.ok_or_else(|| {
-            Error::graphics(
-                "recording a barrier",
-                ErrorKind::DeviceLost,
-                "the wgpu device is lost",
-            )
-        })?;
+        recorded.ok_or_else(|| device_lost("recording a barrier"))?;
         Ok(encoder.finish())
     }
 
@@ -52,18 +49,22 @@ impl WgpuInterop {
         Some(encoder.finish())
     }
 
-    /// Submits `commands` between a wait and a signal, either of which may be left out.
+    /// Submits the commands that `encode` records between a wait and a signal, either of which may
+    /// be left out. After an error, neither is to be counted on.
     ///
     /// # Safety
     /// The semaphores outlive the commands. The signal for `wait` has been submitted, and `signal`
     /// is not signalled.
-    pub(super) unsafe fn submit(
+    pub(super) unsafe fn submit<C: IntoIterator<Item = wgpu::CommandBuffer>>(
         &self,
         wait: Option<vk::Semaphore>,
-        commands: impl IntoIterator<Item = wgpu::CommandBuffer>,
+        encode: impl FnOnce() -> Result<C>,
         signal: Option<vk::Semaphore>,
     ) -> Result<()> {
         const CALL: &str = "submitting to wgpu";
+        let Some(commands) = contain_panic(encode).transpose()? else {
+            return Err(self.failure(CALL));
+        };
         // SAFETY: the queue is only told of semaphores, which the caller vouches for.
         let hal_queue = || unsafe { self.queue.as_hal::<Vulkan>() }.ok_or_else(not_vulkan);
         // wgpu's queue adds these to its next submission.
@@ -75,23 +76,25 @@ impl WgpuInterop {
             queue.add_signal_semaphore(signal, None);
         }
         drop(queue);
-        let submitted = without_panic(CALL, || self.queue.submit(commands));
+        let submitted = contain_panic(|| self.queue.submit(commands).is_some());
 
-        // wgpu tells only its own handlers of a failed submission, which leaves the semaphores with
-        // the queue.
+        // A submission that wgpu refuses leaves the semaphores with the queue.
         let queue = hal_queue()?;
         let wait_is_left = wait.is_some_and(|wait| queue.remove_wait_semaphore(wait));
         let signal_is_left = signal.is_some_and(|signal| queue.remove_signal_semaphore(signal));
-        if wait_is_left || signal_is_left {
-            return Err(Error::graphics(
-                CALL,
-                ErrorKind::DeviceLost,
-                "the device is lost or destroyed",
-            ));
+        let has_failed = match submitted {
+            Some(is_submitted) => !is_submitted,
+            // wgpu's default error handler panics. So may a callback, after the submission: an
+            // error would then make the ring repeat a semaphore operation, and hang the GPU. If
+            // `vkQueueSubmit` has failed, the semaphores are gone, but wgpu has lost the device.
+            None => wait_is_left || signal_is_left || self.is_lost(),
+        };
+        if has_failed {
+            return Err(self.failure(CALL));
         }
-        // A panic was then a callback's, after the submission. An error would make the ring repeat
-        // the semaphore operation, and hang the GPU.
-        log_failure("run wgpu's callbacks", submitted.map(drop));
+        if submitted.is_none() {
+            log_failure("run wgpu's callbacks", Err(panicked(CALL)));
+        }
         Ok(())
     }
 
@@ -99,23 +102,39 @@ impl WgpuInterop {
     pub(super) fn wait_idle(&self) -> Result<()> {
         const CALL: &str = "waiting for wgpu";
         refuse_forked_child()?;
-        let polled = without_panic(CALL, || {
-            self.device.poll(wgpu::PollType::wait_indefinitely())
-        })?;
-        polled
-            .map(drop)
-            .map_err(|error| Error::graphics(CALL, ErrorKind::Other, error.to_string()))
+        match contain_panic(|| self.device.poll(wgpu::PollType::wait_indefinitely())) {
+            Some(Ok(_)) => Ok(()),
+            Some(Err(error)) => Err(Error::graphics(CALL, ErrorKind::Other, error.to_string())),
+            None if self.is_lost() => Err(device_lost(CALL)),
+            None => {
+                // The callbacks run after the wait.
+                log_failure("run wgpu's callbacks", Err(panicked(CALL)));
+                Ok(())
+            }
+        }
+    }
+
+    /// Whether the device is lost or destroyed, so that wgpu submits nothing more.
+    pub(super) fn is_lost(&self) -> bool {
+        self.device.as_core().is_none_or(|core| !core.is_valid())
+    }
+
+    /// The error for a failure whose cause wgpu has told only to its own handlers.
+    fn failure(&self, call: &'static str) -> Error {
+        if self.is_lost() {
+            return device_lost(call);
+        }
+        let reason = "wgpu refused it, and told its error handler why. Check that no object of a \
+                      slot has been destroyed";
+        Error::graphics(call, ErrorKind::Other, reason)
     }
 }
 
-/// Turns a panic into an error. wgpu panics on a lost device, and runs the application's callbacks.
-/// Neither may unwind through a hand-over or a drop.
-fn without_panic<R>(call: &'static str, body: impl FnOnce() -> R) -> Result<R> {
-    contain_panic(body).ok_or_else(|| {
-        Error::graphics(
-            call,
-            ErrorKind::Other,
-            "wgpu, or a callback that it ran, panicked",
-        )
-    })
+pub(super) fn device_lost(call: &'static str) -> Error {
+    let reason = "the wgpu device is lost or destroyed";
+    Error::graphics(call, ErrorKind::DeviceLost, reason)
+}
+
+fn panicked(call: &'static str) -> Error {
+    Error::graphics(call, ErrorKind::Other, "a callback that wgpu ran panicked")
 }
