@@ -2,6 +2,7 @@
 
 use super::end::{RingEnd, end_methods};
 use super::exchange::Port;
+use super::progress::Progress;
 use super::slot_hand_over::SlotHandOver;
 use super::turn::Turn;
 use super::{SlotKind, SlotSpec};
@@ -24,9 +25,7 @@ use std::sync::{Arc, Mutex};
 /// let stream = gl.cuda().new_stream()?;
 /// let (mut producer, mut consumer) = gl.ring(BufferSpec::<[f32; 4]>::new(1024), 4)?;
 ///
-/// let mut mapped = producer.map(&stream)?;
-/// mapped.view_mut()?.fill(&stream, [0.0, 0.0, 0.0, 1.0])?;
-/// mapped.unmap()?;
+/// producer.write(&stream, |mut slot| slot.view_mut()?.fill(&stream, [0.0, 0.0, 0.0, 1.0]))?;
 ///
 /// if let Some(frame) = consumer.take()? {
 ///     draw(frame.object().name());
@@ -55,7 +54,41 @@ end_methods!([K: SlotKind] FrameProducer<K>, "a slot is free");
 end_methods!([K: SlotKind] FrameReceiver<K>, "a frame is there");
 
 impl<K: SlotKind> FrameProducer<K> {
-    /// Maps the next free slot, which holds what it last held. Unmapping it publishes the frame.
+    /// Lends the next free slot to `body`, and publishes the frame only if that succeeds.
+    ///
+    /// `body` gets a [`BatchMember`](crate::BatchMember) for a slot of one object, a tuple of them
+    /// for a tuple, and an iterator for a `Vec`. After an error or a panic, the next call gives the
+    /// same slot, with whatever was written to it.
+    ///
+    /// ```no_run
+    /// # use cuda_interop::{FrameProducer, Stream, kind::Buffer};
+    /// # use std::error::Error;
+    /// # fn run(stream: &Stream, producer: &mut FrameProducer<(Buffer<u32>, Buffer<u8>)>) -> Result<(), Box<dyn Error>> {
+    /// producer.write(stream, |(mut counts, mut bytes)| {
+    ///     counts.view_mut()?.fill(stream, 0)?;
+    ///     bytes.view_mut()?.copy_from(stream, &std::fs::read("frame.raw")?)?;
+    ///     Ok::<_, Box<dyn Error>>(())
+    /// })?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// The error of `body`, and those of [`map`](Self::map) and of
+    /// [`unmap`](crate::MappedResource::unmap). Nothing is published after any of them.
+    pub fn write<R, E: From<Error>>(
+        &mut self,
+        stream: &Stream,
+        body: impl FnOnce(<K::Resources as ResourceSet>::Mapped<'_>) -> Result<R, E>,
+    ) -> Result<R, E> {
+        let turn = self.0.turn.clone();
+        let mut batch = map_all(stream, self.claim_free_slot()?)?;
+        let value = body(batch.members()).inspect_err(|_| lock(&turn).withdraw())?;
+        batch.unmap()?;
+        Ok(value)
+    }
+
+    /// Maps the next free slot, which holds what it last held. Unmapping it publishes the frame,
+    /// and so does an early return with `?`; [`write`](Self::write) avoids that.
     ///
     /// It never waits for the other end. During a panic, or after a forgotten guard or an unmap
     /// that failed, nothing is published, and the next map gives the same slot.
@@ -65,12 +98,17 @@ impl<K: SlotKind> FrameProducer<K> {
     /// - [`Error::RingClosed`] once the consumer has been dropped.
     /// - [`Error::WrongContext`] if `stream` is of another context, and [`Error::Capturing`] while
     ///   it is being captured into a graph.
+    /// - [`Error::Driver`] after a kernel fault, and [`Error::Graphics`] once the consumer has lost
+    ///   its device.
     pub fn map(&mut self, stream: &Stream) -> Result<K::Guard<'_>> {
+        K::map(PRIVATE, self.claim_free_slot()?, stream)
+    }
+
+    fn claim_free_slot(&mut self) -> Result<&mut K::Resources> {
         if self.is_closed() {
-            return Err(Error::RingClosed);
+            return Err(self.0.closed_or_fault());
         }
-        let slot = self.0.claim_slot()?.ok_or(Error::RingFull)?;
-        K::map(PRIVATE, slot, stream)
+        self.0.claim_slot()?.ok_or(Error::RingFull)
     }
 }
 
@@ -81,6 +119,8 @@ impl<K: SlotKind> FrameReceiver<K> {
     /// - [`Error::RingClosed`] once the sender has been dropped and its frames are taken.
     /// - [`Error::WrongContext`] if `stream` is of another context, and [`Error::Capturing`] while
     ///   it is being captured into a graph.
+    /// - [`Error::Driver`] after a kernel fault, and [`Error::Graphics`] once the sender has lost
+    ///   its device.
     pub fn map(&mut self, stream: &Stream) -> Result<Option<K::Guard<'_>>> {
         match self.0.claim_slot()? {
             Some(slot) => K::map(PRIVATE, slot, stream).map(Some),
@@ -107,6 +147,7 @@ impl<K: SlotKind> FrameReceiver<K> {
 /// which only the one whose ticket is in hand may be mapped.
 pub(super) struct CudaEnd<K: SlotKind> {
     port: Port,
+    progress: Progress,
     /// This is shared with the [`SlotHandOver`] of each slot.
     turn: Arc<Mutex<Turn>>,
     slots: Vec<K::Resources>,
@@ -117,12 +158,14 @@ impl<K: SlotKind> CudaEnd<K> {
     pub fn new(
         context: &Context,
         port: Port,
+        progress: Progress,
         spec: &impl SlotSpec<Kind = K>,
         groups: Vec<SharedGroup>,
     ) -> Result<Self> {
         let gate = Gate::always_open();
         let mut end = Self {
             port,
+            progress,
             turn: Arc::new(Mutex::new(Turn::Idle)),
             slots: Vec::new(),
         };
@@ -130,6 +173,7 @@ impl<K: SlotKind> CudaEnd<K> {
             let hand_over = Box::new(SlotHandOver {
                 sync,
                 port: end.port.clone(),
+                progress: end.progress.clone(),
                 turn: end.turn.clone(),
             });
             let resources =
@@ -144,7 +188,8 @@ impl<K: SlotKind> CudaEnd<K> {
     /// The resources of the slot to map next, if there is one.
     fn claim_slot(&mut self) -> Result<Option<&mut K::Resources>> {
         self.recover()?;
-        let ticket = lock(&self.turn).claim(&self.port)?;
+        let claimed = lock(&self.turn).claim(&self.port);
+        let ticket = self.ticket_or_fault(claimed)?;
         Ok(ticket.map(|ticket| &mut self.slots[ticket.slot]))
     }
 }
@@ -152,6 +197,10 @@ impl<K: SlotKind> CudaEnd<K> {
 impl<K: SlotKind> RingEnd for CudaEnd<K> {
     fn port(&self) -> &Port {
         &self.port
+    }
+
+    fn progress(&self) -> &Progress {
+        &self.progress
     }
 
     fn turn(&self) -> Turn {

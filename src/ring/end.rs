@@ -1,13 +1,16 @@
 //! What CUDA's end and the renderer's end of a ring do alike.
 
-use super::exchange::Port;
+use super::exchange::{Port, Ticket};
+use super::progress::{FAULT_POLL, Progress};
 use super::turn::Turn;
-use crate::error::Result;
-use std::time::Duration;
+use crate::error::{Error, Result};
+use std::time::{Duration, Instant};
 
 /// Either end of a ring.
 pub(super) trait RingEnd {
     fn port(&self) -> &Port;
+
+    fn progress(&self) -> &Progress;
 
     fn turn(&self) -> Turn;
 
@@ -30,7 +33,34 @@ pub(super) trait RingEnd {
         if self.turn().unused_ticket().is_some() {
             return Ok(true);
         }
-        self.port().wait(timeout)
+        let start = Instant::now();
+        loop {
+            // Nothing announces a kernel fault, so the wait is interrupted to look for one.
+            let left = timeout.saturating_sub(start.elapsed());
+            let has_ticket = self.port().wait(left.min(FAULT_POLL));
+            self.progress().check_for_fault()?;
+            if has_ticket? {
+                return Ok(true);
+            }
+            if left <= FAULT_POLL {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Passes on the outcome of a claim. Where that is no ticket, a kernel fault is reported
+    /// instead: it is why the ring is full, empty or closed, and nothing else would touch CUDA.
+    fn ticket_or_fault(&self, claimed: Result<Option<Ticket>>) -> Result<Option<Ticket>> {
+        if !matches!(claimed, Ok(Some(_))) {
+            self.progress().check_for_fault()?;
+        }
+        claimed
+    }
+
+    /// The error for a call that finds the other end gone, perhaps because a kernel has faulted.
+    fn closed_or_fault(&self) -> Error {
+        let fault = self.progress().check_for_fault().err();
+        fault.unwrap_or(Error::RingClosed)
     }
 
     /// Calls `skip` once for each of `available` frames but the last.
@@ -55,8 +85,10 @@ macro_rules! end_methods {
             /// It returns false if `timeout` passes first.
             ///
             /// # Errors
-            /// [`RingClosed`](crate::Error::RingClosed) once the other end is dropped and nothing
-            /// is left.
+            /// - [`RingClosed`](crate::Error::RingClosed) once the other end is dropped and nothing
+            ///   is left.
+            /// - [`Driver`](crate::Error::Driver) after a kernel fault, and
+            ///   [`Graphics`](crate::Error::Graphics) once the renderer's end has lost its device.
             pub fn wait(&mut self, timeout: std::time::Duration) -> $crate::error::Result<bool> {
                 self.0.wait(timeout)
             }

@@ -1,6 +1,6 @@
 //! Passes tickets between the two ends of a ring, on the host.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::graphics::Transport;
 use crate::util::lock;
 use std::collections::VecDeque;
@@ -50,6 +50,9 @@ struct Inboxes {
     frames_published: u64,
     /// Whether either end has been dropped.
     is_closed: bool,
+    /// The error with which the renderer's device was lost. Its signals may then never come, so no
+    /// ticket is given out any more.
+    device_loss: Option<Error>,
     /// The number of threads that wait on `Exchange::changed`.
     sleepers: usize,
 }
@@ -71,6 +74,16 @@ impl Inboxes {
             return Err(Error::RingClosed);
         }
         Ok(has_ticket)
+    }
+
+    fn check_device(&self) -> Result<()> {
+        self.device_loss.clone().map_or(Ok(()), Err)
+    }
+
+    /// Like `has_ticket`, for an end that would wait for one.
+    fn has_usable_ticket(&mut self, role: Role) -> Result<bool> {
+        let has_ticket = self.has_ticket(role)?;
+        self.check_device().map(|()| has_ticket)
     }
 }
 
@@ -97,6 +110,7 @@ impl Port {
             published: VecDeque::with_capacity(slots),
             frames_published: 0,
             is_closed: false,
+            device_loss: None,
             sleepers: 0,
         };
         let exchange = Arc::new(Exchange {
@@ -123,7 +137,9 @@ impl Port {
     /// Takes the oldest ticket from this end's inbox, if there is one.
     pub fn take(&self) -> Result<Option<Ticket>> {
         let mut inboxes = lock(&self.exchange.inboxes);
-        inboxes.has_ticket(self.role)?;
+        if inboxes.has_ticket(self.role)? {
+            inboxes.check_device()?;
+        }
         let Some(mut ticket) = inboxes.of(self.role).pop_front() else {
             return Ok(None);
         };
@@ -136,6 +152,14 @@ impl Port {
     /// The number of tickets in this end's inbox.
     pub fn tickets_waiting(&self) -> usize {
         lock(&self.exchange.inboxes).of(self.role).len()
+    }
+
+    /// The ticket that has `ahead` others before it in this end's inbox. It stays there.
+    pub fn peek(&self, ahead: usize) -> Option<Ticket> {
+        lock(&self.exchange.inboxes)
+            .of(self.role)
+            .get(ahead)
+            .copied()
     }
 
     /// Puts a ticket in the other end's inbox. This end must have submitted its signal for the
@@ -160,14 +184,23 @@ impl Port {
     pub fn wait(&self, timeout: Duration) -> Result<bool> {
         let mut inboxes = lock(&self.exchange.inboxes);
         inboxes.sleepers += 1;
-        let is_empty = |inboxes: &mut Inboxes| matches!(inboxes.has_ticket(self.role), Ok(false));
+        let is_empty =
+            |inboxes: &mut Inboxes| matches!(inboxes.has_usable_ticket(self.role), Ok(false));
         let waited = self
             .exchange
             .changed
             .wait_timeout_while(inboxes, timeout, is_empty);
         let (mut inboxes, _) = waited.unwrap_or_else(PoisonError::into_inner);
         inboxes.sleepers -= 1;
-        inboxes.has_ticket(self.role)
+        inboxes.has_usable_ticket(self.role)
+    }
+
+    /// Tells both ends if `error` says that a device is lost.
+    pub fn note_failure(&self, error: &Error) {
+        if error.kind() == ErrorKind::DeviceLost {
+            lock(&self.exchange.inboxes).device_loss = Some(error.clone());
+            self.exchange.changed.notify_all();
+        }
     }
 
     pub fn is_closed(&self) -> bool {

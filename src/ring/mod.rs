@@ -20,10 +20,14 @@
 //! Because 5 comes after 4, no wait is ever queued before its signal. So an end that panics, fails
 //! or is dropped cannot hang the GPU. Both ends walk through these steps with the same state
 //! machine, `Turn` in `turn.rs`, and supply their own calls to wait and to signal.
+//!
+//! A signal that has been submitted still fails to come if a kernel before it faults. `progress.rs`
+//! deals with that, and also tells which frames have finished.
 
 mod cuda_end;
 mod end;
 mod exchange;
+mod progress;
 mod renderer;
 mod renderer_end;
 mod slot_hand_over;
@@ -42,6 +46,7 @@ use crate::shared::ObjectDesc;
 use crate::util::PRIVATE;
 use cuda_end::CudaEnd;
 use exchange::Port;
+use progress::Progress;
 use renderer_end::RendererEnd;
 use spec::SlotContents;
 
@@ -89,7 +94,13 @@ fn build<S: SlotSpec, G>(
     }
     let parts = make(&contents.0, slots)?;
     let cuda_port = Port::new(cuda_role, slots, parts.transport, parts.waits_on_host);
-    let renderer_end = RendererEnd::new(cuda_port.opposite(), parts.renderer, parts.objects);
-    let cuda_end = CudaEnd::new(&parts.context, cuda_port, spec, parts.cuda_slots)?;
+    let progress = Progress::new(&parts.context, &parts.cuda_slots)?;
+    let renderer_end = RendererEnd::new(
+        cuda_port.opposite(),
+        progress.clone(),
+        parts.renderer,
+        parts.objects,
+    );
+    let cuda_end = CudaEnd::new(&parts.context, cuda_port, progress, spec, parts.cuda_slots)?;
     Ok((cuda_end, renderer_end))
 }

@@ -2,6 +2,7 @@
 
 use super::end::{RingEnd, end_methods};
 use super::exchange::{Port, Ticket};
+use super::progress::{Progress, Watchdog};
 use super::turn::Turn;
 use super::{Renderer, TurnStart};
 use crate::error::{Error, Result, log_drop};
@@ -10,12 +11,14 @@ use std::marker::PhantomData;
 /// The renderer's end of a ring whose frames come from CUDA. `G` is the graphics API's object.
 ///
 /// [`take`](Self::take) gives every frame in order, as an encoder needs them.
-/// [`newest`](Self::newest) skips those that have been overtaken, as suits a display.
+/// [`newest_finished`](Self::newest_finished) gives the latest one that CUDA has completed, as
+/// suits a display. [`newest`](Self::newest) gives the latest one that has been published, and has
+/// the renderer wait for it.
 ///
 /// ```no_run
 /// # use cuda_interop::{FrameConsumer, GlObject};
 /// # fn redraw(consumer: &mut FrameConsumer<GlObject>, draw: fn(u32)) -> cuda_interop::Result<()> {
-/// if let Some(frame) = consumer.newest()? {
+/// if let Some(frame) = consumer.newest_finished()? {
 ///     draw(frame.object().name());
 /// }
 /// # Ok(()) }
@@ -48,6 +51,7 @@ impl<G> FrameConsumer<G> {
     /// - [`Error::RingClosed`] once the producer has been dropped and its frames are taken.
     /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if a GL ring's context is not current.
     /// - [`Error::Graphics`] if a submission to Vulkan or wgpu fails.
+    /// - [`Error::Driver`] after a kernel fault.
     pub fn take(&mut self) -> Result<Option<Frame<'_, G>>> {
         let end = &mut self.0;
         end.renderer.check_thread()?;
@@ -59,7 +63,9 @@ impl<G> FrameConsumer<G> {
     }
 
     /// The newest frame, if there has been one. Older ones are skipped. It waits as
-    /// [`take`](Self::take) does.
+    /// [`take`](Self::take) does, and the renderer's commands wait until CUDA has finished the
+    /// frame. For a producer that runs at its own pace, see
+    /// [`newest_finished`](Self::newest_finished).
     ///
     /// With more than one slot, the frame stays with the consumer, and is returned again until
     /// there is a newer one. [`Frame::index`] tells them apart.
@@ -76,24 +82,54 @@ impl<G> FrameConsumer<G> {
         if available == 0
             && let Turn::Kept(ticket) = end.turn
         {
+            end.progress.check_for_fault()?;
             if is_closed {
                 return Err(Error::RingClosed);
             }
             return Ok(Some(Frame::new(end, ticket)));
         }
-        end.give_up_frame()?;
-        end.skip_to_newest(available, |end| {
-            end.next_to_overwrite_or_skip()?;
-            end.give_up_frame()
-        })?;
-        let ticket = end.next_to_read()?;
-        // Keeping the only slot would leave the producer none.
-        if end.port.slots > 1 {
-            end.turn.keep();
-        } else {
-            end.turn.lend();
+        end.keep_last_of(available)
+    }
+
+    /// The newest frame that CUDA has finished, if there has been one. Older ones are skipped, and
+    /// later ones are left for later calls. So the renderer never waits for a slow producer.
+    ///
+    /// With more than one slot, the frame stays with the consumer, and is returned again until a
+    /// newer one has finished, also after the producer has been dropped. [`Frame::index`] tells
+    /// them apart.
+    ///
+    /// [`wait`](Self::wait) returns when a frame is published, which is before it has finished.
+    ///
+    /// ```no_run
+    /// # use cuda_interop::{FrameConsumer, GlObject};
+    /// # fn run(consumer: &mut FrameConsumer<GlObject>, draw: fn(u32), swap_buffers: fn()) -> cuda_interop::Result<()> {
+    /// loop {
+    ///     if let Some(frame) = consumer.newest_finished()? {
+    ///         draw(frame.object().name());
+    ///     }
+    ///     swap_buffers();
+    /// }
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`take`](Self::take), but [`Error::RingClosed`] only if there is no frame to keep.
+    pub fn newest_finished(&mut self) -> Result<Option<Frame<'_, G>>> {
+        let end = &mut self.0;
+        end.renderer.check_thread()?;
+        // This is read first for the same reason as in `newest`.
+        let is_closed = end.port.is_closed();
+        let available = end.slots_available()?;
+        let finished = end.frames_finished()?;
+        if finished > 0 {
+            return end.keep_last_of(finished);
         }
-        Ok(ticket.map(|ticket| Frame::new(end, ticket)))
+        end.progress.check_for_fault()?;
+        match end.turn {
+            Turn::Kept(ticket) => Ok(Some(Frame::new(end, ticket))),
+            _ if is_closed && available == 0 => Err(Error::RingClosed),
+            _ => Ok(None),
+        }
     }
 
     /// The objects of a slot, to make vertex arrays or bind groups ahead of time. Use them only
@@ -104,7 +140,33 @@ impl<G> FrameConsumer<G> {
 }
 
 impl<G> FrameSender<G> {
-    /// The next free slot, to render to. The frame is published when the [`Frame`] ends.
+    /// Lends the next free slot to `body`, and publishes the frame only if that succeeds.
+    ///
+    /// After an error or a panic, the next call gives the same slot, with whatever was drawn to it.
+    ///
+    /// ```no_run
+    /// # use cuda_interop::{FrameSender, GlObject};
+    /// # use std::error::Error;
+    /// # fn run(sender: &mut FrameSender<GlObject>, render_to: fn(u32) -> Result<(), Box<dyn Error>>) -> Result<(), Box<dyn Error>> {
+    /// sender.write(|frame| render_to(frame.object().name()))?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// The error of `body`, and those of [`begin`](Self::begin) and of [`Frame::finish`]. Nothing
+    /// is published after any of them.
+    pub fn write<R, E: From<Error>>(
+        &mut self,
+        body: impl FnOnce(&Frame<'_, G>) -> Result<R, E>,
+    ) -> Result<R, E> {
+        let frame = self.begin()?;
+        let value = body(&frame).inspect_err(|_| frame.end.turn.withdraw())?;
+        frame.finish().inspect_err(|_| self.0.turn.withdraw())?;
+        Ok(value)
+    }
+
+    /// The next free slot, to render to. The frame is published when the [`Frame`] ends, also by an
+    /// early return with `?`; [`write`](Self::write) avoids that.
     ///
     /// It never waits for the other end. After a panic or a forgotten `Frame` nothing is published,
     /// and the next call gives the same slot.
@@ -114,12 +176,13 @@ impl<G> FrameSender<G> {
     /// - [`Error::RingClosed`] once the receiver has been dropped.
     /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if a GL ring's context is not current.
     /// - [`Error::Graphics`] if a submission to Vulkan or wgpu fails.
+    /// - [`Error::Driver`] after a kernel fault.
     pub fn begin(&mut self) -> Result<Frame<'_, G>> {
         let end = &mut self.0;
         end.renderer.check_thread()?;
         end.recover()?;
         if end.port.is_closed() {
-            return Err(Error::RingClosed);
+            return Err(end.closed_or_fault());
         }
         let ticket = end.next_to_overwrite_or_skip()?.ok_or(Error::RingFull)?;
         end.turn.lend();
@@ -137,7 +200,8 @@ impl<G> FrameSender<G> {
 ///
 /// The renderer's commands from now on run after CUDA's work on the slot. When the frame ends, the
 /// slot goes to CUDA, whose work runs after the commands submitted until then. A frame that
-/// [`FrameConsumer::newest`] keeps goes only when a later call replaces it.
+/// [`FrameConsumer::newest`] or [`FrameConsumer::newest_finished`] keeps goes only when a later
+/// call replaces it.
 ///
 /// ```no_run
 /// # use cuda_interop::{FrameConsumer, GlObject};
@@ -158,6 +222,7 @@ pub struct Frame<'a, G> {
 
 impl<'a, G> Frame<'a, G> {
     fn new(end: &'a mut RendererEnd<G>, ticket: Ticket) -> Self {
+        end.renderer.begin_loan(ticket.slot);
         Self {
             end,
             ticket,
@@ -221,19 +286,62 @@ impl<G> std::fmt::Debug for Frame<'_, G> {
 pub(super) struct RendererEnd<G> {
     port: Port,
     turn: Turn,
+    progress: Progress,
     renderer: Box<dyn Renderer>,
     /// The objects of each slot.
     objects: Vec<Vec<G>>,
+    // This is declared after the renderer, whose drop may wait for the GPU.
+    _watchdog: Watchdog,
 }
 
 impl<G> RendererEnd<G> {
-    pub fn new(port: Port, renderer: Box<dyn Renderer>, objects: Vec<Vec<G>>) -> Self {
+    pub fn new(
+        port: Port,
+        progress: Progress,
+        renderer: Box<dyn Renderer>,
+        objects: Vec<Vec<G>>,
+    ) -> Self {
         Self {
             port,
             turn: Turn::Idle,
+            _watchdog: Watchdog::start(&progress),
+            progress,
             renderer,
             objects,
         }
+    }
+
+    /// The number of frames, from the oldest that is available on, that CUDA has finished.
+    ///
+    /// Skipping a frame waits for it, so one that has overtaken another on a second stream does not
+    /// count yet.
+    fn frames_finished(&self) -> Result<usize> {
+        let in_inbox = (0..).map_while(|ahead| self.port.peek(ahead));
+        let mut finished = 0;
+        for ticket in self.turn.unused_ticket().into_iter().chain(in_inbox) {
+            if !self.progress.slot(ticket.slot).has_finished()? {
+                break;
+            }
+            finished += 1;
+        }
+        Ok(finished)
+    }
+
+    /// Lends the last of the next `count` frames, in place of a kept one, and keeps that.
+    fn keep_last_of(&mut self, count: usize) -> Result<Option<Frame<'_, G>>> {
+        self.give_up_frame()?;
+        self.skip_to_newest(count, |end| {
+            end.next_to_overwrite_or_skip()?;
+            end.give_up_frame()
+        })?;
+        let ticket = self.next_to_read()?;
+        // Keeping the only slot would leave the producer none.
+        if self.port.slots > 1 {
+            self.turn.keep();
+        } else {
+            self.turn.lend();
+        }
+        Ok(ticket.map(|ticket| Frame::new(self, ticket)))
     }
 
     /// Claims the next slot, if there is one, and makes it ready for commands that read it.
@@ -247,13 +355,16 @@ impl<G> RendererEnd<G> {
     }
 
     fn next_slot(&mut self, will_be_read: bool) -> Result<Option<Ticket>> {
-        let ticket = self.turn.claim(&self.port)?;
+        let claimed = self.turn.claim(&self.port);
+        let ticket = self.ticket_or_fault(claimed)?;
         self.turn.wait_for_other_end(|ticket| {
-            self.renderer.begin_turn(TurnStart {
+            self.progress.slot(ticket.slot).note_wait()?;
+            let begun = self.renderer.begin_turn(TurnStart {
                 slot: ticket.slot,
                 is_signalled: ticket.is_signalled,
                 will_be_read,
-            })
+            });
+            begun.inspect_err(|error| self.port.note_failure(error))
         })?;
         Ok(ticket)
     }
@@ -268,7 +379,8 @@ impl<G> RendererEnd<G> {
     fn pass_on(&mut self) -> Result<()> {
         self.turn.pass_on(&self.port, |ticket| {
             self.renderer.check_thread()?;
-            self.renderer.end_turn(ticket.slot, self.port.role)
+            let ended = self.renderer.end_turn(ticket.slot, self.port.role);
+            ended.inspect_err(|error| self.port.note_failure(error))
         })
     }
 }
@@ -276,6 +388,10 @@ impl<G> RendererEnd<G> {
 impl<G> RingEnd for RendererEnd<G> {
     fn port(&self) -> &Port {
         &self.port
+    }
+
+    fn progress(&self) -> &Progress {
+        &self.progress
     }
 
     fn turn(&self) -> Turn {
@@ -293,5 +409,7 @@ impl<G> Drop for RendererEnd<G> {
         // A finished frame whose hand-over failed gets a last chance to reach CUDA.
         log_drop("hand a frame over", self.pass_on());
         self.port.close();
+        // The semaphores go with the renderer, perhaps before the watchdog looks again.
+        self.progress.end_waits_after_fault();
     }
 }

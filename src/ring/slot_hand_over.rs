@@ -1,6 +1,7 @@
 //! Advances the turn of CUDA's end from inside the map and the unmap of a slot.
 
 use super::exchange::{Port, Role};
+use super::progress::Progress;
 use super::turn::Turn;
 use crate::driver::Stream;
 use crate::error::Result;
@@ -15,6 +16,7 @@ use std::sync::{Arc, Mutex};
 pub(super) struct SlotHandOver {
     pub sync: CudaSync,
     pub port: Port,
+    pub progress: Progress,
     /// The end's turn, which all of its slots share. Only the slot that it has claimed is ever
     /// mapped.
     pub turn: Arc<Mutex<Turn>>,
@@ -42,8 +44,12 @@ impl HandOver for SlotHandOver {
     fn give(&self, stream: &Stream) -> Result<()> {
         let mut turn = lock(&self.turn);
         turn.finish_unless_panicking(self.port.role);
-        // SAFETY: the renderer's end waited for the last signal before it passed the ticket on.
-        let passed_on = turn.pass_on(&self.port, |_| unsafe { self.sync.signal_renderer(stream) });
+        let passed_on = turn.pass_on(&self.port, |ticket| {
+            // This comes first because it can be repeated after a failure, and a signal cannot.
+            self.progress.slot(ticket.slot).note_signal(stream)?;
+            // SAFETY: the renderer's end waited for the last signal before it passed the ticket on.
+            unsafe { self.sync.signal_renderer(stream) }
+        });
         if passed_on.is_err() && self.port.role == Role::Producer {
             // The user is told that the unmap has failed, so the frame must not appear later.
             turn.withdraw();

@@ -8,6 +8,7 @@
 //!   levels.
 //! - A [`CudaObject`] is CUDA's side of the result.
 //! - A [`CudaSync`] is CUDA's side of the ordering. One serves a whole [`SharedGroup`] of objects.
+//! - A [`SignalWatch`] tells whether the work before CUDA's last signal has finished, or faulted.
 //! - [`erased_resources`] wraps a group's objects, so that they are mapped like any other resource.
 //!
 //! This layer does not decide whose turn it is. That is a [`HandOver`], which a ring supplies.
@@ -20,13 +21,15 @@ mod backing;
 mod desc;
 mod object;
 mod sync;
+mod watch;
 
 pub(crate) use backing::{HandOver, erased_resources};
 pub(crate) use desc::{ImageDesc, ObjectDesc};
 pub(crate) use object::CudaObject;
 pub(crate) use sync::CudaSync;
 #[cfg(feature = "vulkan")]
-pub(crate) use sync::SemaphorePair;
+pub(crate) use sync::{BackupSignal, SemaphorePair};
+pub(crate) use watch::SignalWatch;
 
 use std::sync::Arc;
 

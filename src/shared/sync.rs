@@ -28,10 +28,16 @@ impl<S> SemaphorePair<S> {
     }
 }
 
+/// Signals the semaphore that the renderer waits for, in place of a CUDA context that has faulted.
+pub(crate) type BackupSignal = Arc<dyn Fn() -> Result<()> + Send + Sync>;
+
 /// CUDA's half of the ordering for one group of shared objects.
 pub(crate) enum CudaSync {
     /// Each side waits on the GPU for the other's signal.
-    Semaphores(SemaphorePair<ExternalSemaphore>),
+    Semaphores {
+        pair: SemaphorePair<ExternalSemaphore>,
+        backup: BackupSignal,
+    },
     /// There are no semaphores, so each side waits on the host for its own work before it hands
     /// over.
     Host,
@@ -49,8 +55,10 @@ impl CudaSync {
     pub unsafe fn wait_for_renderer(&self, stream: &Stream, is_signalled: bool) -> Result<()> {
         match self {
             // SAFETY: the caller vouches for the signal.
-            Self::Semaphores(pair) if is_signalled => unsafe { pair.to_cuda.wait(stream, 0) },
-            Self::Semaphores(_) | Self::Host => Ok(()),
+            Self::Semaphores { pair, .. } if is_signalled => unsafe {
+                pair.to_cuda.wait(stream, 0)
+            },
+            Self::Semaphores { .. } | Self::Host => Ok(()),
             Self::Streams(tracked) => tracked.uses.order_after_all_uses(stream),
         }
     }
@@ -62,7 +70,7 @@ impl CudaSync {
     pub unsafe fn signal_renderer(&self, stream: &Stream) -> Result<()> {
         match self {
             // SAFETY: the caller vouches for the wait.
-            Self::Semaphores(pair) => unsafe { pair.to_renderer.signal(stream, 0) },
+            Self::Semaphores { pair, .. } => unsafe { pair.to_renderer.signal(stream, 0) },
             Self::Host => stream.wait_on_host(),
             Self::Streams(tracked) => tracked.uses.order_after_all_uses(stream),
         }

@@ -40,6 +40,30 @@ impl VulkanQueue {
         self.wait_idle()
     }
 
+    /// Submits `commands` between a wait and a signal, either of which may be left out.
+    ///
+    /// # Safety
+    /// All are of this device, and stay alive until they have run. The signal for `wait` has been
+    /// submitted, and `signal` is not signalled.
+    pub unsafe fn submit(
+        &self,
+        wait: Option<vk::Semaphore>,
+        commands: &[vk::CommandBuffer],
+        signal: Option<vk::Semaphore>,
+    ) -> Result<()> {
+        // Both of the first two calls set the number of waits, so the semaphores must come second.
+        let info = vk::SubmitInfo::default()
+            .wait_dst_stage_mask(&[ALL_STAGES])
+            .wait_semaphores(wait.as_slice())
+            .command_buffers(commands)
+            .signal_semaphores(signal.as_slice());
+        let device = &self.vulkan.device;
+        let queue = lock(&self.raw);
+        // SAFETY: the queue is locked, and the caller vouches for the rest.
+        unsafe { device.queue_submit(*queue, &[info], vk::Fence::null()) }
+            .map_err(failed("vkQueueSubmit"))
+    }
+
     pub fn wait_idle(&self) -> Result<()> {
         let queue = lock(&self.raw);
         // SAFETY: the queue is locked.
@@ -119,18 +143,8 @@ impl CommandPool {
         commands: vk::CommandBuffer,
         signal: Option<vk::Semaphore>,
     ) -> Result<()> {
-        let commands = [commands];
-        // Both of the first two calls set the number of waits, so the semaphores must come second.
-        let info = vk::SubmitInfo::default()
-            .wait_dst_stage_mask(&[ALL_STAGES])
-            .wait_semaphores(wait.as_slice())
-            .command_buffers(&commands)
-            .signal_semaphores(signal.as_slice());
-        let device = &self.queue.vulkan.device;
-        let queue = lock(&self.queue.raw);
-        // SAFETY: the queue is locked, and the caller vouches for the rest.
-        unsafe { device.queue_submit(*queue, &[info], vk::Fence::null()) }
-            .map_err(failed("vkQueueSubmit"))
+        // SAFETY: the pool's drop waits for the commands, and the caller vouches for the rest.
+        unsafe { self.queue.submit(wait, &[commands], signal) }
     }
 }
 

@@ -6,7 +6,7 @@ use super::format::vulkan_format;
 use super::object::ObjectHandle;
 use super::os_handles::MEMORY_HANDLE_TYPE;
 use crate::driver::Device;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::shared::ImageDesc;
 use crate::texture::{ArrayKind, check_array};
 use ash::vk::{self, BufferUsageFlags, FormatFeatureFlags, ImageUsageFlags};
@@ -34,7 +34,9 @@ pub(super) fn create_buffer(
         | BufferUsageFlags::STORAGE_BUFFER
         | BufferUsageFlags::INDIRECT_BUFFER;
     // The size is rounded up because zeroing fills only whole words.
-    let size = bytes.next_multiple_of(4) as u64;
+    let size = bytes.next_multiple_of(4) as u64 + vulkan.buffer_padding;
+    vulkan.check_allocation_size(size)?;
+    check_exportable(buffer_export(vulkan, usage), "a buffer")?;
     let mut external =
         vk::ExternalMemoryBufferCreateInfo::default().handle_types(MEMORY_HANDLE_TYPE);
     let info = vk::BufferCreateInfo::default()
@@ -46,6 +48,39 @@ pub(super) fn create_buffer(
     created
         .map(ObjectHandle::Buffer)
         .map_err(failed("vkCreateBuffer"))
+}
+
+/// Asks how the memory of a buffer with this usage can be shared.
+fn buffer_export(vulkan: &VulkanDevice, usage: BufferUsageFlags) -> vk::ExternalMemoryProperties {
+    let info = vk::PhysicalDeviceExternalBufferInfo::default()
+        .usage(usage)
+        .handle_type(MEMORY_HANDLE_TYPE);
+    let mut properties = vk::ExternalBufferProperties::default();
+    // SAFETY: the handles are alive.
+    unsafe {
+        vulkan
+            .instance
+            .get_physical_device_external_buffer_properties(vulkan.physical, &info, &mut properties)
+    };
+    properties.external_memory_properties
+}
+
+/// Vulkan does not check that an object can be exported, and asking for one that cannot is
+/// undefined.
+fn check_exportable(export: vk::ExternalMemoryProperties, object: &str) -> Result<()> {
+    let features = export.external_memory_features;
+    if features.contains(vk::ExternalMemoryFeatureFlags::EXPORTABLE) {
+        return Ok(());
+    }
+    let reason = format!(
+        "the Vulkan device cannot export {object}. Put another format or kind of object in the \
+         slot, and check that the driver is NVIDIA's own"
+    );
+    Err(Error::graphics(
+        "allocating a ring",
+        ErrorKind::Unsupported,
+        reason,
+    ))
 }
 
 /// Creates an image of any kind, and tells which uses it allows. `gpu` is the same GPU in CUDA.
@@ -66,21 +101,13 @@ pub(super) fn create_image(
         ArrayKind::Plain | ArrayKind::Layered => vk::ImageCreateFlags::empty(),
         ArrayKind::Cube | ArrayKind::CubeLayered => vk::ImageCreateFlags::CUBE_COMPATIBLE,
     };
-    // SAFETY: the handles are alive.
-    let limits = unsafe {
-        vulkan.instance.get_physical_device_image_format_properties(
-            vulkan.physical,
-            format,
-            image_type,
-            TILING,
-            usage,
-            flags,
-        )
-    };
-    check_limits(
-        desc,
-        limits.map_err(failed("vkGetPhysicalDeviceImageFormatProperties"))?,
-    )?;
+    let kind = vk::PhysicalDeviceImageFormatInfo2::default()
+        .format(format)
+        .ty(image_type)
+        .tiling(TILING)
+        .usage(usage)
+        .flags(flags);
+    check_limits(desc, exportable_image_limits(vulkan, kind)?)?;
     let [width, height, depth] = desc.extent().map(|length| length as u32);
     let mut external =
         vk::ExternalMemoryImageCreateInfo::default().handle_types(MEMORY_HANDLE_TYPE);
@@ -103,6 +130,32 @@ pub(super) fn create_image(
     let created = unsafe { vulkan.device.create_image(&info, None) };
     let image = created.map_err(failed("vkCreateImage"))?;
     Ok((ObjectHandle::Image(image, format), usage))
+}
+
+/// Gives the limits of an exportable image of this kind, or fails if there can be none.
+fn exportable_image_limits(
+    vulkan: &VulkanDevice,
+    kind: vk::PhysicalDeviceImageFormatInfo2<'_>,
+) -> Result<vk::ImageFormatProperties> {
+    let mut external =
+        vk::PhysicalDeviceExternalImageFormatInfo::default().handle_type(MEMORY_HANDLE_TYPE);
+    let info = kind.push_next(&mut external);
+    let mut export = vk::ExternalImageFormatProperties::default();
+    let mut properties = vk::ImageFormatProperties2::default().push_next(&mut export);
+    // SAFETY: the handles are alive.
+    let answer = unsafe {
+        vulkan
+            .instance
+            .get_physical_device_image_format_properties2(vulkan.physical, &info, &mut properties)
+    };
+    let limits = properties.image_format_properties;
+    let export = match answer {
+        Ok(()) => export.external_memory_properties,
+        Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED) => vk::ExternalMemoryProperties::default(),
+        Err(error) => return Err(failed("vkGetPhysicalDeviceImageFormatProperties2")(error)),
+    };
+    check_exportable(export, &format!("an image of the format {:?}", info.format))?;
+    Ok(limits)
 }
 
 /// Every usage that `format` allows. GL lays an imported image out as if it had them all.

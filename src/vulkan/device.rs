@@ -1,10 +1,15 @@
 //! A Vulkan device that can export memory, and the CUDA device that is the same GPU.
 
-use super::os_handles::{EXPORT_MEMORY_COMMAND, EXPORT_SEMAPHORE_COMMAND, MEMORY_EXTENSION};
-use crate::driver::{Context, Device};
-use crate::error::{Error, Result};
+use super::os_handles::{
+    EXPORT_MEMORY_COMMAND, EXPORT_SEMAPHORE_COMMAND, MEMORY_EXTENSION, SEMAPHORE_EXTENSION,
+    SEMAPHORE_HANDLE_TYPE,
+};
+use crate::driver::Device;
+use crate::error::{Error, ErrorKind, Result};
 use ash::vk;
 use std::ffi::CStr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The handles and functions of a device that is the application's, wgpu's or an `Exporter`'s.
 ///
@@ -17,10 +22,14 @@ pub(crate) struct VulkanDevice {
     pub queue_family: u32,
     /// Whether it can export semaphores too.
     pub has_semaphores: bool,
+    /// The bytes that each buffer gets after its end, for a renderer that needs them.
+    pub buffer_padding: u64,
+    /// The number of exported objects, each of which is one allocation.
+    pub(super) live_objects: AtomicUsize,
 }
 
 impl VulkanDevice {
-    /// Wraps a device, and finds the primary CUDA context of its GPU.
+    /// Wraps a device that can export memory.
     ///
     /// # Safety
     /// The handles belong together, are for Vulkan 1.1 or later, and outlive the result.
@@ -29,9 +38,7 @@ impl VulkanDevice {
         physical: vk::PhysicalDevice,
         device: &ash::Device,
         queue_family: u32,
-    ) -> Result<(Self, Context)> {
-        // SAFETY: the caller vouches for the handles.
-        let context = unsafe { cuda_device(instance, physical)? }.primary_context()?;
+    ) -> Result<Self> {
         // Vulkan does not tell which extensions are enabled, but a device has no command of one
         // that is not.
         let has_command = |name: &CStr| {
@@ -41,14 +48,89 @@ impl VulkanDevice {
         if !has_command(EXPORT_MEMORY_COMMAND) {
             return Err(missing_extension(MEMORY_EXTENSION));
         }
-        let vulkan = Self {
+        let mut vulkan = Self {
             instance: instance.clone(),
             physical,
             device: device.clone(),
             queue_family,
             has_semaphores: has_command(EXPORT_SEMAPHORE_COMMAND),
+            buffer_padding: 0,
+            live_objects: AtomicUsize::new(0),
         };
-        Ok((vulkan, context))
+        vulkan.has_semaphores &= vulkan.can_export_semaphores();
+        Ok(vulkan)
+    }
+
+    /// Whether the GPU can export the kind of semaphore that CUDA imports. The extension alone does
+    /// not promise that.
+    fn can_export_semaphores(&self) -> bool {
+        let info =
+            vk::PhysicalDeviceExternalSemaphoreInfo::default().handle_type(SEMAPHORE_HANDLE_TYPE);
+        let mut properties = vk::ExternalSemaphoreProperties::default();
+        // SAFETY: the handles are alive.
+        unsafe {
+            self.instance
+                .get_physical_device_external_semaphore_properties(
+                    self.physical,
+                    &info,
+                    &mut properties,
+                )
+        };
+        properties
+            .external_semaphore_features
+            .contains(vk::ExternalSemaphoreFeatureFlags::EXPORTABLE)
+    }
+
+    /// Fails unless it can export semaphores.
+    pub(super) fn require_semaphores(&self) -> Result<()> {
+        if self.has_semaphores {
+            Ok(())
+        } else if self.can_export_semaphores() {
+            Err(missing_extension(SEMAPHORE_EXTENSION))
+        } else {
+            Err(Error::unsupported(
+                "the Vulkan device cannot export semaphores. Use NVIDIA's own driver",
+            ))
+        }
+    }
+
+    /// Fails if one allocation cannot have this size. Vulkan need not refuse it by itself.
+    pub(super) fn check_allocation_size(&self, bytes: u64) -> Result<()> {
+        let mut limits = vk::PhysicalDeviceMaintenance3Properties::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut limits);
+        // SAFETY: the handles are alive.
+        unsafe {
+            self.instance
+                .get_physical_device_properties2(self.physical, &mut properties)
+        };
+        if bytes > limits.max_memory_allocation_size {
+            return Err(Error::TooLarge {
+                what: format!("a Vulkan allocation of {bytes} bytes"),
+                limit: limits.max_memory_allocation_size as usize,
+            });
+        }
+        Ok(())
+    }
+
+    /// Fails if `more` allocations would exceed the number that the device allows, which is
+    /// undefined. The application's own count too, but cannot be seen from here.
+    pub(super) fn check_allocation_count(&self, more: usize) -> Result<()> {
+        // SAFETY: the handles are alive.
+        let properties = unsafe { self.instance.get_physical_device_properties(self.physical) };
+        let limit = properties.limits.max_memory_allocation_count as usize;
+        let live = self.live_objects.load(Relaxed);
+        if live.saturating_add(more) > limit {
+            let reason = format!(
+                "each object of each slot takes an allocation. The device allows {limit}, other \
+                 rings hold {live}, and this one needs {more}"
+            );
+            return Err(Error::graphics(
+                "allocating a ring",
+                ErrorKind::OutOfHandles,
+                reason,
+            ));
+        }
+        Ok(())
     }
 
     /// The first type of memory on the GPU itself among those whose bits are set in `allowed`.
@@ -88,7 +170,7 @@ pub(super) unsafe fn uuid(instance: &ash::Instance, physical: vk::PhysicalDevice
 ///
 /// # Safety
 /// As for [`uuid`].
-pub(super) unsafe fn cuda_device(
+pub(crate) unsafe fn cuda_device(
     instance: &ash::Instance,
     physical: vk::PhysicalDevice,
 ) -> Result<Device> {
@@ -108,7 +190,7 @@ pub(super) unsafe fn cuda_device(
     )))
 }
 
-pub(super) fn missing_extension(extension: &CStr) -> Error {
+fn missing_extension(extension: &CStr) -> Error {
     Error::unsupported(format!(
         "the Vulkan device lacks {extension:?}. Enable `VulkanInterop::DEVICE_EXTENSIONS` when \
          you create it"

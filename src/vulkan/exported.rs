@@ -3,16 +3,17 @@
 use super::create::{create_buffer, create_image};
 use super::device::VulkanDevice;
 use super::object::ObjectHandle;
-use super::os_handles::{self, MEMORY_HANDLE_TYPE, SEMAPHORE_HANDLE_TYPE, duplicate};
+use super::os_handles::{self, HandleSource, MEMORY_HANDLE_TYPE};
 use super::{VulkanObject, failed};
 use crate::driver::Context;
 use crate::error::Result;
 use crate::external::handle::OsHandle;
-use crate::external::{ExternalMemory, ExternalMemoryDesc, ExternalSemaphore};
+use crate::external::{ExternalMemory, ExternalMemoryDesc};
 use crate::shared::{CudaObject, ObjectDesc};
 use crate::sys::refuse_forked_child;
 use ash::vk;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A buffer or an image, in exportable memory of its own.
 ///
@@ -28,8 +29,7 @@ pub(crate) struct ExportedObject {
     memory: vk::DeviceMemory,
     /// Whether the drop destroys the object and its memory.
     is_owned: bool,
-    /// This is `None` only while the object is being made.
-    exported: Option<OsHandle>,
+    handles: HandleSource,
 }
 
 impl ExportedObject {
@@ -47,6 +47,7 @@ impl ExportedObject {
             ),
             ObjectDesc::Image(image) => create_image(vulkan, gpu, image)?,
         };
+        vulkan.live_objects.fetch_add(1, Relaxed);
         // From here on, the drop cleans up after a failure.
         let mut this = Self {
             vulkan: vulkan.clone(),
@@ -56,11 +57,9 @@ impl ExportedObject {
             memory_size: 0,
             memory: vk::DeviceMemory::null(),
             is_owned: true,
-            exported: None,
+            handles: HandleSource::default(),
         };
         this.allocate_and_bind()?;
-        // SAFETY: the memory is new, and exportable.
-        this.exported = Some(unsafe { os_handles::export_memory(vulkan, this.memory)? });
         Ok(this)
     }
 
@@ -81,6 +80,7 @@ impl ExportedObject {
                 }
             }
         };
+        self.vulkan.check_allocation_size(requirements.size)?;
         let memory_type = self
             .vulkan
             .local_memory_type(requirements.memory_type_bits)?;
@@ -109,7 +109,10 @@ impl ExportedObject {
 
     /// A handle to its memory, for one importer.
     pub fn os_handle(&self) -> Result<OsHandle> {
-        duplicate(self.exported.as_ref().expect("`new` has exported it"))
+        // SAFETY: the memory is alive and exportable, and `handles` exports it no more often than
+        // the system allows.
+        let export = || unsafe { os_handles::export_memory(&self.vulkan, self.memory) };
+        self.handles.next(export)
     }
 
     /// Makes CUDA's side of the object. `cuda` is on the same GPU.
@@ -137,6 +140,7 @@ impl ExportedObject {
 
 impl Drop for ExportedObject {
     fn drop(&mut self) {
+        self.vulkan.live_objects.fetch_sub(1, Relaxed);
         if !self.is_owned || refuse_forked_child().is_err() {
             return;
         }
@@ -150,55 +154,5 @@ impl Drop for ExportedObject {
             }
             device.free_memory(self.memory, None);
         }
-    }
-}
-
-/// An exportable binary semaphore. Like an [`ExportedObject`], it is dropped only when it is not in
-/// use.
-pub(crate) struct ExportedSemaphore {
-    vulkan: Arc<VulkanDevice>,
-    pub raw: vk::Semaphore,
-    /// This is `None` only while the semaphore is being made.
-    exported: Option<OsHandle>,
-}
-
-impl ExportedSemaphore {
-    /// Makes a semaphore on a device that can export them.
-    pub(super) fn new(vulkan: &Arc<VulkanDevice>) -> Result<Self> {
-        let mut export =
-            vk::ExportSemaphoreCreateInfo::default().handle_types(SEMAPHORE_HANDLE_TYPE);
-        let info = vk::SemaphoreCreateInfo::default().push_next(&mut export);
-        // SAFETY: the device is alive, and has the extension.
-        let created = unsafe { vulkan.device.create_semaphore(&info, None) };
-        let mut this = Self {
-            raw: created.map_err(failed("vkCreateSemaphore"))?,
-            vulkan: vulkan.clone(),
-            exported: None,
-        };
-        // SAFETY: the semaphore is new, and exportable.
-        this.exported = Some(unsafe { os_handles::export_semaphore(vulkan, this.raw)? });
-        Ok(this)
-    }
-
-    /// A handle to it, for one importer.
-    pub fn os_handle(&self) -> Result<OsHandle> {
-        duplicate(self.exported.as_ref().expect("`new` has exported it"))
-    }
-
-    /// Makes CUDA's side of the semaphore. `cuda` is on the same GPU.
-    pub(super) fn import(&self, cuda: &Context) -> Result<ExternalSemaphore> {
-        let handle = os_handles::SEMAPHORE_FOR_CUDA(self.os_handle()?);
-        // SAFETY: the handle is of a binary semaphore on the same GPU.
-        unsafe { ExternalSemaphore::import(cuda, handle) }
-    }
-}
-
-impl Drop for ExportedSemaphore {
-    fn drop(&mut self) {
-        if refuse_forked_child().is_err() {
-            return;
-        }
-        // SAFETY: `self` owns it, and the device has finished with it.
-        unsafe { self.vulkan.device.destroy_semaphore(self.raw, None) };
     }
 }

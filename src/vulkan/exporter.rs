@@ -2,9 +2,10 @@
 
 use super::commands::VulkanQueue;
 use super::device::{VulkanDevice, uuid};
-use super::{ExportedGroup, VulkanInterop, failed};
+use super::{ExportedGroup, VulkanInterop, failed, os_handles};
 use crate::driver::{Context, Device};
 use crate::error::{Error, ErrorKind, Result};
+use crate::external::handle::OsHandle;
 use crate::shared::ObjectDesc;
 use crate::util::lock;
 use ash::vk;
@@ -14,7 +15,8 @@ use std::sync::{Arc, Mutex};
 /// a resize should not pay again.
 static EXPORTERS: Mutex<Vec<(Device, Exporter)>> = Mutex::new(Vec::new());
 
-/// A Vulkan device that does nothing but allocate and zero shared objects.
+/// A Vulkan device that allocates and zeroes shared objects. After a kernel fault, it also signals
+/// the semaphores that CUDA never will.
 #[derive(Clone)]
 pub(crate) struct Exporter {
     queue: Arc<VulkanQueue>,
@@ -64,6 +66,25 @@ impl Exporter {
         self.queue.initialise(&groups)?;
         Ok(groups)
     }
+
+    /// Signals a semaphore of any device on this GPU, and waits until that is done.
+    ///
+    /// # Safety
+    /// `handle` is of a binary semaphore on this GPU.
+    pub(super) unsafe fn signal(&self, handle: OsHandle) -> Result<()> {
+        let vulkan = &self.queue.vulkan;
+        // SAFETY: the semaphore is new, and is destroyed once the queue has finished with it. The
+        // caller vouches for the handle.
+        unsafe {
+            let created = vulkan.device.create_semaphore(&Default::default(), None);
+            let semaphore = created.map_err(failed("vkCreateSemaphore"))?;
+            let submitted = os_handles::import_semaphore(vulkan, semaphore, handle)
+                .and_then(|()| self.queue.submit(None, &[], Some(semaphore)));
+            let waited = self.queue.wait_idle();
+            vulkan.device.destroy_semaphore(semaphore, None);
+            submitted.and(waited)
+        }
+    }
 }
 
 /// Opens a device with one graphics queue on `gpu`.
@@ -99,7 +120,8 @@ unsafe fn open_queue(instance: &ash::Instance, gpu: Device) -> Result<Arc<Vulkan
         let device = instance
             .create_device(physical, &info, None)
             .map_err(failed("vkCreateDevice"))?;
-        let (vulkan, _) = VulkanDevice::new(instance, physical, &device, family)
+        let vulkan = VulkanDevice::new(instance, physical, &device, family)
+            .and_then(|vulkan| vulkan.require_semaphores().map(|()| vulkan))
             .inspect_err(|_| device.destroy_device(None))?;
         Ok(VulkanQueue::new(vulkan, device.get_device_queue(family, 0)))
     }

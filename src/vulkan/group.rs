@@ -1,7 +1,7 @@
 //! Vulkan's side of the shared objects that change hands together.
 
 use super::device::VulkanDevice;
-use super::exported::ExportedSemaphore;
+use super::semaphore::ExportedSemaphore;
 use super::{ExportedObject, VulkanObject};
 use crate::driver::Context;
 use crate::error::Result;
@@ -26,6 +26,7 @@ impl ExportedGroup {
         descs: &[ObjectDesc],
         count: usize,
     ) -> Result<Vec<Self>> {
+        vulkan.check_allocation_count(count.saturating_mul(descs.len()))?;
         (0..count).map(|_| Self::new(vulkan, cuda, descs)).collect()
     }
 
@@ -68,7 +69,10 @@ impl ExportedGroup {
     /// Makes CUDA's side of the group. `cuda` is on the same GPU.
     pub fn import(&self, cuda: &Context) -> Result<SharedGroup> {
         let sync = match &self.semaphores {
-            Some(pair) => CudaSync::Semaphores(pair.import(|semaphore| semaphore.import(cuda))?),
+            Some(pair) => CudaSync::Semaphores {
+                pair: pair.import(|semaphore| semaphore.import(cuda))?,
+                backup: pair.to_renderer.backup_signal(cuda.device()),
+            },
             None => CudaSync::Host,
         };
         let objects = self

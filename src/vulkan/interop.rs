@@ -59,7 +59,7 @@ impl VulkanInterop {
     ///
     /// # Errors
     /// Those of [`cuda_device`](Self::cuda_device), and [`Error::Unsupported`] if the device lacks
-    /// one of the [`DEVICE_EXTENSIONS`](Self::DEVICE_EXTENSIONS).
+    /// one of the [`DEVICE_EXTENSIONS`](Self::DEVICE_EXTENSIONS) or cannot export semaphores.
     ///
     /// # Safety
     /// - The handles belong together, are for Vulkan 1.1 or later, and outlive this value, its
@@ -77,11 +77,10 @@ impl VulkanInterop {
         queue: vk::Queue,
     ) -> Result<Self> {
         // SAFETY: the caller vouches for the handles.
-        let (vulkan, cuda) =
-            unsafe { VulkanDevice::new(instance, physical_device, device, queue_family)? };
-        if !vulkan.has_semaphores {
-            return Err(device::missing_extension(SEMAPHORE_EXTENSION));
-        }
+        let cuda = unsafe { device::cuda_device(instance, physical_device)? }.primary_context()?;
+        // SAFETY: as above.
+        let vulkan = unsafe { VulkanDevice::new(instance, physical_device, device, queue_family)? };
+        vulkan.require_semaphores()?;
         Ok(Self {
             queue: VulkanQueue::new(vulkan, queue),
             cuda,

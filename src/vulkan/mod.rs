@@ -20,6 +20,7 @@ mod interop;
 mod object;
 mod os_handles;
 mod ring;
+mod semaphore;
 
 pub use interop::VulkanInterop;
 pub use object::VulkanObject;
@@ -30,7 +31,7 @@ pub(crate) use group::ExportedGroup;
 #[cfg(any_wgpu)]
 pub(crate) use {
     barriers::{OwnerChange, record_owner_change},
-    device::VulkanDevice,
+    device::{VulkanDevice, cuda_device},
     os_handles::SEMAPHORE_EXTENSION,
 };
 

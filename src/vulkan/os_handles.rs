@@ -3,25 +3,13 @@
 
 pub(crate) use platform::*;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::external::handle::OsHandle;
-
-/// A handle for one more importer. Windows allows only one export, and an import uses its handle
-/// up.
-pub(super) fn duplicate(handle: &OsHandle) -> Result<OsHandle> {
-    handle.try_clone().map_err(|error| {
-        Error::graphics(
-            "duplicating a handle",
-            ErrorKind::Other.or_out_of_files(),
-            error.to_string(),
-        )
-    })
-}
 
 #[cfg(unix)]
 mod platform {
     use super::{OsHandle, Result};
-    use crate::external::{MemoryHandle, SemaphoreHandle};
+    use crate::external::{MemoryHandle, SemaphoreHandle, handle};
     use crate::vulkan::device::VulkanDevice;
     use crate::vulkan::failed;
     use ash::khr::{external_memory_fd, external_semaphore_fd};
@@ -40,10 +28,22 @@ mod platform {
     pub const MEMORY_FOR_CUDA: fn(OsHandle) -> MemoryHandle = MemoryHandle::OpaqueFd;
     pub const SEMAPHORE_FOR_CUDA: fn(OsHandle) -> SemaphoreHandle = SemaphoreHandle::OpaqueFd;
 
+    /// Gives each importer of one object a handle of its own, since an import uses its handle up.
+    ///
+    /// An object may be exported any number of times, so no file descriptor is kept open.
+    #[derive(Default)]
+    pub struct HandleSource {}
+
+    impl HandleSource {
+        pub fn next(&self, export: impl FnOnce() -> Result<OsHandle>) -> Result<OsHandle> {
+            export()
+        }
+    }
+
     /// Exports an allocation.
     ///
     /// # Safety
-    /// `memory` is alive and exportable, and has not been exported before.
+    /// `memory` is alive and exportable.
     pub unsafe fn export_memory(
         vulkan: &VulkanDevice,
         memory: vk::DeviceMemory,
@@ -65,7 +65,7 @@ mod platform {
     /// Exports a semaphore.
     ///
     /// # Safety
-    /// `semaphore` is alive and exportable, and has not been exported before.
+    /// `semaphore` is alive and exportable.
     pub unsafe fn export_semaphore(
         vulkan: &VulkanDevice,
         semaphore: vk::Semaphore,
@@ -83,12 +83,35 @@ mod platform {
             Ok(OsHandle::from_raw_fd(raw))
         }
     }
+
+    /// Makes `semaphore` another name for an exported one.
+    ///
+    /// # Safety
+    /// `semaphore` is new, and `handle` is of a binary semaphore on the same GPU. The device has
+    /// the extension.
+    pub unsafe fn import_semaphore(
+        vulkan: &VulkanDevice,
+        semaphore: vk::Semaphore,
+        handle: OsHandle,
+    ) -> Result<()> {
+        let extension = external_semaphore_fd::Device::new(&vulkan.instance, &vulkan.device);
+        // SAFETY: the caller vouches for the arguments.
+        handle::import(handle, |raw| unsafe {
+            let info = vk::ImportSemaphoreFdInfoKHR::default()
+                .semaphore(semaphore)
+                .handle_type(SEMAPHORE_HANDLE_TYPE)
+                .fd(raw.fd);
+            extension
+                .import_semaphore_fd(&info)
+                .map_err(failed("vkImportSemaphoreFdKHR"))
+        })
+    }
 }
 
 #[cfg(windows)]
 mod platform {
     use super::{OsHandle, Result};
-    use crate::external::{MemoryHandle, SemaphoreHandle};
+    use crate::external::{MemoryHandle, SemaphoreHandle, handle};
     use crate::vulkan::device::VulkanDevice;
     use crate::vulkan::failed;
     use ash::khr::{external_memory_win32, external_semaphore_win32};
@@ -106,6 +129,18 @@ mod platform {
         vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_WIN32;
     pub const MEMORY_FOR_CUDA: fn(OsHandle) -> MemoryHandle = MemoryHandle::OpaqueWin32;
     pub const SEMAPHORE_FOR_CUDA: fn(OsHandle) -> SemaphoreHandle = SemaphoreHandle::OpaqueWin32;
+
+    /// Gives each importer of one object a handle of its own, since an import uses its handle up.
+    ///
+    /// Windows allows only one export, so that is kept and duplicated.
+    #[derive(Default)]
+    pub struct HandleSource(once_cell::sync::OnceCell<OsHandle>);
+
+    impl HandleSource {
+        pub fn next(&self, export: impl FnOnce() -> Result<OsHandle>) -> Result<OsHandle> {
+            handle::duplicate(self.0.get_or_try_init(export)?)
+        }
+    }
 
     /// Exports an allocation.
     ///
@@ -149,5 +184,28 @@ mod platform {
                 .map_err(failed("vkGetSemaphoreWin32HandleKHR"))?;
             Ok(OsHandle::from_raw_handle(raw as _))
         }
+    }
+
+    /// Makes `semaphore` another name for an exported one.
+    ///
+    /// # Safety
+    /// `semaphore` is new, and `handle` is of a binary semaphore on the same GPU. The device has
+    /// the extension.
+    pub unsafe fn import_semaphore(
+        vulkan: &VulkanDevice,
+        semaphore: vk::Semaphore,
+        handle: OsHandle,
+    ) -> Result<()> {
+        let extension = external_semaphore_win32::Device::new(&vulkan.instance, &vulkan.device);
+        // SAFETY: the caller vouches for the arguments.
+        handle::import(handle, |raw| unsafe {
+            let info = vk::ImportSemaphoreWin32HandleInfoKHR::default()
+                .semaphore(semaphore)
+                .handle_type(SEMAPHORE_HANDLE_TYPE)
+                .handle(raw.win32[0] as _);
+            extension
+                .import_semaphore_win32_handle(&info)
+                .map_err(failed("vkImportSemaphoreWin32HandleKHR"))
+        })
     }
 }

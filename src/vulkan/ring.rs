@@ -24,7 +24,8 @@ impl VulkanInterop {
     /// - [`Error::InvalidArgument`] unless there are 1 to 1024 slots, each with objects that are
     ///   not empty.
     /// - [`Error::TooLarge`] if an object exceeds a limit of the GPU.
-    /// - [`Error::Graphics`] if Vulkan fails, as when it runs out of memory.
+    /// - [`Error::Graphics`] if Vulkan cannot export an object, or fails. For a lack of memory or
+    ///   of file descriptors, see its [`kind`](Error::kind).
     pub fn ring<S: SlotSpec>(
         &self,
         spec: S,

@@ -2,11 +2,14 @@
 
 use crate::driver::Context;
 use crate::error::{Error, ErrorKind, Result};
-
 use crate::util::report;
-use crate::vulkan::{SEMAPHORE_EXTENSION, VulkanDevice};
+use crate::vulkan::{SEMAPHORE_EXTENSION, VulkanDevice, cuda_device};
+use std::borrow::Cow;
 use std::sync::Arc;
 use wgpu::hal::api::Vulkan;
+use wgpu::wgc::instance::RequestDeviceError;
+
+const OPENING: &str = "opening a wgpu device";
 
 /// The link between one wgpu device and CUDA. Clones are cheap.
 ///
@@ -43,9 +46,35 @@ fn kind_of(error: &wgpu::hal::DeviceError) -> ErrorKind {
     }
 }
 
+/// Checks a descriptor, and fills in the features and limits that it implies. wgpu's own
+/// `request_device` does that, and `create_device_from_hal` does not.
+fn normalise<'a>(
+    adapter: &wgpu::Adapter,
+    desc: &wgpu::DeviceDescriptor<'a>,
+) -> Result<wgpu::DeviceDescriptor<'a>> {
+    let mut normalised = desc.map_label(|label| label.map(Cow::Borrowed));
+    let core = adapter.as_core().ok_or_else(not_vulkan)?;
+    if let Err(error) = core.validate_device_descriptor(&mut normalised) {
+        let kind = match error {
+            RequestDeviceError::ExperimentalFeaturesNotEnabled(_) => ErrorKind::Misuse,
+            _ => ErrorKind::Unsupported,
+        };
+        let reason = format!(
+            "{error}. Ask for no more than the adapter reports, and allow an experimental feature \
+             in `experimental_features`"
+        );
+        return Err(Error::graphics(OPENING, kind, reason));
+    }
+    Ok(wgpu::DeviceDescriptor {
+        required_features: normalised.required_features,
+        required_limits: normalised.required_limits,
+        ..desc.clone()
+    })
+}
+
 impl WgpuInterop {
     /// Like `Adapter::request_device`, but also enables the extension that lets rings wait on the
-    /// GPU.
+    /// GPU. The device has the same features and limits.
     ///
     /// # Errors
     /// - [`Error::Unsupported`] if the adapter is not on the Vulkan back end.
@@ -54,28 +83,8 @@ impl WgpuInterop {
         adapter: &wgpu::Adapter,
         desc: &wgpu::DeviceDescriptor<'_>,
     ) -> Result<(wgpu::Device, wgpu::Queue)> {
-        let failed = |kind, reason: String| Error::graphics("opening a wgpu device", kind, reason);
-        // Allowing experimental features is `unsafe`, and only wgpu's own `request_device` checks
-        // that it was done.
-        if desc
-            .required_features
-            .intersects(wgpu::Features::all_experimental_mask())
-            && !desc.experimental_features.is_enabled()
-        {
-            return Err(failed(
-                ErrorKind::Misuse,
-                "a required feature is experimental. Allow it in `experimental_features`".into(),
-            ));
-        }
-        if !adapter.features().contains(desc.required_features)
-            || !desc.required_limits.check_limits(&adapter.limits())
-        {
-            return Err(failed(
-                ErrorKind::Unsupported,
-                "the adapter lacks a required feature or limit. Ask for no more than it reports"
-                    .into(),
-            ));
-        }
+        let failed = |kind, reason: String| Error::graphics(OPENING, kind, reason);
+        let desc = &normalise(adapter, desc)?;
         // SAFETY: the adapter has the features and the limits, the extension is added only if it
         // has that too, and the device is given to the adapter that opened it.
         unsafe {
@@ -125,22 +134,26 @@ impl WgpuInterop {
         // SAFETY: the handles are wgpu's, which `Self` keeps alive and does not destroy.
         let (vulkan, cuda) = unsafe {
             let hal = device.as_hal::<Vulkan>().ok_or_else(not_vulkan)?;
-            let (mut vulkan, cuda) = VulkanDevice::new(
-                hal.shared_instance().raw_instance(),
+            let instance = hal.shared_instance().raw_instance();
+            let cuda = cuda_device(instance, hal.raw_physical_device())?.primary_context()?;
+            let mut vulkan = VulkanDevice::new(
+                instance,
                 hal.raw_physical_device(),
                 hal.raw_device(),
                 hal.queue_family_index(),
             )?;
-            vulkan.has_semaphores = hal
+            vulkan.has_semaphores &= hal
                 .enabled_device_extensions()
                 .contains(&SEMAPHORE_EXTENSION);
+            // wgpu binds an empty slice of a vertex or index buffer just after the buffer's end.
+            vulkan.buffer_padding = wgpu::COPY_BUFFER_ALIGNMENT;
             (vulkan, cuda)
         };
         if !vulkan.has_semaphores {
             report!(
                 warn,
-                "the wgpu device lacks {SEMAPHORE_EXTENSION:?}, so rings wait on the host. Open \
-                 it with `WgpuInterop::request_device`"
+                "the wgpu device cannot export semaphores, so rings wait on the host. Open it with \
+                 `WgpuInterop::request_device`, which enables {SEMAPHORE_EXTENSION:?}"
             );
         }
         Ok(Self {

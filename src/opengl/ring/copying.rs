@@ -55,7 +55,7 @@ pub(super) fn ring_parts(
     let context = interop.cuda();
     let mut ring = CopyingRing {
         slots: Vec::new(),
-        stream: context.new_stream()?,
+        stream: context.new_urgent_stream()?,
         names: OwnedNames::new(interop),
     };
     let _no_pixels = Bound::buffer(gl, gl::PIXEL_UNPACK_BUFFER, 0);

@@ -11,6 +11,8 @@ tests! {
     [Lavapipe]
         a_failed_set_up_leaves_nothing_behind,
         a_failed_submit_loses_no_frame,
+        a_failed_hand_over_withdraws_a_written_frame,
+        a_lost_device_stops_both_ends,
         a_failed_semaphore_call_loses_no_frame;
 }
 
@@ -86,6 +88,41 @@ fn a_failed_submit_loses_no_frame() -> Fallible {
         // The next call finishes the hand-over.
         assert!(consumer.take()?.is_none());
     }
+    Ok(())
+}
+
+fn a_failed_hand_over_withdraws_a_written_frame() -> Fallible {
+    let vulkan = Vulkan::new()?;
+    let stream = vulkan.cuda().new_stream()?;
+    let driver = stand_in().unwrap();
+    let (mut sender, mut receiver) = vulkan.reverse_buffer_ring(4, 2)?;
+    let written = sender.write(|_| {
+        driver.fail_vulkan("vkQueueSubmit", vk::Result::ERROR_OUT_OF_DEVICE_MEMORY);
+        Result::Ok(())
+    });
+    assert_fails!(written, Error::Graphics { .. });
+    sender.write(|frame| vulkan.write_words(frame.object(), &[7; 4]))?;
+    let slot = receiver.map(&stream)?.ok_or("no frame")?;
+    assert_eq!(slot.view().to_vec(&stream)?, [7; 4]);
+    slot.unmap()?;
+    assert!(receiver.map(&stream)?.is_none());
+    Ok(())
+}
+
+/// A lost device may never run the signals that it had accepted, so CUDA must not wait for them.
+fn a_lost_device_stops_both_ends() -> Fallible {
+    let vulkan = Vulkan::new()?;
+    let stream = vulkan.cuda().new_stream()?;
+    let (mut producer, mut consumer) = vulkan.buffer_ring(4, 2)?;
+    publish(&mut producer, &stream, 1)?;
+    publish(&mut producer, &stream, 2)?;
+    consumer.take()?.ok_or("no frame")?.finish()?;
+    let driver = stand_in().unwrap();
+    driver.fail_vulkan("vkQueueSubmit", vk::Result::ERROR_DEVICE_LOST);
+    let is_lost = |error: &Error| error.kind() == ErrorKind::DeviceLost;
+    assert_fails!(consumer.take(), error if is_lost(error));
+    assert_fails!(producer.map(&stream), error if is_lost(error));
+    assert_fails!(producer.wait(std::time::Duration::MAX), error if is_lost(error));
     Ok(())
 }
 

@@ -42,6 +42,7 @@ mod gl_format;
 mod gl_image;
 mod graphics;
 mod image;
+mod kernel_fault;
 mod memory;
 mod module;
 mod object;

@@ -168,6 +168,7 @@ exports! { state;
             }
         }
 
+        state.kernel_fault.note_launch(&function.name);
         let module = function.module;
         let work = state.queue(stream)?;
         let module = state.modules.get(module)?;

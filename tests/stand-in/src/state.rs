@@ -30,6 +30,7 @@ pub struct State {
     pub blocks: Table<memory::Block>,
     pub timeline: timeline::Timeline,
     pub fault: Option<control::Fault>,
+    pub kernel_fault: crate::kernel_fault::KernelFault,
 }
 
 /// What must hold before the body of a call runs.
@@ -66,7 +67,8 @@ pub fn lock_for(name: &'static str) -> MutexGuard<'static, State> {
 /// Runs the body of a CUDA call, unless it is not ready to run or a test has planned its failure.
 pub fn call(name: &'static str, needs: Needs, body: impl FnOnce(&mut State) -> Outcome) -> u32 {
     let state = &mut *lock_for(name);
-    if let Some(code) = control::injected_failure(state, name) {
+    let after_fault = state.failure_after_fault(name, &needs);
+    if let Some(code) = after_fault.or_else(|| control::injected_failure(state, name)) {
         if needs == Needs::Release {
             _ = body(state);
         }

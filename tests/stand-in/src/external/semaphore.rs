@@ -2,6 +2,7 @@
 
 use super::{FileId, Handle, ImportedFd, OPAQUE_FD};
 use crate::abi::*;
+use crate::kernel_fault::KernelFault;
 use crate::state::violation;
 use crate::timeline::Clock;
 use std::sync::{Arc, Mutex};
@@ -101,6 +102,9 @@ exports! { state;
         let lane = state.queue(stream)?.lane;
         let semaphore = state.semaphores.get(*semaphore)?;
         semaphore.payload.signal(*value, state.timeline.before(lane).clone());
+        if state.kernel_fault != KernelFault::None {
+            state.vulkan.hangs.lose_signal(semaphore.file);
+        }
         if let Some(exported) = state.vulkan.exported_semaphore(semaphore.file) {
             exported.advance_timeline(*value);
         }

@@ -7,6 +7,34 @@ use std::ffi::{CStr, c_char};
 /// Programs pick NVIDIA's adapter by this number.
 const NVIDIA_VENDOR_ID: u32 = 0x10de;
 
+/// What a device allows of allocations.
+#[derive(Clone, Copy)]
+pub struct AllocationLimits {
+    max_size: u64,
+    max_count: u32,
+}
+
+/// Makes the device report these limits. It does not enforce them, and nor need a real one.
+#[unsafe(no_mangle)]
+extern "C" fn stand_in_limit_vulkan_allocations(max_size: u64, max_count: u32) {
+    crate::state::lock().vulkan.limits = Some(AllocationLimits {
+        max_size,
+        max_count,
+    });
+}
+
+fn adjust(properties: &mut vk::PhysicalDeviceProperties) {
+    properties.vendor_id = NVIDIA_VENDOR_ID;
+    if let Some(limits) = crate::state::lock().vulkan.limits {
+        properties.limits.max_memory_allocation_count = limits.max_count;
+    }
+}
+
+/// Whether a test has planned the failure of this query, which then finds nothing exportable.
+fn denies_export(query: &'static str) -> bool {
+    call(query, |_| Ok(())) != vk::Result::SUCCESS
+}
+
 /// # Safety
 /// As Vulkan requires for this call.
 pub unsafe extern "system" fn vkGetPhysicalDeviceProperties(
@@ -16,7 +44,7 @@ pub unsafe extern "system" fn vkGetPhysicalDeviceProperties(
     // SAFETY: the arguments are the caller's.
     unsafe {
         lavapipe!(PFN_vkGetPhysicalDeviceProperties)(physical, properties);
-        (*properties).vendor_id = NVIDIA_VENDOR_ID;
+        adjust(&mut *properties);
     }
 }
 
@@ -29,7 +57,7 @@ pub unsafe extern "system" fn vkGetPhysicalDeviceProperties2(
     // SAFETY: the arguments are the caller's, and the chain is there to be written.
     unsafe {
         lavapipe!(PFN_vkGetPhysicalDeviceProperties2)(physical, properties);
-        (*properties).properties.vendor_id = NVIDIA_VENDOR_ID;
+        adjust(&mut (*properties).properties);
         let chain = (*properties).p_next;
         if let Some(id) = find_in_chain::<vk::PhysicalDeviceIDProperties<'_>>(chain) {
             (*id).device_uuid = crate::device::UUID;
@@ -37,6 +65,48 @@ pub unsafe extern "system" fn vkGetPhysicalDeviceProperties2(
         if let Some(core) = find_in_chain::<vk::PhysicalDeviceVulkan11Properties<'_>>(chain) {
             (*core).device_uuid = crate::device::UUID;
         }
+        if let Some(reported) = find_in_chain::<vk::PhysicalDeviceMaintenance3Properties<'_>>(chain)
+            && let Some(limits) = crate::state::lock().vulkan.limits
+        {
+            (*reported).max_memory_allocation_size = limits.max_size;
+        }
+    }
+}
+
+/// # Safety
+/// As Vulkan requires for this call.
+pub unsafe extern "system" fn vkGetPhysicalDeviceExternalBufferProperties(
+    physical: vk::PhysicalDevice,
+    info: *const vk::PhysicalDeviceExternalBufferInfo<'_>,
+    properties: *mut vk::ExternalBufferProperties<'_>,
+) {
+    // SAFETY: the arguments are the caller's.
+    unsafe {
+        lavapipe!(PFN_vkGetPhysicalDeviceExternalBufferProperties)(physical, info, properties);
+        if denies_export("vkGetPhysicalDeviceExternalBufferProperties") {
+            (*properties).external_memory_properties = Default::default();
+        }
+    }
+}
+
+/// # Safety
+/// As Vulkan requires for this call.
+pub unsafe extern "system" fn vkGetPhysicalDeviceImageFormatProperties2(
+    physical: vk::PhysicalDevice,
+    info: *const vk::PhysicalDeviceImageFormatInfo2<'_>,
+    properties: *mut vk::ImageFormatProperties2<'_>,
+) -> vk::Result {
+    // SAFETY: the arguments are the caller's, and the chain is there to be written.
+    unsafe {
+        let query = lavapipe!(PFN_vkGetPhysicalDeviceImageFormatProperties2);
+        let result = query(physical, info, properties);
+        let chain = (*properties).p_next;
+        if let Some(export) = find_in_chain::<vk::ExternalImageFormatProperties<'_>>(chain)
+            && denies_export("vkGetPhysicalDeviceImageFormatProperties2")
+        {
+            (*export).external_memory_properties = Default::default();
+        }
+        result
     }
 }
 
@@ -52,10 +122,12 @@ pub unsafe extern "system" fn vkGetPhysicalDeviceExternalSemaphoreProperties(
     let supported = info.handle_type & vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
     properties.compatible_handle_types = supported;
     properties.export_from_imported_handle_types = Default::default();
-    properties.external_semaphore_features = if supported.is_empty() {
+    let is_denied = denies_export("vkGetPhysicalDeviceExternalSemaphoreProperties");
+    properties.external_semaphore_features = if supported.is_empty() || is_denied {
         vk::ExternalSemaphoreFeatureFlags::empty()
     } else {
         vk::ExternalSemaphoreFeatureFlags::EXPORTABLE
+            | vk::ExternalSemaphoreFeatureFlags::IMPORTABLE
     };
 }
 

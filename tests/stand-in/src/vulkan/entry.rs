@@ -29,6 +29,10 @@ replacements! {
     device::vkGetPhysicalDeviceProperties2: PFN_vkGetPhysicalDeviceProperties2,
     device::vkGetPhysicalDeviceExternalSemaphoreProperties:
         PFN_vkGetPhysicalDeviceExternalSemaphoreProperties,
+    device::vkGetPhysicalDeviceExternalBufferProperties:
+        PFN_vkGetPhysicalDeviceExternalBufferProperties,
+    device::vkGetPhysicalDeviceImageFormatProperties2:
+        PFN_vkGetPhysicalDeviceImageFormatProperties2,
     device::vkEnumerateDeviceExtensionProperties: PFN_vkEnumerateDeviceExtensionProperties,
     device::vkCreateDevice: PFN_vkCreateDevice,
     memory::vkAllocateMemory: PFN_vkAllocateMemory,
@@ -40,6 +44,7 @@ replacements! {
     semaphore::vkCreateSemaphore: PFN_vkCreateSemaphore,
     semaphore::vkDestroySemaphore: PFN_vkDestroySemaphore,
     semaphore::vkGetSemaphoreFd: PFN_vkGetSemaphoreFdKHR,
+    semaphore::vkImportSemaphoreFd: PFN_vkImportSemaphoreFdKHR,
     semaphore::vkSignalSemaphore: PFN_vkSignalSemaphore,
     queue::vkBeginCommandBuffer: PFN_vkBeginCommandBuffer,
     queue::vkCmdPipelineBarrier: PFN_vkCmdPipelineBarrier,
@@ -98,10 +103,10 @@ unsafe extern "system" fn vkGetDeviceProcAddr(
 ) -> vk::PFN_vkVoidFunction {
     // SAFETY: the loader passes a C string.
     let name = unsafe { CStr::from_ptr(raw_name) };
-    if name == c"vkGetSemaphoreFdKHR" {
+    if name == c"vkGetSemaphoreFdKHR" || name == c"vkImportSemaphoreFdKHR" {
         let state = crate::state::lock();
         let is_enabled = state.vulkan.devices_with_semaphores.contains(&device);
-        return replacement("vkGetSemaphoreFd").filter(|_| is_enabled);
+        return replacement(name.to_str().ok()?.trim_end_matches("KHR")).filter(|_| is_enabled);
     }
     // SAFETY: the arguments are the caller's.
     let lavapipes = unsafe { lavapipe!(PFN_vkGetDeviceProcAddr)(device, raw_name) };

@@ -9,12 +9,14 @@
 //! - [`semaphore`] shares a semaphore's state with CUDA's import of it.
 //! - [`queue`] makes each queue a lane of the [timeline](crate::timeline), so that a hand-over with
 //!   a wait missing is a violation every time, however the threads happen to run.
+//! - [`hangs`] blocks the host behind a signal that a kernel fault has swallowed.
 
 #[macro_use]
 mod lavapipe;
 
 mod device;
 mod entry;
+mod hangs;
 mod memory;
 mod queue;
 mod semaphore;
@@ -36,6 +38,11 @@ pub struct Vulkan {
     devices_with_semaphores: HashSet<vk::Device>,
     pub memory: HashMap<vk::DeviceMemory, memory::ExportedMemory>,
     pub semaphores: HashMap<vk::Semaphore, semaphore::ExportedSemaphore>,
+    /// The exported semaphore that each imported one is another name for.
+    imported_semaphores: HashMap<vk::Semaphore, FileId>,
+    pub hangs: hangs::Hangs,
+    /// The limits on allocations that a test has set, in place of lavapipe's.
+    limits: Option<device::AllocationLimits>,
     /// The shape of each image that CUDA could map.
     image_shapes: HashMap<vk::Image, ImageShape>,
     /// The memory that each buffer and image is bound to, by the object's raw handle.

@@ -5,6 +5,7 @@
 //! semaphore gives that order, and so does a wait on the host. Polling does not: lavapipe is often
 //! done by the time of a poll, which would let a missing wait pass.
 
+use super::hangs::wait_until_unstuck;
 use super::{call, find_in_chain, slice};
 use crate::external::FileId;
 use crate::state::{State, violation};
@@ -144,6 +145,7 @@ impl State {
             let Some(exported) = self.vulkan.semaphores.get(&semaphore) else {
                 continue;
             };
+            self.vulkan.hangs.note_wait(queue, exported.file.id);
             match exported.payload.wait(value) {
                 Some(after) => self.timeline.before(lane).join(&after),
                 None => exported.advance_timeline(value),
@@ -163,6 +165,9 @@ impl State {
         }
 
         for Operation { semaphore, value } in batch.signals {
+            if let Some(&file) = self.vulkan.imported_semaphores.get(&semaphore) {
+                self.vulkan.hangs.note_signal(queue, file);
+            }
             let Some(exported) = self.vulkan.semaphores.get(&semaphore) else {
                 continue;
             };
@@ -271,8 +276,11 @@ pub unsafe extern "system" fn vkQueueSubmit(
 
 /// Passes on the result of a wait on the host. One that succeeded counts as a wait for everything
 /// that was submitted, which is lenient only to a program that waits for an earlier submission.
-fn host_waited(result: vk::Result) -> vk::Result {
+///
+/// `queue` is the one that was waited for, if the call names one.
+fn host_waited(queue: Option<vk::Queue>, result: vk::Result) -> vk::Result {
     if result == vk::Result::SUCCESS {
+        wait_until_unstuck(queue);
         crate::state::lock().timeline.finish_context(VULKAN_LANES);
     }
     result
@@ -282,14 +290,16 @@ fn host_waited(result: vk::Result) -> vk::Result {
 /// As Vulkan requires for this call.
 pub unsafe extern "system" fn vkQueueWaitIdle(queue: vk::Queue) -> vk::Result {
     // SAFETY: the argument is the caller's.
-    host_waited(unsafe { lavapipe!(PFN_vkQueueWaitIdle)(queue) })
+    host_waited(Some(queue), unsafe {
+        lavapipe!(PFN_vkQueueWaitIdle)(queue)
+    })
 }
 
 /// # Safety
 /// As Vulkan requires for this call.
 pub unsafe extern "system" fn vkDeviceWaitIdle(device: vk::Device) -> vk::Result {
     // SAFETY: the argument is the caller's.
-    host_waited(unsafe { lavapipe!(PFN_vkDeviceWaitIdle)(device) })
+    host_waited(None, unsafe { lavapipe!(PFN_vkDeviceWaitIdle)(device) })
 }
 
 /// # Safety
@@ -302,7 +312,7 @@ pub unsafe extern "system" fn vkWaitForFences(
     timeout: u64,
 ) -> vk::Result {
     // SAFETY: the arguments are the caller's.
-    host_waited(unsafe {
+    host_waited(None, unsafe {
         let wait = lavapipe!(PFN_vkWaitForFences);
         wait(device, count, fences, wait_for_all, timeout)
     })
@@ -316,5 +326,7 @@ pub unsafe extern "system" fn vkWaitSemaphores(
     timeout: u64,
 ) -> vk::Result {
     // SAFETY: the arguments are the caller's.
-    host_waited(unsafe { lavapipe!(PFN_vkWaitSemaphores)(device, info, timeout) })
+    host_waited(None, unsafe {
+        lavapipe!(PFN_vkWaitSemaphores)(device, info, timeout)
+    })
 }

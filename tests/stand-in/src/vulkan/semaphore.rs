@@ -4,8 +4,11 @@
 //! shares. The payload says what has been signalled, and lavapipe's semaphore is kept in step.
 
 use super::{ExportFile, call, find_in_chain};
+use crate::external::FileId;
 use crate::external::semaphore::Payload;
 use ash::vk;
+use std::fs::File;
+use std::os::fd::FromRawFd;
 
 /// A semaphore that can be exported.
 pub struct ExportedSemaphore {
@@ -75,7 +78,9 @@ pub unsafe extern "system" fn vkDestroySemaphore(
     semaphore: vk::Semaphore,
     allocator: *const vk::AllocationCallbacks<'_>,
 ) {
-    crate::state::lock().vulkan.semaphores.remove(&semaphore);
+    let vulkan = &mut crate::state::lock().vulkan;
+    vulkan.semaphores.remove(&semaphore);
+    vulkan.imported_semaphores.remove(&semaphore);
     // SAFETY: the arguments are the caller's.
     unsafe { lavapipe!(PFN_vkDestroySemaphore)(device, semaphore, allocator) };
 }
@@ -91,6 +96,26 @@ pub unsafe extern "system" fn vkGetSemaphoreFd(
     call("vkGetSemaphoreFdKHR", |state| unsafe {
         let exported = state.vulkan.semaphores.get(&(*info).semaphore);
         *fd = exported.ok_or(vk::Result::ERROR_UNKNOWN)?.file.export()?;
+        Ok(())
+    })
+}
+
+/// An imported semaphore serves only to end a [hang](super::hangs).
+///
+/// # Safety
+/// As Vulkan requires for this call.
+pub unsafe extern "system" fn vkImportSemaphoreFd(
+    _device: vk::Device,
+    info: *const vk::ImportSemaphoreFdInfoKHR<'_>,
+) -> vk::Result {
+    // SAFETY: the caller vouches for the pointer, and gives the descriptor up.
+    call("vkImportSemaphoreFdKHR", |state| unsafe {
+        let file = FileId::of(&File::from_raw_fd((*info).fd));
+        let file = file.map_err(|_| vk::Result::ERROR_INVALID_EXTERNAL_HANDLE)?;
+        state
+            .vulkan
+            .imported_semaphores
+            .insert((*info).semaphore, file);
         Ok(())
     })
 }

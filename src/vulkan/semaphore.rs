@@ -1,0 +1,99 @@
+//! A Vulkan semaphore that other APIs can import, and the signal that stands in for CUDA's.
+
+use super::device::VulkanDevice;
+use super::os_handles::{self, HandleSource, SEMAPHORE_HANDLE_TYPE};
+use super::{Exporter, failed};
+use crate::driver::{Context, Device};
+use crate::error::Result;
+use crate::external::ExternalSemaphore;
+use crate::external::handle::OsHandle;
+use crate::shared::BackupSignal;
+use crate::sys::refuse_forked_child;
+use crate::util::lock;
+use ash::vk;
+use std::sync::{Arc, Mutex};
+
+/// An exportable binary semaphore. Its holder drops it only when the device has finished with it.
+pub(crate) struct ExportedSemaphore {
+    pub raw: vk::Semaphore,
+    /// The drop empties this, because a [backup signal](Self::backup_signal) may outlive the
+    /// device.
+    source: Arc<Mutex<Option<SemaphoreSource>>>,
+}
+
+/// What it takes to export a semaphore that is still alive.
+struct SemaphoreSource {
+    vulkan: Arc<VulkanDevice>,
+    raw: vk::Semaphore,
+    handles: HandleSource,
+}
+
+impl SemaphoreSource {
+    fn os_handle(&self) -> Result<OsHandle> {
+        // SAFETY: the semaphore is alive and exportable, and `handles` exports it no more often
+        // than the system allows.
+        let export = || unsafe { os_handles::export_semaphore(&self.vulkan, self.raw) };
+        self.handles.next(export)
+    }
+}
+
+impl ExportedSemaphore {
+    /// Makes a semaphore on a device that can export them.
+    pub(super) fn new(vulkan: &Arc<VulkanDevice>) -> Result<Self> {
+        let mut export =
+            vk::ExportSemaphoreCreateInfo::default().handle_types(SEMAPHORE_HANDLE_TYPE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut export);
+        // SAFETY: the device is alive, and has the extension.
+        let created = unsafe { vulkan.device.create_semaphore(&info, None) };
+        let raw = created.map_err(failed("vkCreateSemaphore"))?;
+        let source = SemaphoreSource {
+            vulkan: vulkan.clone(),
+            raw,
+            handles: HandleSource::default(),
+        };
+        Ok(Self {
+            raw,
+            source: Arc::new(Mutex::new(Some(source))),
+        })
+    }
+
+    /// A handle to it, for one importer.
+    pub fn os_handle(&self) -> Result<OsHandle> {
+        let source = lock(&self.source);
+        source.as_ref().expect("only the drop takes it").os_handle()
+    }
+
+    /// Makes CUDA's side of the semaphore. `cuda` is on the same GPU.
+    pub(super) fn import(&self, cuda: &Context) -> Result<ExternalSemaphore> {
+        let handle = os_handles::SEMAPHORE_FOR_CUDA(self.os_handle()?);
+        // SAFETY: the handle is of a binary semaphore on the same GPU.
+        unsafe { ExternalSemaphore::import(cuda, handle) }
+    }
+
+    /// The function that signals it without CUDA. `gpu` is the same GPU in CUDA.
+    ///
+    /// The renderer's own queue would run the signal after the wait that it is to end. So it is
+    /// submitted on the crate's own device.
+    pub(super) fn backup_signal(&self, gpu: Device) -> BackupSignal {
+        let source = self.source.clone();
+        Arc::new(move || {
+            let Some(handle) = lock(&source).as_ref().map(SemaphoreSource::os_handle) else {
+                return Ok(());
+            };
+            // SAFETY: the handle is of a binary semaphore on that GPU.
+            unsafe { Exporter::on(gpu)?.signal(handle?) }
+        })
+    }
+}
+
+impl Drop for ExportedSemaphore {
+    fn drop(&mut self) {
+        if refuse_forked_child().is_err() {
+            return;
+        }
+        if let Some(source) = lock(&self.source).take() {
+            // SAFETY: `self` owns the semaphore, and the device has finished with it.
+            unsafe { source.vulkan.device.destroy_semaphore(self.raw, None) };
+        }
+    }
+}
