@@ -31,16 +31,17 @@ fn run() -> Fallible {
     let pixels = vulkan.host_buffer(size.area() * size_of::<[u8; 4]>())?;
 
     for index in 0..frames {
-        let mut slot = producer.map(&stream)?;
-        let arguments = (
-            slot.surface()?,
-            size.width,
-            size.height,
-            index as f32 / 60.0,
-        );
-        // SAFETY: `julia` takes (surface, unsigned, unsigned, float), and the image has this size.
-        unsafe { julia.launch(&stream, LaunchConfig::for_size(size.extent()), arguments)? };
-        slot.unmap()?;
+        producer.write(&stream, |mut slot| {
+            let arguments = (
+                slot.surface()?,
+                size.width,
+                size.height,
+                index as f32 / 60.0,
+            );
+            // SAFETY: `julia` takes (surface, unsigned, unsigned, float), and the image has this
+            // size.
+            unsafe { julia.launch(&stream, LaunchConfig::for_size(size.extent()), arguments) }
+        })?;
 
         // What is submitted to the queue from here until `finish` runs after the kernel.
         let frame = consumer.take()?.ok_or("the frame did not arrive")?;

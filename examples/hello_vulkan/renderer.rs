@@ -50,13 +50,13 @@ impl Renderer {
 
     /// Draws the wave as it is at `time`.
     pub fn draw(&mut self, time: f32) -> Result {
-        let mut mapped = self.producer.map(&self.stream)?;
-        let config = LaunchConfig::for_len(VERTICES);
-        let arguments = (mapped.view_mut()?, VERTICES as u32, time);
-        // SAFETY: `wave` takes (float2*, unsigned, float), and writes `VERTICES` vertices.
-        unsafe { self.wave.launch(&self.stream, config, arguments)? };
-        // This publishes the frame. The host does not wait for the kernel.
-        mapped.unmap()?;
+        // This publishes the frame if the closure succeeds. The host does not wait for the kernel.
+        self.producer.write(&self.stream, |mut slot| {
+            let config = LaunchConfig::for_len(VERTICES);
+            let arguments = (slot.view_mut()?, VERTICES as u32, time);
+            // SAFETY: `wave` takes (float2*, unsigned, float), and writes `VERTICES` vertices.
+            unsafe { self.wave.launch(&self.stream, config, arguments) }
+        })?;
 
         // What is submitted to the queue from here until `finish` runs after the kernel.
         let frame = self.consumer.take()?.ok_or("the frame did not arrive")?;

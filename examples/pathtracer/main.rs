@@ -1,7 +1,7 @@
 //! A progressive path tracer on a worker thread, shown by OpenGL through a ring of textures.
 //!
-//! The window shows the newest frame. With `--frames` it takes every frame in order, so each run
-//! ends on the same one.
+//! The window shows the newest frame that has finished, so it does not wait for a slow tracer.
+//! With `--frames` it takes every frame in order, so each run ends on the same one.
 
 mod worker;
 
@@ -55,37 +55,39 @@ struct PathTracer {
 }
 
 impl PathTracer {
-    /// Draws a frame from the ring, and says whether there was one.
-    fn try_show(&mut self) -> cuda_interop::Result<bool> {
+    /// Draws a frame from the ring, and says whether one came in time.
+    fn show_frame(&mut self) -> cuda_interop::Result<bool> {
         let consumer = &mut self.tracing.consumer;
+        if !self.every_frame
+            && let Some(frame) = consumer.newest_finished()?
+        {
+            return draw(&self.show, frame).map(|()| true);
+        }
+        // Until the first frame has finished, there is nothing to show but the next one.
+        consumer.wait(PATIENCE)?;
         let frame = if self.every_frame {
             consumer.take()?
         } else {
             consumer.newest()?
         };
-        let Some(frame) = frame else {
-            return Ok(false);
-        };
-        // SAFETY: neither call takes a pointer.
-        unsafe {
-            gl::BindTexture(gl::TEXTURE_2D, frame.object().name());
-            gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_MIN_FILTER, gl::NEAREST as i32);
+        match frame {
+            Some(frame) => draw(&self.show, frame).map(|()| true),
+            None => Ok(false),
         }
-        self.show.draw();
-        frame.finish()?;
-        Ok(true)
     }
+}
 
-    /// Like `try_show`, but waits for a frame if there is none yet.
-    fn show_or_wait(&mut self) -> cuda_interop::Result<bool> {
-        if self.try_show()? {
-            return Ok(true);
-        }
-        if !self.tracing.consumer.wait(PATIENCE)? {
-            return Ok(false);
-        }
-        self.try_show()
+fn draw(
+    show: &FullScreenTriangle,
+    frame: cuda_interop::Frame<'_, GlObject>,
+) -> cuda_interop::Result<()> {
+    // SAFETY: neither call takes a pointer.
+    unsafe {
+        gl::BindTexture(gl::TEXTURE_2D, frame.object().name());
+        gl::TexParameteri(gl::TEXTURE_2D, gl::TEXTURE_MIN_FILTER, gl::NEAREST as i32);
     }
+    show.draw();
+    frame.finish()
 }
 
 impl Scene for PathTracer {
@@ -115,7 +117,7 @@ impl Scene for PathTracer {
     }
 
     fn frame(&mut self, _: &Frame<'_>) -> Fallible {
-        let shown = self.show_or_wait();
+        let shown = self.show_frame();
         // Only a failure ends the worker early, and its error says more than that the ring is
         // closed.
         if self.tracing.consumer.is_closed() {

@@ -65,20 +65,20 @@ fn refine(module: &Module, mut producer: Producer, size: Size) -> cuda_interop::
     let mut paths = 0u32;
     loop {
         while !producer.wait(Duration::from_secs(1))? {}
-        let mut slot = producer.map(&stream)?;
-        let args = (
-            slot.surface()?,
-            &mut mean,
-            size.width,
-            size.height,
-            &spheres,
-            SPHERES as u32,
-            paths,
-        );
-        // SAFETY: `trace` takes (surface, Vec*, unsigned, unsigned, const Sphere*, unsigned,
-        // unsigned), and the image and the buffers have these sizes.
-        unsafe { trace.launch(&stream, LaunchConfig::for_size(size.extent()), args)? };
-        slot.unmap()?;
+        producer.write(&stream, |mut slot| {
+            let args = (
+                slot.surface()?,
+                &mut mean,
+                size.width,
+                size.height,
+                &spheres,
+                SPHERES as u32,
+                paths,
+            );
+            // SAFETY: `trace` takes (surface, Vec*, unsigned, unsigned, const Sphere*, unsigned,
+            // unsigned), and the image and the buffers have these sizes.
+            unsafe { trace.launch(&stream, LaunchConfig::for_size(size.extent()), args) }
+        })?;
         paths = paths.saturating_add(1);
     }
 }

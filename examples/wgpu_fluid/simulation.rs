@@ -90,27 +90,28 @@ impl Simulation {
 
         // The slot is mapped this late so that only the last kernel waits for wgpu to finish with
         // it.
-        let mut slot = self.producer.map(stream)?;
         let [dye, carried] = &mut self.dye;
-        let args = (
-            slot.surface()?,
-            &mut *carried,
-            &*dye,
-            dye_size,
-            &*velocity,
-            flow_size,
-            time,
-            STEP,
-        );
-        // SAFETY: the arguments are those that fluid.cu declares, and the image and the buffers
-        // have these sizes.
-        unsafe {
-            self.carry_dye
-                .launch(stream, LaunchConfig::for_size(DYE_SIZE), args)?
-        };
+        self.producer.write(stream, |mut slot| {
+            let args = (
+                slot.surface()?,
+                &mut *carried,
+                &*dye,
+                dye_size,
+                &*velocity,
+                flow_size,
+                time,
+                STEP,
+            );
+            // SAFETY: the arguments are those that fluid.cu declares, and the image and the buffers
+            // have these sizes.
+            unsafe {
+                self.carry_dye
+                    .launch(stream, LaunchConfig::for_size(DYE_SIZE), args)
+            }
+        })?;
         std::mem::swap(dye, carried);
         self.steps = self.steps.saturating_add(1);
-        slot.unmap()
+        Ok(())
     }
 }
 
