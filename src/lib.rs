@@ -62,6 +62,13 @@
 #![warn(missing_docs)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+// There `CUdeviceptr` and several structs have another layout than the one that `sys` declares.
+#[cfg(target_pointer_width = "32")]
+compile_error!(
+    "cuda-interop needs a 64-bit target, as CUDA does. Build for one such as \
+     x86_64-unknown-linux-gnu or x86_64-pc-windows-msvc"
+);
+
 #[cfg(feature = "cudarc-0_19")]
 mod cudarc;
 #[cfg(all(windows, any(feature = "d3d10", feature = "d3d11")))]
