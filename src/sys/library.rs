@@ -3,6 +3,7 @@
 //! The library is loaded once and never unloaded, since any value may call it from a drop. Every
 //! call passes through here, which is also where a forked child is turned away.
 
+use super::search;
 use crate::error::{Error, ErrorCode, Result};
 use crate::util::report;
 use libloading::Library;
@@ -55,7 +56,14 @@ pub(super) fn driver() -> Result<&'static Driver> {
     DRIVER.get_or_try_init(|| {
         let name = driver_name();
         // SAFETY: the library is the system's CUDA driver, or the one that the user named for it.
-        let library = unsafe { Library::new(&name) }.map_err(|error| Error::DriverNotFound {
+        let library = unsafe {
+            if name == DEFAULT_NAME {
+                search::open_installed(DEFAULT_NAME)
+            } else {
+                search::open(&name)
+            }
+        };
+        let library = library.map_err(|error| Error::DriverNotFound {
             library: name.display().to_string(),
             reason: load_failure(&error),
             advice: None,

@@ -4,7 +4,7 @@
 //! needs itself, and looks each function up at run time. Every name is spelled as in NVIDIA's
 //! headers, and `scripts/check-headers` compares the declarations with those.
 //!
-//! `library.rs` loads the driver. `constants.rs`, `handles.rs`, `structs.rs` and `functions.rs`
+//! `library.rs` loads the driver, from where `search.rs` allows. `constants.rs`, `handles.rs`, `structs.rs` and `functions.rs`
 //! declare the API, and `d3d.rs`, `egl.rs` and `nvrtc.rs` its optional parts, mostly through the
 //! macros of `declare.rs`. Each driver function becomes an `unsafe fn` of the same name that
 //! returns a `Result`.
@@ -32,6 +32,7 @@ mod library;
 #[cfg(feature = "nvrtc")]
 pub(crate) mod nvrtc;
 pub(crate) mod query;
+mod search;
 mod structs;
 pub(crate) mod window_system;
 

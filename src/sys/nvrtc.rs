@@ -1,10 +1,13 @@
 //! The run-time compiler's functions, from a library of their own.
 
 use super::library::load_failure;
+use super::search;
 use crate::error::{Error, Result};
+use crate::util::report;
 use libloading::Library;
 use once_cell::sync::OnceCell;
 use std::ffi::{OsString, c_char, c_int, c_void};
+use std::path::Path;
 
 pub(crate) type nvrtcProgram = *mut c_void;
 
@@ -29,16 +32,20 @@ macro_rules! nvrtc_functions {
         /// The loaded library and its functions, which return NVRTC's own result codes.
         pub(crate) struct Nvrtc {
             $(pub $name: unsafe extern "C" fn($($type),*) -> u32,)*
-            _library: Library,
+            /// NVRTC itself, and then its builtins.
+            libraries: Vec<Library>,
         }
 
         impl Nvrtc {
-            fn open(name: &OsString) -> Result<Self, libloading::Error> {
+            fn open(file: &Path) -> Result<Self, libloading::Error> {
                 // SAFETY: the library is NVRTC, the signatures are its header's, and `Self` keeps
                 // it loaded.
                 unsafe {
-                    let library = Library::new(name)?;
-                    Ok(Self { $($name: *library.get(stringify!($name))?,)* _library: library })
+                    let library = search::open(file.as_os_str())?;
+                    Ok(Self {
+                        $($name: *library.get(stringify!($name))?,)*
+                        libraries: vec![library],
+                    })
                 }
             }
         }
@@ -50,6 +57,7 @@ macro_rules! nvrtc_functions {
 }
 
 nvrtc_functions! {
+    fn nvrtcVersion(*mut c_int, *mut c_int);
     fn nvrtcCreateProgram(
         *mut nvrtcProgram,
         *const c_char,
@@ -70,6 +78,39 @@ nvrtc_functions! {
     fn nvrtcGetSupportedArchs(*mut c_int);
 }
 
+impl Nvrtc {
+    /// Loads the library of builtins that lies beside NVRTC's `file`.
+    ///
+    /// NVRTC opens it at the first compilation by its bare name, which does not search NVRTC's own
+    /// folder, but does find a library that is loaded already.
+    fn load_builtins(&mut self, file: &Path) {
+        let [mut major, mut minor] = [0; 2];
+        // SAFETY: the pointers are to live integers.
+        unsafe { (self.nvrtcVersion)(&mut major, &mut minor) };
+        let file = file.with_file_name(if cfg!(windows) {
+            format!("nvrtc-builtins64_{major}{minor}.dll")
+        } else {
+            format!("libnvrtc-builtins.so.{major}.{minor}")
+        });
+        // SAFETY: the library is part of NVRTC.
+        match unsafe { search::open(file.as_os_str()) } {
+            Ok(builtins) => self.libraries.push(builtins),
+            // NVRTC may yet find them elsewhere, and otherwise says so in its log.
+            Err(error) => report!(debug, "{}", failure_at(&file, &error)),
+        }
+    }
+}
+
+/// Why `file` did not load. Windows' words for that do not name it.
+fn failure_at(file: &Path, error: &libloading::Error) -> String {
+    let reason = load_failure(error);
+    if cfg!(windows) {
+        format!("{}: {reason}", file.display())
+    } else {
+        reason
+    }
+}
+
 /// Loads the newest NVRTC whose output a driver of this major version can run.
 pub(crate) fn load(driver_major: u32) -> Result<&'static Nvrtc> {
     static NVRTC: OnceCell<Nvrtc> = OnceCell::new();
@@ -83,10 +124,17 @@ pub(crate) fn load(driver_major: u32) -> Result<&'static Nvrtc> {
                 .collect(),
         };
         let mut reasons = Vec::new();
-        for name in &names {
-            match Nvrtc::open(name) {
-                Ok(nvrtc) => return Ok(nvrtc),
-                Err(error) => reasons.push(load_failure(&error)),
+        for file in names
+            .iter()
+            .flat_map(|name| search::toolkit_candidates(name.as_ref()))
+        {
+            match Nvrtc::open(&file) {
+                Ok(mut nvrtc) => {
+                    report!(debug, "loaded NVRTC from {}", file.display());
+                    nvrtc.load_builtins(&file);
+                    return Ok(nvrtc);
+                }
+                Err(error) => reasons.push(failure_at(&file, &error)),
             }
         }
         Err(Error::NvrtcNotFound {
