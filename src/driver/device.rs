@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::diagnosis::explain;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{self, CUdevice, output, query};
 
 /// The newest CUDA version that the installed driver supports, as major and minor.
@@ -63,6 +63,39 @@ impl Device {
     pub fn uuid(self) -> Result<[u8; 16]> {
         // SAFETY: the pointer is to a live struct.
         Ok(output(|uuid| unsafe { sys::cuDeviceGetUuid_v2(uuid, self.0) })?.bytes)
+    }
+
+    /// The identifier by which Windows knows the same GPU: the bytes of DXGI's `AdapterLuid`, and
+    /// Vulkan's `deviceLUID`. It changes at a reboot.
+    ///
+    /// It is `None` where the GPU has none, as on Linux and in TCC mode.
+    ///
+    /// ```no_run
+    /// # use cuda_interop::Device;
+    /// # fn run(low_part: u32, high_part: i32) -> cuda_interop::Result<()> {
+    /// let adapter = (i64::from(high_part) << 32 | i64::from(low_part)).to_le_bytes();
+    /// for device in Device::all()? {
+    ///     if device.luid()? == Some(adapter) {
+    ///         println!("the adapter is {}", device.name()?);
+    ///     }
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Driver`] if the driver fails for another reason than that.
+    #[doc(alias = "cuDeviceGetLuid")]
+    pub fn luid(self) -> Result<Option<[u8; 8]>> {
+        let mut luid = [0u8; 8];
+        // SAFETY: the pointers are to the eight bytes of a LUID, and to a live integer.
+        let node_mask =
+            output(|mask| unsafe { sys::cuDeviceGetLuid(luid.as_mut_ptr().cast(), mask, self.0) });
+        match node_mask {
+            Ok(_) => Ok((luid != [0; 8]).then_some(luid)),
+            Err(error) if error.code() == Some(ErrorCode::NOT_SUPPORTED) => Ok(None),
+            Err(Error::MissingSymbol { .. }) if cfg!(unix) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// The size of its memory in bytes.

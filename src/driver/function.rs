@@ -19,14 +19,16 @@ pub struct Function {
 }
 
 impl Module {
-    /// Looks up a kernel.
+    /// Looks up a kernel. Unless it is declared `extern "C"`, which a template cannot be, its name
+    /// is the one that C++ has mangled, such as `_Z4fillIfEvPT_`.
     ///
     /// # Errors
-    /// [`Error::NoSuchKernel`] if the module has none of this name.
+    /// [`Error::NoSuchKernel`] if the module has none of this name. It lists those that it has.
     #[doc(alias = "cuModuleGetFunction")]
     pub fn function(&self, name: &str) -> Result<Function> {
+        let entries = self.entries.as_deref();
         // SAFETY: the module is loaded in this context, and the function keeps it so.
-        let kernel = unsafe { Kernel::find(self.context(), self.as_raw(), name)? };
+        let kernel = unsafe { Kernel::find(self.context(), self.as_raw(), name, entries)? };
         Ok(Function {
             kernel,
             module: self.clone(),

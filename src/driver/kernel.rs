@@ -2,7 +2,7 @@
 
 use super::arguments::MAX_ARGUMENTS;
 use super::module::c_string;
-use super::{Argument, Context, KernelArgs, LaunchConfig, Stream};
+use super::{Argument, Context, KernelArgs, LaunchConfig, Stream, kernel_names};
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{self, CUfunc_st, CUfunction, CUmodule, Handle, output};
 use crate::util::{PRIVATE, lock};
@@ -24,17 +24,26 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
-    /// Looks up a kernel by its name.
+    /// Looks up a kernel by its name. `entries` are those of the module's PTX, if they are known.
     ///
     /// # Safety
     /// `module` is loaded in `context`.
-    pub unsafe fn find(context: &Context, module: CUmodule, name: &str) -> Result<Self> {
+    pub unsafe fn find(
+        context: &Context,
+        module: CUmodule,
+        name: &str,
+        entries: Option<&[String]>,
+    ) -> Result<Self> {
         let c_name = c_string(name, "the kernel's name")?;
         let _current = context.make_current()?;
         // SAFETY: the caller vouches for the module, and the name ends in NUL.
         let found = output(|raw| unsafe { sys::cuModuleGetFunction(raw, module, c_name.as_ptr()) });
         let raw = found.map_err(|error| match error.code() {
-            Some(ErrorCode::NOT_FOUND) => Error::NoSuchKernel { name: name.into() },
+            Some(ErrorCode::NOT_FOUND) => Error::NoSuchKernel {
+                name: name.into(),
+                // SAFETY: the caller vouches for the module, and its context is current.
+                kernels: unsafe { kernel_names::list(module, entries) },
+            },
             _ => error,
         })?;
         // SAFETY: the module keeps the function alive.

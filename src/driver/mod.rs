@@ -16,10 +16,12 @@ mod device;
 mod event;
 mod function;
 mod kernel;
+mod kernel_names;
 mod launch_config;
 mod module;
 #[cfg(feature = "nvrtc")]
 mod nvrtc;
+mod source_text;
 mod stream;
 mod track;
 

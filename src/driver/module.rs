@@ -1,6 +1,6 @@
 //! Loading compiled kernels into a context.
 
-use super::{Allocation, Context, DriverObject};
+use super::{Allocation, Context, DriverObject, kernel_names, source_text};
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys::query::text_before_nul;
 use crate::sys::{self, CUmod_st, CUmodule, Handle, output};
@@ -29,16 +29,20 @@ const LOG_CAPACITY: usize = 16 << 10;
 pub struct Module {
     raw: Handle<CUmod_st>,
     allocation: Arc<Allocation>,
+    /// The names of its kernels, if it came from PTX. An old driver cannot list them.
+    pub(super) entries: Option<Arc<[String]>>,
 }
 
 impl Context {
-    /// Compiles and loads PTX.
+    /// Compiles and loads PTX. It may have a byte-order mark, any kind of line ends, and comments
+    /// in any language.
     ///
     /// # Errors
     /// - [`Error::InvalidArgument`] if the text is not PTX at all.
     /// - [`Error::Jit`], with the compiler's log, if it is wrong or too new for the driver.
     #[doc(alias = "cuModuleLoadData", alias = "cuModuleLoadDataEx")]
     pub fn load_ptx(&self, ptx: &str) -> Result<Module> {
+        let ptx = source_text::ascii_ptx(ptx);
         // The driver tells a binary by its first bytes, and then trusts the lengths inside it.
         let starts_as_text = ptx
             .bytes()
@@ -46,14 +50,18 @@ impl Context {
             .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
         if !starts_as_text || !ptx.contains(".version") {
             return Err(Error::invalid(
-                "this is not PTX, which is ASCII text with a `.version` directive. Pass the \
+                "this is not PTX, which is text with a `.version` directive. Pass the \
                  contents of the file that `nvcc --ptx` writes; a cubin or fatbin goes to \
                  `load_binary`",
             ));
         }
-        let ptx = c_string(ptx.trim_end_matches('\0'), "the PTX")?;
+        let image = c_string(&ptx, "the PTX")?;
         // SAFETY: the image is text, which the driver reads up to its NUL.
-        unsafe { self.load_image(ptx.as_ptr().cast()) }
+        let module = unsafe { self.load_image(image.as_ptr().cast())? };
+        Ok(Module {
+            entries: Some(kernel_names::from_ptx(&ptx).into()),
+            ..module
+        })
     }
 
     /// Loads a cubin or a fatbin.
@@ -100,6 +108,7 @@ impl Context {
             Ok((allocation, raw)) => Ok(Module {
                 raw,
                 allocation: Arc::new(allocation),
+                entries: None,
             }),
             Err(Error::Driver { code, .. }) if log[0] != 0 || blames_the_module(code) => {
                 Err(jit_error(code, text_before_nul(&log)))
@@ -158,9 +167,11 @@ impl Module {
 /// Makes a C string of `text`, which the error calls `what`.
 pub(super) fn c_string(text: &str, what: &str) -> Result<CString> {
     CString::new(text).map_err(|error| {
+        let before = &text[..error.nul_position()];
+        let line = before.matches('\n').count() + 1;
         Error::invalid(format!(
-            "{what} has a NUL at byte {}. Remove it",
-            error.nul_position()
+            "{what} has a NUL in line {line}. Remove it; if the text was read from UTF-16, save \
+             that file as UTF-8"
         ))
     })
 }

@@ -1,7 +1,7 @@
 //! Compiles CUDA C at run time.
 
 use super::module::c_string;
-use super::{Context, Module, driver_version};
+use super::{Context, Module, driver_version, source_text};
 use crate::error::{Error, Result};
 use crate::sys::nvrtc::{self, Nvrtc, nvrtcProgram};
 use crate::sys::query::text_before_nul;
@@ -11,10 +11,11 @@ use std::ptr::{null, null_mut};
 
 impl Context {
     /// Compiles CUDA C for this context's GPU, and loads it. `options` are NVRTC's, such as
-    /// `-DSIZE=4`.
+    /// `-DSIZE=4`. The source may have a byte-order mark, and any kind of line ends.
     ///
-    /// NVRTC is part of the CUDA toolkit, not of the driver. It is found on the library search
-    /// path, or through `CUDA_INTEROP_NVRTC`.
+    /// NVRTC is part of the CUDA toolkit, not of the driver. `CUDA_INTEROP_NVRTC` may name its
+    /// file. Otherwise Linux finds it on the library search path. Windows looks beside the program,
+    /// in System32, on `PATH` and under `CUDA_PATH`, but never in the working directory.
     ///
     /// # Errors
     /// - [`Error::NvrtcNotFound`] if NVRTC does not load.
@@ -64,7 +65,7 @@ fn check_nvrtc(result: u32) -> Result<()> {
 
 impl Program {
     fn new(nvrtc: &'static Nvrtc, source: &str) -> Result<Self> {
-        let source = c_string(source, "the source")?;
+        let source = c_string(&source_text::plain_lines(source), "the source")?;
         let mut raw = null_mut();
         // SAFETY: both strings end in NUL, and there are no headers to read.
         check_nvrtc(unsafe {

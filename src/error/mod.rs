@@ -10,11 +10,13 @@
 
 mod code;
 mod kind;
+mod missing_kernel;
 mod unreturned;
 
 use crate::format::TexelFormat;
 pub use code::ErrorCode;
 pub use kind::ErrorKind;
+use missing_kernel::MissingKernel;
 use std::fmt;
 pub(crate) use unreturned::{log_drop, log_failure};
 
@@ -149,8 +151,9 @@ pub enum Error {
 
     /// NVRTC did not load.
     #[error(
-        "cannot load NVRTC: {reason}. Put the CUDA toolkit's library folder on the search path, \
-         or name the file in CUDA_INTEROP_NVRTC"
+        "cannot load NVRTC: {reason}. Put the CUDA toolkit's library folder on {}, or name the file \
+         in CUDA_INTEROP_NVRTC",
+        if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" }
     )]
     #[non_exhaustive]
     NvrtcNotFound {
@@ -167,14 +170,14 @@ pub enum Error {
     },
 
     /// The module has no kernel of this name.
-    #[error(
-        "the module has no kernel `{name}`. Check the spelling, and declare it `extern \"C\" \
-         __global__` so that C++ keeps its name"
-    )]
+    #[error("{}", MissingKernel { name, kernels: kernels.as_deref() })]
     #[non_exhaustive]
     NoSuchKernel {
         /// The name asked for.
         name: String,
+        /// The names that the module has, in order. It is `None` for a binary, if the driver is
+        /// older than CUDA 12.4.
+        kernels: Option<Vec<String>>,
     },
 
     /// A launch passed too few or too many arguments.

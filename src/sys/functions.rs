@@ -13,6 +13,7 @@ c_functions! {
     fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
     fn cuDeviceGetName(name: *mut c_char, length: c_int, device: CUdevice);
     fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, device: CUdevice);
+    fn cuDeviceGetLuid(luid: *mut c_char, node_mask: *mut u32, device: CUdevice);
     fn cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
     fn cuDeviceGetAttribute(value: *mut c_int, attribute: u32, device: CUdevice);
 
@@ -49,6 +50,13 @@ c_functions! {
     );
     fn cuModuleUnload(module: CUmodule);
     fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    fn cuModuleGetFunctionCount(count: *mut u32, module: CUmodule) since "12.4";
+    fn cuModuleEnumerateFunctions(
+        functions: *mut CUfunction,
+        count: u32,
+        module: CUmodule,
+    ) since "12.4";
+    fn cuFuncGetName(name: *mut *const c_char, function: CUfunction) since "12.3";
     fn cuFuncGetAttribute(value: *mut c_int, attribute: u32, function: CUfunction);
     fn cuFuncSetAttribute(function: CUfunction, attribute: u32, value: c_int);
     fn cuFuncGetParamInfo(

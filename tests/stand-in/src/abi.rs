@@ -22,6 +22,7 @@ pub const INVALID_HANDLE: u32 = 400;
 pub const ILLEGAL_STATE: u32 = 401;
 pub const NOT_FOUND: u32 = 500;
 pub const NOT_READY: u32 = 600;
+pub const NOT_SUPPORTED: u32 = 801;
 pub const STREAM_CAPTURE_UNSUPPORTED: u32 = 900;
 pub const STREAM_CAPTURE_INVALIDATED: u32 = 901;
 

@@ -3,6 +3,7 @@
 use crate::abi::*;
 
 pub const UUID: [u8; 16] = *b"stand-in device0";
+const LUID: [u8; 8] = *b"stand-in";
 pub const TOTAL_MEMORY: usize = 1 << 30;
 pub const TEXTURE_ALIGNMENT: usize = 512;
 pub const PITCH_ALIGNMENT: usize = 32;
@@ -59,6 +60,12 @@ exports! { state;
     Init fn cuDeviceGetUuid_v2(uuid: Out<[u8; 16]>, device: i32) {
         check(device)?;
         uuid.set(UUID)
+    }
+    Init fn cuDeviceGetLuid(luid: Out<[u8; 8]>, node_mask: Out<u32>, device: i32) {
+        check(device)?;
+        require(cfg!(windows), NOT_SUPPORTED)?;
+        luid.set(LUID)?;
+        node_mask.set(1)
     }
     Init fn cuDeviceTotalMem_v2(bytes: Out<usize>, device: i32) {
         check(device)?;

@@ -5,6 +5,7 @@ use crate::memory::Access;
 use crate::state::violation;
 use crate::stream::check_context;
 use crate::timeline::Work;
+use std::ffi::{CString, c_char};
 
 const JIT_ERROR_LOG_BUFFER: u32 = 5;
 const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: u32 = 6;
@@ -21,7 +22,7 @@ pub struct Module {
 /// A kernel of a module.
 pub struct Function {
     module: usize,
-    name: String,
+    name: CString,
     parameters: Vec<Parameter>,
     /// The dynamic shared memory that a launch may ask for.
     shared_bytes: i32,
@@ -48,6 +49,10 @@ fn complaint(ptx: &str) -> Option<(u32, &'static str)> {
         Some(version) if version > 9.0 => Some((
             UNSUPPORTED_PTX_VERSION,
             "ptxas fatal   : Unsupported .version",
+        )),
+        _ if !ptx.is_ascii() => Some((
+            INVALID_PTX,
+            "ptxas fatal   : Unexpected non-ASCII character",
         )),
         _ if ptx.matches('{').count() != ptx.matches('}').count() => {
             Some((INVALID_PTX, "ptxas fatal   : syntax error"))
@@ -80,7 +85,7 @@ fn parse_entry(module: usize, text: &str) -> Option<Function> {
     }
     Some(Function {
         module,
-        name: name.trim().into(),
+        name: CString::new(name.trim()).ok()?,
         parameters,
         shared_bytes: 48 << 10,
     })
@@ -108,7 +113,9 @@ exports! { state;
         }
         let context = state.current_context()?;
         let handle = state.modules.add(Module { context, launches: Vec::new() });
-        for function in ptx.split(".entry").skip(1).filter_map(|text| parse_entry(handle, text)) {
+        let lines = ptx.split('\n').filter_map(|line| line.split("//").next());
+        let code = Vec::from_iter(lines).join("\n");
+        for function in code.split(".entry").skip(1).filter_map(|text| parse_entry(handle, text)) {
             state.functions.add(function);
         }
         module.set(handle)
@@ -125,9 +132,25 @@ exports! { state;
         state.modules.get(module)?;
         let name = name.read();
         let mut functions = state.functions.0.iter();
-        let found = functions.find(|(_, it)| it.module == module && it.name == name);
+        let found = functions.find(|(_, it)| it.module == module && it.name.to_str() == Ok(&name));
         let (handle, _) = found.ok_or(NOT_FOUND)?;
         function.set(*handle)
+    }
+    Context fn cuModuleGetFunctionCount(count: Out<u32>, module: usize) {
+        state.modules.get(module)?;
+        count.set(state.functions.0.values().filter(|it| it.module == module).count() as u32)
+    }
+    Context fn cuModuleEnumerateFunctions(functions: *mut usize, count: u32, module: usize) {
+        state.modules.get(module)?;
+        let found = state.functions.0.iter().filter(|(_, it)| it.module == module);
+        for (index, (handle, _)) in found.take(count as usize).enumerate() {
+            // SAFETY: the caller vouches that the array has `count` entries.
+            unsafe { functions.add(index).write(*handle) };
+        }
+        Ok(())
+    }
+    Context fn cuFuncGetName(name: Out<*const c_char>, function: usize) {
+        name.set(state.functions.get(function)?.name.as_ptr())
     }
     Context fn cuFuncGetAttribute(value: Out<i32>, attribute: u32, function: usize) {
         let function = state.functions.get(function)?;
