@@ -1,7 +1,7 @@
 //! Quotes a diagnosis in the errors of loading the driver, connecting to GL and registering.
 
 use super::{Cause, Finding, diagnose};
-use crate::error::{Error, ErrorCode};
+use crate::error::{Error, ErrorCode, ErrorKind};
 
 /// The advice where the diagnosis finds nothing.
 const NO_CAUSE: &str =
@@ -39,7 +39,8 @@ pub(crate) fn without_staging_cure(error: &Error) -> String {
 fn add_findings(mut error: Error, cure_of: fn(&Finding) -> &str) -> Error {
     let advice = match &mut error {
         Error::DriverNotFound { advice, .. } => advice,
-        Error::Driver { advice, .. } if advice.is_none() => advice,
+        // The usual advice for a code assumes that the driver has started.
+        Error::Driver { call, advice, .. } if advice.is_none() || *call == "cuInit" => advice,
         _ => return error,
     };
     let mut sentences = Vec::new();
@@ -57,5 +58,17 @@ fn add_findings(mut error: Error, cure_of: fn(&Finding) -> &str) -> Error {
         sentences.push(NO_CAUSE);
     }
     *advice = Some(sentences.join(". "));
+    // A code such as `CUDA_ERROR_UNKNOWN` has no kind until its cause is known.
+    if let Error::Driver {
+        kind: kind @ ErrorKind::Other,
+        ..
+    } = &mut error
+    {
+        *kind = match diagnosis.findings().first().map(Finding::cause) {
+            None | Some(Cause::PtxTooNew | Cause::KernelFault) => ErrorKind::Other,
+            Some(Cause::Forked) => ErrorKind::Misuse,
+            Some(_) => ErrorKind::Unsupported,
+        };
+    }
     error
 }

@@ -20,6 +20,8 @@ use std::fmt;
 
 /// Looks at the driver, the devices, the environment and the current GL context, if there is one.
 ///
+/// With no context, it reports what would keep one from NVIDIA's driver.
+///
 /// Errors from loading, connecting and registering quote the same findings.
 ///
 /// ```
@@ -55,6 +57,9 @@ impl Diagnosis {
 impl fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.seen)?;
+        if self.findings.is_empty() && self.seen.sharing_error.is_some() {
+            return write!(f, "No other problem found.");
+        }
         if self.findings.is_empty() {
             return write!(f, "No problem found.");
         }
@@ -129,7 +134,7 @@ pub enum Cause {
     SharingRefused,
     /// A module's PTX was newer than the driver.
     PtxTooNew,
-    /// The process was forked after it had loaded CUDA.
+    /// The process was forked after it, or another library in it, had loaded CUDA.
     Forked,
     /// A kernel has faulted, and poisoned its context.
     KernelFault,

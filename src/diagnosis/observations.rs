@@ -37,11 +37,12 @@ impl Observations {
                 .map(query::device_name)
                 .collect()
         });
-        // A forked child must not call into the GL driver either.
-        let gl = sys::refuse_forked_child()
-            .ok()
-            .and_then(|()| GlStrings::current());
         let system = System::observe();
+        let gl = match &devices {
+            // A forked child must not call into the GL driver either.
+            Err(error) if matches!(error, Error::Forked) || system.inherited_cuda(error) => None,
+            _ => GlStrings::current(),
+        };
         Self {
             library: system
                 .driver_path
@@ -80,7 +81,10 @@ impl fmt::Display for Observations {
                 version,
                 ..
             }) => writeln!(f, "OpenGL: {renderer}, {version}, by {vendor}")?,
-            None => writeln!(f, "OpenGL: no context is current")?,
+            None => writeln!(f, "OpenGL: no context is current, so sharing was not tried")?,
+        }
+        if let Some(error) = &self.sharing_error {
+            writeln!(f, "Sharing: {error}")?;
         }
         self.system
             .variables

@@ -1,21 +1,31 @@
 //! What the environment and the file system tell about the machine, without a call into any driver.
 
+use crate::error::{Error, ErrorCode};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
 /// The environment variables that decide which driver or GPU a process gets. A report lists them.
-const VARIABLES: [&str; 10] = [
+const VARIABLES: [&str; 11] = [
     "CUDA_INTEROP_DRIVER",
     "CUDA_VISIBLE_DEVICES",
     "NVIDIA_DRIVER_CAPABILITIES",
     "NVIDIA_VISIBLE_DEVICES",
     "LIBGL_ALWAYS_SOFTWARE",
+    "MESA_LOADER_DRIVER_OVERRIDE",
     "WSL_DISTRO_NAME",
-    "__EGL_VENDOR_LIBRARY_DIRS",
-    "__EGL_VENDOR_LIBRARY_FILENAMES",
+    EGL_VENDOR_FOLDERS,
+    EGL_VENDOR_FILES,
     "__GLX_VENDOR_LIBRARY_NAME",
     "__NV_PRIME_RENDER_OFFLOAD",
 ];
+
+/// The two variables that replace libglvnd's search for EGL's vendor files. The first one wins.
+const EGL_VENDOR_FILES: &str = "__EGL_VENDOR_LIBRARY_FILENAMES";
+const EGL_VENDOR_FOLDERS: &str = "__EGL_VENDOR_LIBRARY_DIRS";
+const DEFAULT_EGL_VENDOR_FOLDERS: &str = "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d";
+
+pub(super) const NVIDIA_EGL: &str = "libEGL_nvidia.so.0";
+pub(super) const NVIDIA_GLX: &str = "libGLX_nvidia.so.0";
 
 /// The surroundings of the process. What can be seen only on Linux is false or `None` elsewhere.
 #[derive(Clone, Debug, Default)]
@@ -27,10 +37,40 @@ pub(super) struct System {
     pub is_windows: bool,
     pub is_wsl: bool,
     pub is_container: bool,
-    /// Whether the CUDA driver's folder has none of NVIDIA's GL libraries.
-    pub lacks_graphics_libraries: bool,
-    /// Whether no vendor file leads EGL to NVIDIA's driver.
-    pub lacks_egl_vendor_file: bool,
+    /// Whether the process came from a fork with no exec since, if the kernel tells.
+    pub is_forked: Option<bool>,
+    /// The release of NVIDIA's kernel module, such as `580.65.06`, if one is loaded.
+    pub kernel_module: Option<String>,
+    /// The rest of NVIDIA's driver. It is `None` unless CUDA's library is that of an ordinary Linux
+    /// installation, since nothing else says what should be there.
+    pub installation: Option<Installation>,
+    pub egl_vendors: Option<EglVendors>,
+}
+
+/// The parts of NVIDIA's Linux driver that CUDA and GL need.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Installation {
+    /// The release in the file name of CUDA's library.
+    pub release: String,
+    /// How many GPUs have a device file.
+    pub gpus: usize,
+    /// A device file that CUDA needs, and why the process cannot open it.
+    pub unusable_device: Option<(&'static str, io::ErrorKind)>,
+    /// Those of `NVIDIA_EGL` and `NVIDIA_GLX` that the system's loader would not find.
+    pub missing_libraries: Vec<&'static str>,
+}
+
+/// The files that lead EGL to a driver.
+#[derive(Clone, Debug, Default)]
+pub(super) struct EglVendors {
+    /// The variable that says where EGL looks for them, if one does.
+    pub variable: Option<&'static str>,
+    /// Whether EGL finds one at all.
+    pub has_any: bool,
+    /// Whether it finds one that names NVIDIA's library.
+    pub has_nvidias: bool,
+    /// Such a file in one of the usual places, whether or not EGL looks there.
+    pub installed: Option<String>,
 }
 
 impl System {
@@ -44,7 +84,10 @@ impl System {
             is_windows: cfg!(windows),
             ..Self::default()
         };
-        if cfg!(target_os = "linux") {
+        // A process that can open no file would find that everything is missing.
+        if cfg!(target_os = "linux")
+            && let Ok(maps) = fs::read_to_string("/proc/self/maps")
+        {
             let kernel = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
             system.is_wsl = system.variable("WSL_DISTRO_NAME").is_some()
                 || (kernel.contains("microsoft") && Path::new("/dev/dxg").exists());
@@ -54,18 +97,24 @@ impl System {
                 || ["NVIDIA_VISIBLE_DEVICES", "KUBERNETES_SERVICE_HOST"]
                     .iter()
                     .any(|name| env::var_os(name).is_some());
-            system.driver_path = loaded_driver();
-            // The driver's libraries are installed side by side.
-            let folder = system
-                .driver_path
-                .as_ref()
-                .and_then(|path| Path::new(path).parent());
-            let is_graphics = |file: PathBuf| file.display().to_string().contains("_nvidia.so");
-            system.lacks_graphics_libraries =
-                folder.is_some_and(|folder| !files_in(folder).any(is_graphics));
-            system.lacks_egl_vendor_file = !system.has_egl_vendor_file();
+            system.is_forked = is_forked();
+            system.kernel_module = kernel_module();
+            system.driver_path = loaded_driver(&maps);
+            let driver = system.driver_path.as_deref().map(Path::new);
+            if !system.is_wsl {
+                system.installation = driver.and_then(Installation::around);
+            }
+            system.egl_vendors = Some(EglVendors::observe(driver));
         }
         system
+    }
+
+    /// Whether the driver's failure to start shows that the process was forked from one in which
+    /// CUDA ran. `sys` sees only the forks that follow its own loading of the driver.
+    pub fn inherited_cuda(&self, failure: &Error) -> bool {
+        failure.code() == Some(ErrorCode::NOT_INITIALIZED)
+            && !self.is_windows
+            && self.is_forked != Some(false)
     }
 
     /// The value of one of `VARIABLES`, if it is set.
@@ -75,23 +124,101 @@ impl System {
             .find(|(known, _)| *known == name)
             .map(|(_, value)| value.as_str())
     }
+}
 
-    /// Whether a vendor file names NVIDIA's EGL library, in the places where libglvnd looks for
-    /// one.
-    fn has_egl_vendor_file(&self) -> bool {
-        let folders = self
-            .variable("__EGL_VENDOR_LIBRARY_DIRS")
-            .unwrap_or("/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d");
-        let files: Vec<_> = match self.variable("__EGL_VENDOR_LIBRARY_FILENAMES") {
-            Some(files) => env::split_paths(files).collect(),
-            None => env::split_paths(folders)
-                .flat_map(|folder| files_in(&folder))
-                .collect(),
+impl Installation {
+    /// Looks around the CUDA library `driver`, if it has a name such as `libcuda.so.580.65.06`.
+    fn around(driver: &Path) -> Option<Self> {
+        let release = driver.file_name()?.to_str()?.strip_prefix("libcuda.so.")?;
+        if !is_release(release) {
+            return None;
+        }
+        let is_gpu = |file: &PathBuf| {
+            let number = file.to_str().and_then(|it| it.strip_prefix("/dev/nvidia"));
+            number.is_some_and(|number| number.parse::<u32>().is_ok())
         };
-        files
-            .iter()
-            .any(|file| fs::read_to_string(file).is_ok_and(|text| text.contains("libEGL_nvidia")))
+        let failure_to_open = |device| {
+            let opened = fs::File::options().read(true).write(true).open(device);
+            Some((device, opened.err()?.kind()))
+        };
+        let folder = driver.parent()?;
+        Some(Self {
+            release: release.into(),
+            gpus: files_in(Path::new("/dev")).filter(is_gpu).count(),
+            unusable_device: ["/dev/nvidiactl", "/dev/nvidia-uvm"]
+                .into_iter()
+                .find_map(failure_to_open),
+            missing_libraries: [NVIDIA_EGL, NVIDIA_GLX]
+                .into_iter()
+                .filter(|name| !is_installed(name, folder))
+                .collect(),
+        })
     }
+}
+
+impl EglVendors {
+    /// Looks where libglvnd does, and beside the CUDA library `driver`.
+    fn observe(driver: Option<&Path>) -> Self {
+        let in_folders = |folders: &std::ffi::OsStr| -> Vec<PathBuf> {
+            env::split_paths(folders)
+                .flat_map(|folder| files_in(&folder))
+                .filter(|file| file.extension().is_some_and(|it| it == "json"))
+                .collect()
+        };
+        let names_nvidia = |file: &PathBuf| {
+            fs::read_to_string(file).is_ok_and(|text| text.contains("libEGL_nvidia"))
+        };
+        let mut usual = in_folders(DEFAULT_EGL_VENDOR_FOLDERS.as_ref());
+        let (variable, in_use) = if let Some(files) = env::var_os(EGL_VENDOR_FILES) {
+            (Some(EGL_VENDOR_FILES), env::split_paths(&files).collect())
+        } else if let Some(folders) = env::var_os(EGL_VENDOR_FOLDERS) {
+            (Some(EGL_VENDOR_FOLDERS), in_folders(&folders))
+        } else {
+            (None, usual.clone())
+        };
+        // Some containers get the driver under a prefix of its own, such as /usr/local/nvidia.
+        if let Some(prefix) = driver.and_then(|driver| driver.parent()?.parent()) {
+            usual.extend(files_in(&prefix.join("share/glvnd/egl_vendor.d")));
+        }
+        let installed = usual.into_iter().find(names_nvidia);
+        Self {
+            variable,
+            has_any: in_use.iter().any(|file| file.is_file()),
+            has_nvidias: in_use.iter().any(names_nvidia),
+            installed: installed.map(|file| file.display().to_string()),
+        }
+    }
+}
+
+/// Whether `word` is the number of a driver's release, such as `580.65.06`.
+pub(super) fn is_release(word: &str) -> bool {
+    word.find('.') == Some(3) && word.split('.').all(|part| part.parse::<u32>().is_ok())
+}
+
+/// Whether a library is in the CUDA driver's `folder`, or wherever else the system's loader looks.
+/// Loading it would tell too, but would run its initialisers.
+fn is_installed(name: &str, folder: &Path) -> bool {
+    let search_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let mut folders = env::split_paths(&search_path).chain([folder.to_owned()]);
+    folders.any(|folder| folder.join(name).exists())
+        || fs::read("/etc/ld.so.cache")
+            .is_ok_and(|cache| String::from_utf8_lossy(&cache).contains(name))
+}
+
+fn kernel_module() -> Option<String> {
+    let banner = fs::read_to_string("/proc/driver/nvidia/version").ok()?;
+    let release = banner.split_whitespace().find(|word| is_release(word))?;
+    Some(release.into())
+}
+
+/// Reads the kernel's flags of the process. A sandbox such as gVisor leaves them all zero.
+fn is_forked() -> Option<bool> {
+    const PF_FORKNOEXEC: u32 = 0x40;
+    let status = fs::read_to_string("/proc/self/stat").ok()?;
+    // The flags are the seventh field after the program's name, which is in parentheses.
+    let (_, fields) = status.rsplit_once(')')?;
+    let flags: u32 = fields.split_whitespace().nth(6)?.parse().ok()?;
+    (flags != 0).then_some(flags & PF_FORKNOEXEC != 0)
 }
 
 /// The entries of a folder, or none if it cannot be read.
@@ -104,9 +231,8 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// The path of the driver that the system's loader picked, which may not be the one that the user
-/// expects.
-fn loaded_driver() -> Option<String> {
-    let maps = fs::read_to_string("/proc/self/maps").ok()?;
+/// expects. `maps` lists the files that the process has mapped.
+fn loaded_driver(maps: &str) -> Option<String> {
     let name = PathBuf::from(crate::sys::driver_name());
     // The map shows the target of a link, such as `libcuda.so.570.86`, so the version is ignored.
     let stem = format!("/{}.so", name.file_name()?.to_str()?.split(".so").next()?);

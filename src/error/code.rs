@@ -35,9 +35,11 @@ macro_rules! codes {
 codes! {
     INVALID_VALUE = 1,
     OUT_OF_MEMORY = 2,
+    NOT_INITIALIZED = 3,
     STUB_LIBRARY = 34,
     DEVICE_UNAVAILABLE = 46,
     NO_DEVICE = 100,
+    INVALID_DEVICE = 101,
     INVALID_IMAGE = 200,
     INVALID_CONTEXT = 201,
     ALREADY_MAPPED = 208,

@@ -63,6 +63,7 @@ impl ErrorKind {
             _ if code.is_kernel_fault() => Self::DeviceLost,
             ErrorCode::OUT_OF_MEMORY => Self::OutOfMemory,
             ErrorCode::INVALID_VALUE
+            | ErrorCode::INVALID_DEVICE
             | ErrorCode::INVALID_IMAGE
             | ErrorCode::INVALID_CONTEXT
             | ErrorCode::ALREADY_MAPPED
@@ -84,8 +85,8 @@ impl ErrorKind {
             _ => match code.as_raw() {
                 // An uncorrectable error of the memory or of NVLink, or a destroyed context.
                 214 | 220 | 709 => Self::DeviceLost,
-                // No such device, the wrong kind of mapping, or a broken rule of graph capture.
-                101 | 212 | 213 | 900..=908 => Self::Misuse,
+                // The wrong kind of mapping, or a broken rule of graph capture.
+                212 | 213 | 900..=908 => Self::Misuse,
                 // The driver is too old or has no licence, or compiling PTX is switched off.
                 36 | 102 | 223 => Self::Unsupported,
                 _ => Self::Other,
@@ -151,4 +152,39 @@ fn is_out_of_files() -> bool {
 #[cfg(not(unix))]
 fn is_out_of_files() -> bool {
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ErrorKind;
+
+    #[test]
+    fn gls_errors_have_kinds() {
+        assert_eq!(ErrorKind::of_gl(gl::OUT_OF_MEMORY), ErrorKind::OutOfMemory);
+        assert_eq!(ErrorKind::of_gl(gl::CONTEXT_LOST), ErrorKind::DeviceLost);
+        assert_eq!(ErrorKind::of_gl(gl::INVALID_VALUE), ErrorKind::Other);
+    }
+
+    #[test]
+    #[cfg(feature = "opencl")]
+    fn opencls_codes_have_kinds() {
+        use cl3::error_codes::*;
+        for (code, kind) in [
+            (CL_MEM_OBJECT_ALLOCATION_FAILURE, ErrorKind::OutOfMemory),
+            (CL_OUT_OF_HOST_MEMORY, ErrorKind::OutOfMemory),
+            (CL_INVALID_VALUE, ErrorKind::Misuse),
+            (CL_INVALID_GL_OBJECT, ErrorKind::Misuse),
+            (CL_DEVICE_NOT_FOUND, ErrorKind::Unsupported),
+            (CL_IMAGE_FORMAT_NOT_SUPPORTED, ErrorKind::Unsupported),
+            (
+                CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
+                ErrorKind::Unsupported,
+            ),
+            (CL_PLATFORM_NOT_FOUND_KHR, ErrorKind::Unsupported),
+            (DLOPEN_FUNCTION_NOT_AVAILABLE, ErrorKind::Unsupported),
+            (CL_MAP_FAILURE, ErrorKind::Other),
+        ] {
+            assert_eq!(ErrorKind::of_opencl(code), kind, "{}", error_text(code));
+        }
+    }
 }

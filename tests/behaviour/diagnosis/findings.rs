@@ -17,8 +17,9 @@ tests! {
         no_driver;
     [Process(&[("CUDA_INTEROP_DRIVER", NOT_A_DRIVER)])]
         a_library_that_lacks_a_symbol;
+    [StandIn, Process(&[("CUDA_VISIBLE_DEVICES", "0")])]
+        a_driver_that_cannot_start;
     [StandIn, Process(&[])]
-        a_driver_that_cannot_start,
         a_reported_kernel_fault;
     [Gl, StandIn, Process(&[])]
         gl_that_cuda_refuses,
@@ -27,10 +28,13 @@ tests! {
         #[cfg(target_os = "linux")] wsl;
     [Gl, Gpu, Process(&[("CUDA_VISIBLE_DEVICES", "-1")])]
         a_hidden_gpu;
+    [Process(&[("__EGL_VENDOR_LIBRARY_FILENAMES", "no-such-vendor.json")])]
+        #[cfg(target_os = "linux")] no_egl_vendor_file;
     [Process(&[])]
         ptx_a_little_too_new,
         ptx_far_too_new,
-        #[cfg(unix)] a_fork;
+        #[cfg(unix)] a_fork,
+        #[cfg(target_os = "linux")] a_fork_after_another_librarys_start;
     [Gpu, Process(&[])]
         a_real_kernel_fault;
 }
@@ -114,10 +118,6 @@ fn a_library_that_lacks_a_symbol() -> Fallible {
 
 fn a_driver_that_cannot_start() -> Fallible {
     let library = std::env::var("CUDA_INTEROP_DRIVER").unwrap_or("nvcuda.dll".into());
-    let no_device = match std::env::var_os("CUDA_VISIBLE_DEVICES") {
-        Some(_) => Cause::HiddenDevice,
-        None => Cause::DriverCannotStart,
-    };
     for (code, cause, words) in [
         (
             ErrorCode::STUB_LIBRARY,
@@ -129,11 +129,15 @@ fn a_driver_that_cannot_start() -> Fallible {
             Cause::DriverCannotStart,
             &["kernel module", "Reboot"],
         ),
-        (ErrorCode::NO_DEVICE, no_device, &["no GPU", "nvidia-smi"]),
+        (
+            ErrorCode::NO_DEVICE,
+            Cause::DriverCannotStart,
+            &["no GPU", "nvidia-smi"],
+        ),
         (
             ErrorCode::UNKNOWN,
             Cause::DriverCannotStart,
-            &["nvidia_uvm"],
+            &["no cause", "nvidia-smi"],
         ),
     ] {
         stand_in().unwrap().keep_failing("cuInit", code);
@@ -209,6 +213,18 @@ fn a_hidden_gpu() -> Fallible {
     Ok(())
 }
 
+#[cfg(target_os = "linux")]
+fn no_egl_vendor_file() -> Fallible {
+    assert!(HiddenContext::new(Api::Gl).is_err());
+    let words = [
+        "no EGL context",
+        "__EGL_VENDOR_LIBRARY_FILENAMES",
+        "nvidia.json",
+    ];
+    assert_diagnosed(&diagnose().to_string(), Cause::NoEglVendorFile, &words);
+    Ok(())
+}
+
 fn ptx_too_new(version: &str) -> Fallible {
     let ptx = format!(
         ".version {version}\n.target sm_52\n.address_size 64\n.visible .entry empty() {{ ret; }}"
@@ -251,7 +267,25 @@ fn a_fork() -> Fallible {
         assert_eq!(log.calls, [""; 0]);
         Ok(())
     });
-    assert_eq!(diagnose().findings(), []);
+    let causes = Vec::from_iter(diagnose().findings().iter().map(Finding::cause));
+    assert!(!causes.contains(&Cause::Forked));
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+fn a_fork_after_another_librarys_start() -> Fallible {
+    type Init = unsafe extern "C" fn(u32) -> u32;
+    // SAFETY: the signature is the header's, and the flags must be zero.
+    let started = unsafe { crate::harness::driver::symbol::<Init>("cuInit").unwrap()(0) };
+    assert_eq!(started, 0);
+    in_a_forked_child(|| {
+        let failed = Device::all();
+        assert_eq!(failed.as_ref().map_err(Error::kind), Err(ErrorKind::Misuse));
+        let message = assert_fails!(failed, Error::Driver { call: "cuInit", .. });
+        assert_quoted(&message, Cause::Forked, &["another library", "exec"]);
+        assert!(!message.to_lowercase().contains("reboot"), "{message}");
+        Ok(())
+    });
     Ok(())
 }
 

@@ -1,6 +1,8 @@
 //! The driver itself, and its one device.
 
 use crate::abi::*;
+use std::sync::OnceLock;
+use std::{env, process};
 
 pub const UUID: [u8; 16] = *b"stand-in device0";
 const LUID: [u8; 8] = *b"stand-in";
@@ -11,6 +13,11 @@ pub const PITCH_ALIGNMENT: usize = 32;
 /// Fails unless this is the ordinal of the one device.
 pub fn check(device: i32) -> Outcome {
     require(device == 0, INVALID_DEVICE)
+}
+
+/// The architecture, such as 90 for an H100. A test may choose another in `STAND_IN_SM`.
+pub fn architecture() -> i32 {
+    env::var("STAND_IN_SM").map_or(90, |number| number.parse().unwrap())
 }
 
 /// Returns the value that a `CUdevice_attribute` has on an H100.
@@ -32,8 +39,8 @@ fn value_of(attribute: u32) -> Option<i32> {
         69 => 1 << 28,                // texels of linear memory
         71 => 65_000,                 // height of pitched memory
         72 => 2_097_120,              // its pitch
-        75 => 9,                      // compute capability
-        76 => 0,
+        75 => architecture() / 10,    // compute capability
+        76 => architecture() % 10,
         115 => 0, // memory pools, which the stand-in lacks
         _ => return None,
     })
@@ -42,6 +49,9 @@ fn value_of(attribute: u32) -> Option<i32> {
 exports! { state;
     Nothing fn cuInit(flags: u32) {
         require(flags == 0, INVALID_VALUE)?;
+        // The real driver refuses to start in a child of the process that started it.
+        static STARTER: OnceLock<u32> = OnceLock::new();
+        require(*STARTER.get_or_init(process::id) == process::id(), NOT_INITIALIZED)?;
         state.initialised = true;
         Ok(())
     }
