@@ -51,8 +51,8 @@ impl Context {
         if !starts_as_text || !ptx.contains(".version") {
             return Err(Error::invalid(
                 "this is not PTX, which is text with a `.version` directive. Pass the \
-                 contents of the file that `nvcc --ptx` writes; a cubin or fatbin goes to \
-                 `load_binary`",
+                 contents of the file that `nvcc --ptx` writes, as UTF-8 and not UTF-16. \
+                 A cubin or fatbin goes to `load_binary`",
             ));
         }
         let image = c_string(&ptx, "the PTX")?;

@@ -80,3 +80,6 @@ pub(super) fn toolkit_candidates(name: &Path) -> Vec<PathBuf> {
     }
     candidates
 }
+
+#[cfg(all(test, windows))]
+mod tests;

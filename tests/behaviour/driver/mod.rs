@@ -2,7 +2,10 @@
 
 mod capture;
 mod contexts;
+mod devices;
 mod in_flight;
+mod kernel_names;
 mod launches;
 #[cfg(feature = "nvrtc")]
 mod nvrtc;
+mod sources;

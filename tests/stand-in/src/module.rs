@@ -40,6 +40,10 @@ fn complaint(ptx: &str) -> Option<(u32, &'static str)> {
         .split(".version")
         .nth(1)
         .and_then(|rest| rest.split_whitespace().next()?.parse::<f32>().ok());
+    let target = ptx
+        .split(".target sm_")
+        .nth(1)
+        .and_then(|rest| rest.split_whitespace().next()?.parse::<i32>().ok());
     match version {
         None => Some((INVALID_IMAGE, "")),
         // Not measured: it plays a driver that gives the cause only in the log.
@@ -49,6 +53,10 @@ fn complaint(ptx: &str) -> Option<(u32, &'static str)> {
         Some(version) if version > 9.0 => Some((
             UNSUPPORTED_PTX_VERSION,
             "ptxas fatal   : Unsupported .version",
+        )),
+        _ if target > Some(crate::device::architecture()) => Some((
+            INVALID_PTX,
+            "ptxas fatal   : SM version specified by .target is higher than default SM version",
         )),
         _ if !ptx.is_ascii() => Some((
             INVALID_PTX,
