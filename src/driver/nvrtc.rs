@@ -120,6 +120,7 @@ impl Program {
             return check_nvrtc(result);
         }
         if result != 0 {
+            let log = source_text::explain_marked_header(log);
             return Err(Error::Compile { log });
         }
         report!(warn, "NVRTC: {log}");

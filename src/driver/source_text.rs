@@ -35,3 +35,22 @@ pub(super) fn ascii_ptx(text: &str) -> String {
     };
     text.chars().map(to_ascii).collect()
 }
+
+/// Adds the cause to NVRTC's `log` if it has stumbled over a header's byte-order mark. NVRTC reads
+/// included files by itself, so the crate cannot remove theirs.
+#[cfg(feature = "nvrtc")]
+pub(super) fn explain_marked_header(log: String) -> String {
+    let has_mark =
+        |file: &&str| std::fs::read_to_string(file).is_ok_and(|it| it.starts_with(BYTE_ORDER_MARK));
+    let marked = log
+        .lines()
+        .filter_map(|line| line.strip_suffix("(1): error: unrecognized token"))
+        .find(has_mark);
+    match marked {
+        Some(file) => format!(
+            "{file} starts with a byte-order mark, which NVRTC refuses in an included file. Save \
+             it as UTF-8 without one\n{log}"
+        ),
+        None => log,
+    }
+}

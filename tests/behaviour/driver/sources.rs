@@ -10,7 +10,8 @@ tests! {
         ptx_runs_in_every_form,
         an_error_keeps_its_line_number;
     [Nvrtc]
-        #[cfg(feature = "nvrtc")] cuda_c_compiles_in_every_form;
+        #[cfg(feature = "nvrtc")] cuda_c_compiles_in_every_form,
+        #[cfg(feature = "nvrtc")] a_headers_byte_order_mark_is_named;
 }
 
 const STORE_PTX: &str = "\
@@ -130,4 +131,26 @@ fn cuda_c_compiles_in_every_form() -> Fallible {
         });
     }
     table.finish()
+}
+
+#[cfg(feature = "nvrtc")]
+fn a_headers_byte_order_mark_is_named() -> Fallible {
+    let context = context()?;
+    let name = format!("cuda-interop-{}.h", std::process::id());
+    let header = std::env::temp_dir().join(&name);
+    let folder = format!("-I{}", std::env::temp_dir().display());
+    let compile_with = |mark: &str| -> Fallible<Result<Module>> {
+        std::fs::write(&header, format!("{mark}__global__ void empty() {{}}\r\n"))?;
+        let source = format!("#include \"{name}\"");
+        let compiled = context.compile(&source, &[&folder, "-arch=compute_75"]);
+        std::fs::remove_file(&header)?;
+        Ok(compiled)
+    };
+    let message = assert_fails!(compile_with("\u{feff}")?, Error::Compile { .. });
+    assert_mentions(
+        &message,
+        &[&format!("{name} starts with a byte-order mark")],
+    );
+    compile_with("")??;
+    Ok(())
 }
