@@ -54,8 +54,8 @@ impl BuiltInModule {
 
     fn load(&'static self, context: &Context) -> Result<LoadedModule> {
         let module = context.load_ptx(self.ptx)?;
-        // SAFETY: the module has just been loaded in this context.
         let find = |name: &&str| {
+            // SAFETY: the module has just been loaded in this context.
             unsafe { Kernel::find(context, module.as_raw(), name, None) }.map(Arc::new)
         };
         let kernels = self.kernels.iter().map(find).collect::<Result<_>>()?;

@@ -151,8 +151,8 @@ pub enum Error {
 
     /// NVRTC did not load.
     #[error(
-        "cannot load NVRTC: {reason}. Put the CUDA toolkit's library folder on {}, or name the file \
-         in CUDA_INTEROP_NVRTC",
+        "cannot load NVRTC: {reason}. Put the CUDA toolkit's library folder on {}, or name the \
+         file in CUDA_INTEROP_NVRTC",
         if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" }
     )]
     #[non_exhaustive]

@@ -4,10 +4,10 @@
 //! needs itself, and looks each function up at run time. Every name is spelled as in NVIDIA's
 //! headers, and `scripts/check-headers` compares the declarations with those.
 //!
-//! `library.rs` loads the driver, from where `search.rs` allows. `constants.rs`, `handles.rs`, `structs.rs` and `functions.rs`
-//! declare the API, and `d3d.rs`, `egl.rs` and `nvrtc.rs` its optional parts, mostly through the
-//! macros of `declare.rs`. Each driver function becomes an `unsafe fn` of the same name that
-//! returns a `Result`.
+//! `library.rs` loads the driver, from where `search.rs` allows. `constants.rs`, `handles.rs`,
+//! `structs.rs` and `functions.rs` declare the API, and `d3d.rs`, `egl.rs` and `nvrtc.rs` its
+//! optional parts, mostly through the macros of `declare.rs`. Each driver function becomes an
+//! `unsafe fn` of the same name that returns a `Result`.
 //!
 //! Three files serve both the diagnosis and the layers above it: `query.rs` asks the driver about
 //! itself, `window_system.rs` asks which GL context is current, and `history.rs` remembers
