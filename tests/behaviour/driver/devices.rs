@@ -46,7 +46,7 @@ fn the_built_in_kernels_load_on_kepler() -> Fallible {
 
     let source = PitchedBuffer::<u32, 2>::zeroed(&stream, [64, 64])?;
     let mut target = PitchedBuffer::<u32, 2>::zeroed(&stream, [64, 64])?;
-    let log = record(|| Ok(target.copy_from(&stream, Flipped(&source))?))?;
+    let log = record(|| target.copy_from(&stream, Flipped(&source)))?;
     assert!(
         log.calls.iter().any(|call| call == "cuLaunchKernel"),
         "{:?}",

@@ -33,7 +33,7 @@ fn misuse_and_lack_of_memory_differ() -> Fallible {
     let too_much = DeviceBuffer::<u8>::zeroed(&stream, 2 * context.device().total_memory()?);
     assert_kind(too_much, ErrorKind::OutOfMemory, &["free other memory"]);
     let mut buffer = DeviceBuffer::<u8>::zeroed(&stream, 4)?;
-    assert_kind(buffer.copy_from(&stream, &[0; 5]), ErrorKind::Misuse, &[]);
+    assert_kind(buffer.copy_from(&stream, [0; 5]), ErrorKind::Misuse, &[]);
     assert_kind(context.load_ptx(".version 7.0\n{"), ErrorKind::Misuse, &[]);
     assert_kind(Device::get(1000), ErrorKind::Unsupported, &[]);
     Ok(())
