@@ -199,7 +199,7 @@ exports! { state;
             }
         }
 
-        state.kernel_fault.note_launch(&function.name);
+        state.kernel_fault.note_launch(&function.name.to_string_lossy());
         let module = function.module;
         let work = state.queue(stream)?;
         let module = state.modules.get(module)?;
