@@ -246,7 +246,7 @@ impl<D: D3dDevice> D3dInterop<D> {
     ) -> Result<GraphicsResource<K>> {
         let _admitted = self.gate.admit()?;
         let object = D3dObject::claim(&self.device, object, expected)?;
-        let backing = Registered::new(&self.cuda, object, requirements);
+        let backing = Registered::new(&self.cuda, Arc::new(object), requirements);
         GraphicsResource::new(&self.cuda, &self.gate, backing, access)
     }
 }

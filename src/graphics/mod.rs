@@ -10,7 +10,8 @@
 //!
 //! - Its `MapState` (`state.rs`) says who holds the object. Start reading there.
 //! - Its [`Backing`] moves the contents between the two sides. There is one kind for each way of
-//!   doing so, such as [`Registered`] and [`Staged`].
+//!   doing so, such as [`Registered`] and [`Staged`]. [`Switching`] picks one of those two at each
+//!   map.
 //! - Its [`Gate`] checks that this thread may use the graphics API, and keeps the clean-ups that
 //!   have to wait for one that may.
 //!
@@ -41,6 +42,7 @@ mod resource;
 pub(crate) mod sets;
 mod staged;
 mod state;
+mod switching;
 
 pub use access::Access;
 pub use backing::Transport;
@@ -59,3 +61,4 @@ pub(crate) use object::{GraphicsObject, ObjectShape};
 pub(crate) use parts::ChainImage;
 pub(crate) use registered::Registered;
 pub(crate) use staged::{Stageable, Staged};
+pub(crate) use switching::Switching;

@@ -34,7 +34,7 @@ impl ObjectShape {
 ///
 /// All methods but `check_part` are called only once its [`Gate`](super::Gate) has admitted the
 /// caller.
-pub(crate) trait GraphicsObject: Send + std::fmt::Display {
+pub(crate) trait GraphicsObject: Send + Sync + std::fmt::Display {
     /// The shape as the graphics API knows it now. The driver's own answer goes stale after a
     /// resize.
     fn shape(&self) -> Result<ObjectShape>;

@@ -12,6 +12,7 @@ use crate::memory::copy::ArrayHandle;
 use crate::memory::{Tracked, check_alignment};
 use crate::sys::{CUarray, CUgraphicsResource_st, CUmipmappedArray, Handle};
 use crate::util::report;
+use std::sync::Arc;
 
 /// The backing of an object that is registered with the driver, so that CUDA works in its own
 /// memory.
@@ -20,7 +21,7 @@ use crate::util::report;
 /// with the old one. So each map asks the graphics API for the shape, and registers again if it has
 /// changed.
 pub(crate) struct Registered {
-    object: Box<dyn GraphicsObject>,
+    object: Arc<dyn GraphicsObject>,
     requirements: Requirements,
     /// `None` while the resource is detached.
     registration: Option<Registration>,
@@ -35,17 +36,36 @@ pub(crate) struct Registered {
 impl Registered {
     pub fn new(
         context: &Context,
-        object: impl GraphicsObject + 'static,
+        object: Arc<dyn GraphicsObject>,
         requirements: Requirements,
     ) -> Self {
         Self {
-            object: Box::new(object),
+            object,
             requirements,
             registration: None,
             cube: None,
             was_handed_to_cuda: false,
             last_unmap: Tracked::new(context),
         }
+    }
+
+    /// Does [`Backing::prepare`] for an object that has just told its shape.
+    pub(super) fn prepare_for(&mut self, shape: ObjectShape, access: Access) -> Result<()> {
+        let registration = match &mut self.registration {
+            Some(registration) if registration.suits(shape, access) => registration,
+            _ => {
+                (self.requirements.check_shape)(&shape)?;
+                self.detach()?;
+                report!(
+                    debug,
+                    "registering {} as {shape:?}, {access:?}",
+                    self.object
+                );
+                self.registration
+                    .insert(Registration::new(&*self.object, shape, access)?)
+            }
+        };
+        registration.set_map_access(access)
     }
 
     fn registration(&self) -> &Registration {
@@ -85,21 +105,7 @@ impl Backing for Registered {
 
     fn prepare(&mut self, access: Access) -> Result<ObjectShape> {
         let shape = self.object.shape()?;
-        let registration = match &mut self.registration {
-            Some(registration) if registration.suits(shape, access) => registration,
-            _ => {
-                (self.requirements.check_shape)(&shape)?;
-                self.detach()?;
-                report!(
-                    debug,
-                    "registering {} as {shape:?}, {access:?}",
-                    self.object
-                );
-                self.registration
-                    .insert(Registration::new(&*self.object, shape, access)?)
-            }
-        };
-        registration.set_map_access(access)?;
+        self.prepare_for(shape, access)?;
         Ok(shape)
     }
 

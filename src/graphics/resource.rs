@@ -121,7 +121,10 @@ impl<K> GraphicsResource<K> {
         self.erased.detach()
     }
 
-    /// How its memory reaches CUDA.
+    /// How its memory reached CUDA when it was last registered or mapped.
+    ///
+    /// A GL object is [staged](Transport::Staged) for as long as the driver cannot share it
+    /// rightly, so new storage can change the answer.
     pub fn transport(&self) -> Transport {
         crate::util::lock(&self.erased.backing).transport()
     }

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::memory::copy::{CopyRegion, Space, copy};
 use crate::memory::{DeviceBuffer, PinnedBuffer, PitchLayout, RawView, check_alignment};
 use crate::texture::MipChain;
+use std::sync::Arc;
 
 /// A graphics object whose contents can be copied to and from host memory.
 ///
@@ -20,6 +21,14 @@ pub(crate) trait Stageable: GraphicsObject {
 
     /// Replaces the contents with `host`.
     fn upload(&self, shape: &ObjectShape, host: &[u8]) -> Result<()>;
+
+    /// Why the driver cannot share the object rightly as it is now, if it cannot. The text is
+    /// logged after the word "because", and ends with a cure.
+    ///
+    /// It is asked at each map, just after the object has told its `shape`.
+    fn reason_to_stage(&self, _shape: &ObjectShape, _access: Access) -> Option<&'static str> {
+        None
+    }
 }
 
 /// The backing of an object that CUDA cannot reach, as when the renderer runs on another GPU.
@@ -27,7 +36,7 @@ pub(crate) trait Stageable: GraphicsObject {
 /// CUDA works on a twin in its own memory. A map copies the object to the host and on to the twin,
 /// and an unmap copies it back the same way. Each is left out where the access allows.
 pub(crate) struct Staged {
-    object: Box<dyn Stageable>,
+    object: Arc<dyn Stageable>,
     requirements: Requirements,
     context: Context,
     access: Access,
@@ -62,19 +71,27 @@ enum DeviceTwin {
 }
 
 impl Staged {
-    pub fn new(
-        context: &Context,
-        object: impl Stageable + 'static,
-        requirements: Requirements,
-    ) -> Self {
+    pub fn new(context: &Context, object: Arc<dyn Stageable>, requirements: Requirements) -> Self {
         Self {
-            object: Box::new(object),
+            object,
             requirements,
             context: context.clone(),
             access: Access::ReadWrite,
             memory: None,
             next_step: WriteBackStep::Nothing,
         }
+    }
+
+    /// Does [`Backing::prepare`] for an object that has just told its shape.
+    pub(super) fn prepare_for(&mut self, shape: ObjectShape, access: Access) -> Result<()> {
+        if self.memory.as_ref().is_none_or(|old| old.shape != shape) {
+            (self.requirements.check_shape)(&shape)?;
+            // The old memory goes first, so that it can make room for the new.
+            self.memory = None;
+            self.memory = Some(StagingMemory::new(&self.context, shape)?);
+        }
+        self.access = access;
+        Ok(())
     }
 }
 
@@ -137,13 +154,7 @@ impl Backing for Staged {
 
     fn prepare(&mut self, access: Access) -> Result<ObjectShape> {
         let shape = self.object.shape()?;
-        if self.memory.as_ref().is_none_or(|old| old.shape != shape) {
-            (self.requirements.check_shape)(&shape)?;
-            // The old memory goes first, so that it can make room for the new.
-            self.memory = None;
-            self.memory = Some(StagingMemory::new(&self.context, shape)?);
-        }
-        self.access = access;
+        self.prepare_for(shape, access)?;
         Ok(shape)
     }
 

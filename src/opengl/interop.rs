@@ -13,7 +13,7 @@ use crate::error::{ErrorCode, Result};
 use crate::format::Texel;
 use crate::graphics::kind::Requirements;
 use crate::graphics::{
-    Access, DeviceList, Gate, GraphicsResource, Registered, Stageable, Staged, Transport, kind,
+    Access, DeviceList, Gate, GraphicsResource, Stageable, Staged, Switching, Transport, kind,
 };
 use crate::sys;
 use crate::texture::ImageUse;
@@ -117,7 +117,8 @@ impl GlInterop {
         })
     }
 
-    /// How the resources that it registers reach CUDA.
+    /// How the resources that it registers reach CUDA. One that the driver cannot share rightly is
+    /// staged all the same, as its own [`transport`](GraphicsResource::transport) tells.
     pub fn transport(&self) -> Transport {
         self.transport
     }
@@ -213,6 +214,7 @@ impl GlInterop {
         access: Access,
     ) -> Result<GraphicsResource<K>> {
         let Self { cuda, gate, .. } = self;
+        let object = Arc::new(object);
         match self.transport {
             Transport::Staged => {
                 GraphicsResource::new(cuda, gate, Staged::new(cuda, object, requirements), access)
@@ -220,7 +222,7 @@ impl GlInterop {
             _ => GraphicsResource::new(
                 cuda,
                 gate,
-                Registered::new(cuda, object, requirements),
+                Switching::new(cuda, object, requirements),
                 access,
             ),
         }
