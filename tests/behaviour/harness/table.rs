@@ -1,6 +1,6 @@
 //! Runs every case of a table, so that one run shows all that fail.
 
-use bytemuck::{Pod, bytes_of};
+use bytemuck::{Pod, bytes_of, cast_slice};
 use std::fmt::Display;
 use support::Fallible;
 
@@ -45,6 +45,10 @@ impl Table {
 pub fn same_bits<T: Pod>(what: impl Display, got: &[T], expected: &[T]) -> Fallible {
     if got.len() != expected.len() {
         return Err(format!("{what}: {} texels, not {}", got.len(), expected.len()).into());
+    }
+    // In a debug build, one comparison of all the bytes is far faster than one for each texel.
+    if cast_slice::<T, u8>(got) == cast_slice::<T, u8>(expected) {
+        return Ok(());
     }
     let pairs = got.iter().map(bytes_of).zip(expected.iter().map(bytes_of));
     let mut wrong = pairs
