@@ -55,6 +55,18 @@ impl Exporter {
         })
     }
 
+    /// The UUID of its driver, which an importer's must match.
+    pub fn driver_uuid(&self) -> [u8; 16] {
+        let VulkanDevice {
+            instance, physical, ..
+        } = &*self.queue.vulkan;
+        let mut id = vk::PhysicalDeviceIDProperties::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut id);
+        // SAFETY: the instance is for Vulkan 1.1, and is never destroyed.
+        unsafe { instance.get_physical_device_properties2(*physical, &mut properties) };
+        id.driver_uuid
+    }
+
     /// Makes `count` groups of zeroed objects, which the Vulkan device never touches again.
     pub fn allocate(
         &self,
