@@ -14,11 +14,12 @@ const COMMANDS: &str = "
     ClientWaitSync DeleteSync FenceSync IsSync
     Flush GetStringi TexParameteri
     BufferStorageMemEXT CreateMemoryObjectsEXT DeleteMemoryObjectsEXT MemoryObjectParameterivEXT
-    TexStorageMem2DEXT
+    GetUnsignedBytei_vEXT GetUnsignedBytevEXT TexStorageMem2DEXT
     DeleteSemaphoresEXT GenSemaphoresEXT SignalSemaphoreEXT WaitSemaphoreEXT
     ImportMemoryFdEXT ImportMemoryWin32HandleEXT ImportSemaphoreFdEXT ImportSemaphoreWin32HandleEXT
     BufferData BufferSubData CopyBufferSubData DeleteBuffers GenBuffers GetBufferSubData
-    MapBufferRange UnmapBuffer
+    IsNamedBufferResidentNV MakeNamedBufferNonResidentNV MakeNamedBufferResidentNV
+    MapBufferRange MemoryBarrier UnmapBuffer
     DeleteTextures GenTextures GetTexImage TexImage2D TexSubImage2D TexSubImage3D
     BlitFramebuffer Enable FramebufferRenderbuffer FramebufferTexture2D FramebufferTextureLayer
     IsEnabled
@@ -29,13 +30,15 @@ const COMMANDS: &str = "
     ClampColor IsFramebuffer ReadBuffer ReadPixels
 ";
 
-const EXTENSIONS: [&str; 6] = [
+const EXTENSIONS: [&str; 8] = [
+    "GL_ARB_sparse_buffer",
     "GL_EXT_memory_object",
     "GL_EXT_memory_object_fd",
     "GL_EXT_memory_object_win32",
     "GL_EXT_semaphore",
     "GL_EXT_semaphore_fd",
     "GL_EXT_semaphore_win32",
+    "GL_NV_shader_buffer_load",
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -16,9 +16,6 @@ pub enum Access {
     /// It only reads. The mapping lends nothing writable.
     ReadOnly,
     /// It overwrites everything. What it reads before that, or leaves unwritten, is unspecified.
-    ///
-    /// Draws and copies wait for its writes, but an upload to a GL buffer (`glBufferSubData`)
-    /// straight after the unmap may not. To patch what a kernel wrote, use `ReadWrite`.
     WriteDiscard,
 }
 

@@ -159,10 +159,7 @@ impl Backing for Registered {
         };
         // SAFETY: a resource is handed back only after its guard's loan has ended.
         unsafe { registration.unmap_alone(stream)? };
-        // This costs a microsecond or two for each resource, so it is left out after a kernel that
-        // overwrites everything.
-        let keeps_contents = registration.map_access != Access::WriteDiscard;
-        if std::mem::take(&mut self.was_handed_to_cuda) && keeps_contents {
+        if std::mem::take(&mut self.was_handed_to_cuda) {
             self.object.after_unmap();
         }
         begun

@@ -89,9 +89,9 @@ impl<K> GraphicsResource<K> {
     /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] unless its GL context is current.
     /// - [`Error::WrongContext`] if `stream` is of another CUDA context.
     /// - [`Error::Capturing`] while `stream` is being captured into a graph.
-    /// - [`Error::NoSuchObject`], [`Error::NoStorage`], [`Error::FormatChanged`] or
-    ///   [`Error::ElementSize`] if the object was deleted, or given storage that no longer suits
-    ///   the resource.
+    /// - [`Error::NoSuchObject`], [`Error::NoStorage`], [`Error::FormatChanged`],
+    ///   [`Error::ElementSize`] or [`Error::TooLarge`] if the object was deleted, or given storage
+    ///   that no longer suits the resource.
     /// - [`Error::Driver`] if the driver fails.
     #[doc(alias = "cuGraphicsMapResources")]
     pub fn map(&mut self, stream: &Stream) -> Result<MappedResource<'_, K>> {

@@ -6,7 +6,7 @@ use super::cube_face::CubeFace;
 use crate::error::{Error, Result};
 use crate::format::{ChannelType, TexelFormat};
 use crate::graphics::kind::Requirements;
-use crate::graphics::{Claim, GraphicsObject};
+use crate::graphics::{Claim, ObjectShape};
 use crate::opengl::GlTarget;
 use crate::opengl::buffer::GlBuffer;
 use crate::opengl::context::CurrentGl;
@@ -64,10 +64,10 @@ impl SharedGlObject {
     pub fn storage(&self, gl: CurrentGl<'_>, connection: &Connection) -> Result<GlStorage> {
         match self {
             Self::Buffer(buffer, requirements) => {
-                let shape = buffer.shape()?;
-                (requirements.check_shape)(&shape)?;
+                let bytes = buffer.bytes()?;
+                (requirements.check_shape)(&ObjectShape::Buffer { bytes })?;
                 Ok(GlStorage {
-                    extent: [shape.bytes(), 1, 1],
+                    extent: [bytes, 1, 1],
                     ..GlStorage::default()
                 })
             }

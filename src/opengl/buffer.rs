@@ -1,5 +1,7 @@
 //! A GL buffer as the object behind a resource.
 
+use super::buffer_marks::mark_busy;
+use super::buffer_storage::{BufferStorage, HostMapping, check_buffer_size};
 use super::context::GlContext;
 use super::gl;
 use super::state::Bound;
@@ -28,16 +30,9 @@ impl GlBuffer {
             _claim: claim,
         })
     }
-}
 
-impl fmt::Display for GlBuffer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "GL buffer {}", self.name)
-    }
-}
-
-impl GraphicsObject for GlBuffer {
-    fn shape(&self) -> Result<ObjectShape> {
+    /// Its size as GL knows it now. The gate must have admitted the call.
+    pub fn bytes(&self) -> Result<usize> {
         // SAFETY: an object's methods run only after its gate has found the context current.
         let gl = unsafe { self.context.assume_current() };
         // SAFETY: the context is current.
@@ -52,17 +47,56 @@ impl GraphicsObject for GlBuffer {
                 object: self.to_string(),
                 cure: "glBufferData",
             }),
-            bytes => Ok(ObjectShape::Buffer {
-                bytes: bytes as usize,
-            }),
+            bytes => Ok(bytes as usize),
         }
     }
 
+    /// Its storage as GL knows it now, once [`bytes`](Self::bytes) has found that it has some.
+    pub(super) fn storage(&self) -> BufferStorage {
+        // SAFETY: an object's methods run only after its gate has found the context current.
+        let gl = unsafe { self.context.assume_current() };
+        BufferStorage::query(gl, &self.context, self.name)
+    }
+
+    /// Gives a refusal of the driver's a cause and a cure. If its code and the machine tell none,
+    /// the buffer itself is the likely cause.
+    #[cold]
+    fn explain_refusal(&self, error: Error) -> Error {
+        let mut error = crate::diagnosis::explain_refusal(error);
+        if let Error::Driver {
+            advice: advice @ None,
+            ..
+        } = &mut error
+        {
+            *advice = Some(format!(
+                "The driver does not share {self}, which is {}. Use a buffer from `glBufferData` \
+                 in its place, or connect with `Staging::Always`, which copies any buffer",
+                self.storage()
+            ));
+        }
+        error
+    }
+}
+
+impl fmt::Display for GlBuffer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "GL buffer {}", self.name)
+    }
+}
+
+impl GraphicsObject for GlBuffer {
+    fn shape(&self) -> Result<ObjectShape> {
+        let bytes = self.bytes()?;
+        check_buffer_size(self, bytes)?;
+        Ok(ObjectShape::Buffer { bytes })
+    }
+
     fn after_unmap(&self) {
-        // If the unmap was deferred, the application may have deleted the buffer since.
-        if self.shape().is_ok() {
+        // If the unmap was deferred, the application may have deleted or mapped the buffer since.
+        if self.bytes().is_ok() && self.storage().host_mapping != HostMapping::Exclusive {
             // SAFETY: an object's methods run only after its gate has found the context current.
-            unsafe { mark_busy(&self.context, self.name) };
+            let gl = unsafe { self.context.assume_current() };
+            mark_busy(gl, &self.context, self.name);
         }
     }
 
@@ -71,30 +105,6 @@ impl GraphicsObject for GlBuffer {
         output(|raw| unsafe {
             sys::cuGraphicsGLRegisterBuffer(raw, self.name, access.register_flags())
         })
-        .map_err(crate::diagnosis::explain_refusal)
-    }
-}
-
-/// Makes later uploads to a buffer wait for CUDA's work on it.
-///
-/// NVIDIA's `glBufferSubData` writes at once, from the host, to a buffer that no GL command is
-/// using, although CUDA may be. Copying one byte out of it is such a command.
-///
-/// # Safety
-/// `context` is current.
-pub(super) unsafe fn mark_busy(context: &GlContext, buffer: u32) {
-    // SAFETY: the context is current, there is room for one name, and null data is not read.
-    unsafe {
-        let gl = context.assume_current();
-        let scratch = *context.scratch_buffer.get_or_init(|| {
-            let mut scratch = 0;
-            gl.GenBuffers(1, &mut scratch);
-            let _bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, scratch);
-            gl.BufferData(gl::COPY_WRITE_BUFFER, 1, std::ptr::null(), gl::STATIC_COPY);
-            scratch
-        });
-        let _from = Bound::buffer(gl, gl::COPY_READ_BUFFER, buffer);
-        let _to = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, scratch);
-        gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, 1);
+        .map_err(|error| self.explain_refusal(error))
     }
 }

@@ -1,5 +1,6 @@
 //! One GL context: its functions, and how to tell that it is current.
 
+use super::buffer_storage::BufferFeatures;
 use super::gl::{self, Gl};
 use super::version::GlVersion;
 use crate::error::{Error, Result};
@@ -31,7 +32,8 @@ pub(crate) struct GlContext {
     functions: Gl,
     handle: ContextHandle,
     marker: ShareGroupMarker,
-    /// The buffer of one byte that `mark_busy` copies into, made on first use. Nothing reads it.
+    pub(super) buffer_features: BufferFeatures,
+    /// The buffer of one byte that `buffer_marks` copies through, made on first use.
     pub scratch_buffer: OnceCell<u32>,
     pub version: GlVersion,
     /// The objects that have a resource, in this context or in another of its share group.
@@ -79,12 +81,14 @@ impl GlContext {
             }
             share_group_claims = Some(context.claims.clone());
         }
+        let buffer_features = BufferFeatures::query(current);
         let marker = ShareGroupMarker::new(current);
         let version = current.version();
         let context = Arc::new(Self {
             functions,
             handle,
             marker,
+            buffer_features,
             scratch_buffer: OnceCell::new(),
             version,
             claims: share_group_claims.unwrap_or_default(),
@@ -209,7 +213,6 @@ impl<'a> CurrentGl<'a> {
     }
 
     /// Whether the context lists the extension.
-    #[cfg(feature = "vulkan")]
     pub fn has_extension(self, name: &str) -> bool {
         (0..self.integer(gl::NUM_EXTENSIONS) as u32).any(|index| {
             // SAFETY: the context is current, and GL returns null or a static C string.
@@ -242,6 +245,7 @@ impl<'a> CurrentGl<'a> {
         }
         let needed = [
             &self.GetIntegerv,
+            &self.GetStringi,
             &self.CreateShader,
             &self.GetShaderSource,
             &self.GetBufferParameteri64v,

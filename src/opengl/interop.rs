@@ -138,6 +138,10 @@ impl GlInterop {
     /// Registers a GL buffer, given as a `u32` or a `NonZeroU32` (`.0` of glow's), whose size is a
     /// whole number of `T`.
     ///
+    /// The driver cannot rightly share a buffer with a `READ` usage hint, client or sparse storage,
+    /// persistent storage for reading, or a persistent mapping. Such a buffer is
+    /// [staged](Transport::Staged), which is slower, and a warning is logged.
+    ///
     /// Drop the resource before you delete the buffer: a new buffer may get its name, and cannot be
     /// told from it.
     ///
@@ -147,6 +151,7 @@ impl GlInterop {
     /// - [`Error::NoSuchObject`] if there is no such buffer, and [`Error::NoStorage`] if it is
     ///   empty.
     /// - [`Error::ElementSize`] if its size is not a whole number of `T`.
+    /// - [`Error::TooLarge`] if it has 4 GiB or more.
     /// - [`Error::Driver`] if the driver refuses it.
     #[doc(alias = "cuGraphicsGLRegisterBuffer")]
     pub fn register_buffer<T: Pod>(

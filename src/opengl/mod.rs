@@ -19,6 +19,8 @@
 //! borrows the context, the guards and the queries.
 
 pub(crate) mod buffer;
+mod buffer_marks;
+mod buffer_storage;
 pub(crate) mod context;
 #[cfg(unix)]
 mod egl_image;

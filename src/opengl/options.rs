@@ -2,7 +2,10 @@
 
 use crate::driver::Device;
 
-/// When to copy through host memory in place of sharing.
+/// When a whole connection copies through host memory in place of sharing.
+///
+/// Under any setting, a single object that the driver cannot share rightly is copied, as its
+/// [`transport`](crate::GraphicsResource::transport) then tells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Staging {

@@ -40,7 +40,8 @@ impl GlVersion {
         !self.is_es && self.is_at_least(4, 4)
     }
 
-    fn is_at_least(self, major: u32, minor: u32) -> bool {
+    /// Compares the numbers alone, whether they are desktop GL's or ES's.
+    pub fn is_at_least(self, major: u32, minor: u32) -> bool {
         (self.major, self.minor) >= (major, minor)
     }
 }

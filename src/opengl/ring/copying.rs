@@ -114,10 +114,16 @@ pub(super) fn ring_parts(
     }
     // An upload to a new slot would not wait for its zeroing.
     ring.stream.synchronize()?;
+    let mut resources = ring.slots.iter().flat_map(|slot| &slot.in_gl);
+    let is_staged = resources.any(|resource| resource.transport() == Transport::Staged);
     Ok(RingParts {
         context: context.clone(),
-        transport: interop.transport(),
-        waits_on_host: interop.transport() == Transport::Staged,
+        transport: if is_staged {
+            Transport::Staged
+        } else {
+            Transport::Registered
+        },
+        waits_on_host: is_staged,
         cuda_slots,
         objects,
         renderer: Box::new(ring),

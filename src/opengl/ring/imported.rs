@@ -2,16 +2,17 @@
 
 use super::GlObject;
 use super::names::{OwnedNames, StorageRequest, fail_on_gl_error};
+use crate::driver::Context;
 use crate::error::{Error, Result};
 use crate::external::handle::{self, OsHandle};
 use crate::graphics::Transport;
 use crate::opengl::GlInterop;
-use crate::opengl::buffer::mark_busy;
+use crate::opengl::buffer_marks::{mark_busy, mark_written};
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl::{self, Gl};
 use crate::opengl::state::ErrorScope;
 use crate::ring::{Renderer, RingParts, Role, TurnStart};
-use crate::shared::{ObjectDesc, SemaphorePair};
+use crate::shared::{ObjectDesc, SemaphorePair, SharedGroup};
 use crate::vulkan::{ExportedGroup, ExportedObject, Exporter};
 
 const EXTENSIONS: [&str; 2] = if cfg!(unix) {
@@ -36,7 +37,44 @@ pub(super) fn exporter(interop: &GlInterop) -> Result<Exporter> {
             "the GL context lacks {missing}"
         )));
     }
-    Exporter::on(interop.cuda().device())
+    let gpu = interop.cuda().device();
+    let exporter = Exporter::on(gpu)?;
+    // Only the driver and the GPU that exported an opaque handle can make sense of it. What another
+    // does with it is undefined, and need not be an error.
+    if !device_uuids(gl).contains(&gpu.uuid()?) {
+        return Err(Error::unsupported(
+            "GL and Vulkan report different device UUIDs. Run GL on the GPU that CUDA uses",
+        ));
+    }
+    if driver_uuid(gl) != exporter.driver_uuid() {
+        return Err(Error::unsupported(
+            "GL and Vulkan report different driver UUIDs. Install both from the same release of \
+             NVIDIA's driver",
+        ));
+    }
+    Ok(exporter)
+}
+
+type Uuid = [u8; gl::UUID_SIZE_EXT as usize];
+
+/// The GPUs that run a context which has [`EXTENSIONS`].
+fn device_uuids(gl: CurrentGl<'_>) -> Vec<Uuid> {
+    let uuid_of = |index| {
+        let mut uuid = Uuid::default();
+        // SAFETY: the context is current and has the extension, and there is room for one UUID.
+        unsafe { gl.GetUnsignedBytei_vEXT(gl::DEVICE_UUID_EXT, index, uuid.as_mut_ptr()) };
+        uuid
+    };
+    let count = gl.integer(gl::NUM_DEVICE_UUIDS_EXT) as u32;
+    (0..count).map(uuid_of).collect()
+}
+
+/// The driver of a context which has [`EXTENSIONS`].
+fn driver_uuid(gl: CurrentGl<'_>) -> Uuid {
+    let mut uuid = Uuid::default();
+    // SAFETY: the context is current and has the extension, and there is room for one UUID.
+    unsafe { gl.GetUnsignedBytevEXT(gl::DRIVER_UUID_EXT, uuid.as_mut_ptr()) };
+    uuid
 }
 
 /// The GL side of a ring with shared slots.
@@ -55,11 +93,13 @@ struct ImportedSlot {
     layouts: Vec<u32>,
 }
 
+/// Makes the slots of a ring in which GL has `role`.
 pub(super) fn ring_parts(
     interop: &GlInterop,
     exporter: &Exporter,
     descs: &[ObjectDesc],
     count: usize,
+    role: Role,
 ) -> Result<RingParts<GlObject>> {
     let gl = interop.context.current()?;
     let context = interop.cuda();
@@ -72,11 +112,16 @@ pub(super) fn ring_parts(
         slots.push(slot);
         objects.push(slot_objects);
     }
+    let cuda_slots = ExportedGroup::import_all(&exported, context)?;
+    if role == Role::Producer {
+        // SAFETY: the semaphores are new, and a producer's first turn ends with its own signal.
+        unsafe { announce_layouts(gl, context, &slots, &cuda_slots)? };
+    }
     Ok(RingParts {
         context: context.clone(),
         transport: Transport::Shared,
         waits_on_host: false,
-        cuda_slots: ExportedGroup::import_all(&exported, context)?,
+        cuda_slots,
         objects,
         renderer: Box::new(ImportedRing {
             names,
@@ -84,6 +129,35 @@ pub(super) fn ring_parts(
             _exported: exported,
         }),
     })
+}
+
+/// Tells GL the layout that Vulkan has left the new textures in, for a ring whose first turn is
+/// GL's.
+///
+/// GL learns a layout only from a wait for a semaphore, and no wait precedes that turn. So CUDA
+/// signals once for it.
+///
+/// # Safety
+/// CUDA has not signalled yet, and next does so after it has waited for a signal of GL's.
+unsafe fn announce_layouts(
+    gl: CurrentGl<'_>,
+    cuda: &Context,
+    slots: &[ImportedSlot],
+    cuda_slots: &[SharedGroup],
+) -> Result<()> {
+    if slots.iter().all(|slot| slot.textures.is_empty()) {
+        return Ok(());
+    }
+    let stream = cuda.new_stream()?;
+    for cuda_slot in cuda_slots {
+        // SAFETY: this is the semaphore's first signal.
+        unsafe { cuda_slot.sync.signal_renderer(&stream)? };
+    }
+    for slot in slots {
+        // SAFETY: the signal has been submitted.
+        unsafe { slot.call(gl, Gl::WaitSemaphoreEXT, slot.semaphores.to_renderer) };
+    }
+    Ok(())
 }
 
 /// Imports a group into GL, and also returns its objects in their own order.
@@ -221,19 +295,17 @@ impl Renderer for ImportedRing {
         }
         let slot = &self.slots[start.slot];
         let context = &self.names.context;
-        // SAFETY: `check_thread` has just passed, and CUDA's signal has been submitted.
-        unsafe {
-            slot.call(
-                context.assume_current(),
-                Gl::WaitSemaphoreEXT,
-                slot.semaphores.to_renderer,
-            );
-            // A slot that is not there to be read may be uploaded to, which the semaphore does not
-            // hold back.
+        // SAFETY: `check_thread` has just passed.
+        let gl = unsafe { context.assume_current() };
+        // SAFETY: CUDA's signal has been submitted.
+        unsafe { slot.call(gl, Gl::WaitSemaphoreEXT, slot.semaphores.to_renderer) };
+        for &buffer in &slot.buffers {
             if !start.will_be_read {
-                for &buffer in &slot.buffers {
-                    mark_busy(context, buffer);
-                }
+                // It may be uploaded to, which the semaphore does not hold back.
+                mark_busy(gl, context, buffer);
+            } else if !context.version.is_es {
+                // Only desktop GL has a call that reads it on the host.
+                mark_written(gl, context, buffer);
             }
         }
         Ok(())

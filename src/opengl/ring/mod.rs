@@ -10,11 +10,12 @@ mod imported;
 mod names;
 
 use super::GlInterop;
+use super::buffer_storage::check_buffer_size;
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::Result;
 use crate::ring::{
-    self, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, RingParts, SlotSpec,
+    self, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, RingParts, Role, SlotSpec,
 };
 use crate::shared::ObjectDesc;
 use crate::util::report;
@@ -39,21 +40,23 @@ impl GlInterop {
     /// With the feature `vulkan`, the slots are [shared](crate::Transport::Shared), through
     /// Khronos's
     /// [`GL_EXT_memory_object` and `GL_EXT_semaphore`](https://registry.khronos.org/OpenGL/extensions/EXT/EXT_external_objects.txt).
-    /// Where that cannot be, it logs why, and the GL end copies each frame to or from a registered
-    /// or staged object.
+    /// Where that cannot be, or an export or import fails, it logs why, and the GL end copies each
+    /// frame to or from a registered or staged object.
     ///
     /// # Errors
     /// - [`Error::InvalidArgument`] unless there are 1 to 1024 slots, each with objects that are
     ///   not empty.
     /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] unless the GL context is current.
-    /// - [`Error::TooLarge`] if an object exceeds a limit of the GPU, and [`Error::Graphics`] if GL
-    ///   or Vulkan refuses it.
+    /// - [`Error::TooLarge`] if a buffer has 4 GiB or more, or an object exceeds a limit of the
+    ///   GPU, and [`Error::Graphics`] if GL refuses it.
     pub fn ring<S: SlotSpec>(
         &self,
         spec: S,
         slots: usize,
     ) -> Result<(FrameProducer<S::Kind>, FrameConsumer<GlObject>)> {
-        ring::forward(&spec, slots, |descs, slots| self.ring_parts(descs, slots))
+        ring::forward(&spec, slots, |descs, slots| {
+            self.ring_parts(descs, slots, Role::Consumer)
+        })
     }
 
     /// Makes a ring whose frames flow from GL to CUDA.
@@ -65,23 +68,53 @@ impl GlInterop {
         spec: S,
         slots: usize,
     ) -> Result<(FrameSender<GlObject>, FrameReceiver<S::Kind>)> {
-        ring::reverse(&spec, slots, |descs, slots| self.ring_parts(descs, slots))
+        ring::reverse(&spec, slots, |descs, slots| {
+            self.ring_parts(descs, slots, Role::Producer)
+        })
     }
 
-    fn ring_parts(&self, descs: &[ObjectDesc], count: usize) -> Result<RingParts<GlObject>> {
+    /// Makes the slots of a ring in which GL has `role`.
+    fn ring_parts(
+        &self,
+        descs: &[ObjectDesc],
+        count: usize,
+        #[cfg_attr(not(feature = "vulkan"), expect(unused_variables))] role: Role,
+    ) -> Result<RingParts<GlObject>> {
         self.gate.admit()?;
+        for &desc in descs {
+            if let ObjectDesc::Buffer { bytes } = desc {
+                check_buffer_size("a GL ring's buffer", bytes)?;
+            }
+        }
         #[cfg(feature = "vulkan")]
-        let reason = match imported::exporter(self) {
-            Ok(exporter) => return imported::ring_parts(self, &exporter, descs, count),
-            Err(reason) => reason,
-        };
+        match imported::exporter(self) {
+            Ok(exporter) => imported::ring_parts(self, &exporter, descs, count, role)
+                // If the fallback fails too, as it does for lack of memory, the first failure is
+                // the one that tells the cause.
+                .or_else(|failure| self.fall_back(descs, count, &failure).or(Err(failure))),
+            Err(reason) => self.fall_back(descs, count, &reason),
+        }
         #[cfg(not(feature = "vulkan"))]
-        let reason = "cuda-interop was built without the feature `vulkan`";
+        self.fall_back(
+            descs,
+            count,
+            &"cuda-interop was built without the feature `vulkan`",
+        )
+    }
+
+    /// Makes slots that are copied, and logs the `reason` why they are not shared.
+    fn fall_back(
+        &self,
+        descs: &[ObjectDesc],
+        count: usize,
+        reason: &dyn std::fmt::Display,
+    ) -> Result<RingParts<GlObject>> {
+        let parts = copying::ring_parts(self, descs, count)?;
         report!(
             warn,
             "this ring falls back to {:?} slots, which are slower, because {reason}",
-            self.transport()
+            parts.transport
         );
-        copying::ring_parts(self, descs, count)
+        Ok(parts)
     }
 }

@@ -76,6 +76,7 @@ impl OwnedNames {
                     image.shape.is_plain_2d() && image.levels == 1,
                     "a ring has only such images"
                 );
+                check_texture_size(gl, image.extent())?;
                 let name = self.generate(gl, Gl::GenTextures, Gl::DeleteTextures);
                 let _bound = Bound::texture(gl, gl::TEXTURE_2D, gl::TEXTURE_BINDING_2D, name);
                 let format = GlFormat::of(image.format);
@@ -92,6 +93,22 @@ impl OwnedNames {
         fail_on_gl_error(&errors, "allocating a ring's slot")?;
         Ok(GlObject(name))
     }
+}
+
+/// Refuses a size beyond the context's limit, which a `KHR_no_error` context would not do.
+fn check_texture_size(gl: CurrentGl<'_>, [width, height, _]: [usize; 3]) -> Result<()> {
+    let limit = gl.integer(gl::MAX_TEXTURE_SIZE) as usize;
+    if width.max(height) <= limit {
+        return Ok(());
+    }
+    Err(Error::graphics(
+        "allocating a ring's slot",
+        ErrorKind::Unsupported,
+        format!(
+            "an image of {width}x{height} exceeds GL_MAX_TEXTURE_SIZE, which is {limit}. Use a \
+             smaller one"
+        ),
+    ))
 }
 
 /// Makes the bound texture ready to be sampled. GL's default filter needs mip levels, and integers

@@ -1,19 +1,49 @@
 //! Downloads and uploads the contents of a GL buffer.
 
 use super::check_copied;
-use crate::error::Result;
-use crate::graphics::{ObjectShape, Stageable};
+use crate::error::{Error, Result};
+use crate::graphics::{Access, ObjectShape, Stageable};
 use crate::opengl::buffer::GlBuffer;
+use crate::opengl::buffer_storage::{BufferStorage, HostMapping};
+use crate::opengl::context::CurrentGl;
 use crate::opengl::gl;
 use crate::opengl::state::{Bound, ErrorScope, Temporary};
 
-/// The cure for the usual reason that GL refuses to copy a buffer.
-const UNMAP_IT: &str = "If it is mapped with `glMapBuffer`, unmap it first";
+/// The cure for the one way in which a copy that was checked beforehand can still fail.
+const FREE_MEMORY: &str = "GL may be out of memory: free some, or use a smaller buffer";
+
+impl GlBuffer {
+    /// Checks that GL can copy the buffer, and orders the copy after what shaders have stored in
+    /// it, as the driver's own map would.
+    fn begin_copy(&self, gl: CurrentGl<'_>) -> Result<BufferStorage> {
+        let storage = self.storage();
+        if storage.host_mapping == HostMapping::Exclusive {
+            return Err(Error::unsupported(format!(
+                "{self} is mapped with `glMapBuffer` or `glMapBufferRange`, so nothing else can \
+                 use it. Call `glUnmapBuffer` first"
+            )));
+        }
+        self.memory_barrier(gl, gl::BUFFER_UPDATE_BARRIER_BIT);
+        Ok(storage)
+    }
+
+    fn memory_barrier(&self, gl: CurrentGl<'_>, barriers: u32) {
+        if self.context.buffer_features.has_memory_barriers {
+            // SAFETY: the context is current, and has the function.
+            unsafe { gl.MemoryBarrier(barriers) };
+        }
+    }
+}
 
 impl Stageable for GlBuffer {
+    fn reason_to_stage(&self, _: &ObjectShape, _: Access) -> Option<&'static str> {
+        self.storage().reason_to_stage()
+    }
+
     fn download(&self, _: &ObjectShape, host: &mut [u8]) -> Result<()> {
         // SAFETY: an object's methods run only after its gate has found the context current.
         let gl = unsafe { self.context.assume_current() };
+        self.begin_copy(gl)?;
         let errors = ErrorScope::new(gl, &self.context);
         let bytes = host.len() as isize;
         let _bound = Bound::buffer(gl, gl::COPY_READ_BUFFER, self.name);
@@ -22,7 +52,7 @@ impl Stageable for GlBuffer {
             unsafe {
                 gl.GetBufferSubData(gl::COPY_READ_BUFFER, 0, bytes, host.as_mut_ptr().cast())
             };
-            return check_copied(&errors, self, UNMAP_IT);
+            return check_copied(&errors, self, FREE_MEMORY);
         }
         // ES reads only by mapping, which the application's buffer may not allow. So the contents
         // are copied to a buffer that does.
@@ -44,40 +74,38 @@ impl Stageable for GlBuffer {
                 gl.UnmapBuffer(gl::COPY_WRITE_BUFFER);
             }
         }
-        check_copied(&errors, self, UNMAP_IT)
+        check_copied(&errors, self, FREE_MEMORY)
     }
 
     fn upload(&self, _: &ObjectShape, host: &[u8]) -> Result<()> {
         // SAFETY: an object's methods run only after its gate has found the context current.
         let gl = unsafe { self.context.assume_current() };
+        let storage = self.begin_copy(gl)?;
         let errors = ErrorScope::new(gl, &self.context);
         let bytes = host.len() as isize;
-        let target = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, self.name);
-        // Where GL cannot tell whether the buffer takes uploads, trying one shows it.
-        let may_take_uploads = !self.context.version.tells_buffer_storage_flags() || {
-            let flags = target.buffer_parameter(gl::BUFFER_STORAGE_FLAGS) as u32;
-            flags & gl::DYNAMIC_STORAGE_BIT != 0
-        };
-        if may_take_uploads {
+        let data = host.as_ptr().cast();
+        let _bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, self.name);
+        if storage.is_mutable() {
             // SAFETY: the context is current, and the size is the slice's.
-            unsafe { gl.BufferSubData(gl::COPY_WRITE_BUFFER, 0, bytes, host.as_ptr().cast()) };
-            if errors.take().is_none() {
-                return Ok(());
+            unsafe { gl.BufferSubData(gl::COPY_WRITE_BUFFER, 0, bytes, data) };
+        } else {
+            // Immutable storage may forbid an upload. Where it allows one, NVIDIA's GL has kept the
+            // result of an earlier copy into the buffer instead.
+            let relay = Temporary::buffer(gl);
+            let _relay = Bound::buffer(gl, gl::COPY_READ_BUFFER, relay.name);
+            // SAFETY: the context is current, and the size is the slice's.
+            unsafe {
+                gl.BufferData(gl::COPY_READ_BUFFER, bytes, data, gl::STREAM_COPY);
+                gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, bytes);
             }
         }
-        // Immutable storage takes a copy from another buffer, but no upload.
-        let relay = Temporary::buffer(gl);
-        let _relay = Bound::buffer(gl, gl::COPY_READ_BUFFER, relay.name);
-        // SAFETY: the context is current, and the size is the slice's.
-        unsafe {
-            gl.BufferData(
-                gl::COPY_READ_BUFFER,
-                bytes,
-                host.as_ptr().cast(),
-                gl::STREAM_COPY,
-            );
-            gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, bytes);
+        // GL may only have queued the upload. The application's pointer would then read the old
+        // contents, and what it writes next would be overwritten.
+        if storage.host_mapping == HostMapping::Persistent {
+            self.memory_barrier(gl, gl::CLIENT_MAPPED_BUFFER_BARRIER_BIT);
+            // SAFETY: the context is current.
+            unsafe { gl.Finish() };
         }
-        check_copied(&errors, self, UNMAP_IT)
+        check_copied(&errors, self, FREE_MEMORY)
     }
 }
