@@ -6,6 +6,8 @@ mod exhaustion;
 mod faults;
 mod finished;
 mod gl_context;
+#[cfg(all(target_os = "linux", feature = "vulkan"))]
+mod gl_imports;
 mod gl_transports;
 mod order;
 mod rules;

@@ -2,6 +2,7 @@
 //! bindings as they were, and neither raises nor takes an error. Bytes pass through a scratch
 //! buffer, as immutable storage may forbid more.
 
+use crate::state::violation;
 use gl::{COPY_READ_BUFFER as SHARED, COPY_WRITE_BUFFER as SCRATCH};
 
 /// A buffer that is bound until this drops.
@@ -39,6 +40,25 @@ impl BoundBuffer {
             scratch,
             size: size as usize,
         })
+    }
+
+    /// Reports a buffer that NVIDIA's driver accepts, and then maps wrongly or crashes on.
+    pub fn check_shareable(&self) {
+        const PERSISTENT_READ: u32 = gl::MAP_PERSISTENT_BIT | gl::MAP_READ_BIT;
+        let parameter = |name| {
+            let mut value = 0;
+            // SAFETY: the buffer is bound, and the query writes one integer. Mesa answers both
+            // queries in every kind of context.
+            unsafe { gl::GetBufferParameteriv(SHARED, name, &mut value) };
+            value as u32
+        };
+        if let gl::STREAM_READ | gl::STATIC_READ | gl::DYNAMIC_READ = parameter(gl::BUFFER_USAGE) {
+            violation("the buffer has a READ usage hint");
+        }
+        let flags = parameter(gl::BUFFER_STORAGE_FLAGS);
+        if flags & PERSISTENT_READ == PERSISTENT_READ || flags & gl::CLIENT_STORAGE_BIT != 0 {
+            violation("GL keeps the buffer on the host, and CUDA would see another copy");
+        }
     }
 
     /// Fills as much of `bytes` as the buffer has.

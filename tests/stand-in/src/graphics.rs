@@ -86,6 +86,7 @@ impl Resource {
         match self.object {
             Contents::Buffer(registered) => {
                 let buffer = self.origin.reachable_gl_name().and_then(BoundBuffer::new);
+                buffer.iter().for_each(BoundBuffer::check_shareable);
                 vec![buffer.map_or(registered, |buffer| buffer.size)]
             }
             Contents::Image(image) => image.level_bytes(),
