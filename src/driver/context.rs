@@ -2,7 +2,7 @@
 
 use super::Device;
 use super::built_in::BuiltInCache;
-use super::track::Backlog;
+use super::track::{Backlog, Recycler};
 use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUcontext, CUctx_st, Handle, output};
 use crate::util::{Registry, lock};
@@ -43,6 +43,7 @@ struct ContextInner {
     /// Whether this holds one of the driver's references to a primary context.
     is_retained: AtomicBool,
     on_close: Mutex<Option<OnClose>>,
+    recycler: Recycler,
     backlog: Backlog,
     built_ins: BuiltInCache,
 }
@@ -115,6 +116,7 @@ impl Context {
             device,
             is_retained: AtomicBool::new(false),
             on_close: Mutex::default(),
+            recycler: Recycler::new(device),
             backlog: Backlog::default(),
             built_ins: BuiltInCache::default(),
         };
@@ -128,13 +130,14 @@ impl Context {
         self.0.device
     }
 
-    /// Waits for all work in the context, and releases whatever was dropped while that work ran.
+    /// Waits for all work in the context, and releases everything that has been dropped.
     ///
     /// # Errors
     /// [`Error::Driver`] if a kernel has faulted, now or earlier.
     #[doc(alias = "cuCtxSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.make_current()?;
+        self.recycler().empty_into(self.backlog());
         self.backlog().wait_and_release()
     }
 
@@ -142,6 +145,7 @@ impl Context {
     #[doc(alias = "cuMemGetInfo")]
     pub fn free_memory(&self) -> Result<usize> {
         let _current = self.make_current()?;
+        self.recycler().collect(self.backlog());
         let mut total = 0;
         // SAFETY: both pointers are to live integers.
         output(|free| unsafe { sys::cuMemGetInfo_v2(free, &mut total) })
@@ -157,6 +161,10 @@ impl Context {
     #[doc(alias = "cuDevicePrimaryCtxRelease", alias = "cuCtxDestroy")]
     pub fn destroy(self) -> Result<()> {
         Arc::into_inner(self.0).map_or(Ok(()), |mut inner| inner.close())
+    }
+
+    pub(super) fn recycler(&self) -> &Recycler {
+        &self.0.recycler
     }
 
     pub(super) fn backlog(&self) -> &Backlog {
@@ -198,12 +206,18 @@ impl ContextInner {
             self.backlog.add(module, 0);
         }
         let mut result = Ok(());
+        if !self.recycler.is_empty() {
+            // SAFETY: this lets go of the context only further down.
+            let current = unsafe { CurrentContext::push(self.raw.0) };
+            result = self.recycler.close(&self.backlog, current.is_ok());
+        }
         if !self.backlog.is_empty() {
-            result = self.release_backlog();
-            if result.is_err() {
+            let mut released = self.release_backlog();
+            if released.is_err() {
                 // There is no later chance to release these objects, so this tries once more.
-                result = self.release_backlog().and(result);
+                released = self.release_backlog().and(released);
             }
+            result = result.and(released);
             self.backlog.abandon();
         }
         if std::mem::take(self.is_retained.get_mut()) {

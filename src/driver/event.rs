@@ -1,6 +1,6 @@
 //! Events, for the user to wait for and to time.
 
-use super::{Context, Stream, is_ready};
+use super::{Context, RelaxedCapture, Stream, is_ready};
 use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUevent, CUevent_st, Handle, output};
 use std::time::Duration;
@@ -83,6 +83,7 @@ impl Event {
     #[doc(alias = "cuEventQuery")]
     pub fn is_complete(&self) -> Result<bool> {
         let _current = self.context.make_current()?;
+        let _relaxed = RelaxedCapture::enter();
         // SAFETY: `self` keeps the event alive.
         is_ready(unsafe { sys::cuEventQuery(self.as_raw()) })
     }
@@ -91,6 +92,7 @@ impl Event {
     #[doc(alias = "cuEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.context.make_current()?;
+        let _relaxed = RelaxedCapture::enter();
         // SAFETY: `self` keeps the event alive.
         unsafe { sys::cuEventSynchronize(self.as_raw()) }
     }

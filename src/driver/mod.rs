@@ -21,6 +21,7 @@ mod launch_config;
 mod module;
 #[cfg(feature = "nvrtc")]
 mod nvrtc;
+mod relaxed_capture;
 mod source_text;
 mod stream;
 mod track;
@@ -38,7 +39,8 @@ pub(crate) use arguments::Argument;
 pub(crate) use arguments::sealed::Arg;
 pub(crate) use built_in::BuiltInModule;
 pub(crate) use device::initialise;
-pub(crate) use track::{Allocation, DriverObject, Intent, MemoryUse, UseTracker};
+pub(crate) use relaxed_capture::RelaxedCapture;
+pub(crate) use track::{Allocation, DriverObject, Intent, MemoryUse, Recipe, UseTracker};
 
 use crate::error::{ErrorCode, Result};
 

@@ -2,7 +2,7 @@
 
 use super::context::CurrentContext;
 use super::track::{Lender, StreamState};
-use super::{Context, Event, is_ready};
+use super::{Context, Event, RelaxedCapture, is_ready};
 use crate::error::{Error, Result, log_failure};
 use crate::sys::{self, CUstream, output};
 use crate::util::lock;
@@ -151,9 +151,13 @@ impl Stream {
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.context().make_current()?;
         self.refuse_capture("wait for a stream")?;
+        let _relaxed = RelaxedCapture::enter();
+
         // SAFETY: `self` keeps the stream alive.
         unsafe { sys::cuStreamSynchronize(self.as_raw())? };
-        self.context().backlog().release_if_idle();
+        let backlog = self.context().backlog();
+        self.context().recycler().collect(backlog);
+        backlog.release_if_full_and_idle();
         Ok(())
     }
 
@@ -162,6 +166,8 @@ impl Stream {
     pub fn is_idle(&self) -> Result<bool> {
         let _current = self.context().make_current()?;
         self.refuse_capture("query a stream")?;
+        let _relaxed = RelaxedCapture::enter();
+
         // SAFETY: `self` keeps the stream alive.
         is_ready(unsafe { sys::cuStreamQuery(self.as_raw()) })
     }
@@ -230,6 +236,8 @@ impl Stream {
     /// Callers give memory back to the host afterwards. So if the stream cannot be waited for, this
     /// waits for the whole context before it returns the error.
     pub(crate) fn wait_on_host(&self) -> Result<()> {
+        let _relaxed = RelaxedCapture::enter();
+
         // SAFETY: `self` keeps the stream alive.
         if let Err(error) = unsafe { sys::cuStreamSynchronize(self.as_raw()) } {
             // SAFETY: the call has no arguments.

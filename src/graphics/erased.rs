@@ -4,7 +4,7 @@ use super::backing::{Backing, Contents};
 use super::late_unmap::LateUnmap;
 use super::state::{Cleanup, MapState};
 use super::{Access, Gate, ObjectShape};
-use crate::driver::{Context, Stream};
+use crate::driver::{Context, RelaxedCapture, Stream};
 use crate::error::{Error, Result, log_drop, log_failure};
 use crate::memory::Tracked;
 use crate::sys::{CUgraphicsResource, CUgraphicsResource_st, Handle};
@@ -149,6 +149,7 @@ impl ErasedResource {
         let backing = self.backing.clone();
         self.gate.run_until_done(move || {
             let _current = context.make_current();
+            let _relaxed = RelaxedCapture::enter();
             let unmapped = match &mut still_mapped {
                 Some(tracked) => LateUnmap::new(tracked, backing.clone()).run(),
                 None => Ok(()),

@@ -3,9 +3,9 @@
 use super::copy::{CopyRegion, Space, readable, writable};
 use super::raw_view::RawView;
 use super::{DeviceView, DeviceViewMut, Tracked, byte_count, check_alignment};
-use crate::driver::{Allocation, Arg, Argument, Context, DriverObject, Intent, Stream};
+use crate::driver::{Allocation, Arg, Argument, Context, Intent, Recipe, Stream};
 use crate::error::Result;
-use crate::sys::{self, CUdeviceptr, output};
+use crate::sys::CUdeviceptr;
 use crate::util::Private;
 use bytemuck::Pod;
 use std::marker::PhantomData;
@@ -13,8 +13,8 @@ use std::ops::RangeBounds;
 
 /// An owned sequence of `T` in device memory.
 ///
-/// It may be dropped while the GPU still works on it: the memory is released later, and the drop
-/// does not wait.
+/// It may be dropped while the GPU still works on it: the memory is released when that work has
+/// ended, and the drop does not wait.
 ///
 /// ```no_run
 /// # use cuda_interop::{DeviceBuffer, Stream};
@@ -29,7 +29,6 @@ use std::ops::RangeBounds;
 /// [Memory Management](https://docs.nvidia.com/cuda/cuda-driver-api/group__CUDA__MEM.html).
 #[doc(alias = "cuMemAlloc")]
 pub struct DeviceBuffer<T> {
-    allocation: Allocation,
     tracked: Tracked,
     address: CUdeviceptr,
     len: usize,
@@ -45,7 +44,7 @@ impl<T: Pod> DeviceBuffer<T> {
     ///   if the device has no room.
     /// - Those of [`fill`](Self::fill).
     pub fn zeroed(stream: &Stream, len: usize) -> Result<Self> {
-        let mut buffer = Self::unwritten(stream.context(), len)?;
+        let mut buffer = Self::allocate(stream.context(), len)?;
         buffer.fill(stream, T::zeroed())?;
         Ok(buffer)
     }
@@ -55,25 +54,25 @@ impl<T: Pod> DeviceBuffer<T> {
     /// # Errors
     /// As for [`zeroed`](Self::zeroed).
     pub fn from_slice(stream: &Stream, data: &[T]) -> Result<Self> {
-        let mut buffer = Self::unwritten(stream.context(), data.len())?;
+        let mut buffer = Self::allocate(stream.context(), data.len())?;
         buffer.copy_from(stream, data)?;
         Ok(buffer)
     }
 
-    /// Allocates `len` elements, and leaves in them whatever the memory held before.
-    ///
-    /// The caller writes them all before a user can see the buffer.
+    /// Allocates `len` elements, and leaves in them whatever the memory held before. The caller
+    /// writes them all before a user can see the buffer. It may keep its own record of the uses, so
+    /// the memory counts as escaped.
     pub(crate) fn unwritten(context: &Context, len: usize) -> Result<Self> {
+        Self::allocate(context, len).inspect(|buffer| buffer.tracked.uses.note_escape())
+    }
+
+    /// Like `unwritten`, for a caller that declares every use to the buffer's own record.
+    pub(super) fn allocate(context: &Context, len: usize) -> Result<Self> {
         let bytes = byte_count(len, size_of::<T>())?;
-        let allocate = || {
-            // SAFETY: the pointer is to a live integer.
-            let address = output(|address| unsafe { sys::cuMemAlloc_v2(address, bytes) })?;
-            Ok((DriverObject::Memory(address), address))
-        };
+
         let (allocation, address) = match bytes {
             0 => (Allocation::empty(context), 0),
-            // SAFETY: `allocate` returns new memory.
-            _ => unsafe { Allocation::new(context, bytes, allocate)? },
+            _ => Allocation::of(context, Recipe::device(bytes))?,
         };
         // SAFETY: the allocation has room for the elements.
         unsafe { Self::from_allocation(allocation, address, len) }
@@ -90,8 +89,8 @@ impl<T: Pod> DeviceBuffer<T> {
     ) -> Result<Self> {
         check_alignment("address", address, align_of::<T>())?;
         Ok(Self {
-            tracked: Tracked::new(allocation.context()),
-            allocation,
+            // SAFETY: views and kernel arguments declare their uses, and `as_ptr` notes an escape.
+            tracked: unsafe { Tracked::owning(allocation) },
             address,
             len,
             element: PhantomData,
@@ -115,6 +114,7 @@ impl<T: Pod> DeviceBuffer<T> {
 
     /// The address of the first element, or 0 if there is none. Uses of it are not ordered for you.
     pub fn as_ptr(&self) -> CUdeviceptr {
+        self.tracked.uses.note_escape();
         self.address
     }
 
@@ -158,7 +158,7 @@ impl<T: Pod> DeviceBuffer<T> {
     /// Waits for the context and frees the memory now.
     #[doc(alias = "cuMemFree")]
     pub fn destroy(self) -> Result<()> {
-        self.allocation.destroy()
+        self.tracked.destroy()
     }
 
     /// All of its elements, without their type.

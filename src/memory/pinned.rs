@@ -3,12 +3,12 @@
 use super::copy::{CopyRegion, Space, readable, writable};
 use super::raw_view::RawView;
 use super::{HostView, HostViewMut, Tracked, byte_count, check_alignment};
-use crate::driver::{Allocation, Context, DriverObject, Intent, Stream};
+use crate::driver::{Allocation, Context, Intent, Recipe, Stream};
 use crate::error::Result;
-use crate::sys::{self, Handle, output};
+
 use bytemuck::Pod;
 use std::marker::PhantomData;
-use std::ptr::{NonNull, with_exposed_provenance_mut};
+use std::ptr::with_exposed_provenance_mut;
 
 /// An owned sequence of `T` in page-locked host memory.
 ///
@@ -29,7 +29,6 @@ use std::ptr::{NonNull, with_exposed_provenance_mut};
 /// [sync]: https://docs.nvidia.com/cuda/cuda-driver-api/api-sync-behavior.html
 #[doc(alias = "cuMemHostAlloc", alias = "cuMemAllocHost")]
 pub struct PinnedBuffer<T> {
-    allocation: Allocation,
     tracked: Tracked,
     address: usize,
     len: usize,
@@ -49,23 +48,17 @@ impl<T: Pod> PinnedBuffer<T> {
     /// Like `zeroed`, for a caller that has no stream. The zeroing is done by the host.
     pub(crate) fn zeroed_in(context: &Context, len: usize) -> Result<Self> {
         let bytes = byte_count(len, size_of::<T>())?;
-        let allocate = || {
-            // SAFETY: the pointer is to a live pointer.
-            let start = output(|start| unsafe { sys::cuMemHostAlloc(start, bytes, 0) })?;
-            Ok((DriverObject::PinnedMemory(Handle(start)), start.cast::<T>()))
+        let (allocation, address) = match bytes {
+            0 => (Allocation::empty(context), align_of::<T>() as u64),
+            _ => Allocation::of(context, Recipe::pinned(bytes))?,
         };
-        let (allocation, start) = match bytes {
-            0 => (Allocation::empty(context), NonNull::dangling().as_ptr()),
-            // SAFETY: `allocate` returns new memory.
-            _ => unsafe { Allocation::new(context, bytes, allocate)? },
-        };
-        let address = start.expose_provenance();
-        check_alignment("address", address as u64, align_of::<T>())?;
-        // SAFETY: the memory is ours, aligned, and holds `len` elements.
-        unsafe { start.write_bytes(0, len) };
+        check_alignment("address", address, align_of::<T>())?;
+        let address = address as usize;
+        // SAFETY: the memory is ours, aligned, and holds `len` elements. No work uses it.
+        unsafe { with_exposed_provenance_mut::<T>(address).write_bytes(0, len) };
         Ok(Self {
-            allocation,
-            tracked: Tracked::new(context),
+            // SAFETY: the GPU reaches the memory only through copies, which declare their uses.
+            tracked: unsafe { Tracked::owning(allocation) },
             address,
             len,
             element: PhantomData,
@@ -139,7 +132,7 @@ impl<T: Pod> PinnedBuffer<T> {
     /// Waits for the context and frees the memory now.
     #[doc(alias = "cuMemFreeHost")]
     pub fn destroy(self) -> Result<()> {
-        self.allocation.destroy()
+        self.tracked.destroy()
     }
 
     fn raw_view(&self) -> RawView<'_, 1> {

@@ -52,9 +52,10 @@ impl<T: Pod, const D: usize> PitchedBuffer<T, D> {
         strides[2..].fill(slice_pitch);
         let layout = PitchLayout::new(size, strides)?;
         let bytes = DeviceBuffer::zeroed(stream, size[D - 1] * strides[D - 1])?;
-        layout.check_holds::<T>(bytes.as_ptr())?;
+        let address = bytes.raw_view().address;
+        layout.check_holds::<T>(address)?;
         Ok(Self {
-            address: bytes.as_ptr(),
+            address,
             bytes,
             layout,
             element: PhantomData,
@@ -89,7 +90,7 @@ impl<T: Pod, const D: usize> PitchedBuffer<T, D> {
 
     /// The address of the first element, or 0 if there is none. Uses of it are not ordered for you.
     pub fn as_ptr(&self) -> CUdeviceptr {
-        self.address
+        self.bytes.as_ptr()
     }
 
     /// Lends it for reading.

@@ -1,7 +1,7 @@
 //! The bookkeeping that belongs to one piece of memory, and that all of its views share.
 
 use super::descriptor_cache::{DescriptorCache, DescriptorKey};
-use crate::driver::{Context, UseTracker};
+use crate::driver::{Allocation, Context, RelaxedCapture, UseTracker};
 use crate::error::Result;
 use crate::sys::{self, Blank, CUDA_RESOURCE_DESC, CUarray, Handle, ResourceArray, output};
 use crate::util::lock;
@@ -11,16 +11,17 @@ use std::sync::{Mutex, PoisonError};
 const MAX_KEPT: usize = 64;
 
 /// The record of one piece of memory: which streams use it, and which descriptors (texture and
-/// surface objects) have been made of it.
-///
-/// It does not own the memory. Whatever does (a buffer, an array, a graphics resource or a loan
-/// from another library) holds one `Tracked`, and gives each view a reference to it. That is how a
-/// copy or a launch finds the earlier uses of a view's memory.
+/// surface objects) have been made of it. Whatever stands for the memory (a buffer, an array, a
+/// graphics resource or a loan from another library) holds one `Tracked`, and gives each view a
+/// reference to it. That is how a copy or a launch finds the earlier uses of a view's memory.
 pub(crate) struct Tracked {
     pub uses: UseTracker,
     /// A descriptor is lent for as long as the memory is borrowed. So entries are added through
     /// `&self`, and removed only through `&mut self`.
     descriptors: Mutex<DescriptorCache>,
+    /// The memory of a buffer or an array. It is kept here so that its drop can tell which streams
+    /// have used it.
+    allocation: Option<Allocation>,
 }
 
 impl Tracked {
@@ -34,7 +35,25 @@ impl Tracked {
         Self {
             uses,
             descriptors: Mutex::default(),
+            allocation: None,
         }
+    }
+
+    /// The record of new memory, which owns that memory.
+    ///
+    /// # Safety
+    /// Every use of the memory is declared to this record, or follows a call of
+    /// [`note_escape`](UseTracker::note_escape).
+    pub unsafe fn owning(allocation: Allocation) -> Self {
+        let mut tracked = Self::new(allocation.context());
+        tracked.allocation = Some(allocation);
+        tracked
+    }
+
+    /// Waits for the context, and releases the descriptors and the owned memory now.
+    pub fn destroy(mut self) -> Result<()> {
+        self.drop_descriptors();
+        self.allocation.take().map_or(Ok(()), Allocation::destroy)
     }
 
     pub fn context(&self) -> &Context {
@@ -54,6 +73,7 @@ impl Tracked {
     ) -> Result<u64> {
         lock(&self.descriptors).find_or_create(key, || {
             let _current = self.context().make_current()?;
+            let _relaxed = RelaxedCapture::enter();
             create()
         })
     }
@@ -99,5 +119,9 @@ impl Tracked {
 impl Drop for Tracked {
     fn drop(&mut self) {
         self.drop_descriptors();
+        if let Some(allocation) = self.allocation.take() {
+            // SAFETY: the caller of `owning` has promised this.
+            unsafe { allocation.drop_after(&mut self.uses) };
+        }
     }
 }

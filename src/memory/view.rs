@@ -292,6 +292,7 @@ macro_rules! device_view_methods {
             /// The address of the first element, whatever the region of interest. Uses of it are
             /// not ordered for you.
             pub fn as_ptr(&self) -> CUdeviceptr {
+                self.tracked().uses.note_escape();
                 self.raw_view.address
             }
 
@@ -328,5 +329,12 @@ impl<T: Pod, const D: usize> DeviceViewMut<'_, T, D> {
     #[doc(alias = "cuMemsetD8Async", alias = "cuMemsetD32Async")]
     pub fn fill(&mut self, stream: &Stream, value: T) -> Result<()> {
         super::fill::fill(stream, &self.copy_region(), bytemuck::bytes_of(&value))
+    }
+}
+
+impl<T: Pod, const D: usize> DeviceView<'_, T, D> {
+    /// Like `as_ptr`, for a caller that declares every use of the address.
+    pub(crate) fn address(&self) -> CUdeviceptr {
+        self.raw_view.address
     }
 }

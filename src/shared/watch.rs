@@ -4,7 +4,7 @@ use super::sync::{BackupSignal, CudaSync};
 use crate::driver::{Context, Event, Stream};
 use crate::error::{ErrorKind, Result, log_failure};
 use crate::memory::Tracked;
-use crate::sys::{self, refuse_forked_child};
+use crate::sys::refuse_forked_child;
 use crate::util::lock;
 use std::sync::{Arc, Mutex};
 
@@ -47,14 +47,7 @@ impl SignalWatch {
     /// Whether the work before the last signal has finished. It fails after a kernel fault,
     /// wherever in the context that was.
     pub fn has_finished(&self) -> Result<bool> {
-        // A graph capture, even of another stream on another thread, is spoiled by a query of any
-        // event, unless the thread that asks is in the relaxed mode.
-        let mut mode = sys::CU_STREAM_CAPTURE_MODE_RELAXED;
-        // SAFETY: the pointer is to a live mode.
-        let mut exchange_mode = || unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut mode) };
-        exchange_mode()?;
-        let has_finished = self.event.is_complete();
-        exchange_mode().and(has_finished)
+        self.event.is_complete()
     }
 
     /// Notes that the renderer is about to wait for the last signal. It fails as

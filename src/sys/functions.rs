@@ -22,6 +22,7 @@ c_functions! {
     fn cuCtxPushCurrent_v2(context: CUcontext);
     fn cuCtxPopCurrent_v2(context: *mut CUcontext);
     fn cuCtxGetDevice(device: *mut CUdevice);
+    fn cuCtxRecordEvent(context: CUcontext, event: CUevent) since "12.5";
     fn cuCtxSynchronize();
 
     fn cuStreamCreate(stream: *mut CUstream, flags: u32);
@@ -82,6 +83,7 @@ c_functions! {
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     fn cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize);
     fn cuMemFree_v2(address: CUdeviceptr);
+    fn cuMemFreeAsync(address: CUdeviceptr, stream: CUstream);
     fn cuMemHostAlloc(address: *mut *mut c_void, bytes: usize, flags: u32);
     fn cuMemFreeHost(address: *mut c_void);
     fn cuMemcpyHtoDAsync_v2(

@@ -3,12 +3,12 @@
 use super::{
     ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, Sampler, Surface, Texture, limits,
 };
-use crate::driver::{Allocation, Context, DriverObject, Stream};
+use crate::driver::{Allocation, Context, Recipe, Stream};
 use crate::error::Result;
 use crate::format::Texel;
 use crate::memory::Tracked;
 use crate::memory::copy::{ArrayHandle, CopyRegion, readable, writable};
-use crate::sys::{self, CUarray, Handle, output};
+use crate::sys::{CUarray, Handle};
 use std::marker::PhantomData;
 
 /// An owned array: device memory in the opaque layout that textures and surfaces read fastest.
@@ -25,7 +25,6 @@ use std::marker::PhantomData;
 /// ```
 #[doc(alias = "CUarray", alias = "cuArray3DCreate")]
 pub struct CudaArray<T, const D: usize> {
-    allocation: Allocation,
     tracked: Tracked,
     handle: ArrayHandle,
     shape: ArrayShape,
@@ -82,8 +81,8 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
     fn unwritten(context: &Context, shape: ArrayShape) -> Result<Self> {
         let (allocation, handle) = shape.allocate(context)?;
         Ok(Self {
-            allocation,
-            tracked: Tracked::new(context),
+            // SAFETY: views and kernel arguments declare their uses, and `as_raw` notes an escape.
+            tracked: unsafe { Tracked::owning(allocation) },
             handle,
             shape,
             texel: PhantomData,
@@ -107,7 +106,7 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
 
     /// The driver's handle, valid while this value lives; null if the array is empty.
     pub fn as_raw(&self) -> CUarray {
-        self.handle.0
+        self.view().as_raw()
     }
 
     /// Lends it for reading.
@@ -149,9 +148,8 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
 
     /// Waits for the context and frees the array now.
     #[doc(alias = "cuArrayDestroy")]
-    pub fn destroy(mut self) -> Result<()> {
-        self.tracked.drop_descriptors();
-        self.allocation.destroy()
+    pub fn destroy(self) -> Result<()> {
+        self.tracked.destroy()
     }
 
     fn copy_region(&self) -> CopyRegion<'_> {
@@ -177,12 +175,11 @@ impl ArrayShape {
         if self.is_empty() {
             return Ok((Allocation::empty(context), Handle(std::ptr::null_mut())));
         }
-        let create = || {
-            // SAFETY: both pointers are to live values.
-            let raw = output(|raw| unsafe { sys::cuArray3DCreate_v2(raw, &self.to_raw()) })?;
-            Ok((DriverObject::Array(Handle(raw)), Handle(raw)))
-        };
-        // SAFETY: `create` returns a new array.
-        unsafe { Allocation::new(context, self.bytes(), create) }
+        let (allocation, raw) =
+            Allocation::of(context, Recipe::array(self.to_raw(), self.bytes()))?;
+        Ok((
+            allocation,
+            Handle(std::ptr::with_exposed_provenance_mut(raw as usize)),
+        ))
     }
 }

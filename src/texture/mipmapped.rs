@@ -4,7 +4,7 @@ use super::{
     ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, ResourceDesc, Sampler, Texture,
     limits,
 };
-use crate::driver::{Allocation, Context, DriverObject, Stream};
+use crate::driver::{Allocation, Context, DriverObject, Recipe, Stream};
 use crate::error::{Error, Result};
 use crate::format::Texel;
 use crate::memory::Tracked;
@@ -35,7 +35,6 @@ use std::marker::PhantomData;
 /// ```
 #[doc(alias = "CUmipmappedArray", alias = "cuMipmappedArrayCreate")]
 pub struct MipmappedArray<T, const D: usize> {
-    allocation: Allocation,
     tracked: Tracked,
     chain: MipChain,
     texel: PhantomData<T>,
@@ -76,18 +75,18 @@ impl MipChain {
         shape: ArrayShape,
         levels: usize,
     ) -> Result<(Allocation, Self)> {
-        let create = || {
-            // SAFETY: both pointers are to live values.
-            output(|raw| unsafe {
-                sys::cuMipmappedArrayCreate(raw, &shape.to_raw(), levels as u32)
-            })
-        };
-        // SAFETY: `create` returns a new array of this shape.
-        unsafe { Self::create(context, shape, levels, create) }
+        Self::checked(context, shape, levels, |bytes| {
+            let recipe = Recipe::mipmapped(shape.to_raw(), levels as u32, bytes);
+            let (allocation, raw) = Allocation::of(context, recipe)?;
+            Ok((
+                allocation,
+                std::ptr::with_exposed_provenance_mut(raw as usize),
+            ))
+        })
     }
 
-    /// Checks the shape and the number of levels, and takes ownership of the array that `create`
-    /// allocates or imports. For an empty shape, `create` is not called and the handle is null.
+    /// Takes ownership of the array that `create` imports. For an empty shape, `create` is not
+    /// called and the handle is null.
     ///
     /// # Safety
     /// `create` returns a new array with this shape and number of levels.
@@ -96,6 +95,21 @@ impl MipChain {
         shape: ArrayShape,
         levels: usize,
         create: impl Fn() -> Result<CUmipmappedArray>,
+    ) -> Result<(Allocation, Self)> {
+        let create = || create().map(|raw| (DriverObject::MipmappedArray(Handle(raw)), raw));
+        // SAFETY: `create` returns a new array.
+        Self::checked(context, shape, levels, |bytes| unsafe {
+            Allocation::new(context, bytes, create)
+        })
+    }
+
+    /// Checks the shape and the number of levels. Unless the shape is empty, `obtain` then gets the
+    /// size of all levels in bytes, and returns the array.
+    fn checked(
+        context: &Context,
+        shape: ArrayShape,
+        levels: usize,
+        obtain: impl FnOnce(usize) -> Result<(Allocation, CUmipmappedArray)>,
     ) -> Result<(Allocation, Self)> {
         limits::check_array(context.device(), &shape, true)?;
         // The driver would clamp the number in silence.
@@ -115,10 +129,9 @@ impl MipChain {
         if shape.is_empty() {
             return Ok((Allocation::empty(context), chain(std::ptr::null_mut())));
         }
-        let create = || create().map(|raw| (DriverObject::MipmappedArray(Handle(raw)), chain(raw)));
+
         let bytes = (0..levels).map(|level| shape.level(level).bytes()).sum();
-        // SAFETY: `create` returns a new array.
-        unsafe { Allocation::new(context, bytes, create) }
+        obtain(bytes).map(|(allocation, raw)| (allocation, chain(raw)))
     }
 
     /// Asks the driver for the array of one level, which belongs to the chain and is not destroyed
@@ -179,8 +192,8 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// The chain is the allocation's, with `D` dimensions and texels `T`.
     pub(crate) unsafe fn from_chain((allocation, chain): (Allocation, MipChain)) -> Self {
         Self {
-            tracked: Tracked::new(allocation.context()),
-            allocation,
+            // SAFETY: views and kernel arguments declare their uses, and `as_raw` notes an escape.
+            tracked: unsafe { Tracked::owning(allocation) },
             chain,
             texel: PhantomData,
         }
@@ -208,6 +221,7 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
 
     /// The driver's handle, valid while this value lives; null if the array is empty.
     pub fn as_raw(&self) -> CUmipmappedArray {
+        self.tracked.uses.note_escape();
         self.chain.raw.0
     }
 
@@ -253,9 +267,8 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
 
     /// Waits for the context and frees the array now.
     #[doc(alias = "cuMipmappedArrayDestroy")]
-    pub fn destroy(mut self) -> Result<()> {
-        self.tracked.drop_descriptors();
-        self.allocation.destroy()
+    pub fn destroy(self) -> Result<()> {
+        self.tracked.destroy()
     }
 }
 
@@ -295,6 +308,7 @@ impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
 
     /// The driver's handle, valid for this borrow.
     pub fn as_raw(&self) -> CUmipmappedArray {
+        self.tracked.uses.note_escape();
         self.chain.raw.0
     }
 

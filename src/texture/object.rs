@@ -49,12 +49,12 @@ impl<'a> Texture<'a> {
             // SAFETY: the pointers are to live values, the view is optional, and `resource` borrows
             // the memory that it describes.
             output(|raw| unsafe {
-                sys::cuTexObjectCreate(raw, &resource.as_raw(), &sampler, std::ptr::null())
+                sys::cuTexObjectCreate(raw, &resource.to_raw(), &sampler, std::ptr::null())
             })
         };
         let tracked = resource.tracked;
         // SAFETY: `create` returns a new texture of the tracked memory. The key holds the sampler,
-        // and the two fields from which `as_raw` makes its struct.
+        // and the two fields from which `to_raw` makes its struct.
         let raw = unsafe { tracked.descriptor(key, create)? };
         Ok(Self { raw, tracked })
     }
@@ -63,6 +63,7 @@ impl<'a> Texture<'a> {
 impl Texture<'_> {
     /// The driver's handle, valid for this borrow. Uses of it are not ordered for you.
     pub fn as_raw(&self) -> CUtexObject {
+        self.tracked.uses.note_escape();
         self.raw
     }
 }
@@ -81,6 +82,7 @@ impl<'a> Surface<'a> {
 
     /// The driver's handle, valid for this borrow. Uses of it are not ordered for you.
     pub fn as_raw(&self) -> CUsurfObject {
+        self.tracked.uses.note_escape();
         self.raw
     }
 }

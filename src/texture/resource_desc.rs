@@ -5,7 +5,7 @@ use super::{ArrayView, MipmappedView, Sampler, Texture, limits};
 use crate::error::Result;
 use crate::format::{Texel, TexelFormat};
 use crate::memory::{DeviceView, TextureSource, Tracked, check_alignment};
-use crate::sys::{self, Blank, CUDA_RESOURCE_DESC, Handle};
+use crate::sys::{self, Blank, CUDA_RESOURCE_DESC};
 
 /// The kind of memory behind a [`ResourceDesc`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,7 +42,7 @@ pub struct ResourceDesc<'a> {
 impl<'a> ResourceDesc<'a> {
     /// Describes an array.
     pub fn array<T: Texel, const D: usize>(view: ArrayView<'a, T, D>) -> Self {
-        let source = TextureSource::Array(Handle(view.as_raw()));
+        let source = TextureSource::Array(view.handle);
         Self {
             source,
             format: T::FORMAT,
@@ -73,7 +73,7 @@ impl<'a> ResourceDesc<'a> {
     /// [`TooLarge`](crate::Error::TooLarge) if it is longer than the device's textures can be.
     pub fn linear<T: Texel>(view: DeviceView<'a, T>) -> Result<Self> {
         let source = TextureSource::Linear {
-            address: view.as_ptr(),
+            address: view.address(),
             len: view.len(),
         };
         let limit = [sys::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH];
@@ -105,7 +105,7 @@ impl<'a> ResourceDesc<'a> {
             sys::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT,
         ];
         let source = TextureSource::Pitched {
-            address: view.as_ptr(),
+            address: view.address(),
             size: view.size(),
             pitch,
         };
@@ -122,7 +122,7 @@ impl<'a> ResourceDesc<'a> {
         let device = view.tracked().context().device();
         check_alignment(
             "address",
-            view.as_ptr(),
+            view.address(),
             device.attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?,
         )?;
         limits::check_lengths(device, "texture size", &view.size(), limits)?;
@@ -151,6 +151,12 @@ impl<'a> ResourceDesc<'a> {
 
     /// The driver's struct, valid for this borrow.
     pub fn as_raw(&self) -> CUDA_RESOURCE_DESC {
+        self.tracked.uses.note_escape();
+        self.to_raw()
+    }
+
+    /// Like `as_raw`, for a caller that declares every use of the memory.
+    pub(super) fn to_raw(self) -> CUDA_RESOURCE_DESC {
         let mut raw = CUDA_RESOURCE_DESC::blank();
         let format = self.format.channel().as_raw();
         let channels = self.format.channels() as u32;

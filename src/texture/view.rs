@@ -31,7 +31,7 @@ use std::marker::PhantomData;
 /// ```
 #[derive(Clone, Copy)]
 pub struct ArrayView<'a, T, const D: usize> {
-    handle: ArrayHandle,
+    pub(super) handle: ArrayHandle,
     pub(super) shape: ArrayShape,
     roi: Region<D>,
     pub(super) tracked: &'a Tracked,
@@ -114,6 +114,7 @@ macro_rules! array_view_methods {
 
             /// The driver's handle, valid for this borrow; null if the array is empty.
             pub fn as_raw(&self) -> CUarray {
+                self.tracked.uses.note_escape();
                 self.handle.0
             }
 
@@ -207,6 +208,6 @@ impl<'a, T: Texel, const D: usize> ArrayViewMut<'a, T, D> {
         }
         // SAFETY: the array is part of the tracked memory and allows surfaces, and the surface
         // takes over this exclusive borrow.
-        unsafe { Surface::new(self.as_raw(), self.tracked) }
+        unsafe { Surface::new(self.handle.0, self.tracked) }
     }
 }

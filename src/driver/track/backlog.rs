@@ -1,21 +1,26 @@
-//! Releases driver objects after the work that may use them.
+//! Releases the driver objects that can go only after a wait for the whole context.
 
 use super::descriptors::DroppedDescriptors;
 use super::object::{DriverObject, destroy_all};
 use super::stream_state::StreamState;
+use crate::driver::RelaxedCapture;
 use crate::error::{Error, ErrorCode, Result, log_failure};
 use crate::sys;
 use crate::util::lock;
 use std::sync::{Arc, Mutex, Weak};
 
-const MAX_BYTES: usize = 256 << 20;
-const MAX_OBJECTS: usize = 1024;
+/// The memory, and the number of objects, that a list of dropped things may hold.
+pub(super) const MAX_BYTES: usize = 256 << 20;
+pub(super) const MAX_OBJECTS: usize = 1024;
+/// Imports have a lower bound, because each holds one of the process's few file descriptors.
+const MAX_IMPORTS: usize = 64;
 
-/// The objects of one context that were dropped, and that queued work may still use.
+/// The dropped objects of one context that the recycler cannot take: modules, imports, and memory
+/// for which it has no room.
 ///
-/// The driver's destroy calls promise no wait for such work, and those that do wait stall the whole
-/// context. So a dropped object waits here until the context is idle anyway, or until the backlog
-/// has grown too large.
+/// Destroying one makes the driver wait for all work in the context, or is safe only after such a
+/// wait, which also spoils any graph capture. So they stay here until the program waits for the
+/// context anyway, until memory runs out, or until the backlog has grown too large.
 #[derive(Default)]
 pub(in crate::driver) struct Backlog {
     /// Every stream of the context that the crate knows, to tell when it is idle.
@@ -34,7 +39,7 @@ struct Dropped {
 }
 
 impl Backlog {
-    /// Adds a stream to those that must be idle before anything is released.
+    /// Adds a stream to those that are asked before a wait for the context.
     pub fn watch(&self, stream: &Arc<StreamState>) {
         let mut streams = lock(&self.streams);
         streams.retain(|known| known.strong_count() > 0);
@@ -56,9 +61,31 @@ impl Backlog {
     }
 
     /// Whether it holds so much that releasing it is worth a wait.
-    pub(super) fn is_full(&self) -> bool {
+    fn is_full(&self) -> bool {
         let dropped = lock(&self.dropped);
-        dropped.bytes > MAX_BYTES || dropped.objects.len() >= MAX_OBJECTS
+        let imports = dropped.objects.iter().filter(|object| object.is_import());
+        dropped.bytes > MAX_BYTES
+            || dropped.objects.len() >= MAX_OBJECTS
+            || imports.count() >= MAX_IMPORTS
+    }
+
+    /// Runs `add`, which may add objects, and then releases everything if there is too much.
+    ///
+    /// One large object alone causes no wait for a known stream: the first overflow is released
+    /// only if those are idle. It is forced when more is added.
+    pub(super) fn keep_in_bounds_after(&self, add: impl FnOnce()) {
+        let count = || lock(&self.dropped).objects.len();
+        let count_before = count();
+        let was_full = self.is_full();
+        add();
+        if count() == count_before {
+            return;
+        }
+        if was_full {
+            self.release_unless_capturing();
+        } else {
+            self.release_if_full_and_idle();
+        }
     }
 
     /// Takes over an object that holds `bytes` of memory.
@@ -89,6 +116,7 @@ impl Backlog {
         for stream in lock(&self.streams).iter().filter_map(Weak::upgrade) {
             descriptors.add_user(&stream);
         }
+        let _relaxed = RelaxedCapture::enter();
         log_failure("release texture objects", descriptors.advance());
         if descriptors.is_full() {
             drop(dropped);
@@ -96,10 +124,9 @@ impl Backlog {
         }
     }
 
-    /// Releases everything, if all known streams are idle.
-    pub fn release_if_idle(&self) {
-        let has_objects = !lock(&self.dropped).objects.is_empty();
-        if has_objects && !self.any_stream(is_busy) {
+    /// Releases everything, if there is too much and all known streams are idle.
+    pub fn release_if_full_and_idle(&self) {
+        if self.is_full() && !self.any_stream(is_busy) {
             log_failure("release dropped objects", self.wait_and_release());
         }
     }
@@ -108,10 +135,15 @@ impl Backlog {
     ///
     /// The wait would spoil the capture, so the backlog may outgrow its bounds until that has
     /// ended.
-    pub(super) fn release_unless_capturing(&self) {
-        if !self.any_stream(|stream| stream.is_capturing().unwrap_or(false)) {
+    fn release_unless_capturing(&self) {
+        if !self.knows_of_a_capture() {
             log_failure("release dropped objects", self.wait_and_release());
         }
+    }
+
+    /// Whether one of the streams that the crate knows is being captured into a graph.
+    pub(super) fn knows_of_a_capture(&self) -> bool {
+        self.any_stream(|stream| stream.is_capturing().unwrap_or(false))
     }
 
     /// Waits for the whole context, other libraries' streams included, and releases everything.
@@ -145,6 +177,7 @@ fn is_busy(stream: &StreamState) -> bool {
     if stream.is_capturing().unwrap_or(false) {
         return true;
     }
+    let _relaxed = RelaxedCapture::enter();
     match stream.is_idle() {
         Ok(is_idle) => !is_idle,
         Err(error) => !stops_all_work(&error),

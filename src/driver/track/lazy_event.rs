@@ -1,6 +1,6 @@
 //! The events that the tracker records for itself.
 
-use crate::driver::is_ready;
+use crate::driver::{Context, is_ready};
 use crate::error::{Result, log_failure};
 use crate::sys::{self, CUevent, CUevent_st, CUstream, Handle, output};
 use once_cell::sync::OnceCell;
@@ -23,13 +23,23 @@ impl LazyEvent {
     /// # Safety
     /// `stream` is a live stream of the current context.
     pub unsafe fn record(&self, stream: CUstream) -> Result<()> {
+        // SAFETY: `self` owns the event, and the caller vouches for the stream.
+        unsafe { sys::cuEventRecord(self.get_or_create()?, stream) }
+    }
+
+    /// Moves the event to follow all work queued so far in `context`, which is the current one.
+    pub fn record_after_context(&self, context: &Context) -> Result<()> {
+        // SAFETY: `self` owns the event, and the borrow keeps the context alive.
+        unsafe { sys::cuCtxRecordEvent(context.as_raw(), self.get_or_create()?) }
+    }
+
+    fn get_or_create(&self) -> Result<CUevent> {
         let event = self.0.get_or_try_init(|| {
             // SAFETY: the pointer is to a live handle.
             output(|event| unsafe { sys::cuEventCreate(event, sys::CU_EVENT_DISABLE_TIMING) })
                 .map(Handle)
         })?;
-        // SAFETY: `self` owns the event, and the caller vouches for the stream.
-        unsafe { sys::cuEventRecord(event.0, stream) }
+        Ok(event.0)
     }
 
     /// Whether the GPU has finished the work before the event. With no event, there is no such

@@ -9,23 +9,30 @@
 //! refers to a `StreamState`, which can be waited for even after its stream has been dropped.
 //!
 //! **Release.** An [`Allocation`] owns one [`DriverObject`]. Dropping it does not destroy the
-//! object, but moves it to its context's [`Backlog`], which is emptied when no queued work can use
-//! it.
+//! object, since the driver would then wait for the whole context. Memory goes to the context's
+//! [`Recycler`], which frees or reuses it once its own work has ended. Everything else goes to the
+//! [`Backlog`], which is emptied seldom, after a wait for the context.
 //!
 //! Functions here expect the CUDA context to be current, unless they make it so themselves.
 
 mod allocation;
 mod backlog;
 mod descriptors;
+mod fence;
+mod idle;
 mod lazy_event;
 mod object;
+mod recipe;
+mod recycler;
 mod stream_state;
 mod stream_use;
 mod uses;
 
 pub(crate) use allocation::Allocation;
 pub(crate) use object::DriverObject;
+pub(crate) use recipe::Recipe;
 pub(crate) use uses::{Intent, MemoryUse, UseTracker};
 
 pub(super) use backlog::Backlog;
+pub(super) use recycler::Recycler;
 pub(super) use stream_state::{Lender, StreamState};

@@ -24,6 +24,25 @@ pub(crate) enum DriverObject {
 }
 
 impl DriverObject {
+    /// The address or handle as a number, whose provenance is exposed.
+    pub(super) fn to_bits(self) -> u64 {
+        let pointer: *mut c_void = match self {
+            Self::Memory(bits) | Self::Texture(bits) | Self::Surface(bits) => return bits,
+            Self::PinnedMemory(address) => address.0,
+            Self::Module(module) => module.0.cast(),
+            Self::Array(array) => array.0.cast(),
+            Self::MipmappedArray(array) => array.0.cast(),
+            Self::ExternalMemory(memory) => memory.0.cast(),
+            Self::Semaphore(semaphore) => semaphore.0.cast(),
+        };
+        pointer.expose_provenance() as u64
+    }
+
+    /// Whether it came from another API, and so holds a file descriptor or a handle of the system.
+    pub(super) fn is_import(self) -> bool {
+        matches!(self, Self::ExternalMemory(_) | Self::Semaphore(_))
+    }
+
     /// Destroys the object at once.
     ///
     /// # Safety

@@ -15,6 +15,15 @@ const LEGACY_STREAM: CUstream = std::ptr::without_provenance_mut(sys::CU_STREAM_
 /// A value of another library that keeps a borrowed stream alive.
 pub(in crate::driver) type Lender = Box<dyn Any + Send + Sync>;
 
+/// How far a stream has come with the work queued on it so far.
+pub(super) enum Progress {
+    Ended,
+    /// The work has ended when this event has passed.
+    EndsAt(LazyEvent),
+    /// The work may still run, and no event can be recorded after it now.
+    Unknown,
+}
+
 /// A stream's handle, and the events that stand for its work.
 ///
 /// Memory must be able to wait for the stream that last used it, but must not keep that stream
@@ -138,12 +147,37 @@ impl StreamState {
         if !*is_live {
             return Ok(false);
         }
-        // SAFETY: the lock keeps the stream alive, and the pointer is to a live integer.
-        match output(|status| unsafe { sys::cuStreamIsCapturing(self.raw(), status) }) {
-            Ok(status) => Ok(status != sys::CU_STREAM_CAPTURE_STATUS_NONE),
-            // This is the legacy stream, and a stream that it would wait for is being captured.
-            Err(error) if error.code() == Some(ErrorCode::STREAM_CAPTURE_IMPLICIT) => Ok(true),
-            Err(error) => Err(error),
+        // SAFETY: the lock keeps the stream alive.
+        unsafe { is_captured(self.raw()) }
+    }
+
+    /// Asks how far the work has come, and marks its end if it is still running.
+    ///
+    /// `is_on_this_thread` says that the per-thread handle, if this is that, means the right stream
+    /// here.
+    pub(super) fn progress(&self, is_on_this_thread: bool) -> Result<Progress> {
+        let is_live = self.lock_liveness();
+        if !*is_live {
+            return Ok(match self.marker.has_passed()? {
+                true => Progress::Ended,
+                false => Progress::Unknown,
+            });
+        }
+        let stream = match is_on_this_thread {
+            true => self.raw(),
+            false => self.stream_for_events(),
+        };
+        // SAFETY: the lock keeps the stream alive for all three calls.
+        unsafe {
+            if is_captured(stream)? {
+                return Ok(Progress::Unknown);
+            }
+            if is_ready(sys::cuStreamQuery(stream))? {
+                return Ok(Progress::Ended);
+            }
+            let event = LazyEvent::default();
+            event.record(stream)?;
+            Ok(Progress::EndsAt(event))
         }
     }
 
@@ -198,5 +232,19 @@ impl StreamState {
             self.uses_ended.fetch_max(queued, SeqCst);
         }
         Ok(*is_live)
+    }
+}
+
+/// Whether work sent to `stream` would be captured into a graph, or would spoil a capture.
+///
+/// # Safety
+/// `stream` is live.
+unsafe fn is_captured(stream: CUstream) -> Result<bool> {
+    // SAFETY: the caller vouches for the stream, and the pointer is to a live integer.
+    match output(|status| unsafe { sys::cuStreamIsCapturing(stream, status) }) {
+        Ok(status) => Ok(status != sys::CU_STREAM_CAPTURE_STATUS_NONE),
+        // This is the legacy stream, and a stream that it would wait for is being captured.
+        Err(error) if error.code() == Some(ErrorCode::STREAM_CAPTURE_IMPLICIT) => Ok(true),
+        Err(error) => Err(error),
     }
 }

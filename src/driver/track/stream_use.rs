@@ -1,6 +1,7 @@
 //! What a piece of memory remembers of one stream that has used it.
 
-use super::stream_state::StreamState;
+use super::stream_state::{Progress, StreamState};
+use crate::driver::RelaxedCapture;
 use crate::error::{Error, Result};
 use crate::sys;
 use std::sync::Arc;
@@ -71,9 +72,18 @@ impl StreamUse {
         }
     }
 
+    /// Asks, without waiting, how far this use has come.
+    pub fn progress(&self) -> Result<Progress> {
+        if self.has_ended() {
+            return Ok(Progress::Ended);
+        }
+        self.stream.progress(self.is_on_this_thread())
+    }
+
     /// Blocks until this use has ended.
     pub fn wait_on_host(&self) -> Result<()> {
         self.refuse_capture()?;
+        let _relaxed = RelaxedCapture::enter();
         if self.is_on_this_thread() && self.stream.synchronize_if_live()? {
             return Ok(());
         }

@@ -1,11 +1,13 @@
 //! Orders the uses of one piece of memory across streams.
 
+use super::fence::Fence;
 use super::object::DriverObject;
 use super::stream_state::StreamState;
 use super::stream_use::StreamUse;
 use crate::driver::{Context, Stream};
 use crate::error::{Error, Result};
 use crate::util::lock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 /// The number of streams that one piece of memory remembers. The next one waits for them all, and
@@ -77,6 +79,8 @@ pub(crate) struct UseTracker {
     users: Mutex<Users>,
     /// For another library's memory, the stream on which that library uses and frees it.
     home: Option<Stream>,
+    /// Whether a bare address or handle has been given out, so that the list may lack a stream.
+    has_escaped: AtomicBool,
     context: Context,
 }
 
@@ -86,6 +90,7 @@ impl UseTracker {
         Self {
             users: Mutex::default(),
             home: None,
+            has_escaped: AtomicBool::new(false),
             context: context.clone(),
         }
     }
@@ -106,6 +111,20 @@ impl UseTracker {
 
     pub fn context(&self) -> &Context {
         &self.context
+    }
+
+    /// Notes that a bare address or handle of the memory is being given out. Any stream may use the
+    /// memory from then on, unseen.
+    pub fn note_escape(&self) {
+        self.has_escaped.store(true, Ordering::Relaxed);
+    }
+
+    /// Gives up a fence for each stream that may still use the memory, or `None` if those streams
+    /// are not all known.
+    pub(super) fn take_fences(&mut self) -> Option<Vec<Fence>> {
+        let fences = std::mem::take(&mut lock(&self.users).0).into_iter();
+        let fences = fences.map(|user| Fence::Unset(user.stream_use));
+        (!*self.has_escaped.get_mut()).then(|| fences.collect())
     }
 
     /// Describes a use of this memory, for [`Stream::submit`].

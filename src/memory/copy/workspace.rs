@@ -37,7 +37,7 @@ impl Scratch {
         let large_enough = self.0.take().filter(|buffer| buffer.len() >= layout.span());
         let buffer = match large_enough {
             Some(buffer) => buffer,
-            None => DeviceBuffer::unwritten(stream.context(), layout.span())?,
+            None => DeviceBuffer::allocate(stream.context(), layout.span())?,
         };
         let whole = self.0.insert(buffer).raw_view();
         let shaped = RawView::new(whole.address, layout, whole.tracked);

@@ -122,10 +122,9 @@ fn borrowed_handles_are_never_destroyed() -> Fallible {
         // SAFETY: `event` is of this context, and outlives this closure.
         unsafe { Event::borrow_raw(&primary, event.as_raw()) }.destroy()
     })?;
-    assert_eq!(
-        ["StreamDestroy", "CtxDestroy", "CtxRelease"].map(|call| log.count(call)),
-        [0; 3]
-    );
+    // The crate creates and destroys a stream of its own, on which it frees memory.
+    assert_eq!(log.count("StreamDestroy"), log.count("StreamCreate"));
+    assert_eq!((log.count("CtxDestroy"), log.count("CtxRelease")), (0, 0));
     event.synchronize()?;
     // SAFETY: null is refused before it is used.
     let borrowed = unsafe { Context::borrow_raw(std::ptr::null_mut()) };

@@ -24,9 +24,6 @@ tests! {
     [Gpu]
         a_kernel_still_reads_dropped_memory,
         launches_are_ordered_across_streams;
-    [StandIn]
-        the_backlog_is_bounded,
-        the_backlog_makes_room_for_an_allocation;
     [Gl]
         an_unmap_follows_work_on_another_stream,
         another_stream_follows_the_map,
@@ -64,7 +61,10 @@ fn a_drop_neither_stalls_nor_frees_early() -> Fallible {
         Ok(())
     })?;
     assert_eq!((log.count("Synchronize"), log.count("cuMemFree")), (0, 0));
-    assert_eq!(record(|| stream.synchronize())?.count("cuMemFree"), 2);
+    // Pinned memory is kept for reuse until the whole context is waited for.
+    assert_eq!(record(|| stream.synchronize())?.count("cuMemFree"), 1);
+    let log = record(|| stream.context().synchronize())?;
+    assert_eq!(log.count("cuMemFreeHost"), 1);
     Ok(())
 }
 
@@ -76,30 +76,6 @@ fn a_kernel_still_reads_dropped_memory() -> Fallible {
     drop(source);
     let _would_reuse_it = DeviceBuffer::<u32>::zeroed(&stream()?, LEN)?;
     assert_eq!(target.to_vec(&first)?, ramp(LEN));
-    Ok(())
-}
-
-/// On the stand-in, where a stream stays busy for as long as it takes.
-fn the_backlog_is_bounded() -> Fallible {
-    let stream = stream()?;
-    let driver = stand_in().unwrap();
-    for (bytes, count, most) in [(1, 1200, 1025), (64 << 20, 8, 5)] {
-        for _ in 0..count {
-            drop(DeviceBuffer::<u8>::zeroed(&stream, bytes)?);
-            assert!(driver.live("memory") <= most);
-        }
-        stream.synchronize()?;
-    }
-    Ok(())
-}
-
-fn the_backlog_makes_room_for_an_allocation() -> Fallible {
-    let stream = stream()?;
-    let driver = stand_in().unwrap();
-    drop(DeviceBuffer::<u8>::zeroed(&stream, 1)?);
-    driver.fail("cuMemAlloc_v2", ErrorCode::OUT_OF_MEMORY);
-    let _buffer = DeviceBuffer::<u8>::zeroed(&stream, 1)?;
-    assert_eq!(driver.live("memory"), 1);
     Ok(())
 }
 

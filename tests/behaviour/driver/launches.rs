@@ -143,7 +143,8 @@ fn a_module_outlives_its_launches() -> Fallible {
         (log.count("cuModuleUnload"), log.count("Synchronize")),
         (0, 0)
     );
-    assert_eq!(record(|| stream.synchronize())?.count("cuModuleUnload"), 1);
+    let log = record(|| stream.context().synchronize())?;
+    assert_eq!(log.count("cuModuleUnload"), 1);
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 mod capture;
 mod contexts;
 mod devices;
+mod drops;
 mod in_flight;
 mod kernel_names;
 mod launches;

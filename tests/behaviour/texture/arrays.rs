@@ -306,7 +306,7 @@ fn a_drop_neither_stalls_nor_frees_early() -> Fallible {
         ),
         (0, 0, 0)
     );
-    let log = record(|| stream.synchronize())?;
+    let log = record(|| stream.context().synchronize())?;
     assert_eq!(
         (log.count("ArrayDestroy"), log.count("ObjectDestroy")),
         (2, 2)

@@ -32,7 +32,7 @@ impl SlotKind for Liar {
 }
 
 impl SlotSpec for Liar {
-    //~ E0046 `list`, `assemble`
+    //~ E0046 `describe`, `assemble`
     type Kind = Liar;
 }
 

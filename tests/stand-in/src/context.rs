@@ -103,10 +103,12 @@ exports! { state;
     Context fn cuCtxGetDevice(device: Out<i32>) { device.set(0) }
     Context fn cuCtxSynchronize() {
         let context = state.current_context()?;
-        for stream in state.streams.0.values_mut().filter(|stream| stream.context == context) {
-            stream.refuse_capture()?;
-        }
-        state.timeline.finish_context(context);
+        let queued = state.all_work_of(context)?;
+        state.timeline.finished.join(&queued);
+        Ok(())
+    }
+    Init fn cuCtxRecordEvent(context: usize, event: usize) {
+        state.events.get(event)?.after = state.all_work_of(context)?;
         Ok(())
     }
 }

@@ -41,7 +41,7 @@ fn value_of(attribute: u32) -> Option<i32> {
         72 => 2_097_120,              // its pitch
         75 => architecture() / 10,    // compute capability
         76 => architecture() % 10,
-        115 => 0, // memory pools, which the stand-in lacks
+        115 => 1, // memory pools
         _ => return None,
     })
 }

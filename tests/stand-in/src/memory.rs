@@ -85,11 +85,16 @@ impl State {
     }
 
     pub fn free(&mut self, kind: BlockKind, address: usize) -> Outcome {
+        self.free_after(kind, address, &self.timeline.finished.clone())
+    }
+
+    /// Frees a block that only the work in `earlier` may have used.
+    fn free_after(&mut self, kind: BlockKind, address: usize, earlier: &Clock) -> Outcome {
         let block = self.blocks.remove(address).map_err(|_| INVALID_VALUE)?;
         if block.kind != kind {
             violation(format_args!("the memory is {:?}", block.kind));
         }
-        if block.is_in_use(&self.timeline.finished) {
+        if block.is_in_use(earlier) {
             violation("queued work still uses the memory");
         }
         Ok(())
@@ -170,6 +175,16 @@ exports! { state;
         pitch.set(padded)
     }
     Release fn cuMemFree_v2(address: u64) { state.free(BlockKind::Device, address as usize) }
+    Context fn cuMemAllocAsync(address: Out<u64>, bytes: usize, stream: usize) {
+        state.lane(stream)?;
+        address.set(if bytes == 0 { 0 } else { state.allocate(BlockKind::Device, bytes)? as u64 })
+    }
+    Context fn cuMemFreeAsync(address: u64, stream: usize) {
+        let lane = state.lane(stream)?;
+        let mut earlier = state.timeline.before(lane).clone();
+        earlier.join(&state.timeline.finished);
+        state.free_after(BlockKind::Device, address as usize, &earlier)
+    }
     Context fn cuMemHostAlloc(address: Out<usize>, bytes: usize, _flags: u32) {
         address.set(if bytes == 0 { 0 } else { state.allocate(BlockKind::Pinned, bytes)? })
     }

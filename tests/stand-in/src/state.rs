@@ -28,6 +28,8 @@ pub struct State {
     pub vulkan: crate::vulkan::Vulkan,
     /// The memory of every kind, by its address.
     pub blocks: Table<memory::Block>,
+    /// The streams whose last capture began in a mode that restricts other calls.
+    pub strict_captures: Vec<usize>,
     pub timeline: timeline::Timeline,
     pub fault: Option<control::Fault>,
     pub kernel_fault: crate::kernel_fault::KernelFault,
@@ -79,7 +81,11 @@ pub fn call(name: &'static str, needs: Needs, body: impl FnOnce(&mut State) -> O
         Needs::Init | Needs::Release => require(state.initialised, NOT_INITIALIZED),
         Needs::Context => state.current_context().map(drop),
     };
-    ready.and_then(|()| body(state)).err().unwrap_or(0)
+    ready
+        .and_then(|()| state.check_capture_mode(name))
+        .and_then(|()| body(state))
+        .err()
+        .unwrap_or(0)
 }
 
 /// Records misuse, which a real driver may punish with anything from nothing to a crash.

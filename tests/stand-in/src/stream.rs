@@ -2,10 +2,30 @@
 
 use crate::abi::*;
 use crate::state::{State, violation};
-use crate::timeline::{Lane, StreamId};
+use crate::timeline::{Clock, Lane, StreamId};
 
 const LEGACY: usize = 1;
 const PER_THREAD: usize = 2;
+const RELAXED: u32 = 2;
+
+/// The calls that spoil every capture in the default mode, unless their thread is relaxed.
+const UNSAFE_DURING_CAPTURE: [&str; 10] = [
+    "cuTexObjectCreate",
+    "cuSurfObjectCreate",
+    "cuMemAlloc_v2",
+    "cuMemHostAlloc",
+    "cuArray3DCreate_v2",
+    "cuMipmappedArrayCreate",
+    "cuStreamQuery",
+    "cuStreamSynchronize",
+    "cuEventQuery",
+    "cuEventSynchronize",
+];
+
+thread_local! {
+    /// This thread's `CUstreamCaptureMode`.
+    static MODE: std::cell::Cell<u32> = const { std::cell::Cell::new(0) };
+}
 
 /// A stream that was created, as opposed to the legacy and per-thread streams.
 pub struct Stream {
@@ -33,6 +53,29 @@ impl Stream {
 }
 
 impl State {
+    /// Fails, and spoils the capture, if this thread may not make `call` while one is going on.
+    pub fn check_capture_mode(&mut self, call: &str) -> Outcome {
+        if MODE.get() == RELAXED || !UNSAFE_DURING_CAPTURE.contains(&call) {
+            return Ok(());
+        }
+        let mut strict = self.strict_captures.iter();
+        strict.try_for_each(|handle| {
+            self.streams
+                .0
+                .get_mut(handle)
+                .map_or(Ok(()), Stream::refuse_capture)
+        })
+    }
+
+    /// The work queued in `context`. Asking for it spoils every capture there.
+    pub fn all_work_of(&mut self, context: usize) -> Outcome<Clock> {
+        let streams = self.streams.0.values_mut();
+        streams
+            .filter(|stream| stream.context == context)
+            .try_for_each(Stream::refuse_capture)?;
+        Ok(self.timeline.of_context(context))
+    }
+
     /// What a stream handle means on this thread.
     pub fn lane(&mut self, handle: usize) -> Outcome<Lane> {
         Ok(match handle {
@@ -99,7 +142,9 @@ exports! { state;
         state.lane(stream)?;
         status.set(state.streams.0.get(&stream).map_or(0, |stream| stream.capture as u32))
     }
-    Init fn cuStreamBeginCapture_v2(stream: usize, _mode: u32) {
+    Init fn cuStreamBeginCapture_v2(stream: usize, mode: u32) {
+        state.strict_captures.retain(|known| *known != stream);
+        state.strict_captures.extend((mode != RELAXED).then_some(stream));
         state.streams.get(stream).map(|stream| stream.capture = Capture::Active)
     }
     Init fn cuStreamEndCapture(stream: usize, graph: Out<usize>) {
@@ -110,7 +155,6 @@ exports! { state;
         }
     }
     Init fn cuThreadExchangeStreamCaptureMode(mode: &mut u32) {
-        thread_local!(static MODE: std::cell::Cell<u32> = const { std::cell::Cell::new(0) });
         *mode = MODE.replace(*mode);
         Ok(())
     }

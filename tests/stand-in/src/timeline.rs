@@ -95,11 +95,18 @@ impl Timeline {
         }
     }
 
-    /// Notes that the host has waited for all the work of a context.
-    pub fn finish_context(&mut self, context: usize) {
+    /// All the work of a context.
+    pub fn of_context(&self, context: usize) -> Clock {
+        let mut all = Clock::default();
         self.lanes
             .iter()
             .filter(|(lane, _)| lane.context == context)
-            .for_each(|(_, clock)| self.finished.join(clock));
+            .for_each(|(_, clock)| all.join(clock));
+        all
+    }
+
+    /// Notes that the host has waited for all the work of a context.
+    pub fn finish_context(&mut self, context: usize) {
+        self.finished.join(&self.of_context(context));
     }
 }
