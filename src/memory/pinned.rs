@@ -57,7 +57,7 @@ impl<T: Pod> PinnedBuffer<T> {
         // SAFETY: the memory is ours, aligned, and holds `len` elements. No work uses it.
         unsafe { with_exposed_provenance_mut::<T>(address).write_bytes(0, len) };
         Ok(Self {
-            // SAFETY: the GPU reaches the memory only through copies, which declare their uses.
+            // SAFETY: copies declare their uses, and lending a slice notes an escape.
             tracked: unsafe { Tracked::owning(allocation) },
             address,
             len,
@@ -71,7 +71,7 @@ impl<T: Pod> PinnedBuffer<T> {
     /// As for [`zeroed`](Self::zeroed).
     pub fn from_slice(stream: &Stream, data: &[T]) -> Result<Self> {
         let mut buffer = Self::zeroed(stream, data.len())?;
-        buffer.as_mut_slice()?.copy_from_slice(data);
+        buffer.wait_for_elements()?.copy_from_slice(data);
         Ok(buffer)
     }
 
@@ -96,6 +96,7 @@ impl<T: Pod> PinnedBuffer<T> {
     /// [`Driver`](crate::Error::Driver) if the wait fails, as it does after a kernel fault, and
     /// [`Forked`](crate::Error::Forked) in a forked child.
     pub fn as_slice(&self) -> Result<&[T]> {
+        self.note_escape();
         self.tracked.uses.wait_on_host(Intent::Read)?;
         // SAFETY: the elements are initialised, earlier writes have ended, and a new one needs
         // `&mut self`.
@@ -109,6 +110,17 @@ impl<T: Pod> PinnedBuffer<T> {
     /// # Errors
     /// As for [`as_slice`](Self::as_slice).
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        self.note_escape();
+        self.wait_for_elements()
+    }
+
+    /// Notes that a slice is lent. Another library's copy of it runs on after its call has
+    /// returned, because the memory is page-locked.
+    fn note_escape(&self) {
+        self.tracked.uses.note_escape();
+    }
+
+    fn wait_for_elements(&mut self) -> Result<&mut [T]> {
         self.tracked.uses.wait_on_host(Intent::Write)?;
         // SAFETY: the elements are initialised, earlier copies have ended, and `self` is borrowed
         // exclusively.

@@ -15,8 +15,9 @@ use std::sync::{Arc, Mutex};
 /// semaphore about either, so an event is recorded with each signal.
 pub(crate) struct SignalWatch {
     event: Event,
-    /// Whether the renderer has queued a wait whose signal has not been seen to come.
-    is_awaited: Mutex<bool>,
+    /// How many waits the renderer has queued whose signals have not been seen to come. There are
+    /// several if the host is more than a lap of the ring ahead of the GPU.
+    open_waits: Mutex<usize>,
     /// This is there if the renderer waits for a semaphore.
     backup: Option<BackupSignal>,
     /// This is there if the renderer copies the objects on a CUDA stream.
@@ -27,7 +28,7 @@ impl SignalWatch {
     pub fn new(context: &Context, sync: &CudaSync) -> Result<Self> {
         let mut watch = Self {
             event: Event::untimed(context)?,
-            is_awaited: Mutex::new(false),
+            open_waits: Mutex::new(0),
             backup: None,
             tracked: None,
         };
@@ -54,7 +55,8 @@ impl SignalWatch {
     /// [`has_finished`](Self::has_finished) does.
     pub fn note_wait(&self) -> Result<()> {
         let has_finished = self.has_finished()?;
-        *lock(&self.is_awaited) = !has_finished && self.backup.is_some();
+        let mut open_waits = lock(&self.open_waits);
+        *open_waits = if has_finished { 0 } else { *open_waits + 1 };
         if let Some(tracked) = &self.tracked
             && has_finished
         {
@@ -70,20 +72,23 @@ impl SignalWatch {
         self.backup.is_some()
     }
 
-    /// Ends the renderer's wait, if it has queued one and a kernel has faulted.
+    /// Ends one of the renderer's waits, if it has queued any and a kernel has faulted.
+    ///
+    /// A binary semaphore holds one signal, so the renderer needs time to take it before the next.
     pub fn end_wait_after_fault(&self) {
         // A forked child may have inherited the lock while it was held.
         let (Some(backup), Ok(())) = (&self.backup, refuse_forked_child()) else {
             return;
         };
-        let mut is_awaited = lock(&self.is_awaited);
-        if !*is_awaited {
+        let mut open_waits = lock(&self.open_waits);
+        if *open_waits == 0 {
             return;
         }
         match self.has_finished() {
-            Ok(has_finished) => *is_awaited = !has_finished,
+            Ok(true) => *open_waits = 0,
+            Ok(false) => {}
             Err(error) if error.kind() == ErrorKind::DeviceLost => {
-                *is_awaited = false;
+                *open_waits -= 1;
                 log_failure("end the renderer's wait for a faulted kernel", backup());
             }
             // The signal may yet come, and the ring's own calls report the error.

@@ -19,6 +19,10 @@ use std::sync::{Arc, Mutex};
 /// How many blocks a drop or an allocation finds still in use, before it stops looking.
 const PATIENCE: usize = 8;
 
+/// How much dropped memory may still be in use, before an allocation waits.
+const MAX_BYTES_IN_USE: usize = 512 << 20;
+const MAX_BLOCKS_IN_USE: usize = 2048;
+
 /// The dropped memory of one context.
 pub(in crate::driver) struct Recycler(Mutex<Blocks>);
 
@@ -73,13 +77,14 @@ impl Recycler {
 
     /// Frees or sets aside every block whose work has ended.
     pub fn collect(&self, backlog: &Backlog) {
-        let mut blocks = lock(&self.0);
-        if !blocks.fenced.is_empty() {
-            let _relaxed = RelaxedCapture::enter();
-            let result = blocks.collect(usize::MAX, backlog);
-            drop(blocks);
-            log_failure("release dropped memory", result);
+        if lock(&self.0).fenced.is_empty() {
+            return;
         }
+        let _relaxed = RelaxedCapture::enter();
+        backlog.keep_in_bounds_after(|| {
+            let result = lock(&self.0).collect(usize::MAX, backlog);
+            log_failure("release dropped memory", result);
+        });
     }
 
     /// Prepares for an allocation, and returns a spare block that can serve in its place.
@@ -88,6 +93,12 @@ impl Recycler {
     /// without end. So if too much is waiting, this waits for the work on the oldest block. The
     /// thread must be in the relaxed capture mode.
     pub(super) fn make_room_for(&self, recipe: Recipe, backlog: &Backlog) -> Option<Block> {
+        let mut spare = None;
+        backlog.keep_in_bounds_after(|| spare = self.collect_and_take(recipe, backlog));
+        spare
+    }
+
+    fn collect_and_take(&self, recipe: Recipe, backlog: &Backlog) -> Option<Block> {
         let mut blocks = lock(&self.0);
         let mut result = blocks.collect(PATIENCE, backlog);
         if blocks.oldest_of_too_many(recipe).is_some() {
@@ -188,7 +199,8 @@ impl Blocks {
     fn add_unfenced(&mut self, block: Block, context: &Context) -> Result<()> {
         self.unfenced.push(block);
         let bytes: usize = self.unfenced.iter().map(|block| block.recipe.bytes).sum();
-        let is_full = bytes > MAX_BYTES || self.unfenced.len() >= MAX_OBJECTS;
+        // Half the bound leaves room for all of these blocks among the spares.
+        let is_full = bytes > MAX_BYTES / 2 || self.unfenced.len() >= MAX_OBJECTS / 2;
         if !is_full || context.backlog().knows_of_a_capture() {
             return Ok(());
         }
@@ -221,8 +233,8 @@ impl Blocks {
         let (count, bytes) =
             (similar.clone()).fold((0, 0), |(count, sum), (_, bytes)| (count + 1, sum + bytes));
         let (oldest, _) = similar.next()?;
-        // The blocks of one fence for the whole context arrive together, and fill the bounds once.
-        (bytes > 2 * MAX_BYTES || count >= 2 * MAX_OBJECTS).then_some(oldest)
+
+        (bytes > MAX_BYTES_IN_USE || count >= MAX_BLOCKS_IN_USE).then_some(oldest)
     }
 }
 

@@ -2,12 +2,12 @@
 
 use super::lazy_event::LazyEvent;
 use crate::driver::is_ready;
-use crate::error::{ErrorCode, Result};
+use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{self, CUevent, CUstream, CUstream_st, Handle, output};
 use once_cell::sync::OnceCell;
 use std::any::Any;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 const LEGACY_STREAM: CUstream = std::ptr::without_provenance_mut(sys::CU_STREAM_LEGACY);
@@ -48,6 +48,8 @@ pub(in crate::driver) struct StreamState {
     /// How many of those are known to have ended. It saves a batch from waiting once for each
     /// member.
     uses_ended: AtomicU64,
+    /// Whether the stream was dropped with neither a last event nor a wait, since both failed.
+    has_lost_its_work: AtomicBool,
     /// Keeps `raw` valid after a borrowed stream was dropped during a graph capture.
     lender: OnceCell<Lender>,
 }
@@ -62,6 +64,7 @@ impl StreamState {
             fence: LazyEvent::default(),
             uses_queued: AtomicU64::new(0),
             uses_ended: AtomicU64::new(0),
+            has_lost_its_work: AtomicBool::new(false),
             lender: OnceCell::new(),
         }
     }
@@ -121,7 +124,9 @@ impl StreamState {
             return Ok(());
         }
         // SAFETY: as above.
-        unsafe { sys::cuStreamSynchronize(self.raw()) }
+        let waited = unsafe { sys::cuStreamSynchronize(self.raw()) };
+        self.has_lost_its_work.store(waited.is_err(), SeqCst);
+        waited
     }
 
     /// Whether anything but the `Stream` itself holds this value, and so may have to wait for it.
@@ -157,6 +162,11 @@ impl StreamState {
     /// here.
     pub(super) fn progress(&self, is_on_this_thread: bool) -> Result<Progress> {
         let is_live = self.lock_liveness();
+        if self.has_lost_its_work.load(SeqCst) {
+            return Err(Error::invalid(
+                "a stream was dropped, and its work could not be waited for",
+            ));
+        }
         if !*is_live {
             return Ok(match self.marker.has_passed()? {
                 true => Progress::Ended,
@@ -172,7 +182,8 @@ impl StreamState {
             if is_captured(stream)? {
                 return Ok(Progress::Unknown);
             }
-            if is_ready(sys::cuStreamQuery(stream))? {
+            // A query of the legacy stream is not known to cover the streams that it waits for.
+            if is_on_this_thread && is_ready(sys::cuStreamQuery(stream))? {
                 return Ok(Progress::Ended);
             }
             let event = LazyEvent::default();

@@ -19,6 +19,7 @@ tests! {
         a_small_allocation_does_not_wait_for_large_drops,
         escaped_memory_is_bounded_without_a_wait_for_the_context,
         spares_are_bounded,
+        blocks_too_large_to_keep_are_bounded,
         dropped_memory_makes_room_for_an_allocation;
 }
 
@@ -158,12 +159,12 @@ fn a_block_in_use_is_not_reused() -> Fallible {
     let kernels = Kernels::new(stream.context())?;
     let mut target = DeviceBuffer::zeroed(&stream, LEN)?;
     let source = PinnedBuffer::from_slice(&stream, &ramp(LEN))?;
-    let address = source.as_slice()?.as_ptr();
+
     kernels.delay(&stream)?;
     target.copy_from(&stream, &source)?;
     drop(source);
-    let next = PinnedBuffer::<u32>::zeroed(&stream, LEN)?;
-    assert_ne!(next.as_slice()?.as_ptr(), address);
+    let log = record(|| PinnedBuffer::<u32>::zeroed(&stream, LEN).map(drop))?;
+    assert_eq!(log.count("cuMemHostAlloc"), 1);
     assert_eq!(target.to_vec(&stream)?, ramp(LEN));
     Ok(())
 }
@@ -180,6 +181,10 @@ fn escaped_memory_outlives_work_on_any_stream() -> Fallible {
         buffer()?.slice(1..)?.as_ptr();
         buffer()?.view_mut().as_ptr();
         ResourceDesc::linear(buffer()?.view())?.as_raw();
+        for _ in 0..2 {
+            PinnedBuffer::<u32>::zeroed(&stream, LEN)?.as_slice()?;
+            PinnedBuffer::<u32>::zeroed(&stream, LEN)?.as_mut_slice()?;
+        }
         PitchedBuffer::<u32, 2>::zeroed(&stream, [5, 3])?.as_ptr();
         let escapes: [&dyn Fn() -> Result<()>; 7] = [
             &|| Ok(_ = array()?.as_raw()),
@@ -196,10 +201,15 @@ fn escaped_memory_outlives_work_on_any_stream() -> Fallible {
         }
         Ok(())
     })?;
-    let counts = ["cuMemFree", "cuArray3DCreate", "cuMipmappedArrayCreate"];
-    assert_eq!(counts.map(|call| log.count(call)), [0, 8, 6]);
+    let counts = [
+        "cuMemFree",
+        "cuMemHostAlloc",
+        "cuArray3DCreate",
+        "cuMipmappedArrayCreate",
+    ];
+    assert_eq!(counts.map(|call| log.count(call)), [0, 4, 8, 6]);
     let log = record(|| stream.context().synchronize())?;
-    assert_eq!((log.count("cuMemFree"), log.count("ArrayDestroy")), (5, 14));
+    assert_eq!((log.count("cuMemFree"), log.count("ArrayDestroy")), (9, 14));
     Ok(())
 }
 
@@ -248,7 +258,7 @@ fn escaped_memory_is_bounded_without_a_wait_for_the_context() -> Fallible {
         for _ in 0..12 {
             DeviceBuffer::<u8>::zeroed(&stream, 64 * MIB)?.as_ptr();
             stream.synchronize()?;
-            assert!(driver.live("memory") <= 4);
+            assert!(driver.live("memory") <= 2);
         }
         Ok(())
     })?;
@@ -262,6 +272,20 @@ fn spares_are_bounded() -> Fallible {
     for extra in 1..=10 {
         PinnedBuffer::<u8>::zeroed(&stream, 64 * MIB + extra)?;
         assert!(driver.live("pinned") <= 7);
+    }
+    Ok(())
+}
+
+fn blocks_too_large_to_keep_are_bounded() -> Fallible {
+    let stream = stream()?;
+    let driver = stand_in().unwrap();
+    let mut target = DeviceBuffer::<u8>::zeroed(&stream, 1)?;
+    for _ in 0..5 {
+        let source = PinnedBuffer::<u8>::zeroed(&stream, 257 * MIB)?;
+        target.copy_from(&stream, source.view().slice(..1)?)?;
+        drop(source);
+        stream.record_event()?.synchronize()?;
+        assert!(driver.live("pinned") <= 2);
     }
     Ok(())
 }

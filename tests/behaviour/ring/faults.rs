@@ -24,11 +24,13 @@ fault_tests!(on_registered_gl, [StandIn, Gl], crate::fixtures::renderer::registe
 fault_tests!(on_staged_gl, [StandIn, Gl], crate::fixtures::renderer::staged_gl;);
 #[cfg(feature = "vulkan")]
 fault_tests!(on_vulkan, [Lavapipe], support::vulkan::Vulkan::new;
-    a_blocked_renderer_is_released, a_blocked_sender_is_released, a_blocked_drop_is_released
+    a_blocked_renderer_is_released, a_blocked_sender_is_released, a_blocked_drop_is_released,
+    a_renderer_that_is_laps_ahead_is_released
 );
 #[cfg(feature = "wgpu-31")]
 fault_tests!(on_wgpu, [Lavapipe], crate::fixtures::renderer::wgpu_with_semaphores;
-    a_blocked_renderer_is_released, a_blocked_sender_is_released, a_blocked_drop_is_released
+    a_blocked_renderer_is_released, a_blocked_sender_is_released, a_blocked_drop_is_released,
+    a_renderer_that_is_laps_ahead_is_released
 );
 
 const LEN: usize = 4;
@@ -66,7 +68,12 @@ fn fault_during<R>(stream: &Stream, blocking: impl FnOnce() -> R) -> R {
 /// log is recorded; ending a wait must not be among what fails.
 fn with_a_doomed_stream(context: &Context, body: impl FnOnce(&Stream) -> Fallible) -> Fallible {
     let mut outcome = Ok(());
-    let log = record(|| context.new_stream().map(|stream| outcome = body(&stream)))?;
+    let log = record(|| {
+        outcome = body(&context.new_stream()?);
+        // This releases what was dropped, which would otherwise log errors when the context closes.
+        assert!(outcome.is_err() || context.synchronize().is_err());
+        Ok(())
+    })?;
     assert!(
         !log.errors().concat().contains("renderer's wait"),
         "{log:?}"
@@ -172,6 +179,21 @@ fn a_blocked_drop_is_released(renderer: &impl Renderer, _: &Stream) -> Fallible 
             drop(consumer);
             assert_faulted(stream.is_idle());
         });
+        Ok(())
+    })
+}
+
+#[cfg(feature = "vulkan")]
+fn a_renderer_that_is_laps_ahead_is_released(renderer: &impl Renderer, _: &Stream) -> Fallible {
+    with_a_doomed_stream(renderer.cuda(), |stream| {
+        let (mut producer, mut consumer) = renderer.buffer_ring(LEN, 1)?;
+        let _kernel = publish_a_doomed_frame(&mut producer, stream)?;
+        for stamp in 2..=3 {
+            consumer.take()?.ok_or("no frame")?.finish()?;
+            publish(&mut producer, stream, stamp)?;
+        }
+        let frame = consumer.take()?.ok_or("no frame")?;
+        fault_during(stream, || renderer.read_words(frame.object(), LEN))?;
         Ok(())
     })
 }

@@ -32,8 +32,17 @@ impl Hangs {
     /// Notes a signal from Vulkan's side. One on a queue that is stuck never runs.
     pub(super) fn note_signal(&mut self, queue: vk::Queue, semaphore: FileId) {
         if !self.holds_up(Some(queue)) {
-            self.lost_signals.retain(|lost| *lost != semaphore);
-            self.stuck.retain(|(_, awaited)| *awaited != semaphore);
+            // One signal makes up for one that was lost, and ends one wait.
+            if let Some(index) = self.lost_signals.iter().position(|lost| *lost == semaphore) {
+                self.lost_signals.remove(index);
+            }
+            if let Some(index) = self
+                .stuck
+                .iter()
+                .position(|(_, awaited)| *awaited == semaphore)
+            {
+                self.stuck.remove(index);
+            }
         }
     }
 
