@@ -52,4 +52,6 @@ pub(crate) struct TurnStart {
     pub is_signalled: bool,
     /// Whether the contents matter. They do not in a frame that is skipped, or about to be drawn.
     pub will_be_read: bool,
+    /// Whether CUDA has finished the frame, and the renderer is to get it whatever CUDA runs now.
+    pub is_urgent: bool,
 }

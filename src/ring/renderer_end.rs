@@ -57,7 +57,7 @@ impl<G> FrameConsumer<G> {
         end.renderer.check_thread()?;
         end.recover()?;
         end.give_up_frame()?;
-        let ticket = end.next_to_read()?;
+        let ticket = end.next_slot(Purpose::Read)?;
         end.turn.lend();
         Ok(ticket.map(|ticket| Frame::new(end, ticket)))
     }
@@ -88,7 +88,7 @@ impl<G> FrameConsumer<G> {
             }
             return Ok(Some(Frame::new(end, ticket)));
         }
-        end.keep_last_of(available)
+        end.keep_last_of(available, Purpose::Read)
     }
 
     /// The newest frame that CUDA has finished, if there has been one. Older ones are skipped, and
@@ -122,7 +122,7 @@ impl<G> FrameConsumer<G> {
         let available = end.slots_available()?;
         let finished = end.frames_finished()?;
         if finished > 0 {
-            return end.keep_last_of(finished);
+            return end.keep_last_of(finished, Purpose::ReadAtOnce);
         }
         end.progress.check_for_fault()?;
         match end.turn {
@@ -184,7 +184,9 @@ impl<G> FrameSender<G> {
         if end.port.is_closed() {
             return Err(end.closed_or_fault());
         }
-        let ticket = end.next_to_overwrite_or_skip()?.ok_or(Error::RingFull)?;
+        let ticket = end
+            .next_slot(Purpose::OverwriteOrSkip)?
+            .ok_or(Error::RingFull)?;
         end.turn.lend();
         Ok(Frame::new(end, ticket))
     }
@@ -281,6 +283,16 @@ impl<G> std::fmt::Debug for Frame<'_, G> {
     }
 }
 
+/// What the renderer wants a slot for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Read,
+    /// The frame has finished, and reading it must not wait for any later work of CUDA's.
+    ReadAtOnce,
+    /// The contents do not matter.
+    OverwriteOrSkip,
+}
+
 /// What a [`FrameConsumer`] and a [`FrameSender`] both are: a [`Turn`] whose waits and signals a
 /// graphics API submits.
 pub(super) struct RendererEnd<G> {
@@ -328,13 +340,13 @@ impl<G> RendererEnd<G> {
     }
 
     /// Lends the last of the next `count` frames, in place of a kept one, and keeps that.
-    fn keep_last_of(&mut self, count: usize) -> Result<Option<Frame<'_, G>>> {
+    fn keep_last_of(&mut self, count: usize, purpose: Purpose) -> Result<Option<Frame<'_, G>>> {
         self.give_up_frame()?;
         self.skip_to_newest(count, |end| {
-            end.next_to_overwrite_or_skip()?;
+            end.next_slot(Purpose::OverwriteOrSkip)?;
             end.give_up_frame()
         })?;
-        let ticket = self.next_to_read()?;
+        let ticket = self.next_slot(purpose)?;
         // Keeping the only slot would leave the producer none.
         if self.port.slots > 1 {
             self.turn.keep();
@@ -344,17 +356,8 @@ impl<G> RendererEnd<G> {
         Ok(ticket.map(|ticket| Frame::new(self, ticket)))
     }
 
-    /// Claims the next slot, if there is one, and makes it ready for commands that read it.
-    fn next_to_read(&mut self) -> Result<Option<Ticket>> {
-        self.next_slot(true)
-    }
-
-    /// Like `next_to_read`, for a slot whose contents do not matter.
-    fn next_to_overwrite_or_skip(&mut self) -> Result<Option<Ticket>> {
-        self.next_slot(false)
-    }
-
-    fn next_slot(&mut self, will_be_read: bool) -> Result<Option<Ticket>> {
+    /// Claims the next slot, if there is one, and makes it ready for the renderer's commands.
+    fn next_slot(&mut self, purpose: Purpose) -> Result<Option<Ticket>> {
         let claimed = self.turn.claim(&self.port);
         let ticket = self.ticket_or_fault(claimed)?;
         self.turn.wait_for_other_end(|ticket| {
@@ -362,7 +365,8 @@ impl<G> RendererEnd<G> {
             let begun = self.renderer.begin_turn(TurnStart {
                 slot: ticket.slot,
                 is_signalled: ticket.is_signalled,
-                will_be_read,
+                will_be_read: purpose != Purpose::OverwriteOrSkip,
+                is_urgent: purpose == Purpose::ReadAtOnce,
             });
             begun.inspect_err(|error| self.port.note_failure(error))
         })?;

@@ -19,12 +19,14 @@
 
 mod backing;
 mod desc;
+mod detour;
 mod object;
 mod sync;
 mod watch;
 
 pub(crate) use backing::{HandOver, erased_resources};
 pub(crate) use desc::{ImageDesc, ObjectDesc};
+pub(crate) use detour::HostDetour;
 pub(crate) use object::CudaObject;
 pub(crate) use sync::CudaSync;
 #[cfg(feature = "vulkan")]

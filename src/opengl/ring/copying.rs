@@ -14,7 +14,7 @@ use crate::opengl::image::GlImage;
 use crate::opengl::state::Bound;
 use crate::opengl::{GlInterop, GlTarget, gl};
 use crate::ring::{Renderer, RingParts, Role, TurnStart};
-use crate::shared::{CudaObject, CudaSync, ObjectDesc, SharedGroup};
+use crate::shared::{CudaObject, CudaSync, HostDetour, ObjectDesc, SharedGroup};
 use crate::texture::ImageUse;
 use std::ptr::null;
 use std::sync::Arc;
@@ -29,6 +29,7 @@ struct CopyingRing {
     slots: Vec<CopiedSlot>,
     /// The stream of the copies.
     stream: Stream,
+    detour: HostDetour,
     names: OwnedNames,
 }
 
@@ -43,6 +44,7 @@ struct CopiedSlot {
 #[derive(Clone, Copy)]
 enum CopyDirection {
     ToGl,
+    UrgentlyToGl,
     ToCuda,
 }
 
@@ -56,6 +58,7 @@ pub(super) fn ring_parts(
     let mut ring = CopyingRing {
         slots: Vec::new(),
         stream: context.new_urgent_stream()?,
+        detour: HostDetour::default(),
         names: OwnedNames::new(interop),
     };
     let _no_pixels = Bound::buffer(gl, gl::PIXEL_UNPACK_BUFFER, 0);
@@ -154,7 +157,7 @@ impl CopyingRing {
         let slot = &mut self.slots[slot];
         let stream = &self.stream;
         let access = match direction {
-            CopyDirection::ToGl => Access::WriteDiscard,
+            CopyDirection::ToGl | CopyDirection::UrgentlyToGl => Access::WriteDiscard,
             CopyDirection::ToCuda => Access::ReadOnly,
         };
         for resource in &mut slot.in_gl {
@@ -167,6 +170,10 @@ impl CopyingRing {
             let in_cuda = in_cuda.copy_region(&slot.tracked);
             match direction {
                 CopyDirection::ToGl => copy(stream, in_gl.copy_region(Intent::Write)?, in_cuda)?,
+                CopyDirection::UrgentlyToGl => {
+                    self.detour
+                        .copy(stream, in_gl.copy_region(Intent::Write)?, in_cuda)?
+                }
                 CopyDirection::ToCuda => copy(stream, in_cuda, in_gl.copy_region(Intent::Read)?)?,
             }
         }
@@ -180,7 +187,9 @@ impl Renderer for CopyingRing {
     }
 
     fn begin_turn(&mut self, start: TurnStart) -> Result<()> {
-        if start.will_be_read {
+        if start.is_urgent {
+            self.copy_slot(start.slot, CopyDirection::UrgentlyToGl)?;
+        } else if start.will_be_read {
             self.copy_slot(start.slot, CopyDirection::ToGl)?;
         }
         Ok(())

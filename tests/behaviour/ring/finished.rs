@@ -1,6 +1,6 @@
 //! `newest_finished` gives only frames that CUDA has completed, and never waits for a later one.
 
-use crate::fixtures::renderer::{Producer, Renderer, publish};
+use crate::fixtures::renderer::{ImageShape, Producer, Renderer, publish};
 use crate::harness::prelude::*;
 
 tests_on_each_renderer! {
@@ -9,6 +9,7 @@ tests_on_each_renderer! {
         a_frame_does_not_overtake_an_unfinished_one,
         the_last_frame_outlives_the_producer,
         one_slot_keeps_no_finished_frame,
+        each_object_of_a_finished_frame_arrives,
         asking_for_a_frame_spoils_no_capture;
 }
 
@@ -128,6 +129,36 @@ fn one_slot_keeps_no_finished_frame(renderer: &impl Renderer, stream: &Stream) -
         stream.synchronize()?;
         assert_eq!(shown(renderer, &mut consumer)?, Some(index.into()));
         assert_eq!(shown(renderer, &mut consumer)?, None);
+    }
+    Ok(())
+}
+
+/// A GL ring that has fallen back copies these through one piece of host memory, which has to grow.
+fn each_object_of_a_finished_frame_arrives(renderer: &impl Renderer, stream: &Stream) -> Fallible {
+    let size = [13, 7];
+    let shape = ImageShape {
+        size,
+        format: RGBA8,
+        bytes: 4 * 13 * 7,
+    };
+    let buffer = BufferSpec::<u32>::new(LEN);
+    let (mut producer, mut consumer) =
+        renderer.ring((buffer, ImageSpec::<[u8; 4]>::new(size), buffer), 2)?;
+    for index in 0..3 {
+        let texels = RGBA8.noise::<[u8; 4]>(shape.bytes / 4, index.into());
+        producer.write(stream, |(mut first, mut image, mut last)| {
+            first.view_mut()?.fill(stream, index)?;
+            image.array_mut::<2>()?.copy_from(stream, &texels[..])?;
+            last.view_mut()?.fill(stream, 100 + index)
+        })?;
+        stream.synchronize()?;
+        let frame = consumer.newest_finished()?.ok_or("no frame")?;
+        let [first, image, last] = frame.objects() else {
+            panic!("not three objects")
+        };
+        assert_eq!(renderer.read_words(first, LEN)?, [index; LEN]);
+        assert_eq!(renderer.read_image(image, shape)?, texels.as_flattened());
+        assert_eq!(renderer.read_words(last, LEN)?, [100 + index; LEN]);
     }
     Ok(())
 }
