@@ -1,4 +1,7 @@
-// The worker's kernel. Each block keeps its place on the GPU for a while, as a path tracer's does.
+// The worker's kernels. The first blocks of `slow_fill` hold the whole GPU until the deadline, as
+// those of a persistent kernel do. That is the worst case for a display beside it.
+
+static __device__ unsigned long long deadline;
 
 static __device__ unsigned long long now() {
     unsigned long long nanoseconds;
@@ -6,9 +9,12 @@ static __device__ unsigned long long now() {
     return nanoseconds;
 }
 
-extern "C" __global__ void slow_fill(unsigned* values, unsigned len, unsigned stamp,
-                                     unsigned long long nanoseconds) {
-    for (unsigned long long start = now(); now() - start < nanoseconds;) {}
+extern "C" __global__ void set_deadline(unsigned long long nanoseconds) {
+    deadline = now() + nanoseconds;
+}
+
+extern "C" __global__ void slow_fill(unsigned* values, unsigned len, unsigned stamp) {
+    for (unsigned long long end = deadline; now() < end;) {}
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < len) values[i] = stamp;
 }

@@ -1,49 +1,43 @@
 //! The producer: a thread whose kernel fills the whole GPU for 50 ms a frame.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cuda_interop::{
-    Context, DeviceBuffer, DeviceViewMut, FrameProducer, Function, LaunchConfig, Result, Stream,
-    kind,
+    Context, DeviceViewMut, FrameProducer, Function, LaunchConfig, Result, Stream, kind,
 };
 
 use crate::LEN;
 
 const KERNEL_TIME: Duration = Duration::from_millis(50);
 
-/// The kernel, and how long each of its blocks has to take for the whole to take `KERNEL_TIME`.
+/// The worker's stream and kernels.
 pub struct Worker {
     stream: Stream,
+    set_deadline: Function,
     slow_fill: Function,
-    block_time: Duration,
 }
 
 impl Worker {
     pub fn new(context: &Context) -> Result<Self> {
         let module = context.load_ptx(include_str!("slow_fill.ptx"))?;
-        let mut worker = Self {
+        Ok(Self {
             stream: context.new_stream()?,
+            set_deadline: module.function("set_deadline")?,
             slow_fill: module.function("slow_fill")?,
-            block_time: Duration::from_millis(1),
-        };
-        let mut scratch = DeviceBuffer::zeroed(&worker.stream, LEN)?;
-        // The second round corrects the first, which includes loading the kernel.
-        for _ in 0..2 {
-            let start = Instant::now();
-            worker.launch(scratch.view_mut(), 0)?;
-            worker.stream.synchronize()?;
-            let too_short_by = KERNEL_TIME.div_duration_f64(start.elapsed());
-            worker.block_time = worker.block_time.mul_f64(too_short_by);
-        }
-        Ok(worker)
+        })
     }
 
     fn launch(&self, target: DeviceViewMut<'_, u32>, stamp: u32) -> Result<()> {
-        let arguments = (target, LEN as u32, stamp, self.block_time.as_nanos() as u64);
-        // SAFETY: these are `slow_fill`'s parameters, and every target has `LEN` values.
+        let stream = &self.stream;
+        let one_thread = LaunchConfig::new([1; 3], [1; 3]);
+        let nanoseconds = KERNEL_TIME.as_nanos() as u64;
+        let arguments = (target, LEN as u32, stamp);
+        // SAFETY: these are the kernels' parameters, and every target has `LEN` values.
         unsafe {
+            self.set_deadline
+                .launch(stream, one_thread, (nanoseconds,))?;
             self.slow_fill
-                .launch(&self.stream, LaunchConfig::for_len(LEN), arguments)
+                .launch(stream, LaunchConfig::for_len(LEN), arguments)
         }
     }
 
