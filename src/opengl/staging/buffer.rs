@@ -4,6 +4,7 @@ use super::check_copied;
 use crate::error::{Error, Result};
 use crate::graphics::{Access, ObjectShape, Stageable};
 use crate::opengl::buffer::GlBuffer;
+use crate::opengl::buffer_marks::mark_busy;
 use crate::opengl::buffer_storage::{BufferStorage, HostMapping};
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl;
@@ -85,12 +86,14 @@ impl Stageable for GlBuffer {
         let bytes = host.len() as isize;
         let data = host.as_ptr().cast();
         let _bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, self.name);
+        // NVIDIA's GL lets an upload overtake a copy into the same buffer, unless the buffer is
+        // marked as busy in between. Either of the two may be the application's.
         if storage.is_mutable() {
+            mark_busy(gl, &self.context, self.name);
             // SAFETY: the context is current, and the size is the slice's.
             unsafe { gl.BufferSubData(gl::COPY_WRITE_BUFFER, 0, bytes, data) };
         } else {
-            // Immutable storage may forbid an upload. Where it allows one, NVIDIA's GL has kept the
-            // result of an earlier copy into the buffer instead.
+            // Immutable storage may forbid an upload, but always takes a copy.
             let relay = Temporary::buffer(gl);
             let _relay = Bound::buffer(gl, gl::COPY_READ_BUFFER, relay.name);
             // SAFETY: the context is current, and the size is the slice's.
@@ -98,6 +101,7 @@ impl Stageable for GlBuffer {
                 gl.BufferData(gl::COPY_READ_BUFFER, bytes, data, gl::STREAM_COPY);
                 gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, bytes);
             }
+            mark_busy(gl, &self.context, self.name);
         }
         // GL may only have queued the upload. The application's pointer would then read the old
         // contents, and what it writes next would be overwritten.
