@@ -250,10 +250,7 @@ fn run() -> Fallible {
         gpu.name()?
     );
     eprintln!("renderer         call             slots    fps  worst_ms  arrived  wrong");
-    let mut csv = String::from(
-        "renderer,call,slots,fps,worst_ms,arrived,wrong
-",
-    );
+    let mut csv = String::from("renderer,call,slots,fps,worst_ms,arrived,wrong\n");
     for row in &rows {
         let Row {
             renderer,
@@ -268,10 +265,7 @@ fn run() -> Fallible {
         eprintln!(
             "{renderer:<16} {call:<16} {slots:>5} {fps:>6.1} {worst:>9.1} {arrived:>8} {wrong:>6}"
         );
-        csv += &format!(
-            "{renderer},{call},{slots},{fps:.1},{worst:.2},{arrived},{wrong}
-"
-        );
+        csv += &format!("{renderer},{call},{slots},{fps:.1},{worst:.2},{arrived},{wrong}\n");
     }
     args.write_csv(&csv)?;
 
