@@ -29,6 +29,9 @@ pub(crate) trait Stageable: GraphicsObject {
     fn reason_to_stage(&self, _shape: &ObjectShape, _access: Access) -> Option<&'static str> {
         None
     }
+
+    /// Announces a map with this access, before its download if it has one.
+    fn before_staged_map(&self, _access: Access) {}
 }
 
 /// The backing of an object that CUDA cannot reach, as when the renderer runs on another GPU.
@@ -160,6 +163,7 @@ impl Backing for Staged {
 
     fn hand_to_cuda(&mut self, stream: &Stream) -> Result<Contents> {
         let memory = self.memory.as_mut().expect("`prepare` has made the memory");
+        self.object.before_staged_map(self.access);
         let discards = self.access == Access::WriteDiscard;
         if !discards {
             self.object

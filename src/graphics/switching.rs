@@ -70,7 +70,13 @@ impl Backing for Switching {
             self.is_staged = reason.is_some();
         }
         match reason {
-            None => self.registered.prepare_for(shape, access)?,
+            None => match self.registered.prepare_for(shape, access) {
+                // Some reasons show only in the driver's refusal.
+                Err(_) if self.object.reason_to_stage(&shape, access).is_some() => {
+                    return self.prepare(access);
+                }
+                result => result?,
+            },
             Some(reason) => {
                 if !std::mem::replace(&mut self.has_logged_reason, true) {
                     report!(
