@@ -28,21 +28,33 @@ const COMMANDS: &str = "
     BindFramebuffer CheckFramebufferStatus DeleteFramebuffers GenFramebuffers
     GetFramebufferAttachmentParameteriv
     ClampColor IsFramebuffer ReadBuffer ReadPixels
+    BindTextures FramebufferTexture GetFloatv PixelTransferf
+    CreateShaderProgramv DeleteProgram GetProgramiv GetUniformLocation Uniform1i Uniform3i
+    BindBufferBase BindBufferRange GetInteger64i_v
+    BeginConditionalRender CreateQueries DeleteQueries EndConditionalRender
+    CopyTexImage2D DispatchCompute GetProgramPipelineiv GetProgramStageiv
+    BindSampler DeleteSamplers GenSamplers SamplerParameteri
 ";
 
-const EXTENSIONS: [&str; 8] = [
+const EXTENSIONS: [&str; 12] = [
     "GL_ARB_sparse_buffer",
+    "GL_ARB_sparse_texture",
+    "GL_ARB_texture_float",
     "GL_EXT_memory_object",
     "GL_EXT_memory_object_fd",
     "GL_EXT_memory_object_win32",
     "GL_EXT_semaphore",
     "GL_EXT_semaphore_fd",
     "GL_EXT_semaphore_win32",
+    "GL_EXT_texture_integer",
+    "GL_NV_float_buffer",
     "GL_NV_shader_buffer_load",
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut registry = Registry::new(Api::Gl, (4, 6), Profile::Core, Fallbacks::None, EXTENSIONS);
+    // The application chooses the profile, so the crate must know the state and formats of both.
+    let profile = Profile::Compatibility;
+    let mut registry = Registry::new(Api::Gl, (4, 6), profile, Fallbacks::None, EXTENSIONS);
     registry.cmds.retain(|command| {
         COMMANDS
             .split_whitespace()

@@ -348,10 +348,7 @@ pub enum Error {
     },
 
     /// A texture is of another target than was named.
-    #[error(
-        "GL texture {name} is a {actual}, not a {asked}. Name its own target, which must be one \
-         of `GlTarget`"
-    )]
+    #[error("GL texture {name} is a {actual}, not a {asked}. {cure}")]
     #[non_exhaustive]
     WrongTarget {
         /// The texture.
@@ -360,6 +357,8 @@ pub enum Error {
         actual: &'static str,
         /// The target that was named.
         asked: &'static str,
+        /// How such a texture can reach CUDA.
+        cure: &'static str,
     },
 
     /// A surface was asked of an image that was not made for it.

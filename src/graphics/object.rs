@@ -1,6 +1,6 @@
 //! What a graphics API tells about one of the application's objects.
 
-use super::{Access, ImageInfo, ImagePart};
+use super::{Access, ImageInfo};
 use crate::error::Result;
 use crate::sys::CUgraphicsResource;
 
@@ -32,8 +32,7 @@ impl ObjectShape {
 /// A buffer or an image that the application made with its graphics API. `Display` names it in
 /// errors.
 ///
-/// All methods but `check_part` are called only once its [`Gate`](super::Gate) has admitted the
-/// caller.
+/// Its methods are called only once its [`Gate`](super::Gate) has admitted the caller.
 pub(crate) trait GraphicsObject: Send + Sync + std::fmt::Display {
     /// The shape as the graphics API knows it now. The driver's own answer goes stale after a
     /// resize.
@@ -41,11 +40,6 @@ pub(crate) trait GraphicsObject: Send + Sync + std::fmt::Display {
 
     /// Registers the object with the current CUDA context.
     fn register(&self, access: Access) -> Result<CUgraphicsResource>;
-
-    /// Refuses a part of the image that the driver would map wrongly.
-    fn check_part(&self, _info: &ImageInfo, _part: ImagePart) -> Result<()> {
-        Ok(())
-    }
 
     /// Orders those later commands after CUDA's work that the driver's unmap leaves unordered.
     fn after_unmap(&self) {}

@@ -84,7 +84,6 @@ impl Registration {
     /// The array for a part of a mapped image, once the driver has confirmed its size and format.
     pub fn array(&self, part: ImagePart, object: &dyn GraphicsObject) -> Result<CUarray> {
         let info = self.shape.image();
-        object.check_part(info, part)?;
         // The driver's subresources are single layers, and count levels as the graphics API does.
         // Its mipmapped array has all layers, and counts from the base level.
         let level_is_subresource = info.kind() == ArrayKind::Plain && info.base_level == 0;

@@ -1,7 +1,9 @@
 //! One GL context: its functions, and how to tell that it is current.
 
 use super::buffer_storage::BufferFeatures;
+use super::features::GlFeatures;
 use super::gl::{self, Gl};
+use super::state::Programs;
 use super::version::GlVersion;
 use crate::error::{Error, Result};
 use crate::graphics::{Claims, Gate, GraphicsApi};
@@ -35,7 +37,9 @@ pub(crate) struct GlContext {
     pub(super) buffer_features: BufferFeatures,
     /// The buffer of one byte that `buffer_marks` copies through, made on first use.
     pub scratch_buffer: OnceCell<u32>,
+    pub programs: Programs,
     pub version: GlVersion,
+    pub features: GlFeatures,
     /// The objects that have a resource, in this context or in another of its share group.
     pub claims: Arc<Claims>,
 }
@@ -84,13 +88,16 @@ impl GlContext {
         let buffer_features = BufferFeatures::query(current);
         let marker = ShareGroupMarker::new(current);
         let version = current.version();
+        let features = GlFeatures::query(current, version);
         let context = Arc::new(Self {
             functions,
             handle,
             marker,
             buffer_features,
             scratch_buffer: OnceCell::new(),
+            programs: Programs::default(),
             version,
+            features,
             claims: share_group_claims.unwrap_or_default(),
         });
         let gate = Gate::new(context.clone());
@@ -152,8 +159,9 @@ impl GraphicsApi for GlContext {
 impl Drop for GlContext {
     fn drop(&mut self) {
         if self.check_and_lock().is_ok() {
-            // SAFETY: the context is current, and both objects are ours. GL ignores the name 0.
+            // SAFETY: the context is current, and the objects are ours. GL ignores the name 0.
             unsafe {
+                self.programs.delete(&self.functions);
                 self.functions.DeleteShader(self.marker.shader);
                 self.functions
                     .DeleteBuffers(1, self.scratch_buffer.get().unwrap_or(&0));

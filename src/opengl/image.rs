@@ -1,17 +1,23 @@
-//! A GL texture or renderbuffer as the object behind a resource.
+//! A GL texture or renderbuffer as the object behind a resource, and when the driver cannot share
+//! it.
 
 use super::context::GlContext;
-use super::format::{GlFormat, format_name};
-use super::storage::{ImageName, ImageStorage};
+use super::format::{Channels, GlFormat, format_name};
+use super::gl;
+use super::storage::{ImageName, ImageStorage, StoredChannel};
 use super::target::GlTarget;
-use crate::error::{Error, Result};
-use crate::format::TexelFormat;
-use crate::graphics::{Access, Claim, GraphicsObject, ImageInfo, ImagePart, ObjectShape};
+use crate::error::{Error, ErrorCode, Result};
+use crate::format::{ChannelType, TexelFormat};
+use crate::graphics::{Access, Claim, GraphicsObject, ImageInfo, ObjectShape};
 use crate::sys::{self, CUgraphicsResource, output};
 use crate::texture::ImageUse;
+use crate::util::lock;
 use once_cell::sync::OnceCell;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+
+/// The code with which the driver refuses storage that is not all in one piece.
+const ILLEGAL_STATE: ErrorCode = ErrorCode::from_raw(401);
 
 /// One of the application's textures or renderbuffers, with what the application says it holds.
 /// While this lives, no second resource can be made of it.
@@ -25,7 +31,22 @@ pub(super) struct GlImage {
     /// The internal format at the first registration. The image may be resized later, but must keep
     /// this format.
     registered_format: OnceCell<u32>,
+    sharing: Mutex<Sharing>,
+    /// The contents as a staged map downloaded them, if its unmap is to upload only what has
+    /// changed. GL does not tell which textures share storage through views. Were the rest uploaded
+    /// too, it would undo what a kernel wrote through another of them that is mapped meanwhile.
+    pub original: Mutex<Option<Vec<u8>>>,
     _claim: Claim,
+}
+
+/// What decides whether the driver can share an image.
+#[derive(Default)]
+struct Sharing {
+    /// What GL said of the image when it was last asked.
+    latest: Option<(ImageInfo, ImageStorage)>,
+    /// The shape that the image had when the driver refused it, and the reason for that. With
+    /// another shape, the driver is asked again.
+    refusal: Option<(ImageInfo, &'static str)>,
 }
 
 impl fmt::Display for GlImage {
@@ -52,6 +73,8 @@ impl GlImage {
             texel,
             uses,
             registered_format: OnceCell::new(),
+            sharing: Mutex::default(),
+            original: Mutex::default(),
             _claim: claim,
         })
     }
@@ -73,14 +96,17 @@ impl GlImage {
                 now: format_name(storage.format),
             });
         }
-        let format = GlFormat::find(storage.format, self)?;
+        let mut format = GlFormat::find(storage.format, self)?;
+        if let Some(channel) = self.channel_of_unsized(format, storage.stored_channel) {
+            format = format.with_channel(channel);
+        }
         if format.texel() != self.texel {
             return Err(Error::TexelMismatch {
                 object: self.to_string(),
                 format: format.name.into(),
                 actual: format.texel(),
                 asked: self.texel,
-                padded: format.channels == 3,
+                padded: format.channels == Channels::Rgb,
             });
         }
         let shape = storage.array_shape(self.texel, self.uses);
@@ -93,6 +119,89 @@ impl GlImage {
             native_format: storage.format,
         })
     }
+
+    /// The channel type of an unsized format, where that is not the usual `u8`.
+    fn channel_of_unsized(
+        &self,
+        format: GlFormat,
+        stored: Option<StoredChannel>,
+    ) -> Option<ChannelType> {
+        let asked = self.texel.channel();
+        let Some(stored) = stored else {
+            // ES does not tell whether luminance was made of floats, so the application is
+            // believed.
+            let is_untold = self.context.version.is_es && format.constant == gl::LUMINANCE;
+            return (is_untold && asked.is_float()).then_some(asked);
+        };
+        match (stored.is_float, stored.bits) {
+            (true, 16) => Some(ChannelType::F16),
+            (true, _) => Some(ChannelType::F32),
+            // Drivers differ in whether they keep more than 8 bits, so `u8` stays allowed.
+            (false, 9..) if asked == ChannelType::U16 => Some(asked),
+            (false, _) => None,
+        }
+    }
+
+    /// Whether another texture may have had the same storage when the shape was last asked for.
+    pub fn may_be_aliased(&self) -> bool {
+        let latest = lock(&self.sharing).latest;
+        self.context.features.has_texture_views
+            && latest.is_some_and(|(_, storage)| storage.is_immutable)
+    }
+
+    /// Why the driver cannot share the image rightly, as it was when its shape was last asked for.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        let sharing = lock(&self.sharing);
+        let (info, storage) = sharing.latest?;
+        let has_layers = matches!(self.target, GlTarget::Texture2DArray | GlTarget::CubeMap);
+        let texel_bits = 8 * self.texel.channel().size();
+        if storage.is_offset_view {
+            Some(
+                "it is a view, which the driver would map from the first layer and level of its \
+                 storage. Register the texture that it is a view of, and use `layer` or `level`",
+            )
+        } else if storage.is_sparse {
+            Some("the driver shares no sparse texture. Use one without GL_TEXTURE_SPARSE_ARB")
+        } else if storage.base_level != 0 && has_layers || storage.is_base_beyond_view {
+            // The driver gives single layers and faces of the right size over the wrong memory, and
+            // clamps a view's base level to the levels of its parent.
+            Some("the driver would misplace its layers or levels. Set GL_TEXTURE_BASE_LEVEL to 0")
+        } else if storage.is_partial_chain {
+            // Depending on the order in which they were made, the driver refuses the later levels
+            // or shows zeros in them.
+            Some(
+                "its mip chain is incomplete, and the driver may lose levels of that. Set \
+                 GL_TEXTURE_MAX_LEVEL to its last level",
+            )
+        } else if storage
+            .stored_channel
+            .is_some_and(|it| it.bits != texel_bits)
+        {
+            Some("GL stores its unsized format in another way than CUDA's. Use a sized format")
+        } else {
+            let (refused, reason) = sharing.refusal?;
+            (refused == info).then_some(reason)
+        }
+    }
+
+    /// Remembers a refusal of the driver's that is about the image itself, so that a copy can
+    /// serve.
+    fn note_refusal(&self, error: &Error) {
+        let reason = match error.code() {
+            // GL has just shown that the image exists. It cannot be asked whether it has a handle.
+            Some(ErrorCode::INVALID_HANDLE) => {
+                "the driver refuses it, as it does a texture with a bindless handle. Register it \
+                 before you ask for the handle"
+            }
+            Some(ErrorCode::INVALID_VALUE | ILLEGAL_STATE) => {
+                "the driver refuses its storage. Make it with `glTexStorage2D` and a format such \
+                 as GL_RGBA8"
+            }
+            _ => return,
+        };
+        let mut sharing = lock(&self.sharing);
+        sharing.refusal = sharing.latest.map(|(info, _)| (info, reason));
+    }
 }
 
 impl GraphicsObject for GlImage {
@@ -100,19 +209,9 @@ impl GraphicsObject for GlImage {
         // SAFETY: an object's methods run only after its gate has found the context current.
         let gl = unsafe { self.context.assume_current() };
         let storage = self.image_name().storage(gl, &self.context)?;
-        self.info(storage).map(ObjectShape::Image)
-    }
-
-    fn check_part(&self, info: &ImageInfo, part: ImagePart) -> Result<()> {
-        // If the base level is not 0, the driver gives an array of the right size over the wrong
-        // memory.
-        if matches!(part, ImagePart::Layer { .. }) && info.base_level != 0 {
-            return Err(Error::unsupported(format!(
-                "the driver cannot map the layers or faces of {self}, whose base level is not 0. \
-                 Detach it, and set GL_TEXTURE_BASE_LEVEL to 0"
-            )));
-        }
-        Ok(())
+        let info = self.info(storage)?;
+        lock(&self.sharing).latest = Some((info, storage));
+        Ok(ObjectShape::Image(info))
     }
 
     fn register(&self, access: Access) -> Result<CUgraphicsResource> {
@@ -121,6 +220,7 @@ impl GraphicsObject for GlImage {
         output(|raw| unsafe {
             sys::cuGraphicsGLRegisterImage(raw, self.name, self.target.as_raw(), flags)
         })
+        .inspect_err(|error| self.note_refusal(error))
         .map_err(crate::diagnosis::explain_refusal)
     }
 }

@@ -173,7 +173,8 @@ impl GlInterop {
     ///
     /// `GL_RGBA8` is `[u8; 4]`, `GL_R32F` is `f32`, and so on. CUDA has no three-channel images, so
     /// `GL_RGB8` is `[u8; 4]` too. Depth, packed, compressed and signed normalised formats are
-    /// refused.
+    /// refused. A texture that the driver would map wrongly, such as a view of a later layer, is
+    /// copied instead, as its [`transport`](GraphicsResource::transport) tells.
     ///
     /// To give the texture new storage later, first call [`GraphicsResource::detach`]. Drop the
     /// resource before you delete the object: a new one may get its name, and cannot be told from
@@ -187,8 +188,8 @@ impl GlInterop {
     /// - [`Error::WrongTarget`] if the texture is not of `target`.
     /// - [`Error::UnsupportedFormat`] if CUDA cannot use its format, and [`Error::TexelMismatch`]
     ///   if its texels are not `T`.
-    /// - [`Error::Unsupported`] for a multisampled renderbuffer, and for a texture on OpenGL ES
-    ///   3.0.
+    /// - [`Error::Unsupported`] for a multisampled renderbuffer, a texture with a border, and any
+    ///   texture on OpenGL ES 3.0.
     /// - [`Error::InvalidArgument`] if the faces of a cube map differ, or if `uses` does not suit
     ///   the image.
     /// - [`Error::Driver`] if the driver refuses it.

@@ -16,7 +16,8 @@
 //!
 //! The rest builds on these: `framebuffer` reads an attachment into a registered buffer,
 //! `egl_image` registers EGL images, and `ring` makes the GL end of a ring. The `opencl` module
-//! borrows the context, the guards and the queries.
+//! borrows the context, the guards and the queries. `features` tells them all what the context
+//! offers, so that a correct call provokes no GL error.
 
 pub(crate) mod buffer;
 mod buffer_marks;
@@ -24,6 +25,7 @@ mod buffer_storage;
 pub(crate) mod context;
 #[cfg(unix)]
 mod egl_image;
+mod features;
 pub(crate) mod format;
 mod framebuffer;
 mod image;

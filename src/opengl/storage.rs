@@ -4,8 +4,9 @@
 //! wrongly. So GL's answers are the ones that count, for CUDA and for OpenCL alike.
 
 use super::context::{CurrentGl, GlContext};
+use super::format::is_unsized;
 use super::gl;
-use super::state::{Bound, ErrorScope};
+use super::state::Bound;
 use super::target::{GlTarget, TextureTarget};
 use crate::error::{Error, Result};
 use crate::format::{ChannelType, TexelFormat};
@@ -33,9 +34,27 @@ pub(crate) struct ImageStorage {
     pub base_level: usize,
     /// How many levels, from the base level on, have the size and format that they should.
     pub levels: usize,
+    /// Whether it is mutable storage that has several levels, but not all that GL would sample.
+    pub is_partial_chain: bool,
     /// Whether it is an array with storage for several levels, in use or not.
     #[cfg_attr(not(feature = "opencl"), expect(dead_code))]
     pub is_mipmapped_array: bool,
+    /// What GL has made of an unsized format, if it tells. ES does not for luminance.
+    pub stored_channel: Option<StoredChannel>,
+    /// Whether `glTexStorage2D` or the like made it. Only such storage can have views.
+    pub is_immutable: bool,
+    /// Whether it is a view that leaves out the first layers or levels of its storage.
+    pub is_offset_view: bool,
+    /// Whether it is a view whose `GL_TEXTURE_BASE_LEVEL` names a level that only its parent has.
+    pub is_base_beyond_view: bool,
+    pub is_sparse: bool,
+}
+
+/// How one channel of a texture is stored.
+#[derive(Clone, Copy)]
+pub(crate) struct StoredChannel {
+    pub bits: usize,
+    pub is_float: bool,
 }
 
 /// What GL says of one level of one face of a texture.
@@ -69,6 +88,30 @@ impl ImageStorage {
     /// The base level's shape, for working out mip sizes. Those are the same for any texel.
     fn geometry(&self) -> ArrayShape {
         self.array_shape(TexelFormat::new(ChannelType::U8, 1), ImageUse::empty())
+    }
+}
+
+impl StoredChannel {
+    /// Finds the first channel that a level has. `parameter` reads a parameter of that level.
+    fn query(context: &GlContext, parameter: impl Fn(u32) -> usize) -> Option<Self> {
+        let queries = [
+            (gl::TEXTURE_RED_SIZE, gl::TEXTURE_RED_TYPE),
+            (gl::TEXTURE_ALPHA_SIZE, gl::TEXTURE_ALPHA_TYPE),
+            (gl::TEXTURE_LUMINANCE_SIZE, gl::TEXTURE_LUMINANCE_TYPE),
+            (gl::TEXTURE_INTENSITY_SIZE, gl::TEXTURE_INTENSITY_TYPE),
+        ];
+        let known = if context.features.is_compatibility {
+            4
+        } else {
+            2
+        };
+        queries[..known].iter().find_map(|&(size, kind)| {
+            let bits = parameter(size);
+            (bits > 0).then(|| Self {
+                bits,
+                is_float: parameter(kind) == gl::FLOAT as usize,
+            })
+        })
     }
 }
 
@@ -139,20 +182,25 @@ impl ImageName {
                 object: self.to_string(),
             });
         }
-        let errors = ErrorScope::new(gl, context);
         let target = TextureTarget::of(self.target);
         // The target is checked here, as the driver would register a 2D texture as 3D without a
         // word.
-        let Some(bound) = target.bind(gl, &errors, self.name) else {
-            let actual = TextureTarget::bind_any(gl, &errors, self.name)
-                .map_or("texture of an unknown target", |(actual, _)| actual.name);
-            return Err(Error::WrongTarget {
-                name: self.name,
-                actual,
-                asked: target.name,
-            });
+        let (actual, cure) = match TextureTarget::find(gl, context, self.name, target.constant) {
+            Some(actual) if actual.constant == target.constant => {
+                return self.bound_texture_storage(context, &target.bind(gl, self.name), target);
+            }
+            Some(actual) => (actual.name, actual.cure()),
+            None => (
+                "texture of an extension's target",
+                "Draw it into a GL_TEXTURE_2D, and register that",
+            ),
         };
-        self.bound_texture_storage(&bound, target)
+        Err(Error::WrongTarget {
+            name: self.name,
+            actual,
+            asked: target.name,
+            cure,
+        })
     }
 
     /// Reads the base level of the texture, which is bound, and counts the complete levels.
@@ -160,19 +208,41 @@ impl ImageName {
     /// The driver offers more levels than GL has, with nothing in them, so its count is of no use.
     fn bound_texture_storage(
         self,
+        context: &GlContext,
         bound: &Bound<'_>,
         target: TextureTarget,
     ) -> Result<ImageStorage> {
         let mut base_level = bound.texture_parameter(gl::TEXTURE_BASE_LEVEL);
         let mut last_level = bound.texture_parameter(gl::TEXTURE_MAX_LEVEL);
-        // GL clamps both settings to the levels of immutable storage. Other storage reports 0 here.
-        let immutable_levels = bound.texture_parameter(gl::TEXTURE_IMMUTABLE_LEVELS);
-        if immutable_levels > 0 {
-            base_level = base_level.min(immutable_levels - 1);
-            last_level = last_level.min(immutable_levels - 1);
+        let features = context.features;
+        let immutable_levels = if features.tells_immutable_levels {
+            bound.texture_parameter(gl::TEXTURE_IMMUTABLE_LEVELS)
+        } else {
+            0
+        };
+        let is_immutable = immutable_levels > 0;
+        let view_parameter = |name| {
+            let may_be_view = is_immutable && features.has_texture_views;
+            may_be_view.then(|| bound.texture_parameter(name))
+        };
+        // GL clamps both settings to the levels of immutable storage, or to a view's part of them.
+        let mut is_base_beyond_view = false;
+        if is_immutable {
+            let levels = view_parameter(gl::TEXTURE_VIEW_NUM_LEVELS).filter(|&levels| levels > 0);
+            let top_level = levels.unwrap_or(immutable_levels) - 1;
+            is_base_beyond_view = base_level.min(immutable_levels - 1) > top_level;
+            base_level = base_level.min(top_level);
+            last_level = last_level.min(top_level);
         }
         let base = self.level_storage(bound, target.first_face(), base_level);
         let storage = self.one_level(base.size, base.format, "glTexStorage2D")?;
+        let base_parameter = |name| bound.level_parameter(target.first_face(), base_level, name);
+        if features.is_compatibility && base_parameter(gl::TEXTURE_BORDER) != 0 {
+            return Err(Error::unsupported(format!(
+                "{self} has a border, which a kernel cannot use. Pass a border of 0 to \
+                 `glTexImage2D`"
+            )));
+        }
 
         let possible_levels = if self.target == GlTarget::Rectangle {
             1
@@ -198,7 +268,19 @@ impl ImageName {
             levels => Ok(ImageStorage {
                 levels,
                 base_level,
+                is_partial_chain: !is_immutable && 1 < levels && levels < possible_levels,
                 is_mipmapped_array,
+                stored_channel: is_unsized(base.format)
+                    .then(|| StoredChannel::query(context, base_parameter))
+                    .flatten(),
+                is_immutable,
+                is_offset_view: [gl::TEXTURE_VIEW_MIN_LAYER, gl::TEXTURE_VIEW_MIN_LEVEL]
+                    .into_iter()
+                    .any(|name| view_parameter(name).is_some_and(|first| first > 0)),
+                is_base_beyond_view,
+                is_sparse: is_immutable
+                    && features.has_sparse_textures
+                    && bound.texture_parameter(gl::TEXTURE_SPARSE_ARB) != 0,
                 ..storage
             }),
         }
@@ -240,7 +322,13 @@ impl ImageName {
             format,
             base_level: 0,
             levels: 1,
+            is_partial_chain: false,
             is_mipmapped_array: false,
+            stored_channel: None,
+            is_immutable: false,
+            is_offset_view: false,
+            is_base_beyond_view: false,
+            is_sparse: false,
         })
     }
 }

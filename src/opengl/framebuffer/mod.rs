@@ -1,14 +1,23 @@
 //! Reads a framebuffer into a buffer, which is how depth reaches CUDA.
+//!
+//! The read is one `glReadPixels`. Before it, `source` finds the attachment and checks that it can
+//! be read, and `pixels` chooses the call's format and type. Both ask GL and try nothing, since a
+//! wrong call would reach the application's debug callback, or be undefined in a context without
+//! errors. `depth` takes over where that call is too slow for floats, or refuses them.
 
-use super::context::CurrentGl;
-use super::format::transfer_format;
-use super::state::{Bound, ErrorScope, TightPixels, query_unsigned};
-use super::target::TextureTarget;
+mod depth;
+mod pixels;
+mod source;
+
+use super::state::{Bound, Disabled, ErrorScope, TightPixels};
 use super::{GlInterop, gl};
 use crate::error::{Error, Result};
 use crate::format::Texel;
 use crate::graphics::{GraphicsResource, kind};
 use crate::memory::{PitchLayout, Region};
+use depth::DepthDetour;
+use pixels::PixelType;
+use source::Source;
 
 /// An image of a framebuffer, for [`GlInterop::read_framebuffer`].
 ///
@@ -31,20 +40,37 @@ use crate::memory::{PitchLayout, Region};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Attachment {
-    /// `GL_COLOR_ATTACHMENT0` and so on. `Color(0)` of framebuffer 0 is the window's back buffer.
+    /// `GL_COLOR_ATTACHMENT0` and so on. `Color(0)` of framebuffer 0 is the window's back buffer,
+    /// or its only one.
     Color(u32),
     /// The depth buffer, from 0 at the near plane to 1 at the far one.
     Depth,
+    /// The stencil buffer, usually read as `u8`.
+    Stencil,
+    /// Depth and stencil together. A `u32` has the depth in its upper 24 bits, and the stencil in
+    /// the rest. A `[u32; 2]` has the bits of an `f32` depth, and then the stencil in the lowest 8.
+    DepthStencil,
+    /// The colour buffer that `glReadBuffer` has selected, such as a window's front or right one.
+    SelectedColor,
+    /// A colour attachment of a packed format, with each texel's bits as they are: a `u32` for
+    /// `GL_RGB10_A2`, `GL_RGB10_A2UI` and `GL_R11F_G11F_B10F`, with red lowest, and a `u16` for
+    /// `GL_RGB565`, `GL_RGB5_A1` and `GL_RGBA4`, with red highest.
+    PackedColor(u32),
 }
 
 impl GlInterop {
     /// Queues a copy, on the GPU, from a region of a framebuffer's attachment to the start of a
     /// registered buffer.
     ///
-    /// Rows are packed, and the bottom one comes first. GL converts the values to `T`; depth needs
-    /// a `T` of one channel. OpenGL ES reads no depth, and colour only as `[u8; 4]`, `[f32; 4]` or
-    /// the like, as suits the attachment. GL does not tell a window's size, so for framebuffer 0
-    /// the region is not checked; what lies outside is unspecified.
+    /// Rows are packed, and the bottom one comes first. GL converts the values to `T`, but does not
+    /// decode sRGB; depth and stencil each need a `T` of one channel. OpenGL ES reads colour as
+    /// `[u8; 4]`, `[f32; 4]`, `[u32; 4]` or `[i32; 4]`, as suits the attachment, and usually in its
+    /// own layout too. It reads depth and stencil only with NVIDIA's extensions, which Mesa has
+    /// too.
+    ///
+    /// GL does not tell a window's size, so for framebuffer 0 the region is not checked; what lies
+    /// outside is unspecified. On ES that also holds for a texture before version 3.1, and for a
+    /// layer in a `KHR_no_error` context.
     ///
     /// The copy is a [`glReadPixels`], which defines the conversions. [`Attachment`] has an
     /// example.
@@ -52,12 +78,13 @@ impl GlInterop {
     /// # Errors
     /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] if this GL context is not current.
     /// - [`Error::InvalidArgument`] if `target` belongs to another graphics context, if the
-    ///   framebuffer is incomplete or lacks the attachment, or if depth is read as several
-    ///   channels.
+    ///   framebuffer is incomplete or lacks the attachment, or if `T` does not suit depth,
+    ///   stencil or a packed format.
     /// - [`Error::NoSuchObject`] if the framebuffer or the buffer does not exist.
     /// - [`Error::SizeMismatch`] if the region has more texels than `target` has elements.
     /// - [`Error::OutOfBounds`] if the region reaches outside the attachment.
-    /// - [`Error::Unsupported`] if GL refuses the read, as it does for a multisampled framebuffer.
+    /// - [`Error::Unsupported`] if GL has no such read: of a multisampled framebuffer object, of
+    ///   integers as floats, or of a `T` that OpenGL ES does not offer.
     ///
     /// [`glReadPixels`]: https://registry.khronos.org/OpenGL-Refpages/gl4/html/glReadPixels.xhtml
     #[doc(alias = "glReadPixels")]
@@ -81,12 +108,6 @@ impl GlInterop {
                 to: vec![target.len()],
             });
         }
-        if attachment == Attachment::Depth && T::FORMAT.channels() != 1 {
-            return Err(Error::invalid(format!(
-                "depth has one channel, unlike `{}`. Read it as `f32`",
-                T::FORMAT
-            )));
-        }
         let gl = self.context.current()?;
         // SAFETY: the context is current.
         if framebuffer != 0 && unsafe { gl.IsFramebuffer(framebuffer) } == gl::FALSE {
@@ -94,122 +115,37 @@ impl GlInterop {
                 object: format!("GL framebuffer {framebuffer}"),
             });
         }
-        let errors = ErrorScope::new(gl, &self.context);
-        let _framebuffer = Bound::read_framebuffer(gl, framebuffer);
-        let is_es = self.context.version.is_es;
-        let info = AttachmentInfo::query(gl, &errors, framebuffer, attachment, is_es)?;
-        region.check_within(info.size)?;
+        let context = &*self.context;
+        let errors = ErrorScope::new(gl, context);
+        let source = Source::select(gl, context, framebuffer, attachment)?;
+        region.check_within(source.size)?;
 
-        let (color_layout, scalar) = transfer_format(T::FORMAT, info.is_integer);
-        let layout = match attachment {
-            Attachment::Color(_) => color_layout,
-            Attachment::Depth => gl::DEPTH_COMPONENT,
-        };
         let [x, y] = region.offset().map(|n| n as i32);
         let [width, height] = region.size().map(|n| n as i32);
         let _buffer = Bound::buffer(gl, gl::PIXEL_PACK_BUFFER, buffer);
-        let _packing = TightPixels::packing(gl, &self.context);
-        let previous = gl.integer(gl::READ_BUFFER) as u32;
-        // SAFETY: the context is current. With a pack buffer bound the pointer is an offset, and GL
-        // checks the bounds.
-        let error = unsafe {
-            gl.ReadBuffer(info.read_buffer.unwrap_or(previous));
-            gl.ReadPixels(x, y, width, height, layout, scalar, std::ptr::null_mut());
-            let error = errors.take();
-            gl.ReadBuffer(previous);
-            error
+        let _packing = TightPixels::packing(gl, context);
+        let _no_srgb = Disabled::srgb_conversion(gl, context);
+        let detour = DepthDetour::choose(gl, context, &source, T::FORMAT, region.size(), buffer)?;
+        let is_promised = if let Some(detour) = detour {
+            // SAFETY: the buffer is bound, packing is tight, and the room was checked above.
+            unsafe { detour.read([x, y], [width, height]) };
+            true
+        } else {
+            let pixels = PixelType::choose(gl, context, &source, T::FORMAT)?;
+            let PixelType { layout, scalar } = pixels;
+            // SAFETY: the context is current. With a pack buffer bound the pointer is an offset,
+            // and the buffer has room for the region.
+            unsafe { gl.ReadPixels(x, y, width, height, layout, scalar, std::ptr::null_mut()) };
+            pixels.is_promised(gl, context, &source)
         };
-        error.map_or(Ok(()), |error| {
-            Err(Error::unsupported(format!(
-                "GL cannot read {attachment:?} of framebuffer {framebuffer} as `{}` (error \
-                 {error:#06x}). Resolve a multisampled framebuffer with `glBlitFramebuffer` \
-                 first, and read integers as an integer type; OpenGL ES reads no depth, and only \
-                 four channels",
-                T::FORMAT
-            )))
-        })
-    }
-}
-
-/// What GL tells about an attachment of the bound read framebuffer.
-struct AttachmentInfo {
-    /// What `glReadBuffer` takes to select it. Depth needs no selecting.
-    read_buffer: Option<u32>,
-    is_integer: bool,
-    /// The width and height. Where GL does not tell them, as for a window, they are the largest
-    /// that `glReadPixels` takes.
-    size: [usize; 2],
-}
-
-impl AttachmentInfo {
-    /// Asks GL about `attachment` of `framebuffer`, which is bound for reading. It fails if the
-    /// framebuffer is incomplete or has no such attachment.
-    fn query(
-        gl: CurrentGl<'_>,
-        errors: &ErrorScope<'_>,
-        framebuffer: u32,
-        attachment: Attachment,
-        is_es: bool,
-    ) -> Result<Self> {
-        // SAFETY: the context is current.
-        let status = unsafe { gl.CheckFramebufferStatus(gl::READ_FRAMEBUFFER) };
-        if status != gl::FRAMEBUFFER_COMPLETE {
-            return Err(Error::invalid(format!(
-                "GL framebuffer {framebuffer} is incomplete (status {status:#06x}). Attach images \
-                 with storage to it first"
-            )));
+        match errors.take() {
+            None => Ok(()),
+            Some(_) if !is_promised => Err(pixels::not_offered(&source, T::FORMAT)),
+            Some(error) => Err(Error::unsupported(format!(
+                "GL cannot read {source} into GL buffer {buffer} (error {error:#06x}). If the \
+                 buffer is mapped with `glMapBuffer`, unmap it first. If the framebuffer is \
+                 multisampled, resolve it with `glBlitFramebuffer`"
+            ))),
         }
-        let point = match (framebuffer, attachment) {
-            (0, Attachment::Depth) => gl::DEPTH,
-            (0, Attachment::Color(0)) if is_es => gl::BACK,
-            (0, Attachment::Color(0)) => gl::BACK_LEFT,
-            (1.., Attachment::Depth) => gl::DEPTH_ATTACHMENT,
-            (1.., Attachment::Color(index @ ..32)) => gl::COLOR_ATTACHMENT0 + index,
-            // GL refuses each query of this point, so it is reported as missing below.
-            _ => gl::NONE,
-        };
-        let parameter = |name| {
-            // SAFETY: the context is current, and each attachment parameter is one value.
-            query_unsigned(|value| unsafe {
-                gl.GetFramebufferAttachmentParameteriv(gl::READ_FRAMEBUFFER, point, name, value)
-            }) as u32
-        };
-        let object = || parameter(gl::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME);
-        let size = match parameter(gl::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) {
-            gl::NONE => {
-                return Err(Error::invalid(format!(
-                    "GL framebuffer {framebuffer} has no attachment {attachment:?}. Attach one, \
-                     or read another"
-                )));
-            }
-            gl::RENDERBUFFER => {
-                let bound = Bound::renderbuffer(gl, object());
-                let width = bound.renderbuffer_parameter(gl::RENDERBUFFER_WIDTH);
-                let height = bound.renderbuffer_parameter(gl::RENDERBUFFER_HEIGHT);
-                Some([width, height])
-            }
-            gl::TEXTURE if gl.version().tells_texture_sizes() => {
-                TextureTarget::bind_any(gl, errors, object()).map(|(target, bound)| {
-                    let face = target.first_face();
-                    let level = parameter(gl::FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL) as usize;
-                    let width = bound.level_parameter(face, level, gl::TEXTURE_WIDTH);
-                    let height = bound.level_parameter(face, level, gl::TEXTURE_HEIGHT);
-                    [width, height]
-                })
-            }
-            _ => None,
-        };
-        let is_integer = matches!(
-            parameter(gl::FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE),
-            gl::INT | gl::UNSIGNED_INT
-        );
-        // An error from one of these queries must not be taken for a failure of the read.
-        errors.take();
-        let read_buffer = (attachment != Attachment::Depth).then_some(point);
-        Ok(Self {
-            read_buffer,
-            is_integer,
-            size: size.unwrap_or([i32::MAX as usize; 2]),
-        })
     }
 }

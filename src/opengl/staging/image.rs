@@ -3,16 +3,18 @@
 //! In host memory the levels follow each other, and within a level the faces or layers. Texels are
 //! laid out as CUDA has them, so three channels are padded to four.
 
-use super::check_copied;
-use crate::error::Result;
-use crate::format::{ChannelType, TexelFormat};
-use crate::graphics::{ObjectShape, Stageable};
-use crate::opengl::context::CurrentGl;
-use crate::opengl::format::{GlFormat, transfer_format};
+use super::texels::{WideTexels, truncate_texels};
+use super::{check_copied, sampled};
+use crate::error::{Error, Result};
+use crate::format::TexelFormat;
+use crate::graphics::{Access, ObjectShape, Stageable};
+use crate::opengl::context::{CurrentGl, GlContext};
+use crate::opengl::format::{Channels, GlFormat, preferred_read, transfer_format};
 use crate::opengl::gl;
 use crate::opengl::image::GlImage;
-use crate::opengl::state::{Bound, Disabled, ErrorScope, Temporary, TightPixels};
+use crate::opengl::state::{AttachedImage, Bound, Disabled, ErrorScope, Temporary, TightPixels};
 use crate::opengl::target::{GlTarget, TextureTarget};
+use crate::util::lock;
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -22,22 +24,15 @@ impl Stageable for GlImage {
         let gl = transfer.gl;
         let _no_pack_buffer = Bound::buffer(gl, gl::PIXEL_PACK_BUFFER, 0);
         let _packing = TightPixels::packing(gl, &self.context);
-        // Only a texture on desktop GL can be read directly.
-        let readable_texture = transfer.bind_texture().filter(|_| !transfer.is_es());
+        let texture = transfer.bind_texture();
         for (plane, range) in transfer.planes(shape) {
-            let host = &mut host[range];
-            if readable_texture.is_none() {
-                transfer.read_by_framebuffer(plane, host)?;
-                continue;
-            }
-            let format = transfer.format;
-            let (layout, scalar) = transfer_format(format.texel(), format.is_integer);
-            let pixels = host.as_mut_ptr().cast();
-            // SAFETY: the context is current, packing is tight with no buffer bound, and `shape` is
-            // the texture's own.
-            unsafe { gl.GetTexImage(plane.face, plane.level, layout, scalar, pixels) };
+            transfer.read(texture.as_ref(), plane, &mut host[range])?;
         }
-        transfer.check_copied()
+        transfer.check_copied()?;
+        if let Some(original) = &mut *lock(&self.original) {
+            original.extend_from_slice(host);
+        }
+        Ok(())
     }
 
     fn upload(&self, shape: &ObjectShape, host: &[u8]) -> Result<()> {
@@ -45,13 +40,29 @@ impl Stageable for GlImage {
         let _no_unpack_buffer = Bound::buffer(transfer.gl, gl::PIXEL_UNPACK_BUFFER, 0);
         let _unpacking = TightPixels::unpacking(transfer.gl, &self.context);
         let _texture = transfer.bind_texture();
+        let original = lock(&self.original);
         for (plane, range) in transfer.planes(shape) {
-            match self.target {
-                GlTarget::Renderbuffer => transfer.write_renderbuffer(plane, &host[range]),
-                _ => transfer.write_texture(plane, &host[range]),
+            let host = &host[range.clone()];
+            match (self.target, &*original) {
+                (GlTarget::Renderbuffer, _) => transfer.write_renderbuffer(plane, host),
+                (_, Some(original)) => transfer.write_changed_layers(plane, host, &original[range]),
+                (_, None) => transfer.write_texture(plane, host),
             }
         }
         transfer.check_copied()
+    }
+
+    fn reason_to_stage(&self, _: &ObjectShape, _: Access) -> Option<&'static str> {
+        self.obstacle()
+    }
+
+    fn before_staged_map(&self, access: Access) {
+        let mut original = lock(&self.original);
+        if access == Access::ReadWrite && self.may_be_aliased() {
+            original.get_or_insert_default().clear();
+        } else {
+            *original = None;
+        }
     }
 }
 
@@ -59,6 +70,7 @@ impl Stageable for GlImage {
 /// their GL errors.
 struct ImageTransfer<'a> {
     image: &'a GlImage,
+    context: &'a GlContext,
     gl: CurrentGl<'a>,
     format: GlFormat,
     errors: ErrorScope<'a>,
@@ -67,21 +79,26 @@ struct ImageTransfer<'a> {
 /// What one call such as `glTexSubImage2D` covers: one mip level of one face, with all of its
 /// layers or slices.
 #[derive(Clone, Copy)]
-struct Plane {
+pub(super) struct Plane {
     /// The image's target, or one face if it is a cube map.
-    face: u32,
+    pub face: u32,
     /// GL's number for the level.
-    level: i32,
-    size: [i32; 3],
+    pub level: i32,
+    /// It is 0 unless this is a part of a plane.
+    first_layer: i32,
+    pub size: [i32; 3],
 }
 
 impl<'a> ImageTransfer<'a> {
     fn new(image: &'a GlImage, shape: &ObjectShape) -> Result<Self> {
-        let format = GlFormat::find(shape.image().native_format, image)?;
+        let info = shape.image();
+        let format = GlFormat::find(info.native_format, image)?;
+        let format = format.with_channel(info.format().channel());
         // SAFETY: an object's methods run only after its gate has found the context current.
         let gl = unsafe { image.context.assume_current() };
         Ok(Self {
             image,
+            context: &image.context,
             gl,
             format,
             errors: ErrorScope::new(gl, &image.context),
@@ -104,7 +121,13 @@ impl<'a> ImageTransfer<'a> {
             let face_bytes = level_range.len() / face_count;
             faces.clone().enumerate().map(move |(position, face)| {
                 let start = level_range.start + position * face_bytes;
-                (Plane { face, level, size }, start..start + face_bytes)
+                let plane = Plane {
+                    face,
+                    level,
+                    first_layer: 0,
+                    size,
+                };
+                (plane, start..start + face_bytes)
             })
         })
     }
@@ -113,12 +136,12 @@ impl<'a> ImageTransfer<'a> {
     fn bind_texture(&self) -> Option<Bound<'a>> {
         match self.image.target {
             GlTarget::Renderbuffer => None,
-            target => TextureTarget::of(target).bind(self.gl, &self.errors, self.image.name),
+            target => Some(TextureTarget::of(target).bind(self.gl, self.image.name)),
         }
     }
 
     fn is_es(&self) -> bool {
-        self.image.context.version.is_es
+        self.context.version.is_es
     }
 
     /// Whether the image has layers or slices, and so needs GL's calls for three dimensions.
@@ -129,114 +152,154 @@ impl<'a> ImageTransfer<'a> {
         )
     }
 
+    fn is_stencil(&self) -> bool {
+        self.format.channels == Channels::Stencil
+    }
+
+    /// Where a framebuffer takes the image.
+    fn attachment_point(&self) -> u32 {
+        if self.is_stencil() {
+            gl::STENCIL_ATTACHMENT
+        } else {
+            gl::COLOR_ATTACHMENT0
+        }
+    }
+
     /// Fails if GL has raised an error since the transfer began, or since the last call.
     fn check_copied(&self) -> Result<()> {
         check_copied(
             &self.errors,
             self.image,
-            "On OpenGL ES, use a format that can be rendered to, such as GL_RGBA8 or GL_RGBA32F",
+            "Use a plain image with a sized format that can be rendered to, such as GL_RGBA8",
         )
     }
 
-    /// Stops GL from converting sRGB. ES has no such switch.
-    fn disable_srgb_conversion(&self) -> Option<Disabled<'a>> {
-        (!self.is_es()).then(|| Disabled::new(self.gl, gl::FRAMEBUFFER_SRGB))
-    }
-
-    /// Reads a plane by attaching each of its layers to a framebuffer. That is the only way to read
-    /// a renderbuffer, or any image on ES.
-    fn read_by_framebuffer(&self, plane: Plane, host: &mut [u8]) -> Result<()> {
-        let Plane { face, level, size } = plane;
-        let [width, height, layers] = size;
-        let gl = self.gl;
-        let name = self.image.name;
-        let framebuffer = Temporary::framebuffer(gl);
-        let _bound = Bound::read_framebuffer(gl, framebuffer.name);
-        let _no_srgb = self.disable_srgb_conversion();
-        let layer_bytes = host.len() / layers as usize;
-        for (layer, host) in (0..).zip(host.chunks_mut(layer_bytes)) {
-            // SAFETY: the context is current, and no call takes a pointer.
-            unsafe {
-                match face {
-                    gl::RENDERBUFFER => gl.FramebufferRenderbuffer(
-                        gl::READ_FRAMEBUFFER,
-                        gl::COLOR_ATTACHMENT0,
-                        face,
-                        name,
-                    ),
-                    _ if self.is_stack() => gl.FramebufferTextureLayer(
-                        gl::READ_FRAMEBUFFER,
-                        gl::COLOR_ATTACHMENT0,
-                        name,
-                        level,
-                        layer,
-                    ),
-                    _ => gl.FramebufferTexture2D(
-                        gl::READ_FRAMEBUFFER,
-                        gl::COLOR_ATTACHMENT0,
-                        face,
-                        name,
-                        level,
-                    ),
-                }
-            }
-            self.read_pixels([width, height], host)?;
-        }
-        Ok(())
-    }
-
-    /// Reads the bound framebuffer into `host`. If GL refuses the image's own layout, this reads a
-    /// wider one and narrows it on the host.
-    fn read_pixels(&self, [width, height]: [i32; 2], host: &mut [u8]) -> Result<()> {
-        let read = |texel: TexelFormat, host: &mut [u8]| {
-            assert_eq!(
-                host.len(),
-                width as usize * height as usize * texel.size_in_bytes()
-            );
-            let (layout, scalar) = transfer_format(texel, self.format.is_integer);
-            // SAFETY: the context is current, packing is tight with no buffer bound, and the slice
-            // has that size.
-            unsafe {
-                self.gl.ReadPixels(
-                    0,
-                    0,
-                    width,
-                    height,
-                    layout,
-                    scalar,
-                    host.as_mut_ptr().cast(),
-                )
-            };
-            self.check_copied()
-        };
-        let texel = self.format.texel();
-        if read(texel, host).is_ok() {
+    /// Reads one plane, in the best way that GL has for it. `texture` is the image, if it is one.
+    fn read(&self, texture: Option<&Bound<'_>>, plane: Plane, host: &mut [u8]) -> Result<()> {
+        let Self {
+            gl,
+            context,
+            format,
+            ..
+        } = *self;
+        if texture.is_some() && !self.is_es() {
+            let (layout, scalar) = format.transfer_as(format.texel(), false);
+            let pixels = host.as_mut_ptr().cast();
+            // SAFETY: the context is current, packing is tight with no buffer bound, and the plane
+            // is the texture's own.
+            unsafe { gl.GetTexImage(plane.face, plane.level, layout, scalar, pixels) };
             return Ok(());
         }
-        // All that ES promises is four channels, with integers at 32 bits.
-        let channel = match texel.channel() {
-            ChannelType::I8 | ChannelType::I16 => ChannelType::I32,
-            ChannelType::U8 | ChannelType::U16 if self.format.is_integer => ChannelType::U32,
-            other => other,
+        if self.read_by_framebuffer(plane, host) {
+            return Ok(());
+        }
+        let Some(texture) = texture else {
+            return Err(Error::unsupported(format!(
+                "GL cannot render to {}, and so cannot copy it. Use a format such as GL_RGBA8",
+                self.image
+            )));
         };
-        let wide = TexelFormat::new(channel, 4);
-        let mut wide_host = vec![0; host.len() / texel.size_in_bytes() * wide.size_in_bytes()];
-        read(wide, &mut wide_host)?;
-        narrow_texels(&wide_host, wide, host, texel);
-        Ok(())
+        sampled::read(gl, context, texture, self.image.target, format, plane, host)
+    }
+
+    /// Reads a plane by attaching each of its layers to a framebuffer. It returns `false` if GL
+    /// cannot render to the image.
+    fn read_by_framebuffer(&self, plane: Plane, host: &mut [u8]) -> bool {
+        let [width, height, layers] = plane.size;
+        let gl = self.gl;
+        // A driver that renders to these on ES need not give their channels back as they are.
+        let is_legacy = matches!(
+            self.format.channels,
+            Channels::Alpha | Channels::Grey | Channels::LuminanceAlpha
+        );
+        let lacks_stencil_read = self.is_stencil() && !self.context.features.reads_stencil;
+        if self.is_es() && is_legacy || lacks_stencil_read {
+            return false;
+        }
+        let framebuffer = Temporary::framebuffer(gl);
+        let _bound = Bound::read_framebuffer(gl, framebuffer.name);
+        let _no_srgb = Disabled::srgb_conversion(gl, self.context);
+        let layer_bytes = host.len() / layers as usize;
+        for (layer, host) in (0..).zip(host.chunks_mut(layer_bytes)) {
+            let image = AttachedImage {
+                face: plane.face,
+                name: self.image.name,
+                level: plane.level,
+                layer,
+            };
+            if !image.attach(gl, self.attachment_point()) {
+                return false;
+            }
+            self.read_pixels([width, height], host);
+        }
+        true
+    }
+
+    /// Reads the bound framebuffer into `host`. If ES does not offer the image's own layout, this
+    /// reads a wider one and narrows it on the host.
+    fn read_pixels(&self, [width, height]: [i32; 2], host: &mut [u8]) {
+        let gl = self.gl;
+        let texels = width as usize * height as usize;
+        let read = |(layout, scalar), texel: TexelFormat, host: &mut [u8]| {
+            assert_eq!(host.len(), texels * texel.size_in_bytes());
+            let pixels = host.as_mut_ptr().cast();
+            // SAFETY: the context is current, packing is tight with no buffer bound, and the slice
+            // has that size.
+            unsafe { gl.ReadPixels(0, 0, width, height, layout, scalar, pixels) };
+        };
+        let texel = self.format.texel();
+        let own = self.format.transfer_as(texel, self.is_es());
+        let widened = WideTexels::read(self.format);
+        let is_promised = !self.is_es() || self.is_stencil() || texel == widened.wide;
+        if is_promised || own == preferred_read(gl) {
+            return read(own, texel, host);
+        }
+        let wide = widened.wide;
+        let mut wide_host = vec![0; texels * wide.size_in_bytes()];
+        read(
+            transfer_format(wide, self.format.is_integer),
+            wide,
+            &mut wide_host,
+        );
+        widened.narrow(&wide_host, host);
+    }
+
+    /// Writes those layers of a plane of the bound texture that differ from the `original`.
+    fn write_changed_layers(&self, plane: Plane, host: &[u8], original: &[u8]) {
+        let [width, height, layers] = plane.size;
+        let layer_bytes = host.len() / layers as usize;
+        let pairs = host.chunks(layer_bytes).zip(original.chunks(layer_bytes));
+        for (first_layer, (host, original)) in (0..).zip(pairs) {
+            if host != original {
+                let size = [width, height, 1];
+                self.write_texture(
+                    Plane {
+                        first_layer,
+                        size,
+                        ..plane
+                    },
+                    host,
+                );
+            }
+        }
     }
 
     /// Writes one plane of the bound texture.
     fn write_texture(&self, plane: Plane, host: &[u8]) {
-        let Plane { face, level, size } = plane;
+        let Plane {
+            face,
+            level,
+            first_layer,
+            size,
+        } = plane;
         let [width, height, depth] = size;
         let mut texel = self.format.texel();
         let mut host = Cow::Borrowed(host);
         // ES takes only as many channels as the format has, so CUDA's padding has to go.
-        if self.is_es() && self.format.channels == 3 {
-            let unpadded = TexelFormat::new(texel.channel(), 3);
+        if self.is_es() && self.format.channels == Channels::Rgb {
+            let unpadded = self.format.unpadded_texel();
             let mut packed = vec![0; host.len() / 4 * 3];
-            narrow_texels(&host, texel, &mut packed, unpadded);
+            truncate_texels(&host, texel, &mut packed, unpadded);
             texel = unpadded;
             host = Cow::Owned(packed);
         }
@@ -244,14 +307,24 @@ impl<'a> ImageTransfer<'a> {
             host.len(),
             width as usize * height as usize * depth as usize * texel.size_in_bytes()
         );
-        let (layout, scalar) = transfer_format(texel, self.format.is_integer);
+        let (layout, scalar) = self.format.transfer_as(texel, self.is_es());
         let pixels = host.as_ptr().cast();
         // SAFETY: the context is current, unpacking is tight with no buffer bound, and the slice
         // has that size.
         unsafe {
             if self.is_stack() {
                 self.gl.TexSubImage3D(
-                    face, level, 0, 0, 0, width, height, depth, layout, scalar, pixels,
+                    face,
+                    level,
+                    0,
+                    0,
+                    first_layer,
+                    width,
+                    height,
+                    depth,
+                    layout,
+                    scalar,
+                    pixels,
                 );
             } else {
                 self.gl
@@ -272,11 +345,18 @@ impl<'a> ImageTransfer<'a> {
         let _from = Bound::read_framebuffer(gl, from.name);
         let _to = Bound::draw_framebuffer(gl, to.name);
         // Each of these would alter, clip or drop the blit.
-        let _no_srgb = self.disable_srgb_conversion();
+        let _no_srgb = Disabled::srgb_conversion(gl, self.context);
         let _no_scissor = Disabled::new(gl, gl::SCISSOR_TEST);
         let _no_discard = Disabled::new(gl, gl::RASTERIZER_DISCARD);
-        let unpadded = TexelFormat::new(self.format.texel().channel(), self.format.channels);
-        let (layout, scalar) = transfer_format(unpadded, self.format.is_integer);
+        let (layout, scalar) = self
+            .format
+            .transfer_as(self.format.unpadded_texel(), self.is_es());
+        let point = self.attachment_point();
+        let mask = if self.is_stencil() {
+            gl::STENCIL_BUFFER_BIT
+        } else {
+            gl::COLOR_BUFFER_BIT
+        };
         // SAFETY: the context is current, and null pixels are not read while no unpack buffer is
         // bound.
         unsafe {
@@ -298,45 +378,14 @@ impl<'a> ImageTransfer<'a> {
                 },
                 host,
             );
-            gl.FramebufferTexture2D(
-                gl::READ_FRAMEBUFFER,
-                gl::COLOR_ATTACHMENT0,
-                gl::TEXTURE_2D,
-                texture.name,
-                0,
-            );
+            gl.FramebufferTexture2D(gl::READ_FRAMEBUFFER, point, gl::TEXTURE_2D, texture.name, 0);
             gl.FramebufferRenderbuffer(
                 gl::DRAW_FRAMEBUFFER,
-                gl::COLOR_ATTACHMENT0,
+                point,
                 gl::RENDERBUFFER,
                 self.image.name,
             );
-            gl.BlitFramebuffer(
-                0,
-                0,
-                width,
-                height,
-                0,
-                0,
-                width,
-                height,
-                gl::COLOR_BUFFER_BIT,
-                gl::NEAREST,
-            );
-        }
-    }
-}
-
-/// Copies texels into a smaller layout, by keeping the first channels of each texel and the first
-/// bytes of each channel. Those are the low bytes, as CUDA's hosts are little-endian.
-fn narrow_texels(wide: &[u8], from: TexelFormat, narrow: &mut [u8], to: TexelFormat) {
-    let wide_texels = wide.chunks(from.size_in_bytes());
-    let narrow_texels = narrow.chunks_mut(to.size_in_bytes());
-    for (wide_texel, narrow_texel) in wide_texels.zip(narrow_texels) {
-        let wide_channels = wide_texel.chunks(from.channel().size());
-        let narrow_channels = narrow_texel.chunks_mut(to.channel().size());
-        for (wide, narrow) in wide_channels.zip(narrow_channels) {
-            narrow.copy_from_slice(&wide[..narrow.len()]);
+            gl.BlitFramebuffer(0, 0, width, height, 0, 0, width, height, mask, gl::NEAREST);
         }
     }
 }

@@ -10,6 +10,8 @@
 
 mod buffer;
 mod image;
+mod sampled;
+mod texels;
 
 use super::state::ErrorScope;
 use crate::error::{Error, Result};

@@ -32,11 +32,12 @@ impl<'a> Bound<'a> {
         }
     }
 
-    /// Binds a buffer to one of the two pixel targets or the two copy targets.
+    /// Binds a buffer to a pixel target, a copy target or the shader storage target.
     pub fn buffer(gl: CurrentGl<'a>, target: u32, name: u32) -> Self {
         let binding = match target {
             gl::PIXEL_PACK_BUFFER => gl::PIXEL_PACK_BUFFER_BINDING,
             gl::PIXEL_UNPACK_BUFFER => gl::PIXEL_UNPACK_BUFFER_BINDING,
+            gl::SHADER_STORAGE_BUFFER => gl::SHADER_STORAGE_BUFFER_BINDING,
             // The binding of a copy target is queried with the target's own constant.
             _ => target,
         };
@@ -119,9 +120,14 @@ impl Drop for Bound<'_> {
     }
 }
 
+/// The number of the texture unit in which textures are bound.
+pub(crate) fn active_unit(gl: CurrentGl<'_>) -> u32 {
+    gl.integer(gl::ACTIVE_TEXTURE) as u32 - gl::TEXTURE0
+}
+
 /// Runs a GL query that writes one integer, such as a size or a constant. A query that fails writes
 /// nothing, and so gives 0.
-pub(crate) fn query_unsigned(query: impl FnOnce(*mut i32)) -> usize {
+pub(super) fn query_unsigned(query: impl FnOnce(*mut i32)) -> usize {
     let mut value = 0;
     query(&mut value);
     value.max(0) as usize

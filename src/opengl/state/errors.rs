@@ -1,8 +1,10 @@
 //! Keeps the crate's GL errors apart from the application's.
 
 use super::bound::Bound;
+use super::settings::Disabled;
 use super::temporary::Temporary;
 use crate::opengl::context::{CurrentGl, GlContext};
+use crate::opengl::features::GlFeatures;
 use crate::opengl::gl;
 use crate::util::report;
 
@@ -13,9 +15,10 @@ const ERROR_KINDS: usize = 8;
 ///
 /// `glGetError` clears the error that it reports, and does not say who caused it. So a scope first
 /// takes the application's pending errors and sets them aside. On drop it clears the crate's, and
-/// raises the application's again.
+/// raises the application's again, which its debug callback is not told a second time.
 pub(crate) struct ErrorScope<'a> {
     gl: CurrentGl<'a>,
+    features: GlFeatures,
     /// A shader's name, with which `glUseProgram` is sure to fail.
     shader: u32,
     /// The application's errors, followed by `GL_NO_ERROR`s.
@@ -26,6 +29,7 @@ impl<'a> ErrorScope<'a> {
     pub fn new(gl: CurrentGl<'a>, context: &GlContext) -> Self {
         let mut scope = Self {
             gl,
+            features: context.features,
             shader: context.shader(),
             pending: [gl::NO_ERROR; ERROR_KINDS],
         };
@@ -53,6 +57,12 @@ impl<'a> ErrorScope<'a> {
         (first != gl::NO_ERROR).then_some(first)
     }
 
+    /// Keeps errors from the application's debug callback and log, until the result is dropped.
+    pub fn mute(&self) -> Option<Disabled<'a>> {
+        let has_switch = self.features.has_debug_output;
+        has_switch.then(|| Disabled::new(self.gl, gl::DEBUG_OUTPUT))
+    }
+
     /// Makes `error` pending again. GL has no call that sets an error, so this makes a call that
     /// fails in the same way. An error that no harmless call can cause is logged instead.
     fn raise(&self, error: u32) {
@@ -62,6 +72,8 @@ impl<'a> ErrorScope<'a> {
         unsafe {
             match error {
                 gl::NO_ERROR => {}
+                // Without errors, a call that ought to fail has undefined behaviour.
+                _ if !self.features.reports_errors => report_lost(error),
                 gl::INVALID_ENUM => gl.Disable(gl::NONE),
                 gl::INVALID_VALUE => gl.LineWidth(-1.0),
                 gl::INVALID_OPERATION => gl.UseProgram(self.shader),
@@ -78,18 +90,26 @@ impl<'a> ErrorScope<'a> {
                         std::ptr::null_mut(),
                     );
                 }
-                _ => report!(
-                    warn,
-                    "the GL error {error:#06x} was pending, and cannot be raised again"
-                ),
+                _ => report_lost(error),
             }
         }
     }
 }
 
+fn report_lost(error: u32) {
+    report!(
+        warn,
+        "the GL error {error:#06x} was pending, and cannot be raised again"
+    );
+}
+
 impl Drop for ErrorScope<'_> {
     fn drop(&mut self) {
         self.take_all();
+        if self.pending == [gl::NO_ERROR; ERROR_KINDS] {
+            return;
+        }
+        let _muted = self.mute();
         for error in self.pending {
             self.raise(error);
         }

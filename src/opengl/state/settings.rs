@@ -24,6 +24,12 @@ impl<'a> Disabled<'a> {
             was_enabled,
         }
     }
+
+    /// Stops GL from converting sRGB as it reads or writes a framebuffer, if it has that switch.
+    pub fn srgb_conversion(gl: CurrentGl<'a>, context: &GlContext) -> Option<Self> {
+        let has_switch = context.features.has_srgb_switch;
+        has_switch.then(|| Self::new(gl, gl::FRAMEBUFFER_SRGB))
+    }
 }
 
 impl Drop for Disabled<'_> {
@@ -42,14 +48,35 @@ struct SavedSetting {
     value: i32,
 }
 
-/// Makes pixel transfers use tightly packed rows, until it is dropped.
+/// The settings of `glPixelTransferf`, each with the value at which it changes no pixel.
+const NEUTRAL_PIXEL_TRANSFER: [(u32, f32); 14] = [
+    (gl::RED_SCALE, 1.0),
+    (gl::GREEN_SCALE, 1.0),
+    (gl::BLUE_SCALE, 1.0),
+    (gl::ALPHA_SCALE, 1.0),
+    (gl::DEPTH_SCALE, 1.0),
+    (gl::RED_BIAS, 0.0),
+    (gl::GREEN_BIAS, 0.0),
+    (gl::BLUE_BIAS, 0.0),
+    (gl::ALPHA_BIAS, 0.0),
+    (gl::DEPTH_BIAS, 0.0),
+    (gl::INDEX_SHIFT, 0.0),
+    (gl::INDEX_OFFSET, 0.0),
+    (gl::MAP_COLOR, 0.0),
+    (gl::MAP_STENCIL, 0.0),
+];
+
+/// Makes pixel transfers use tightly packed rows and keep their values, until it is dropped.
 ///
 /// The application's settings decide how many bytes a transfer touches. Without this guard, GL
 /// could read or write past the end of a slice that has the image's exact size.
 pub(crate) struct TightPixels<'a> {
     gl: CurrentGl<'a>,
     /// It has room for all the settings of one direction, so that a transfer allocates nothing.
-    saved: [Option<SavedSetting>; 7],
+    saved: [Option<SavedSetting>; 8],
+    /// The application's settings of `glPixelTransferf` that were overridden. Few programs have
+    /// any.
+    pixel_transfer: Vec<(u32, f32)>,
     /// The application's `GL_CLAMP_READ_COLOR`, if that was overridden.
     read_clamp: Option<u32>,
 }
@@ -57,25 +84,28 @@ pub(crate) struct TightPixels<'a> {
 impl<'a> TightPixels<'a> {
     /// Sets up transfers out of GL. It also keeps GL from clamping the floats that it reads.
     pub fn packing(gl: CurrentGl<'a>, context: &GlContext) -> Self {
-        let mut this = Self::unchanged(gl);
+        let mut this = Self::without_pixel_transfer(gl, context);
         this.set(gl::PACK_ALIGNMENT, 1);
         this.set(gl::PACK_ROW_LENGTH, 0);
         this.set(gl::PACK_SKIP_ROWS, 0);
         this.set(gl::PACK_SKIP_PIXELS, 0);
+        if let Some(row_reversal) = context.features.row_reversal {
+            this.set(row_reversal, 0);
+        }
         if !context.version.is_es {
             this.set(gl::PACK_IMAGE_HEIGHT, 0);
             this.set(gl::PACK_SKIP_IMAGES, 0);
             this.set(gl::PACK_SWAP_BYTES, 0);
             this.read_clamp = Some(gl.integer(gl::CLAMP_READ_COLOR) as u32);
             // SAFETY: the context is current.
-            unsafe { gl.ClampColor(gl::CLAMP_READ_COLOR, gl::FIXED_ONLY) };
+            unsafe { gl.ClampColor(gl::CLAMP_READ_COLOR, gl::FALSE.into()) };
         }
         this
     }
 
     /// Sets up transfers into GL.
     pub fn unpacking(gl: CurrentGl<'a>, context: &GlContext) -> Self {
-        let mut this = Self::unchanged(gl);
+        let mut this = Self::without_pixel_transfer(gl, context);
         this.set(gl::UNPACK_ALIGNMENT, 1);
         this.set(gl::UNPACK_ROW_LENGTH, 0);
         this.set(gl::UNPACK_SKIP_ROWS, 0);
@@ -88,12 +118,29 @@ impl<'a> TightPixels<'a> {
         this
     }
 
-    fn unchanged(gl: CurrentGl<'a>) -> Self {
-        Self {
+    /// Turns off the compatibility profile's scales, biases and tables, which act in both
+    /// directions.
+    fn without_pixel_transfer(gl: CurrentGl<'a>, context: &GlContext) -> Self {
+        let mut this = Self {
             gl,
             saved: Default::default(),
+            pixel_transfer: Vec::new(),
             read_clamp: None,
+        };
+        if !context.features.is_compatibility {
+            return this;
         }
+        for (name, neutral) in NEUTRAL_PIXEL_TRANSFER {
+            let mut value = neutral;
+            // SAFETY: the context is current, and each setting is one value.
+            unsafe { gl.GetFloatv(name, &mut value) };
+            if value != neutral {
+                this.pixel_transfer.push((name, value));
+                // SAFETY: the context is current.
+                unsafe { gl.PixelTransferf(name, neutral) };
+            }
+        }
+        this
     }
 
     /// Overrides one setting, and saves the application's value for the drop.
@@ -114,6 +161,10 @@ impl Drop for TightPixels<'_> {
         if let Some(clamp) = self.read_clamp {
             // SAFETY: the context is current.
             unsafe { self.gl.ClampColor(gl::CLAMP_READ_COLOR, clamp) };
+        }
+        for &(name, value) in &self.pixel_transfer {
+            // SAFETY: the context is current.
+            unsafe { self.gl.PixelTransferf(name, value) };
         }
         for SavedSetting { name, value } in self.saved.into_iter().flatten() {
             // SAFETY: the context is current.

@@ -23,6 +23,10 @@ impl<'a> Temporary<'a> {
         Self::new(gl, Gl::GenFramebuffers, Gl::DeleteFramebuffers)
     }
 
+    pub fn sampler(gl: CurrentGl<'a>) -> Self {
+        Self::new(gl, Gl::GenSamplers, Gl::DeleteSamplers)
+    }
+
     /// Makes an object with `generate`, a `glGen*` function. `delete` is its `glDelete*`.
     fn new(
         gl: CurrentGl<'a>,

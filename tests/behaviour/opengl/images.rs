@@ -171,16 +171,15 @@ fn levels_count_from_the_base_level() -> Fallible {
                 &[info.levels(), info.extent()[0], info.extent()[1]],
                 &[2, width, height],
             )?;
+            // The driver would misplace single layers and faces.
+            assert_eq!(resource.transport() == Transport::Staged, image.has_depth());
             let mut mapped = resource.map(&gl.stream)?;
-            let is_registered = gl.interop.transport() == Transport::Registered;
-            if is_registered && image.has_depth() {
-                let message = assert_fails!(mapped.layer(0, 0), Error::Unsupported { .. });
-                assert!(message.contains("GL_TEXTURE_BASE_LEVEL"), "{message}");
-            }
-            if is_registered && target == GlTarget::CubeMap {
-                assert_fails!(mapped.array::<3>(), Error::Unsupported { .. });
-                return Ok(());
-            }
+            let first_layer = &old[1][..width * height];
+            same_bits(
+                "a layer",
+                &mapped.layer(0, 0)?.to_vec(&gl.stream)?,
+                first_layer,
+            )?;
             for level in 0..2 {
                 let old = &old[level + 1];
                 let new = &new[level + 1];
