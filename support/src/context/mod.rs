@@ -5,6 +5,8 @@
 mod egl;
 #[cfg(unix)]
 mod glx;
+#[cfg(unix)]
+mod variant;
 #[cfg(windows)]
 mod wgl;
 
@@ -23,6 +25,8 @@ use glutin::surface::{PbufferSurface, Surface};
 use winit::raw_window_handle::RawWindowHandle;
 
 use crate::Fallible;
+#[cfg(unix)]
+pub use variant::Variant;
 
 /// The kind of OpenGL that a context offers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -23,6 +23,7 @@ tests! {
         kernels_write_six_cube_faces_at_once,
         a_kernel_reads_one_level_and_writes_the_next,
         opencl_reads_what_gl_wrote,
+        views_and_base_levels_are_right_or_refused,
         formats_have_their_texels,
         a_batch_stays_in_step_on_any_queue,
         wait_lists_hold_commands_back,
@@ -253,6 +254,40 @@ fn read_texels<T: Texel>(
         )?
     };
     Ok(seen)
+}
+
+fn views_and_base_levels_are_right_or_refused() -> Fallible {
+    use GlTarget::{Texture2D, Texture2DArray};
+    let f = ClFixture::real()?;
+    let mut table = Table::default();
+    for (from, parent_levels, to, levels, layers, base_level) in [
+        (Texture2DArray, 1, Texture2D, 0..1, 0..1, 0),
+        (Texture2DArray, 1, Texture2D, 0..1, 2..3, 0),
+        (Texture2DArray, 1, Texture2DArray, 0..1, 0..2, 0),
+        (Texture2DArray, 1, Texture2DArray, 0..1, 1..3, 0),
+        (Texture2DArray, 3, Texture2D, 0..3, 0..1, 0),
+        (Texture2DArray, 3, Texture2DArray, 0..1, 0..3, 0),
+        (Texture2D, 3, Texture2D, 1..3, 0..1, 0),
+        (Texture2D, 3, Texture2D, 0..3, 0..1, 1),
+    ] {
+        for level in base_level..levels.len() {
+            let name = format!("{from:?} as {to:?}, {levels:?}, {layers:?}, {base_level}, {level}");
+            table.check(name, || {
+                let parent = GlImage::new(from, RGBA8, [37, 20, 3], parent_levels);
+                parent.fill::<u32>(1);
+                let view = gl_view(&parent, to, RGBA8, levels.clone(), layers.clone());
+                // SAFETY: neither call takes a pointer.
+                unsafe {
+                    gl::BindTexture(to.as_raw(), view.name);
+                    gl::TexParameteri(to.as_raw(), gl::TEXTURE_BASE_LEVEL, base_level as i32);
+                }
+                let mut colours: Colours =
+                    f.cl.register_image(to, view.name, level, Access::ReadOnly)?;
+                same_bits("OpenCL", &read_texels(&f, &mut colours)?, &view.read(level))
+            });
+        }
+    }
+    table.finish()
 }
 
 fn opencl_reads_what_gl_wrote() -> Fallible {

@@ -1,5 +1,7 @@
 //! OpenGL's buffers, images and framebuffers, registered and staged.
 
+#[cfg(unix)]
+mod attachments;
 mod buffer_limits;
 mod buffer_storage;
 mod buffers;
@@ -15,6 +17,13 @@ mod image_kernels;
 mod image_trips;
 mod images;
 mod new_storage;
+#[cfg(unix)]
+mod quiet_calls;
+#[cfg(unix)]
+mod rare_formats;
+#[cfg(unix)]
+mod special_textures;
 mod staged_images;
 mod staging;
+mod texture_views;
 mod uploads;
