@@ -33,6 +33,7 @@ const COMMANDS: &str = "
     BindBufferBase BindBufferRange GetInteger64i_v
     BeginConditionalRender CreateQueries DeleteQueries EndConditionalRender
     CopyTexImage2D DispatchCompute GetProgramPipelineiv GetProgramStageiv
+    CopyImageSubData TexStorage2D
     BindSampler DeleteSamplers GenSamplers SamplerParameteri
 ";
 

@@ -24,9 +24,8 @@ pub(super) struct Connection {
     pub context: ManuallyDrop<Context>,
     /// Whether `cl_khr_gl_event` orders each acquire and release with the current GL context.
     pub has_gl_event: bool,
-    /// Whether array textures with mip levels must be refused. NVIDIA's driver steps from layer to
-    /// layer as if the array had one level, and so overwrites the other levels.
-    pub corrupts_mipmapped_arrays: bool,
+    /// Whether it is NVIDIA's driver, which reads and writes some textures at wrong places.
+    pub is_nvidia: bool,
     /// The claims on textures that have a resource here, by GL's name.
     textures: Registry<u32, ImageClaim>,
 }
@@ -48,7 +47,7 @@ impl Connection {
         let extensions = platform.extensions(&[device])?;
         platform.check_knows_gl(gl.current()?, &extensions)?;
         let has_gl_event = extensions.iter().any(|name| name == "cl_khr_gl_event");
-        let corrupts_mipmapped_arrays = platform.vendor()?.starts_with("NVIDIA");
+        let is_nvidia = platform.vendor()?.starts_with("NVIDIA");
         let raw_context = platform.create_context(gl.current()?, device)?;
         let context = ManuallyDrop::new(Context::new(raw_context, &[device.id()]));
         Ok(Self {
@@ -58,7 +57,7 @@ impl Connection {
             device,
             context,
             has_gl_event,
-            corrupts_mipmapped_arrays,
+            is_nvidia,
             textures: Registry::new(),
         })
     }

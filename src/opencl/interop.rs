@@ -196,7 +196,8 @@ impl ClInterop {
     ///
     /// `level` is GL's number for it, and 0 for a renderbuffer. Each level may have a resource of
     /// its own. The rules of [`register_buffer`](Self::register_buffer) hold here too. On NVIDIA's
-    /// driver, an array texture must have just one level.
+    /// driver, an array texture must have just one level, the base level must be 0, and a view must
+    /// start at the first layer and level.
     ///
     /// ```no_run
     /// # use cuda_interop::{Access, GlTarget, opencl::ClInterop};

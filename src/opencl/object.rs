@@ -11,7 +11,7 @@ use crate::opengl::GlTarget;
 use crate::opengl::buffer::GlBuffer;
 use crate::opengl::context::CurrentGl;
 use crate::opengl::format::format_name;
-use crate::opengl::storage::ImageName;
+use crate::opengl::storage::{ImageName, ImageStorage};
 use opencl3::memory::*;
 use std::fmt;
 use std::sync::Arc;
@@ -157,11 +157,9 @@ impl ImageLevel {
                  give it more"
             )));
         }
-        if storage.is_mipmapped_array && connection.corrupts_mipmapped_arrays {
+        if let Some((what, cure)) = misplaced_by_nvidia(&storage).filter(|_| connection.is_nvidia) {
             return Err(Error::unsupported(format!(
-                "{image} is an array with mip levels, whose layers NVIDIA's OpenCL reads and \
-                 writes at wrong places. Use an array of one level, and copy it with \
-                 `glCopyImageSubData`"
+                "{image} is {what}, which NVIDIA's OpenCL reads and writes at wrong places. {cure}"
             )));
         }
         let [width, height, depth] = storage.level_size(level - storage.base_level);
@@ -228,6 +226,28 @@ impl ImageLevel {
             asked: self.texel,
             padded: false,
         })
+    }
+}
+
+/// What a texture is and how to cure that, if NVIDIA's driver would use the wrong memory for it.
+fn misplaced_by_nvidia(storage: &ImageStorage) -> Option<(&'static str, &'static str)> {
+    const COPY_IT: &str = "Copy it into a plain texture with `glCopyImageSubData`";
+    // The driver steps from layer to layer as if the array had one level. It also starts each
+    // texture at the start of its memory.
+    if storage.is_mipmapped_array {
+        let cure = "Use an array of one level, and copy it with `glCopyImageSubData`";
+        Some(("an array with mip levels", cure))
+    } else if storage.is_offset_view {
+        Some(("a view of a later layer or level", COPY_IT))
+    } else if storage.has_memory_offset {
+        Some(("at an offset in a memory object", COPY_IT))
+    } else if storage.base_level != 0 {
+        Some((
+            "a texture with a base level",
+            "Set GL_TEXTURE_BASE_LEVEL to 0",
+        ))
+    } else {
+        None
     }
 }
 

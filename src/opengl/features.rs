@@ -35,8 +35,12 @@ pub(crate) struct GlFeatures {
     pub has_compute_shaders: bool,
     pub has_subroutines: bool,
     pub has_direct_state_access: bool,
-    /// Whether `glReadPixels` is known to convert on the host, even into a buffer.
-    pub converts_pixels_on_host: bool,
+    /// Whether it has `glCopyImageSubData`.
+    pub has_image_copies: bool,
+    /// Whether a texture can be asked where in a memory object it lies.
+    pub tells_memory_offsets: bool,
+    /// Whether it is NVIDIA's driver, whose quirks some copies go around.
+    pub is_nvidia: bool,
     pub reads_depth: bool,
     pub reads_stencil: bool,
     pub reads_depth_stencil: bool,
@@ -86,7 +90,9 @@ impl GlFeatures {
                 || has("GL_ARB_compute_shader") && has("GL_ARB_shader_storage_buffer_object"),
             has_subroutines: is_gl(4, 0) || has("GL_ARB_shader_subroutine"),
             has_direct_state_access: is_gl(4, 5) || has("GL_ARB_direct_state_access"),
-            converts_pixels_on_host: gl.string(gl::VENDOR).starts_with("NVIDIA"),
+            has_image_copies: is_gl(4, 3) || is_es_3_2 || has("GL_ARB_copy_image"),
+            tells_memory_offsets: has("GL_NV_memory_attachment"),
+            is_nvidia: gl.string(gl::VENDOR).starts_with("NVIDIA"),
             reads_depth: is_desktop || has("GL_NV_read_depth"),
             reads_stencil: is_desktop || has("GL_NV_read_stencil"),
             reads_depth_stencil: is_desktop || has("GL_NV_read_depth_stencil"),

@@ -149,6 +149,12 @@ impl GlImage {
             && latest.is_some_and(|(_, storage)| storage.is_immutable)
     }
 
+    /// Whether it was a view of later layers or levels when its shape was last asked for.
+    pub fn is_offset_view(&self) -> bool {
+        let latest = lock(&self.sharing).latest;
+        latest.is_some_and(|(_, storage)| storage.is_offset_view)
+    }
+
     /// Why the driver cannot share the image rightly, as it was when its shape was last asked for.
     pub fn obstacle(&self) -> Option<&'static str> {
         let sharing = lock(&self.sharing);
@@ -159,6 +165,16 @@ impl GlImage {
             Some(
                 "it is a view, which the driver would map from the first layer and level of its \
                  storage. Register the texture that it is a view of, and use `layer` or `level`",
+            )
+        } else if storage.has_memory_offset {
+            Some(
+                "the driver would map it from the start of its memory object. Put it at offset 0, \
+                 or import the memory with `ExternalMemory`",
+            )
+        } else if storage.is_from_egl_image {
+            Some(
+                "it is made of an EGL image, which the driver would map from the first level of \
+                 its source. Pass the image to `register_egl_image`",
             )
         } else if storage.is_sparse {
             Some("the driver shares no sparse texture. Use one without GL_TEXTURE_SPARSE_ARB")

@@ -12,35 +12,34 @@ use crate::opengl::context::{CurrentGl, GlContext};
 use crate::opengl::gl;
 use crate::opengl::state::{Bound, ComputePass, ErrorScope, PlainSampling, Temporary};
 
-/// What both shaders start with. Their second argument is the number of bits in a stored depth.
-const COMMON: &str = "
-    layout(std430, binding = 0) buffer Words { uint words[]; };
-
-    // In binary, `depth / (2^bits - 1)` is the bits of `depth`, repeated for ever.
-    uint nearestFloat(uint depth) {
-        int bits = arguments.y;
-        int zeros = bits - 1 - findMSB(depth);
-        uint period = depth << (32 - bits + zeros);
-        uint digits = bits == 32 ? period : period | (period >> bits);
-        uint significand = (digits >> 8) + ((digits >> 7) & 1u);
-        return depth == 0u ? 0u : (uint(125 - zeros) << 23) + significand;
-    }";
-
-/// Writes each texel of a depth texture to the buffer. NVIDIA's sampler gives the nearest float to
-/// every depth of 24 bits, but not of 16.
+/// Writes each texel of a depth texture to the buffer. The second argument is the number of bits in
+/// a stored depth.
+///
+/// NVIDIA's sampler gives the nearest float, and so does its `glReadPixels` for 24 bits. For 16
+/// bits that multiplies by a rounded reciprocal instead, which this repeats.
 const FROM_TEXTURE: &str = "
+    layout(std430, binding = 0) writeonly buffer Depths { float depths[]; };
     uniform sampler2D image;
 
     void convert(ivec2 place, int index) {
         float depth = texelFetch(image, place, 0).r;
-        words[index] =
-            arguments.y == 16 ? nearestFloat(uint(depth * 65535.0 + 0.5)) : floatBitsToUint(depth);
+        depths[index] = arguments.y == 16 ? round(depth * 65535.0) * (1.0 / 65535.0) : depth;
     }";
 
-/// Turns each word of the buffer, which has a depth in its upper bits, into a float.
+/// Turns each word of the buffer, which has a depth in its upper bits, into the nearest float. The
+/// second argument is the number of those bits.
 const FROM_INTEGERS: &str = "
+    layout(std430, binding = 0) buffer Words { uint words[]; };
+
     void convert(ivec2 place, int index) {
-        words[index] = nearestFloat(words[index] >> (32 - arguments.y));
+        int bits = arguments.y;
+        uint depth = words[index] >> (32 - bits);
+        // In binary, `depth / (2^bits - 1)` is the bits of `depth`, repeated for ever.
+        int zeros = bits - 1 - findMSB(depth);
+        uint period = depth << (32 - bits + zeros);
+        uint digits = bits == 32 ? period : period | (period >> bits);
+        uint significand = (digits >> 8) + ((digits >> 7) & 1u);
+        words[index] = depth == 0u ? 0u : (uint(125 - zeros) << 23) + significand;
     }";
 
 /// A read of depth as `f32` through a shader, which is in use while this lives.
@@ -84,7 +83,7 @@ impl<'a> DepthDetour<'a> {
         let bits = source.parameter(gl::FRAMEBUFFER_ATTACHMENT_DEPTH_SIZE) as i32;
         let has_stencil = source.parameter(gl::FRAMEBUFFER_ATTACHMENT_STENCIL_SIZE) != 0;
         let is_fixed_point = source.component_type() != gl::FLOAT;
-        let start = |shader| ComputePass::new(gl, context, &format!("{COMMON}{shader}"), buffer);
+        let start = |shader| ComputePass::new(gl, context, shader, buffer);
         if context.version.is_es {
             if !is_fixed_point {
                 return Ok(None);
@@ -99,7 +98,7 @@ impl<'a> DepthDetour<'a> {
             }));
         }
         let format = match bits {
-            _ if !features.converts_pixels_on_host => return Ok(None),
+            _ if !features.is_nvidia => return Ok(None),
             16 => gl::DEPTH_COMPONENT16,
             24 => gl::DEPTH_COMPONENT24,
             _ if has_stencil && !is_fixed_point => gl::DEPTH_COMPONENT32F,

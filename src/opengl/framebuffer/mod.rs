@@ -132,11 +132,14 @@ impl GlInterop {
             true
         } else {
             let pixels = PixelType::choose(gl, context, &source, T::FORMAT)?;
+            let is_promised = pixels.is_promised(gl, context, &source);
+            // A driver's complaint about a query must not be taken for a failure of the read.
+            errors.take();
             let PixelType { layout, scalar } = pixels;
             // SAFETY: the context is current. With a pack buffer bound the pointer is an offset,
             // and the buffer has room for the region.
             unsafe { gl.ReadPixels(x, y, width, height, layout, scalar, std::ptr::null_mut()) };
-            pixels.is_promised(gl, context, &source)
+            is_promised
         };
         match errors.take() {
             None => Ok(()),

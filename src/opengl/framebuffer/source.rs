@@ -11,6 +11,9 @@ use std::fmt;
 /// The size of an image that GL does not tell: the largest that `glReadPixels` takes.
 const UNKNOWN_SIZE: [usize; 2] = [i32::MAX as usize; 2];
 
+/// The signed normalised formats, from `GL_RED_SNORM` on.
+const SNORM_FORMATS: std::ops::RangeInclusive<u32> = 0x8F90..=gl::RGBA16_SNORM;
+
 /// An attachment that `glReadPixels` reads from until this is dropped.
 pub(super) struct Source<'a> {
     gl: CurrentGl<'a>,
@@ -20,6 +23,7 @@ pub(super) struct Source<'a> {
     point: u32,
     /// The width and height, or [`UNKNOWN_SIZE`].
     pub size: [usize; 2],
+    is_signed_normalized: bool,
     /// The application's choice of `glReadBuffer`, if that was changed.
     previous_read_buffer: Option<u32>,
     _bound: Bound<'a>,
@@ -32,6 +36,8 @@ pub(super) struct Source<'a> {
 struct Measured {
     image: AttachedImage,
     size: [usize; 2],
+    /// The internal format.
+    format: u32,
 }
 
 impl<'a> Source<'a> {
@@ -93,6 +99,7 @@ impl<'a> Source<'a> {
             attachment,
             point,
             size: measured.map_or(UNKNOWN_SIZE, |measured| measured.size),
+            is_signed_normalized: measured.is_some_and(|it| SNORM_FORMATS.contains(&it.format)),
             previous_read_buffer: must_select.then_some(read_buffer),
             _bound: bound,
             _substitute: substitute,
@@ -106,6 +113,10 @@ impl<'a> Source<'a> {
 
     /// How the values are stored, such as `GL_FLOAT` or `GL_UNSIGNED_NORMALIZED`.
     pub fn component_type(&self) -> u32 {
+        // NVIDIA raises an error when it is asked this of a signed normalised attachment.
+        if self.is_signed_normalized {
+            return gl::SIGNED_NORMALIZED;
+        }
         self.parameter(gl::FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE)
     }
 
@@ -274,7 +285,12 @@ fn measure(gl: CurrentGl<'_>, context: &GlContext, point: u32) -> Option<Measure
             let bound = Bound::renderbuffer(gl, image.name);
             let size = [gl::RENDERBUFFER_WIDTH, gl::RENDERBUFFER_HEIGHT]
                 .map(|name| bound.renderbuffer_parameter(name));
-            Some(Measured { image, size })
+            let format = bound.renderbuffer_parameter(gl::RENDERBUFFER_INTERNAL_FORMAT) as u32;
+            Some(Measured {
+                image,
+                size,
+                format,
+            })
         }
         gl::TEXTURE if context.version.tells_texture_sizes() && exists(Gl::IsTexture) => {
             let name = object();
@@ -287,11 +303,11 @@ fn measure(gl: CurrentGl<'_>, context: &GlContext, point: u32) -> Option<Measure
             };
             let level = parameter(gl::FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL);
             let bound = target.bind(gl, name);
-            let length = |name| bound.level_parameter(face, level as usize, name);
+            let of_level = |name| bound.level_parameter(face, level as usize, name);
             let height = match target.constant {
                 // Its height counts the layers.
                 gl::TEXTURE_1D_ARRAY => 1,
-                _ => length(gl::TEXTURE_HEIGHT),
+                _ => of_level(gl::TEXTURE_HEIGHT),
             };
             let image = AttachedImage {
                 face,
@@ -299,8 +315,13 @@ fn measure(gl: CurrentGl<'_>, context: &GlContext, point: u32) -> Option<Measure
                 level: level as i32,
                 layer: parameter(gl::FRAMEBUFFER_ATTACHMENT_TEXTURE_LAYER) as i32,
             };
-            let size = [length(gl::TEXTURE_WIDTH), height];
-            Some(Measured { image, size })
+            let size = [of_level(gl::TEXTURE_WIDTH), height];
+            let format = of_level(gl::TEXTURE_INTERNAL_FORMAT) as u32;
+            Some(Measured {
+                image,
+                size,
+                format,
+            })
         }
         _ => None,
     }

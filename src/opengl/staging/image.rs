@@ -144,14 +144,6 @@ impl<'a> ImageTransfer<'a> {
         self.context.version.is_es
     }
 
-    /// Whether the image has layers or slices, and so needs GL's calls for three dimensions.
-    fn is_stack(&self) -> bool {
-        matches!(
-            self.image.target,
-            GlTarget::Texture3D | GlTarget::Texture2DArray
-        )
-    }
-
     fn is_stencil(&self) -> bool {
         self.format.channels == Channels::Stencil
     }
@@ -284,8 +276,55 @@ impl<'a> ImageTransfer<'a> {
         }
     }
 
-    /// Writes one plane of the bound texture.
+    /// Writes one plane of the image, which is a bound texture.
     fn write_texture(&self, plane: Plane, host: &[u8]) {
+        let features = self.context.features;
+        if features.is_nvidia && features.has_image_copies && self.image.is_offset_view() {
+            self.write_through_copy(plane, host);
+        } else {
+            self.write_pixels(plane, host);
+        }
+    }
+
+    /// Writes a plane of a view by copying each layer from a texture of its own.
+    ///
+    /// After an upload straight into a view, NVIDIA's `glGetTexImage` of the parent gives an old
+    /// copy from the host, which lacks what CUDA has written to the other layers.
+    fn write_through_copy(&self, plane: Plane, host: &[u8]) {
+        let gl = self.gl;
+        let [width, height, layers] = plane.size;
+        let target = self.image.target.as_raw();
+        let first_layer = match self.image.target {
+            GlTarget::CubeMap => (plane.face - gl::TEXTURE_CUBE_MAP_POSITIVE_X) as i32,
+            _ => plane.first_layer,
+        };
+        let flat = gl::TEXTURE_2D;
+        let relay = Temporary::texture(gl);
+        let _relay = Bound::texture(gl, flat, gl::TEXTURE_BINDING_2D, relay.name);
+        let whole_relay = Plane {
+            face: flat,
+            level: 0,
+            first_layer: 0,
+            size: [width, height, 1],
+        };
+        // SAFETY: the context is current, and the call takes no pointer.
+        unsafe { gl.TexStorage2D(flat, 1, self.format.constant, width, height) };
+        for (layer, host) in (first_layer..).zip(host.chunks(host.len() / layers as usize)) {
+            self.write_pixels(whole_relay, host);
+            let name = self.image.name;
+            let level = plane.level;
+            // SAFETY: the context is current, and the call takes no pointer.
+            unsafe {
+                gl.CopyImageSubData(
+                    relay.name, flat, 0, 0, 0, 0, name, target, level, 0, 0, layer, width, height,
+                    1,
+                );
+            }
+        }
+    }
+
+    /// Uploads a plane to the texture that is bound to its face's target.
+    fn write_pixels(&self, plane: Plane, host: &[u8]) {
         let Plane {
             face,
             level,
@@ -312,7 +351,7 @@ impl<'a> ImageTransfer<'a> {
         // SAFETY: the context is current, unpacking is tight with no buffer bound, and the slice
         // has that size.
         unsafe {
-            if self.is_stack() {
+            if matches!(face, gl::TEXTURE_3D | gl::TEXTURE_2D_ARRAY) {
                 self.gl.TexSubImage3D(
                     face,
                     level,
@@ -371,7 +410,7 @@ impl<'a> ImageTransfer<'a> {
                 scalar,
                 std::ptr::null(),
             );
-            self.write_texture(
+            self.write_pixels(
                 Plane {
                     face: gl::TEXTURE_2D,
                     ..plane

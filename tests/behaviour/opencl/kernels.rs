@@ -281,8 +281,15 @@ fn views_and_base_levels_are_right_or_refused() -> Fallible {
                     gl::BindTexture(to.as_raw(), view.name);
                     gl::TexParameteri(to.as_raw(), gl::TEXTURE_BASE_LEVEL, base_level as i32);
                 }
+                let is_plain = levels.start + layers.start + base_level == 0
+                    && (to == Texture2D || parent_levels == 1);
                 let mut colours: Colours =
-                    f.cl.register_image(to, view.name, level, Access::ReadOnly)?;
+                    match f.cl.register_image(to, view.name, level, Access::ReadOnly) {
+                        Err(error) if !is_plain && error.to_string().contains("wrong places") => {
+                            return Ok(());
+                        }
+                        result => result?,
+                    };
                 same_bits("OpenCL", &read_texels(&f, &mut colours)?, &view.read(level))
             });
         }

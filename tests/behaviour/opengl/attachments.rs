@@ -483,9 +483,13 @@ fn negative_values_are_kept() -> Fallible {
     let gl = connect(Api::Gl, Variant::Debug)?;
     let image = texture_of(gl_format!(RG8_SNORM, RG, BYTE), SIZE, &[[-127i8, 127]; LEN]);
     let framebuffer = gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]);
-    assert_eq!(
-        read::<[f32; 2]>(&gl, framebuffer, COLOUR)?,
-        [[-1.0, 1.0]; LEN]
+    // NVIDIA converts by GL's old rule, under which -127 is a little more than -1.
+    let floats = read::<[f32; 2]>(&gl, framebuffer, COLOUR)?;
+    assert!(
+        floats
+            .iter()
+            .all(|&[red, green]| red < -0.99 && green == 1.0),
+        "{floats:?}"
     );
     assert_eq!(
         read::<[i8; 2]>(&gl, framebuffer, COLOUR)?,

@@ -9,13 +9,16 @@ use support::gl_util::check_error;
 tests! {
     [Gl]
         each_other_target_has_a_cure_of_its_own,
-        unsized_storage_of_ten_bits_is_copied;
+        unsized_storage_of_ten_bits_is_copied,
+        ordinary_mutable_textures_are_not_copied,
+        a_view_is_written_as_on_nvidia;
     [Gl, StandIn]
         a_refused_texture_is_copied,
         a_sparse_texture_never_reaches_the_driver;
     [Gl, Gpu]
         a_bindless_texture_is_copied,
         a_border_is_named,
+        a_texture_of_an_egl_image_is_right,
         #[cfg(all(target_os = "linux", feature = "vulkan"))] imported_storage_is_right;
 }
 
@@ -134,6 +137,96 @@ fn unsized_storage_of_ten_bits_is_copied() -> Fallible {
     assert_eq!(seen, [[65535, 0, 0, 65535]; 36]);
     assert_eq!(resource.transport(), Transport::Staged);
     check_error()
+}
+
+fn ordinary_mutable_textures_are_not_copied() -> Fallible {
+    let gl = GlFixture::new()?;
+    for (internal, length) in [(gl::RGBA, 1), (gl::RGBA8, 6), (gl::RGB8, 1000)] {
+        let name = gl_empty_image(gl::TEXTURE_2D);
+        let GlFormat { layout, scalar, .. } = RGBA8;
+        let pixels = std::ptr::null();
+        // SAFETY: null pixels are not read.
+        unsafe {
+            gl::TexImage2D(
+                gl::TEXTURE_2D,
+                0,
+                internal as i32,
+                length,
+                length,
+                0,
+                layout,
+                scalar,
+                pixels,
+            )
+        };
+        let mut resource = register_2d::<Rgba>(&gl, name)?;
+        for _ in 0..2 {
+            assert_eq!(resource.transport(), Transport::Registered);
+            resource.map(&gl.stream)?.unmap()?;
+            gl_framebuffer(&[(
+                gl::COLOR_ATTACHMENT0,
+                &GlImage {
+                    name,
+                    ..GlImage::flat(RGBA8, [1, 1])
+                },
+            )]);
+        }
+        assert_eq!(resource.transport(), Transport::Registered);
+    }
+    check_error()
+}
+
+/// NVIDIA's views are written through a copy, which this reaches on any GL.
+fn a_view_is_written_as_on_nvidia() -> Fallible {
+    let gl = disguised(
+        HiddenContext::new(Api::Gl)?,
+        Disguise::Nvidia,
+        Staging::Never,
+    )?;
+    let parent = GlImage::new(GlTarget::Texture2DArray, RGBA8, [10, 6, 3], 2);
+    let view = gl_view(&parent, GlTarget::Texture2D, RGBA8, 1..2, 2..3);
+    assert_copied_because(&gl, &view, "it is a view").map(drop)
+}
+
+/// The image is of its source's level 1, where the driver would map level 0.
+fn a_texture_of_an_egl_image_is_right() -> Fallible {
+    use std::ffi::c_void;
+    type Handle = *const c_void;
+    const EGL_GL_TEXTURE_2D: u32 = 0x30B1;
+    /// `EGL_GL_TEXTURE_LEVEL`, its value, and `EGL_NONE`.
+    const LEVEL_1: [isize; 3] = [0x30BC, 1, 0x3038];
+
+    let gl = GlFixture::new()?;
+    let source = GlImage::new(GlTarget::Texture2D, RGBA8, [16, 16, 1], 5);
+    source.fill::<Rgba>(9);
+    let (display, context) = gl.context.raw_egl();
+    let name = gl_empty_image(gl::TEXTURE_2D);
+    // SAFETY: these are the signatures in EGL 1.5 and `OES_EGL_image`, and the list has its end.
+    unsafe {
+        let create: unsafe extern "system" fn(Handle, Handle, u32, usize, *const isize) -> Handle =
+            gl_function(&gl, c"eglCreateImage");
+        let adopt: unsafe extern "system" fn(u32, Handle) =
+            gl_function(&gl, c"glEGLImageTargetTexture2DOES");
+        let destroy: unsafe extern "system" fn(Handle, Handle) -> u32 =
+            gl_function(&gl, c"eglDestroyImage");
+        let image = create(
+            display,
+            context,
+            EGL_GL_TEXTURE_2D,
+            source.name as usize,
+            LEVEL_1.as_ptr(),
+        );
+        assert!(!image.is_null());
+        adopt(gl::TEXTURE_2D, image);
+        destroy(display, image);
+    }
+    let image = GlImage {
+        name,
+        size: [8, 8, 1],
+        levels: 1,
+        ..source
+    };
+    assert_copied_because(&gl, &image, "EGL image").map(drop)
 }
 
 /// Mesa strips a border, so only NVIDIA's GL has one.
