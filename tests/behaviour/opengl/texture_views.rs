@@ -94,7 +94,7 @@ fn every_view_reaches_its_own_part() -> Fallible {
                 format!("{from:?} as {to:?}, {levels:?}, {layers:?}"),
                 || {
                     // The view has another format than its parent, with texels of the same size.
-                    let parent = GlImage::new(from, RGBA8, [70, 70, 8], 4);
+                    let parent = GlImage::new(from, RGBA8, [36, 36, 8], 4);
                     let mut expected = parent.fill::<u32>(1);
                     let view = gl_view(&parent, to, R32UI, levels.clone(), layers.clone());
                     let new = view.noise::<u32>(2);
