@@ -171,11 +171,6 @@ impl GlImage {
                 "the driver would map it from the start of its memory object. Put it at offset 0, \
                  or import the memory with `ExternalMemory`",
             )
-        } else if storage.is_from_egl_image {
-            Some(
-                "it is made of an EGL image, which the driver would map from the first level of \
-                 its source. Pass the image to `register_egl_image`",
-            )
         } else if storage.is_sparse {
             Some("the driver shares no sparse texture. Use one without GL_TEXTURE_SPARSE_ARB")
         } else if storage.base_level != 0 && has_layers || storage.is_base_beyond_view {

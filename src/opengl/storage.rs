@@ -14,9 +14,8 @@ use crate::graphics::Claim;
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use std::fmt;
 
-// Two parameters of a texture in `NV_memory_attachment`.
+/// A parameter of a texture in `NV_memory_attachment`.
 const ATTACHED_MEMORY_OFFSET_NV: u32 = 0x95A5;
-const MEMORY_ATTACHABLE_SIZE_NV: u32 = 0x95A7;
 
 /// Identifies a texture or a renderbuffer. The number alone does not, as GL counts the two
 /// separately.
@@ -53,8 +52,6 @@ pub(crate) struct ImageStorage {
     pub is_base_beyond_view: bool,
     /// Whether it lies in a memory object, and not at its start.
     pub has_memory_offset: bool,
-    /// Whether it is known to have got its storage from an EGL image.
-    pub is_from_egl_image: bool,
     pub is_sparse: bool,
 }
 
@@ -288,12 +285,6 @@ impl ImageName {
                 is_base_beyond_view,
                 has_memory_offset: features.tells_memory_offsets
                     && bound.texture_parameter(ATTACHED_MEMORY_OFFSET_NV) != 0,
-                // Such a texture has a size, but needs no memory of its own.
-                is_from_egl_image: features.tells_memory_offsets
-                    && !is_immutable
-                    && self.target == GlTarget::Texture2D
-                    && base_level == 0
-                    && bound.texture_parameter(MEMORY_ATTACHABLE_SIZE_NV) == 0,
                 is_sparse: is_immutable
                     && features.has_sparse_textures
                     && bound.texture_parameter(gl::TEXTURE_SPARSE_ARB) != 0,
@@ -345,7 +336,6 @@ impl ImageName {
             is_offset_view: false,
             is_base_beyond_view: false,
             has_memory_offset: false,
-            is_from_egl_image: false,
             is_sparse: false,
         })
     }

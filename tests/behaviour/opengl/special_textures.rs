@@ -18,7 +18,6 @@ tests! {
     [Gl, Gpu]
         a_bindless_texture_is_copied,
         a_border_is_named,
-        a_texture_of_an_egl_image_is_right,
         #[cfg(all(target_os = "linux", feature = "vulkan"))] imported_storage_is_right;
 }
 
@@ -186,47 +185,6 @@ fn a_view_is_written_as_on_nvidia() -> Fallible {
     let parent = GlImage::new(GlTarget::Texture2DArray, RGBA8, [10, 6, 3], 2);
     let view = gl_view(&parent, GlTarget::Texture2D, RGBA8, 1..2, 2..3);
     assert_copied_because(&gl, &view, "it is a view").map(drop)
-}
-
-/// The image is of its source's level 1, where the driver would map level 0.
-fn a_texture_of_an_egl_image_is_right() -> Fallible {
-    use std::ffi::c_void;
-    type Handle = *const c_void;
-    const EGL_GL_TEXTURE_2D: u32 = 0x30B1;
-    /// `EGL_GL_TEXTURE_LEVEL`, its value, and `EGL_NONE`.
-    const LEVEL_1: [isize; 3] = [0x30BC, 1, 0x3038];
-
-    let gl = GlFixture::new()?;
-    let source = GlImage::new(GlTarget::Texture2D, RGBA8, [16, 16, 1], 5);
-    source.fill::<Rgba>(9);
-    let (display, context) = gl.context.raw_egl();
-    let name = gl_empty_image(gl::TEXTURE_2D);
-    // SAFETY: these are the signatures in EGL 1.5 and `OES_EGL_image`, and the list has its end.
-    unsafe {
-        let create: unsafe extern "system" fn(Handle, Handle, u32, usize, *const isize) -> Handle =
-            gl_function(&gl, c"eglCreateImage");
-        let adopt: unsafe extern "system" fn(u32, Handle) =
-            gl_function(&gl, c"glEGLImageTargetTexture2DOES");
-        let destroy: unsafe extern "system" fn(Handle, Handle) -> u32 =
-            gl_function(&gl, c"eglDestroyImage");
-        let image = create(
-            display,
-            context,
-            EGL_GL_TEXTURE_2D,
-            source.name as usize,
-            LEVEL_1.as_ptr(),
-        );
-        assert!(!image.is_null());
-        adopt(gl::TEXTURE_2D, image);
-        destroy(display, image);
-    }
-    let image = GlImage {
-        name,
-        size: [8, 8, 1],
-        levels: 1,
-        ..source
-    };
-    assert_copied_because(&gl, &image, "EGL image").map(drop)
 }
 
 /// Mesa strips a border, so only NVIDIA's GL has one.
