@@ -110,8 +110,14 @@ impl TextureTarget {
             .has_layered_attachments
             .then(|| has_layers(gl, name))
         {
-            // ES has no other target without layers, apart from the multisampled one.
-            Some(false) if context.version.is_es => return Some(Self::of(GlTarget::Texture2D)),
+            // ES has no other target without layers, apart from the multisampled one. That has been
+            // refused by now, unless multisampling may be resolved implicitly.
+            Some(false)
+                if context.version.is_es
+                    && !(features.has_implicit_resolve && features.reports_errors) =>
+            {
+                return Some(Self::of(GlTarget::Texture2D));
+            }
             Some(true) => gl::TEXTURE_2D_ARRAY,
             Some(false) | None => gl::TEXTURE_2D,
         };

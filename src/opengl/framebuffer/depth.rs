@@ -80,6 +80,11 @@ impl<'a> DepthDetour<'a> {
         if source.attachment != Attachment::Depth || !is_float || !is_possible || !fits {
             return Ok(None);
         }
+        // The shader sees the whole region as one block of storage.
+        let largest_block = gl.integer(gl::MAX_SHADER_STORAGE_BLOCK_SIZE) as u32 as usize;
+        if size[0] * size[1] * size_of::<f32>() > largest_block {
+            return Ok(None);
+        }
         let bits = source.parameter(gl::FRAMEBUFFER_ATTACHMENT_DEPTH_SIZE) as i32;
         let has_stencil = source.parameter(gl::FRAMEBUFFER_ATTACHMENT_STENCIL_SIZE) != 0;
         let is_fixed_point = source.component_type() != gl::FLOAT;
@@ -99,6 +104,8 @@ impl<'a> DepthDetour<'a> {
         }
         let format = match bits {
             _ if !features.is_nvidia => return Ok(None),
+            // `glReadPixels` resolves the samples, and a copy into a texture need not.
+            _ if source.is_multisampled() => return Ok(None),
             16 => gl::DEPTH_COMPONENT16,
             24 => gl::DEPTH_COMPONENT24,
             _ if has_stencil && !is_fixed_point => gl::DEPTH_COMPONENT32F,

@@ -111,6 +111,11 @@ impl<'a> Source<'a> {
         attachment_parameter(self.gl, self.point, name)
     }
 
+    /// Whether it has several samples for each pixel, as a window may.
+    pub fn is_multisampled(&self) -> bool {
+        draw_setting(self.gl, self.framebuffer, gl::SAMPLE_BUFFERS) != 0
+    }
+
     /// How the values are stored, such as `GL_FLOAT` or `GL_UNSIGNED_NORMALIZED`.
     pub fn component_type(&self) -> u32 {
         // NVIDIA raises an error when it is asked this of a signed normalised attachment.
