@@ -16,6 +16,8 @@ mod image_errors;
 mod image_kernels;
 mod image_trips;
 mod images;
+#[cfg(all(target_os = "linux", feature = "vulkan"))]
+mod imported_storage;
 mod new_storage;
 #[cfg(unix)]
 mod quiet_calls;

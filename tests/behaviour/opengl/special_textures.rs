@@ -17,12 +17,11 @@ tests! {
         a_sparse_texture_never_reaches_the_driver;
     [Gl, Gpu]
         a_bindless_texture_is_copied,
-        a_border_is_named,
-        #[cfg(all(target_os = "linux", feature = "vulkan"))] imported_storage_is_right;
+        a_border_is_named;
 }
 
 /// CUDA reads what GL wrote in `image`, and GL what CUDA wrote, twice. It returns the transport.
-fn make_trips(gl: &GlFixture, image: &GlImage) -> Fallible<Transport> {
+pub(super) fn make_trips(gl: &GlFixture, image: &GlImage) -> Fallible<Transport> {
     let mut resource = register(gl, image)?;
     for seed in [1, 3] {
         let old = image.fill::<Rgba>(seed);
@@ -211,49 +210,4 @@ fn each_other_target_has_a_cure_of_its_own() -> Fallible {
         assert_mentions(&message, &[cure]);
     }
     check_error()
-}
-
-/// Two textures lie one after the other in memory that GL has imported from Vulkan.
-#[cfg(all(target_os = "linux", feature = "vulkan"))]
-fn imported_storage_is_right() -> Fallible {
-    use std::os::fd::IntoRawFd;
-    const HANDLE_TYPE_OPAQUE_FD_EXT: u32 = 0x9586;
-    const BYTES: u64 = 2 << 20;
-
-    let vulkan = support::vulkan::Vulkan::new()?;
-    let needs = ash::vk::MemoryRequirements::default()
-        .size(BYTES)
-        .memory_type_bits(!0);
-    let (exported, fd) = crate::fixtures::exports::export_memory_as_fd(&vulkan, needs)?;
-    // SAFETY: Vulkan has not used the memory, and the descriptor keeps it alive.
-    unsafe { vulkan.device.free_memory(exported, None) };
-    let gl = GlFixture::new()?;
-    // SAFETY: these are the signatures in `EXT_memory_object` and `EXT_memory_object_fd`. The
-    // memory has this size and type, and each texture needs far less than half of it.
-    let images = unsafe {
-        let create: unsafe extern "system" fn(i32, *mut u32) =
-            gl_function(&gl, c"glCreateMemoryObjectsEXT");
-        let import: unsafe extern "system" fn(u32, u64, u32, i32) =
-            gl_function(&gl, c"glImportMemoryFdEXT");
-        let store: unsafe extern "system" fn(u32, i32, u32, i32, i32, u32, u64) =
-            gl_function(&gl, c"glTexStorageMem2DEXT");
-        let mut memory = 0;
-        create(1, &mut memory);
-        import(memory, BYTES, HANDLE_TYPE_OPAQUE_FD_EXT, fd.into_raw_fd());
-        [0, BYTES / 2].map(|offset| {
-            let name = gl_empty_image(gl::TEXTURE_2D);
-            store(gl::TEXTURE_2D, 1, gl::RGBA8, 64, 64, memory, offset);
-            GlImage {
-                name,
-                target: GlTarget::Texture2D,
-                format: RGBA8,
-                size: [64, 64, 1],
-                levels: 1,
-            }
-        })
-    };
-    check_error()?;
-    images
-        .iter()
-        .try_for_each(|image| make_trips(&gl, image).map(drop))
 }
