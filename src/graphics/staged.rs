@@ -167,7 +167,7 @@ impl Backing for Staged {
         let discards = self.access == Access::WriteDiscard;
         if !discards {
             self.object
-                .download(&memory.shape, memory.host.as_mut_slice()?)?;
+                .download(&memory.shape, memory.host.wait_to_write()?)?;
         }
         // A new twin gets the host's zeros, so that a discarding map shows nobody else's data.
         if !discards || !memory.is_initialised {
@@ -224,7 +224,7 @@ impl Backing for Staged {
             return Ok(());
         };
         // This waits for the copy to the host.
-        let host = memory.host.as_slice()?;
+        let host = memory.host.wait_to_read()?;
         self.next_step = WriteBackStep::Nothing;
         // A late unmap may find that the application has given the object new storage.
         if self.object.shape()? == memory.shape {

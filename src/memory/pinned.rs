@@ -71,7 +71,7 @@ impl<T: Pod> PinnedBuffer<T> {
     /// As for [`zeroed`](Self::zeroed).
     pub fn from_slice(stream: &Stream, data: &[T]) -> Result<Self> {
         let mut buffer = Self::zeroed(stream, data.len())?;
-        buffer.wait_for_elements()?.copy_from_slice(data);
+        buffer.wait_to_write()?.copy_from_slice(data);
         Ok(buffer)
     }
 
@@ -97,6 +97,11 @@ impl<T: Pod> PinnedBuffer<T> {
     /// [`Forked`](crate::Error::Forked) in a forked child.
     pub fn as_slice(&self) -> Result<&[T]> {
         self.note_escape();
+        self.wait_to_read()
+    }
+
+    /// Like `as_slice`, for a caller that gives the slice to no asynchronous copy.
+    pub(crate) fn wait_to_read(&self) -> Result<&[T]> {
         self.tracked.uses.wait_on_host(Intent::Read)?;
         // SAFETY: the elements are initialised, earlier writes have ended, and a new one needs
         // `&mut self`.
@@ -111,7 +116,7 @@ impl<T: Pod> PinnedBuffer<T> {
     /// As for [`as_slice`](Self::as_slice).
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
         self.note_escape();
-        self.wait_for_elements()
+        self.wait_to_write()
     }
 
     /// Notes that a slice is lent. Another library's copy of it runs on after its call has
@@ -120,7 +125,8 @@ impl<T: Pod> PinnedBuffer<T> {
         self.tracked.uses.note_escape();
     }
 
-    fn wait_for_elements(&mut self) -> Result<&mut [T]> {
+    /// Like `as_mut_slice`, for a caller that gives the slice to no asynchronous copy.
+    pub(crate) fn wait_to_write(&mut self) -> Result<&mut [T]> {
         self.tracked.uses.wait_on_host(Intent::Write)?;
         // SAFETY: the elements are initialised, earlier copies have ended, and `self` is borrowed
         // exclusively.

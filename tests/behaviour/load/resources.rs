@@ -128,6 +128,8 @@ fn resize(staging: Staging, count: usize) -> Fallible {
         guard.write(&stream, &from_cuda)?;
         guard.unmap()?;
         same_bits("what GL read", &object.read(), &from_cuda)?;
+        // Dropped memory may collect up to a bound, which is far more than a leak would show here.
+        interop.cuda().synchronize()?;
         check_error()
     })
 }

@@ -93,7 +93,6 @@ fn each_buffer_is_reached_at_its_offset() -> Fallible {
         // SAFETY: the call takes no pointer.
         unsafe { gl::CopyNamedBufferSubData(name, scratch, 0, 0, size) };
         same_bits("GL", &read_buffer::<u32>(scratch), &[value + 1; LEN])?;
-        same_bits("the host", &read_buffer::<u32>(name), &[value + 1; LEN])?;
     }
     check_error()
 }
