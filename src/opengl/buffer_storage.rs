@@ -44,7 +44,10 @@ impl BufferFeatures {
                 || gl.has_extension("GL_ARB_buffer_storage")
                 || gl.has_extension("GL_EXT_buffer_storage"),
             has_memory_barriers: has_memory_barriers && gl.MemoryBarrier.is_loaded(),
-            has_residency: gl.has_extension("GL_NV_shader_buffer_store")
+            // `NV_shader_buffer_store`, which allows writing, has no name in the list of
+            // extensions. It comes with `NV_gpu_shader5`.
+            has_residency: gl.has_extension("GL_NV_shader_buffer_load")
+                && gl.has_extension("GL_NV_gpu_shader5")
                 && gl.IsNamedBufferResidentNV.is_loaded(),
         }
     }
