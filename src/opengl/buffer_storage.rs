@@ -58,6 +58,8 @@ impl BufferFeatures {
 pub(super) struct BufferStorage {
     allocation: BufferAllocation,
     pub host_mapping: HostMapping,
+    /// Whether it lies in a memory object, and not at its start.
+    has_memory_offset: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -104,6 +106,9 @@ impl BufferStorage {
         Self {
             allocation,
             host_mapping,
+            has_memory_offset: is_immutable
+                && context.features.tells_memory_offsets
+                && parameter(super::storage::ATTACHED_MEMORY_OFFSET_NV) != 0,
         }
     }
 
@@ -131,7 +136,12 @@ impl BufferStorage {
             BufferAllocation::Immutable { flags } => flags,
         };
         let has = |flag| flags & flag != 0;
-        if has(gl::SPARSE_STORAGE_BIT_ARB) {
+        if self.has_memory_offset {
+            Some(
+                "the driver would map it from the start of its memory object. Put it at offset 0, \
+                 or import the memory with `ExternalMemory`",
+            )
+        } else if has(gl::SPARSE_STORAGE_BIT_ARB) {
             Some(
                 "the driver cannot share sparse storage. Make the buffer without \
                  GL_SPARSE_STORAGE_BIT_ARB",

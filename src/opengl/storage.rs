@@ -14,8 +14,8 @@ use crate::graphics::Claim;
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use std::fmt;
 
-/// A parameter of a texture in `NV_memory_attachment`.
-const ATTACHED_MEMORY_OFFSET_NV: u32 = 0x95A5;
+/// A parameter of a texture or a buffer in `NV_memory_attachment`.
+pub(super) const ATTACHED_MEMORY_OFFSET_NV: u32 = 0x95A5;
 
 /// Identifies a texture or a renderbuffer. The number alone does not, as GL counts the two
 /// separately.
