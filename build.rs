@@ -18,7 +18,6 @@ const COMMANDS: &str = "
     DeleteSemaphoresEXT GenSemaphoresEXT SignalSemaphoreEXT WaitSemaphoreEXT
     ImportMemoryFdEXT ImportMemoryWin32HandleEXT ImportSemaphoreFdEXT ImportSemaphoreWin32HandleEXT
     BufferData BufferSubData CopyBufferSubData DeleteBuffers GenBuffers GetBufferSubData
-    IsNamedBufferResidentNV MakeNamedBufferNonResidentNV MakeNamedBufferResidentNV
     MapBufferRange MemoryBarrier UnmapBuffer
     DeleteTextures GenTextures GetTexImage TexImage2D TexSubImage2D TexSubImage3D
     BlitFramebuffer Enable FramebufferRenderbuffer FramebufferTexture2D FramebufferTextureLayer
@@ -49,7 +48,6 @@ const EXTENSIONS: [&str; 12] = [
     "GL_EXT_semaphore_win32",
     "GL_EXT_texture_integer",
     "GL_NV_float_buffer",
-    "GL_NV_shader_buffer_load",
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

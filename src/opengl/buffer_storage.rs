@@ -27,8 +27,6 @@ pub(super) fn check_buffer_size(buffer: impl Display, bytes: usize) -> Result<()
 pub(super) struct BufferFeatures {
     has_immutable_storage: bool,
     pub has_memory_barriers: bool,
-    /// Whether a buffer can be made resident, for writing too.
-    pub has_residency: bool,
 }
 
 impl BufferFeatures {
@@ -44,11 +42,6 @@ impl BufferFeatures {
                 || gl.has_extension("GL_ARB_buffer_storage")
                 || gl.has_extension("GL_EXT_buffer_storage"),
             has_memory_barriers: has_memory_barriers && gl.MemoryBarrier.is_loaded(),
-            // `NV_shader_buffer_store`, which allows writing, has no name in the list of
-            // extensions. It comes with `NV_gpu_shader5`.
-            has_residency: gl.has_extension("GL_NV_shader_buffer_load")
-                && gl.has_extension("GL_NV_gpu_shader5")
-                && gl.IsNamedBufferResidentNV.is_loaded(),
         }
     }
 }

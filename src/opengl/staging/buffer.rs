@@ -87,10 +87,8 @@ impl Stageable for GlBuffer {
         let data = host.as_ptr().cast();
         let _bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, self.name);
         // NVIDIA's GL lets an upload overtake a copy into the same buffer, unless the buffer is
-        // marked as busy in between. Either of the two may be the application's. An upload
-        // to a busy buffer makes the host wait there, so a copy is the faster way.
-        let is_nvidia = self.context.buffer_features.has_residency;
-        if storage.is_mutable() && !is_nvidia {
+        // marked as busy in between. Either of the two may be the application's.
+        if storage.is_mutable() {
             mark_busy(gl, &self.context, self.name);
             // SAFETY: the context is current, and the size is the slice's.
             unsafe { gl.BufferSubData(gl::COPY_WRITE_BUFFER, 0, bytes, data) };
