@@ -36,7 +36,7 @@ const COMMANDS: &str = "
     BindSampler DeleteSamplers GenSamplers SamplerParameteri
 ";
 
-const EXTENSIONS: [&str; 12] = [
+const EXTENSIONS: [&str; 11] = [
     "GL_ARB_sparse_buffer",
     "GL_ARB_sparse_texture",
     "GL_ARB_texture_float",
