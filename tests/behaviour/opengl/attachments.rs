@@ -6,7 +6,8 @@ use support::context::Variant;
 
 tests! {
     [Gl]
-        surfaces_are_read_on_gl,
+        plain_surfaces_are_read_on_gl,
+        multisampled_surfaces_are_read_on_gl,
         depth_and_stencil_are_read_on_gl,
         packed_colours_are_read_on_gl,
         a_smaller_attachment_clips_nothing_on_gl,
@@ -18,7 +19,8 @@ tests! {
         conditional_rendering_drops_no_depth,
         subroutines_keep_their_choice;
     [Gles]
-        surfaces_are_read_on_gles,
+        plain_surfaces_are_read_on_gles,
+        multisampled_surfaces_are_read_on_gles,
         depth_and_stencil_are_read_on_gles,
         packed_colours_are_read_on_gles,
         a_smaller_attachment_clips_nothing_on_gles,
@@ -93,44 +95,49 @@ fn depths_in(words: &[u32]) -> Vec<f32> {
 }
 
 /// The surfaces have one buffer, which is the front one on Mesa and the back one on NVIDIA.
-fn surfaces_are_read(api: Api) -> Fallible {
-    for samples in [0, 4] {
-        let gl = connect(api, Variant::Surface { samples })?;
-        // SAFETY: no call takes a pointer.
-        unsafe {
-            gl::ClearColor(0.2, 0.4, 0.6, 0.8);
-            gl::ClearDepthf(1.0);
-            gl::ClearStencil(5);
-            gl::Clear(gl::COLOR_BUFFER_BIT | gl::DEPTH_BUFFER_BIT | gl::STENCIL_BUFFER_BIT);
-        }
-        gl_framebuffer(&[]);
-        for attachment in [COLOUR, Attachment::SelectedColor] {
-            assert_eq!(
-                read::<Rgba>(&gl, 0, attachment)?,
-                [[51, 102, 153, 204]; LEN]
-            );
-        }
-        assert_eq!(read::<f32>(&gl, 0, Attachment::Depth)?, [1.0; LEN]);
-        assert_eq!(read::<u8>(&gl, 0, Attachment::Stencil)?, [5; LEN]);
-        assert_eq!(
-            read::<u32>(&gl, 0, Attachment::DepthStencil)?,
-            [0xFFFF_FF05; LEN]
-        );
-        assert_fails!(
-            read::<Rgba>(&gl, 0, Attachment::Color(1)),
-            Error::InvalidArgument { .. }
-        );
-        check_quiet()?;
+fn surfaces_are_read(api: Api, samples: u8) -> Fallible {
+    let gl = connect(api, Variant::Surface { samples })?;
+    // SAFETY: no call takes a pointer.
+    unsafe {
+        gl::ClearColor(0.2, 0.4, 0.6, 0.8);
+        gl::ClearDepthf(1.0);
+        gl::ClearStencil(5);
+        gl::Clear(gl::COLOR_BUFFER_BIT | gl::DEPTH_BUFFER_BIT | gl::STENCIL_BUFFER_BIT);
     }
-    Ok(())
+    gl_framebuffer(&[]);
+    for attachment in [COLOUR, Attachment::SelectedColor] {
+        assert_eq!(
+            read::<Rgba>(&gl, 0, attachment)?,
+            [[51, 102, 153, 204]; LEN]
+        );
+    }
+    assert_eq!(read::<f32>(&gl, 0, Attachment::Depth)?, [1.0; LEN]);
+    assert_eq!(read::<u8>(&gl, 0, Attachment::Stencil)?, [5; LEN]);
+    assert_eq!(
+        read::<u32>(&gl, 0, Attachment::DepthStencil)?,
+        [0xFFFF_FF05; LEN]
+    );
+    assert_fails!(
+        read::<Rgba>(&gl, 0, Attachment::Color(1)),
+        Error::InvalidArgument { .. }
+    );
+    check_quiet()
 }
 
-fn surfaces_are_read_on_gl() -> Fallible {
-    surfaces_are_read(Api::Gl)
+fn plain_surfaces_are_read_on_gl() -> Fallible {
+    surfaces_are_read(Api::Gl, 0)
 }
 
-fn surfaces_are_read_on_gles() -> Fallible {
-    surfaces_are_read(Api::Gles3)
+fn plain_surfaces_are_read_on_gles() -> Fallible {
+    surfaces_are_read(Api::Gles3, 0)
+}
+
+fn multisampled_surfaces_are_read_on_gl() -> Fallible {
+    surfaces_are_read(Api::Gl, 4)
+}
+
+fn multisampled_surfaces_are_read_on_gles() -> Fallible {
+    surfaces_are_read(Api::Gles3, 4)
 }
 
 fn no_surface_is_named() -> Fallible {
