@@ -3,6 +3,7 @@
 use super::context::{CurrentGl, GlContext};
 use super::gl;
 use super::state::Bound;
+use super::storage::{ATTACHED_MEMORY_OFFSET_NV, MEMORY_OFFSET_REASON};
 use crate::error::{Error, Result};
 use std::fmt::{self, Display};
 
@@ -19,31 +20,6 @@ pub(super) fn check_buffer_size(buffer: impl Display, bytes: usize) -> Result<()
         what: format!("{buffer}, with {bytes} bytes (4 GiB or more),"),
         limit: MAX_BUFFER_BYTES,
     })
-}
-
-/// The optional parts of GL that bear on buffers, as found when a context was connected. Trying a
-/// call is no way to find out, since its error would reach the application's debug callback.
-#[derive(Clone, Copy)]
-pub(super) struct BufferFeatures {
-    has_immutable_storage: bool,
-    pub has_memory_barriers: bool,
-}
-
-impl BufferFeatures {
-    pub fn query(gl: CurrentGl<'_>) -> Self {
-        let version = gl.version();
-        let has_memory_barriers = if version.is_es {
-            version.is_at_least(3, 1)
-        } else {
-            version.is_at_least(4, 2) || gl.has_extension("GL_ARB_shader_image_load_store")
-        };
-        Self {
-            has_immutable_storage: version.tells_buffer_storage_flags()
-                || gl.has_extension("GL_ARB_buffer_storage")
-                || gl.has_extension("GL_EXT_buffer_storage"),
-            has_memory_barriers: has_memory_barriers && gl.MemoryBarrier.is_loaded(),
-        }
-    }
 }
 
 /// How a buffer was allocated, and whether the application has it mapped, at one moment.
@@ -78,8 +54,8 @@ impl BufferStorage {
     pub fn query(gl: CurrentGl<'_>, context: &GlContext, name: u32) -> Self {
         let bound = Bound::buffer(gl, gl::COPY_READ_BUFFER, name);
         let parameter = |name| bound.buffer_parameter(name) as u32;
-        let is_immutable = context.buffer_features.has_immutable_storage
-            && parameter(gl::BUFFER_IMMUTABLE_STORAGE) != 0;
+        let is_immutable =
+            context.features.has_immutable_buffers && parameter(gl::BUFFER_IMMUTABLE_STORAGE) != 0;
         let allocation = if is_immutable {
             BufferAllocation::Immutable {
                 flags: parameter(gl::BUFFER_STORAGE_FLAGS),
@@ -101,7 +77,7 @@ impl BufferStorage {
             host_mapping,
             has_memory_offset: is_immutable
                 && context.features.tells_memory_offsets
-                && parameter(super::storage::ATTACHED_MEMORY_OFFSET_NV) != 0,
+                && parameter(ATTACHED_MEMORY_OFFSET_NV) != 0,
         }
     }
 
@@ -130,10 +106,7 @@ impl BufferStorage {
         };
         let has = |flag| flags & flag != 0;
         if self.has_memory_offset {
-            Some(
-                "the driver would map it from the start of its memory object. Put it at offset 0, \
-                 or import the memory with `ExternalMemory`",
-            )
+            Some(MEMORY_OFFSET_REASON)
         } else if has(gl::SPARSE_STORAGE_BIT_ARB) {
             Some(
                 "the driver cannot share sparse storage. Make the buffer without \

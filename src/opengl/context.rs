@@ -1,6 +1,5 @@
 //! One GL context: its functions, and how to tell that it is current.
 
-use super::buffer_storage::BufferFeatures;
 use super::features::GlFeatures;
 use super::gl::{self, Gl};
 use super::state::Programs;
@@ -34,7 +33,6 @@ pub(crate) struct GlContext {
     functions: Gl,
     handle: ContextHandle,
     marker: ShareGroupMarker,
-    pub(super) buffer_features: BufferFeatures,
     /// The buffer of one byte that `buffer_marks` copies through, made on first use.
     pub scratch_buffer: OnceCell<u32>,
     pub programs: Programs,
@@ -85,7 +83,6 @@ impl GlContext {
             }
             share_group_claims = Some(context.claims.clone());
         }
-        let buffer_features = BufferFeatures::query(current);
         let marker = ShareGroupMarker::new(current);
         let version = current.version();
         let features = GlFeatures::query(current, version);
@@ -93,7 +90,6 @@ impl GlContext {
             functions,
             handle,
             marker,
-            buffer_features,
             scratch_buffer: OnceCell::new(),
             programs: Programs::default(),
             version,
@@ -131,6 +127,15 @@ impl GlContext {
     /// `ErrorScope` raises `GL_INVALID_OPERATION`.
     pub fn shader(&self) -> u32 {
         self.marker.shader
+    }
+
+    /// Orders later commands of the kinds in `barriers` after what shaders have stored. In a GL
+    /// without barriers, shaders cannot store.
+    pub fn memory_barrier(&self, gl: CurrentGl<'_>, barriers: u32) {
+        if self.features.has_memory_barriers {
+            // SAFETY: the context is current, and has the function.
+            unsafe { gl.MemoryBarrier(barriers) };
+        }
     }
 
     /// Lends the functions without the check of [`current`](Self::current).

@@ -33,6 +33,9 @@ pub(crate) struct GlFeatures {
     pub has_implicit_resolve: bool,
     /// Whether it has compute shaders, and storage buffers for them.
     pub has_compute_shaders: bool,
+    pub has_memory_barriers: bool,
+    /// Whether it has `glBufferStorage`.
+    pub has_immutable_buffers: bool,
     pub has_subroutines: bool,
     pub has_direct_state_access: bool,
     /// Whether it has `glCopyImageSubData`.
@@ -51,6 +54,7 @@ impl GlFeatures {
         let has = |extension| gl.has_extension(extension);
         let is_desktop = !version.is_es;
         let is_gl = |major, minor| is_desktop && version.is_at_least(major, minor);
+        let is_es_3_1 = version.is_es && version.is_at_least(3, 1);
         let is_es_3_2 = version.is_es && version.is_at_least(3, 2);
         let has_flag = |query, flag: u32| gl.integer(query) as u32 & flag != 0;
 
@@ -86,8 +90,15 @@ impl GlFeatures {
             tells_immutable_levels: version.is_es || has_texture_views,
             has_implicit_resolve: has("GL_EXT_multisampled_render_to_texture"),
             has_compute_shaders: is_gl(4, 3)
-                || version.is_es && version.is_at_least(3, 1)
+                || is_es_3_1
                 || has("GL_ARB_compute_shader") && has("GL_ARB_shader_storage_buffer_object"),
+            has_memory_barriers: (is_gl(4, 2)
+                || is_es_3_1
+                || has("GL_ARB_shader_image_load_store"))
+                && gl.MemoryBarrier.is_loaded(),
+            has_immutable_buffers: version.tells_buffer_storage_flags()
+                || has("GL_ARB_buffer_storage")
+                || has("GL_EXT_buffer_storage"),
             has_subroutines: is_gl(4, 0) || has("GL_ARB_shader_subroutine"),
             has_direct_state_access: is_gl(4, 5) || has("GL_ARB_direct_state_access"),
             has_image_copies: is_gl(4, 3) || is_es_3_2 || has("GL_ARB_copy_image"),

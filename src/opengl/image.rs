@@ -4,7 +4,7 @@
 use super::context::GlContext;
 use super::format::{Channels, GlFormat, format_name};
 use super::gl;
-use super::storage::{ImageName, ImageStorage, StoredChannel};
+use super::storage::{ImageName, ImageStorage, MEMORY_OFFSET_REASON, StoredChannel};
 use super::target::GlTarget;
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::{ChannelType, TexelFormat};
@@ -167,10 +167,7 @@ impl GlImage {
                  storage. Register the texture that it is a view of, and use `layer` or `level`",
             )
         } else if storage.has_memory_offset {
-            Some(
-                "the driver would map it from the start of its memory object. Put it at offset 0, \
-                 or import the memory with `ExternalMemory`",
-            )
+            Some(MEMORY_OFFSET_REASON)
         } else if storage.is_sparse {
             Some("the driver shares no sparse texture. Use one without GL_TEXTURE_SPARSE_ARB")
         } else if storage.base_level != 0 && has_layers || storage.is_base_beyond_view {

@@ -17,6 +17,10 @@ use std::fmt;
 /// A parameter of a texture or a buffer in `NV_memory_attachment`.
 pub(super) const ATTACHED_MEMORY_OFFSET_NV: u32 = 0x95A5;
 
+/// Why a texture or a buffer with such an offset is staged, and the cure.
+pub(super) const MEMORY_OFFSET_REASON: &str = "the driver would map it from the start of its \
+    memory object. Put it at offset 0, or import the memory with `ExternalMemory`";
+
 /// Identifies a texture or a renderbuffer. The number alone does not, as GL counts the two
 /// separately.
 #[derive(Clone, Copy)]

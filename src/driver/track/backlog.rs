@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, Weak};
 /// The memory, and the number of objects, that a list of dropped things may hold.
 pub(super) const MAX_BYTES: usize = 256 << 20;
 pub(super) const MAX_OBJECTS: usize = 1024;
-/// Imports have a lower bound, because each holds one of the process's few file descriptors.
+/// Imports have a smaller limit, because each holds one of the process's few file descriptors.
 const MAX_IMPORTS: usize = 64;
 
 /// The dropped objects of one context that the recycler cannot take: modules, imports, and memory
@@ -35,6 +35,8 @@ struct Dropped {
     objects: Vec<DriverObject>,
     /// The memory that they take.
     bytes: usize,
+    /// How many of them are imports.
+    imports: usize,
     descriptors: DroppedDescriptors,
 }
 
@@ -63,10 +65,9 @@ impl Backlog {
     /// Whether it holds so much that releasing it is worth a wait.
     fn is_full(&self) -> bool {
         let dropped = lock(&self.dropped);
-        let imports = dropped.objects.iter().filter(|object| object.is_import());
         dropped.bytes > MAX_BYTES
             || dropped.objects.len() >= MAX_OBJECTS
-            || imports.count() >= MAX_IMPORTS
+            || dropped.imports >= MAX_IMPORTS
     }
 
     /// Runs `add`, which may add objects, and then releases everything if there is too much.
@@ -91,6 +92,7 @@ impl Backlog {
     /// Takes over an object that holds `bytes` of memory.
     pub fn add(&self, object: DriverObject, bytes: usize) {
         let mut dropped = lock(&self.dropped);
+        dropped.imports += usize::from(object.is_import());
         dropped.objects.push(object);
         dropped.bytes = dropped.bytes.saturating_add(bytes);
     }
@@ -159,6 +161,7 @@ impl Backlog {
             let mut kept = lock(&self.dropped);
             kept.objects.splice(..0, objects);
             kept.bytes = kept.bytes.saturating_add(dropped.bytes);
+            kept.imports += dropped.imports;
             return waited;
         }
         // SAFETY: the backlog owned the objects, and all work queued before their drops has ended.

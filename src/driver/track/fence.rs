@@ -4,7 +4,6 @@ use super::lazy_event::LazyEvent;
 use super::stream_state::Progress;
 use super::stream_use::StreamUse;
 use crate::error::{Error, Result};
-use crate::sys;
 use std::sync::Arc;
 
 /// A point in the GPU's work, after which one stream no longer uses a block, or none does.
@@ -34,11 +33,7 @@ impl Fence {
     /// Blocks until the GPU is past it, unless that would spoil a graph capture.
     pub fn wait_unless_captured(&self) -> Result<()> {
         match self {
-            Self::Set(event) => match event.get() {
-                // SAFETY: `self` keeps the event alive.
-                Some(event) => unsafe { sys::cuEventSynchronize(event) },
-                None => Ok(()),
-            },
+            Self::Set(event) => event.wait(),
             Self::Unset(stream_use) => match stream_use.wait_on_host() {
                 Err(Error::Capturing { .. }) => Ok(()),
                 waited => waited,

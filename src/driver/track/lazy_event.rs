@@ -51,6 +51,15 @@ impl LazyEvent {
             None => Ok(true),
         }
     }
+
+    /// Blocks until [`has_passed`](Self::has_passed) holds.
+    pub fn wait(&self) -> Result<()> {
+        match self.get() {
+            // SAFETY: `self` owns the event.
+            Some(event) => unsafe { sys::cuEventSynchronize(event) },
+            None => Ok(()),
+        }
+    }
 }
 
 impl Drop for LazyEvent {

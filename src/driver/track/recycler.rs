@@ -65,13 +65,13 @@ impl Recycler {
         let _relaxed = RelaxedCapture::enter();
         backlog.keep_in_bounds_after(|| {
             let mut blocks = lock(&self.0);
+            let collected = blocks.collect(PATIENCE, backlog);
             let added = match fences {
                 Some(fences) => blocks.settle(FencedBlock { block, fences }, backlog),
                 None => blocks.add_unfenced(block, context),
             };
-            let result = added.and(blocks.collect(PATIENCE, backlog));
             drop(blocks);
-            log_failure("release dropped memory", result);
+            log_failure("release dropped memory", collected.and(added));
         });
     }
 

@@ -3,7 +3,7 @@
 use super::lazy_event::LazyEvent;
 use crate::driver::is_ready;
 use crate::error::{Error, ErrorCode, Result};
-use crate::sys::{self, CUevent, CUstream, CUstream_st, Handle, output};
+use crate::sys::{self, CUstream, CUstream_st, Handle, output};
 use once_cell::sync::OnceCell;
 use std::any::Any;
 use std::sync::atomic::Ordering::SeqCst;
@@ -99,14 +99,15 @@ impl StreamState {
         }
     }
 
-    /// An event that follows all work queued so far, or `None` if that work is known to have ended.
-    pub(super) fn event_after_all_work(&self) -> Result<Option<CUevent>> {
+    /// An event that follows all work queued so far. If that work is known to have ended, the event
+    /// may never have been created.
+    pub(super) fn event_after_all_work(&self) -> Result<&LazyEvent> {
         let is_live = self.lock_liveness();
         if *is_live {
             // SAFETY: the lock keeps the stream alive.
             unsafe { self.marker.record(self.stream_for_events())? };
         }
-        Ok(self.marker.get())
+        Ok(&self.marker)
     }
 
     /// Stops all use of the handle, so that its owner may destroy the stream.

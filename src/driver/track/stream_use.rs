@@ -65,7 +65,7 @@ impl StreamUse {
     /// Makes later work on the live stream `waiter` wait, on the GPU, for this use.
     pub fn order_before(&self, waiter: &StreamState) -> Result<()> {
         self.refuse_capture()?;
-        match self.stream.event_after_all_work()? {
+        match self.stream.event_after_all_work()?.get() {
             // SAFETY: `self` keeps the event alive, and the caller the stream.
             Some(event) => unsafe { sys::cuStreamWaitEvent(waiter.raw(), event, 0) },
             None => Ok(()),
@@ -87,11 +87,7 @@ impl StreamUse {
         if self.is_on_this_thread() && self.stream.synchronize_if_live()? {
             return Ok(());
         }
-        match self.stream.event_after_all_work()? {
-            // SAFETY: `self` keeps the event alive.
-            Some(event) => unsafe { sys::cuEventSynchronize(event) },
-            None => Ok(()),
-        }
+        self.stream.event_after_all_work()?.wait()
     }
 
     /// Fails if the stream is being captured into a graph, which a wait for it would spoil.

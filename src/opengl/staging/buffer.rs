@@ -24,15 +24,9 @@ impl GlBuffer {
                  use it. Call `glUnmapBuffer` first"
             )));
         }
-        self.memory_barrier(gl, gl::BUFFER_UPDATE_BARRIER_BIT);
+        self.context
+            .memory_barrier(gl, gl::BUFFER_UPDATE_BARRIER_BIT);
         Ok(storage)
-    }
-
-    fn memory_barrier(&self, gl: CurrentGl<'_>, barriers: u32) {
-        if self.context.buffer_features.has_memory_barriers {
-            // SAFETY: the context is current, and has the function.
-            unsafe { gl.MemoryBarrier(barriers) };
-        }
     }
 }
 
@@ -106,7 +100,8 @@ impl Stageable for GlBuffer {
         // GL may only have queued the upload. The application's pointer would then read the old
         // contents, and what it writes next would be overwritten.
         if storage.host_mapping == HostMapping::Persistent {
-            self.memory_barrier(gl, gl::CLIENT_MAPPED_BUFFER_BARRIER_BIT);
+            self.context
+                .memory_barrier(gl, gl::CLIENT_MAPPED_BUFFER_BARRIER_BIT);
             // SAFETY: the context is current.
             unsafe { gl.Finish() };
         }

@@ -96,15 +96,12 @@ impl<'a> ImageTransfer<'a> {
         let format = format.with_channel(info.format().channel());
         // SAFETY: an object's methods run only after its gate has found the context current.
         let gl = unsafe { image.context.assume_current() };
-        if image.context.buffer_features.has_memory_barriers {
-            // This orders the copy after what shaders have stored in the image, as the driver's own
-            // map would.
-            let barriers = gl::TEXTURE_UPDATE_BARRIER_BIT
-                | gl::FRAMEBUFFER_BARRIER_BIT
-                | gl::TEXTURE_FETCH_BARRIER_BIT;
-            // SAFETY: the context is current, and has the function.
-            unsafe { gl.MemoryBarrier(barriers) };
-        }
+        // This orders the copy after what shaders have stored in the image, as the driver's own map
+        // would.
+        let barriers = gl::TEXTURE_UPDATE_BARRIER_BIT
+            | gl::FRAMEBUFFER_BARRIER_BIT
+            | gl::TEXTURE_FETCH_BARRIER_BIT;
+        image.context.memory_barrier(gl, barriers);
         Ok(Self {
             image,
             context: &image.context,
