@@ -103,9 +103,22 @@ impl StreamState {
     /// may never have been created.
     pub(super) fn event_after_all_work(&self) -> Result<&LazyEvent> {
         let is_live = self.lock_liveness();
-        if *is_live {
-            // SAFETY: the lock keeps the stream alive.
-            unsafe { self.marker.record(self.stream_for_events())? };
+        if !*is_live {
+            return self.last_event();
+        }
+        // SAFETY: the lock keeps the stream alive.
+        unsafe { self.marker.record(self.stream_for_events())? };
+        Ok(&self.marker)
+    }
+
+    /// The event that stands for the work of a dropped stream. It fails if nothing does, so that no
+    /// caller takes that work as ended.
+    fn last_event(&self) -> Result<&LazyEvent> {
+        if self.has_lost_its_work.load(SeqCst) {
+            return Err(Error::invalid(
+                "a stream that used this memory was dropped, and its work could not be waited \
+                 for. The log has the driver's error. Drop the memory, and allocate it again",
+            ));
         }
         Ok(&self.marker)
     }
@@ -163,13 +176,8 @@ impl StreamState {
     /// here.
     pub(super) fn progress(&self, is_on_this_thread: bool) -> Result<Progress> {
         let is_live = self.lock_liveness();
-        if self.has_lost_its_work.load(SeqCst) {
-            return Err(Error::invalid(
-                "a stream was dropped, and its work could not be waited for",
-            ));
-        }
         if !*is_live {
-            return Ok(match self.marker.has_passed()? {
+            return Ok(match self.last_event()?.has_passed()? {
                 true => Progress::Ended,
                 false => Progress::Unknown,
             });
@@ -209,7 +217,7 @@ impl StreamState {
         if *self.lock_liveness() {
             self.fence.has_passed()
         } else {
-            self.marker.has_passed()
+            self.last_event()?.has_passed()
         }
     }
 
@@ -217,7 +225,7 @@ impl StreamState {
     pub(super) fn is_idle(&self) -> Result<bool> {
         let is_live = self.lock_liveness();
         if !*is_live {
-            return self.marker.has_passed();
+            return self.last_event()?.has_passed();
         }
         // SAFETY: the lock keeps the stream alive.
         is_ready(unsafe { sys::cuStreamQuery(self.stream_for_events()) })

@@ -21,6 +21,8 @@ tests! {
         per_thread_streams_are_told_apart,
         pinned_memory_waits_for_another_thread,
         #[cfg(unix)] a_drop_in_a_thread_local_destructor;
+    [StandIn]
+        the_work_of_a_lost_stream_is_not_taken_as_ended;
     [Gpu]
         a_kernel_still_reads_dropped_memory,
         launches_are_ordered_across_streams;
@@ -148,6 +150,33 @@ fn a_dropped_stream_is_still_waited_for() -> Fallible {
     assert_eq!(record(|| first.destroy())?.count("Synchronize"), 0);
     // It may well get the old one's handle.
     assert_eq!(buffer.to_vec(&stream()?)?, [7; LEN]);
+    Ok(())
+}
+
+/// The stream is dropped while every call fails, so neither an event nor a wait follows its work.
+fn the_work_of_a_lost_stream_is_not_taken_as_ended() -> Fallible {
+    let driver = stand_in().unwrap();
+    let (lost, kernels, mut buffer) = setup()?;
+    let other = stream()?;
+    let mut pinned = PinnedBuffer::zeroed(&lost, LEN)?;
+    fill_late(&kernels, &lost, &mut buffer, 7)?;
+    buffer.copy_to(&lost, &mut pinned)?;
+    let log = record(|| {
+        driver.keep_failing("", ErrorCode::UNKNOWN);
+        drop(lost);
+        driver.cancel_failure();
+        assert_fails!(pinned.as_slice(), Error::InvalidArgument { .. });
+        assert_fails!(buffer.to_vec(&other), Error::InvalidArgument { .. });
+        drop((buffer, pinned));
+        Ok(())
+    })?;
+    assert_eq!(log.count("cuMemFree"), 0);
+    other.context().synchronize()?;
+    assert_eq!((driver.live("memory"), driver.live("pinned")), (0, 0));
+    assert_eq!(driver.take_violations(), [""; 0]);
+    // The driver refused to destroy the stream, which the harness would report as a leak.
+    drop((kernels, other));
+    driver.reset();
     Ok(())
 }
 

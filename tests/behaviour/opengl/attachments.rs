@@ -1,6 +1,8 @@
 //! `read_framebuffer` reads whatever `glReadPixels` reads, and provokes no GL error.
 
-use crate::fixtures::gl_disguise::{Disguise, check_quiet, disguised, take_errors};
+use crate::fixtures::gl_disguise::{
+    Disguise, check_quiet, disguised, take_dispatches, take_errors,
+};
 use crate::harness::prelude::*;
 use support::context::Variant;
 
@@ -16,6 +18,8 @@ tests! {
         negative_values_are_kept,
         no_surface_is_named,
         depth_through_a_shader_leaves_gl_alone,
+        depth_too_large_for_a_shader_is_read_plainly,
+        multisampled_surfaces_are_read_without_a_shader,
         conditional_rendering_drops_no_depth,
         subroutines_keep_their_choice;
     [Gles]
@@ -283,6 +287,42 @@ fn depth_through_a_shader_leaves_gl_alone() -> Fallible {
         assert_close(&seen, &depths[LEN - 11..]);
         Ok(())
     })?)
+}
+
+fn depth_too_large_for_a_shader_is_read_plainly() -> Fallible {
+    let bytes = (LEN * size_of::<f32>()) as i32;
+    for (limit, dispatches) in [(bytes, 1), (bytes - 1, 0)] {
+        let context = HiddenContext::variant(Api::Gl, Variant::Debug)?;
+        let gl = disguised(context, Disguise::NvidiaWithBlocksOf(limit), Staging::Never)?;
+        let words = R32UI.noise::<u32>(LEN, 1);
+        let framebuffer = depth_stencil(SIZE, &words);
+        take_dispatches();
+        assert_close(
+            &read(&gl, framebuffer, Attachment::Depth)?,
+            &depths_in(&words),
+        );
+        assert_eq!(take_dispatches(), dispatches);
+        check_quiet()?;
+    }
+    Ok(())
+}
+
+/// The shader reads a copy of the depth, and such a copy need not resolve the samples.
+fn multisampled_surfaces_are_read_without_a_shader() -> Fallible {
+    for (samples, dispatches) in [(0, 1), (4, 0)] {
+        let context = HiddenContext::variant(Api::Gl, Variant::Surface { samples })?;
+        let gl = disguised(context, Disguise::Nvidia, Staging::Never)?;
+        // SAFETY: no call takes a pointer.
+        unsafe {
+            gl::ClearDepthf(0.25);
+            gl::Clear(gl::DEPTH_BUFFER_BIT);
+        }
+        take_dispatches();
+        assert_close(&read(&gl, 0, Attachment::Depth)?, &[0.25; LEN]);
+        assert_eq!(take_dispatches(), dispatches);
+        check_quiet()?;
+    }
+    Ok(())
 }
 
 fn conditional_rendering_drops_no_depth() -> Fallible {

@@ -1,5 +1,6 @@
 //! Staged images: under any GL state, on OpenGL ES, and by layer.
 
+use crate::fixtures::gl_disguise::{Disguise, disguised, take_barriers};
 use crate::harness::prelude::*;
 use support::gl_util::check_error;
 
@@ -7,6 +8,7 @@ tests! {
     [Gl]
         hostile_state_is_harmless_on_gl,
         hostile_state_is_harmless_on_gl_33,
+        a_copy_follows_what_shaders_have_stored,
         layers_and_the_whole_agree_within_a_mapping,
         layers_count_from_the_base_level;
     [Gles]
@@ -210,6 +212,29 @@ fn three_channels_work_on_gles() -> Fallible {
 }
 
 /// Random reads and writes of layers and of whole levels, against a model.
+/// Mesa's shaders have always ended by then, so only the barrier itself can show the order.
+fn a_copy_follows_what_shaders_have_stored() -> Fallible {
+    let gl = disguised(
+        HiddenContext::new(Api::Gl)?,
+        Disguise::Nothing,
+        Staging::Always,
+    )?;
+    let image = GlImage::flat(R32UI, [13, 7]);
+    let texels = image.fill::<u32>(1).remove(0);
+    let mut resource = image.register::<u32>(&gl, Access::ReadOnly, ImageUse::empty())?;
+    take_barriers();
+    assert_eq!(
+        resource
+            .map(&gl.stream)?
+            .level::<2>(0)?
+            .to_vec(&gl.stream)?,
+        texels
+    );
+    let needed = gl::TEXTURE_UPDATE_BARRIER_BIT | gl::FRAMEBUFFER_BARRIER_BIT;
+    assert_eq!(take_barriers() & needed, needed);
+    Ok(())
+}
+
 fn layers_and_the_whole_agree_within_a_mapping() -> Fallible {
     let gl = GlFixture::staged(Api::Gl)?;
     let mut random = fastrand::Rng::with_seed(1);
