@@ -1,5 +1,6 @@
 //! Staged images: under any GL state, on OpenGL ES, and by layer.
 
+#[cfg(unix)]
 use crate::fixtures::gl_disguise::{Disguise, disguised, take_barriers};
 use crate::harness::prelude::*;
 use support::gl_util::check_error;
@@ -8,7 +9,7 @@ tests! {
     [Gl]
         hostile_state_is_harmless_on_gl,
         hostile_state_is_harmless_on_gl_33,
-        a_copy_follows_what_shaders_have_stored,
+        #[cfg(unix)] a_copy_follows_what_shaders_have_stored,
         layers_and_the_whole_agree_within_a_mapping,
         layers_count_from_the_base_level;
     [Gles]
@@ -213,6 +214,7 @@ fn three_channels_work_on_gles() -> Fallible {
 
 /// Random reads and writes of layers and of whole levels, against a model.
 /// Mesa's shaders have always ended by then, so only the barrier itself can show the order.
+#[cfg(unix)]
 fn a_copy_follows_what_shaders_have_stored() -> Fallible {
     let gl = disguised(
         HiddenContext::new(Api::Gl)?,
