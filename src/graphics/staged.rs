@@ -26,9 +26,7 @@ pub(crate) trait Stageable: GraphicsObject {
     /// logged after the word "because", and ends with a cure.
     ///
     /// It is asked at each map, just after the object has told its `shape`.
-    fn reason_to_stage(&self, _shape: &ObjectShape, _access: Access) -> Option<&'static str> {
-        None
-    }
+    fn reason_to_stage(&self) -> Option<&'static str>;
 
     /// Announces a map with this access, before its download if it has one.
     fn before_staged_map(&self, _access: Access) {}

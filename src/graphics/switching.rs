@@ -64,7 +64,7 @@ impl Backing for Switching {
 
     fn prepare(&mut self, access: Access) -> Result<ObjectShape> {
         let shape = self.object.shape()?;
-        let reason = self.object.reason_to_stage(&shape, access);
+        let reason = self.object.reason_to_stage();
         if reason.is_some() != self.is_staged {
             self.detach()?;
             self.is_staged = reason.is_some();
@@ -72,7 +72,7 @@ impl Backing for Switching {
         match reason {
             None => match self.registered.prepare_for(shape, access) {
                 // Some reasons show only in the driver's refusal.
-                Err(_) if self.object.reason_to_stage(&shape, access).is_some() => {
+                Err(_) if self.object.reason_to_stage().is_some() => {
                     return self.prepare(access);
                 }
                 result => result?,

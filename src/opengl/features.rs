@@ -96,7 +96,7 @@ impl GlFeatures {
                 || is_es_3_1
                 || has("GL_ARB_shader_image_load_store"))
                 && gl.MemoryBarrier.is_loaded(),
-            has_immutable_buffers: version.tells_buffer_storage_flags()
+            has_immutable_buffers: is_gl(4, 4)
                 || has("GL_ARB_buffer_storage")
                 || has("GL_EXT_buffer_storage"),
             has_subroutines: is_gl(4, 0) || has("GL_ARB_shader_subroutine"),

@@ -35,11 +35,6 @@ impl GlVersion {
         !self.is_es || self.is_at_least(3, 1)
     }
 
-    /// Whether a buffer can be asked for its `GL_BUFFER_STORAGE_FLAGS`.
-    pub fn tells_buffer_storage_flags(self) -> bool {
-        !self.is_es && self.is_at_least(4, 4)
-    }
-
     /// Compares the numbers alone, whether they are desktop GL's or ES's.
     pub fn is_at_least(self, major: u32, minor: u32) -> bool {
         (self.major, self.minor) >= (major, minor)

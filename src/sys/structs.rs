@@ -36,6 +36,7 @@ c_structs! {
         pub Depth: usize,
     }
 
+    #[derive(Debug, PartialEq)]
     pub struct CUDA_ARRAY3D_DESCRIPTOR {
         pub Width: usize,
         pub Height: usize,

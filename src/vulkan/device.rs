@@ -154,28 +154,31 @@ impl VulkanDevice {
     }
 }
 
-/// The identifier that a GPU has in both Vulkan and CUDA.
+/// The identifiers by which CUDA and GL know the same GPU and driver.
 ///
 /// # Safety
 /// `physical` is of `instance`, which is for Vulkan 1.1 or later.
-pub(super) unsafe fn uuid(instance: &ash::Instance, physical: vk::PhysicalDevice) -> [u8; 16] {
+pub(super) unsafe fn identifiers(
+    instance: &ash::Instance,
+    physical: vk::PhysicalDevice,
+) -> vk::PhysicalDeviceIDProperties<'static> {
     let mut id = vk::PhysicalDeviceIDProperties::default();
     let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut id);
     // SAFETY: the caller vouches for the handles.
     unsafe { instance.get_physical_device_properties2(physical, &mut properties) };
-    id.device_uuid
+    id
 }
 
 /// The CUDA device that is the same GPU as `physical`.
 ///
 /// # Safety
-/// As for [`uuid`].
+/// As for [`identifiers`].
 pub(crate) unsafe fn cuda_device(
     instance: &ash::Instance,
     physical: vk::PhysicalDevice,
 ) -> Result<Device> {
     // SAFETY: the caller vouches for the handles.
-    let uuid = unsafe { uuid(instance, physical) };
+    let uuid = unsafe { identifiers(instance, physical) }.device_uuid;
     for device in Device::all()? {
         if device.uuid()? == uuid {
             return Ok(device);

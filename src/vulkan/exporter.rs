@@ -1,7 +1,7 @@
 //! A Vulkan device of the crate's own, for a renderer that can import memory but not export it.
 
 use super::commands::VulkanQueue;
-use super::device::{VulkanDevice, uuid};
+use super::device::{VulkanDevice, identifiers};
 use super::{ExportedGroup, VulkanInterop, failed, os_handles};
 use crate::driver::{Context, Device};
 use crate::error::{Error, ErrorKind, Result};
@@ -57,14 +57,9 @@ impl Exporter {
 
     /// The UUID of its driver, which an importer's must match.
     pub fn driver_uuid(&self) -> [u8; 16] {
-        let VulkanDevice {
-            instance, physical, ..
-        } = &*self.queue.vulkan;
-        let mut id = vk::PhysicalDeviceIDProperties::default();
-        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut id);
+        let vulkan = &self.queue.vulkan;
         // SAFETY: the instance is for Vulkan 1.1, and is never destroyed.
-        unsafe { instance.get_physical_device_properties2(*physical, &mut properties) };
-        id.driver_uuid
+        unsafe { identifiers(&vulkan.instance, vulkan.physical) }.driver_uuid
     }
 
     /// Makes `count` groups of zeroed objects, which the Vulkan device never touches again.
@@ -116,7 +111,7 @@ unsafe fn open_queue(instance: &ash::Instance, gpu: Device) -> Result<Arc<Vulkan
             .map_err(failed("vkEnumeratePhysicalDevices"))?;
         let physical = all
             .into_iter()
-            .find(|&physical| uuid(instance, physical) == wanted)
+            .find(|&physical| identifiers(instance, physical).device_uuid == wanted)
             .ok_or_else(not_listed)?;
         let family = instance
             .get_physical_device_queue_family_properties(physical)

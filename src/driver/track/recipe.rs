@@ -18,17 +18,8 @@ pub(crate) struct Recipe {
 enum MemoryKind {
     Device,
     Pinned,
-    Array(ArrayRecipe),
-    Mipmapped(ArrayRecipe, u32),
-}
-
-/// The driver's description of an array, in a form that can be compared.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct ArrayRecipe {
-    size: [usize; 3],
-    format: u32,
-    channels: u32,
-    flags: u32,
+    Array(CUDA_ARRAY3D_DESCRIPTOR),
+    Mipmapped(CUDA_ARRAY3D_DESCRIPTOR, u32),
 }
 
 /// Memory that the crate has allocated, with the recipe that made it.
@@ -62,13 +53,13 @@ impl Recipe {
 
     /// An array that takes about `bytes`.
     pub fn array(descriptor: CUDA_ARRAY3D_DESCRIPTOR, bytes: usize) -> Self {
-        let kind = MemoryKind::Array(descriptor.into());
+        let kind = MemoryKind::Array(descriptor);
         Self { kind, bytes }
     }
 
     /// A mipmapped array whose levels take about `bytes` together.
     pub fn mipmapped(descriptor: CUDA_ARRAY3D_DESCRIPTOR, levels: u32, bytes: usize) -> Self {
-        let kind = MemoryKind::Mipmapped(descriptor.into(), levels);
+        let kind = MemoryKind::Mipmapped(descriptor, levels);
         Self { kind, bytes }
     }
 
@@ -82,39 +73,13 @@ impl Recipe {
                 }
                 MemoryKind::Pinned => output(|raw| sys::cuMemHostAlloc(raw, self.bytes, 0))
                     .map(|raw| DriverObject::PinnedMemory(Handle(raw))),
-                MemoryKind::Array(array) => {
-                    output(|raw| sys::cuArray3DCreate_v2(raw, &array.to_raw()))
-                        .map(|raw| DriverObject::Array(Handle(raw)))
-                }
+                MemoryKind::Array(array) => output(|raw| sys::cuArray3DCreate_v2(raw, &array))
+                    .map(|raw| DriverObject::Array(Handle(raw))),
                 MemoryKind::Mipmapped(array, levels) => {
-                    output(|raw| sys::cuMipmappedArrayCreate(raw, &array.to_raw(), levels))
+                    output(|raw| sys::cuMipmappedArrayCreate(raw, &array, levels))
                         .map(|raw| DriverObject::MipmappedArray(Handle(raw)))
                 }
             }
-        }
-    }
-}
-
-impl From<CUDA_ARRAY3D_DESCRIPTOR> for ArrayRecipe {
-    fn from(raw: CUDA_ARRAY3D_DESCRIPTOR) -> Self {
-        Self {
-            size: [raw.Width, raw.Height, raw.Depth],
-            format: raw.Format,
-            channels: raw.NumChannels,
-            flags: raw.Flags,
-        }
-    }
-}
-
-impl ArrayRecipe {
-    fn to_raw(self) -> CUDA_ARRAY3D_DESCRIPTOR {
-        CUDA_ARRAY3D_DESCRIPTOR {
-            Width: self.size[0],
-            Height: self.size[1],
-            Depth: self.size[2],
-            Format: self.format,
-            NumChannels: self.channels,
-            Flags: self.flags,
         }
     }
 }

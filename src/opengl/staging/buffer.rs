@@ -2,7 +2,7 @@
 
 use super::check_copied;
 use crate::error::{Error, Result};
-use crate::graphics::{Access, ObjectShape, Stageable};
+use crate::graphics::{ObjectShape, Stageable};
 use crate::opengl::buffer::GlBuffer;
 use crate::opengl::buffer_marks::mark_busy;
 use crate::opengl::buffer_storage::{BufferStorage, HostMapping};
@@ -31,7 +31,7 @@ impl GlBuffer {
 }
 
 impl Stageable for GlBuffer {
-    fn reason_to_stage(&self, _: &ObjectShape, _: Access) -> Option<&'static str> {
+    fn reason_to_stage(&self) -> Option<&'static str> {
         self.storage().reason_to_stage()
     }
 

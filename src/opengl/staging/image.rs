@@ -52,7 +52,7 @@ impl Stageable for GlImage {
         transfer.check_copied()
     }
 
-    fn reason_to_stage(&self, _: &ObjectShape, _: Access) -> Option<&'static str> {
+    fn reason_to_stage(&self) -> Option<&'static str> {
         self.obstacle()
     }
 
