@@ -47,7 +47,8 @@ pub enum Need {
     OpenClStandIn,
     /// A process of its own, with these variables set.
     Process(&'static [(&'static str, &'static str)]),
-    /// The registered transport: `tests_also_staged!` does not repeat the test.
+    /// No repeat by `tests_also_staged!`: the test chooses its own transport, or holds only for the
+    /// registered one.
     NotStaged,
 }
 

@@ -54,9 +54,7 @@ pub fn same_bits<T: Pod>(what: impl Display, got: &[T], expected: &[T]) -> Falli
     let mut wrong = pairs
         .enumerate()
         .filter(|(_, (got, expected))| got != expected);
-    let Some((index, (first, wanted))) = wrong.next() else {
-        return Ok(());
-    };
+    let (index, (first, wanted)) = wrong.next().expect("the bytes differ");
     let count = wrong.count() + 1;
     Err(format!(
         "{what}: {count} of {} differ; texel {index} is {first:02x?}, not {wanted:02x?}",

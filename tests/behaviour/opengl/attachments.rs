@@ -3,6 +3,7 @@
 use crate::fixtures::gl_disguise::{
     Disguise, check_quiet, disguised, take_dispatches, take_errors,
 };
+use crate::fixtures::gl_readback::read_attachment;
 use crate::harness::prelude::*;
 use support::context::Variant;
 
@@ -45,21 +46,8 @@ fn connect(api: Api, variant: Variant) -> Fallible<GlFixture> {
     Ok(disguised(context, Disguise::Nothing, Staging::Never)?)
 }
 
-fn read_region<T: Texel>(
-    gl: &GlFixture,
-    framebuffer: u32,
-    attachment: Attachment,
-    region: Region<2>,
-) -> Result<Vec<T>> {
-    let buffer = buffer_with(&vec![T::zeroed(); region.size().iter().product()]);
-    let mut buffer = gl.interop.register_buffer::<T>(buffer, Access::ReadOnly)?;
-    gl.interop
-        .read_framebuffer(framebuffer, attachment, region, &mut buffer)?;
-    buffer.map(&gl.stream)?.view().to_vec(&gl.stream)
-}
-
 fn read<T: Texel>(gl: &GlFixture, framebuffer: u32, attachment: Attachment) -> Result<Vec<T>> {
-    read_region(gl, framebuffer, attachment, Region::new([0, 0], SIZE))
+    read_attachment(gl, framebuffer, attachment, Region::new([0, 0], SIZE))
 }
 
 /// A new texture, left bound, with texels of any packed type.
@@ -240,7 +228,7 @@ fn every_depth_is_exact() -> Fallible {
         let gl = connect(api, variant)?;
         let all = Region::new([0, 0], [4096, 4096]);
         let framebuffer = depth_stencil(all.size(), &words);
-        let seen = read_region::<f32>(&gl, framebuffer, Attachment::Depth, all)?;
+        let seen = read_attachment::<f32>(&gl, framebuffer, Attachment::Depth, all)?;
         let is_exact = bytemuck::cast_slice::<f32, u8>(&seen) == bytemuck::cast_slice(&expected);
         assert!(is_exact, "{api:?}, {variant:?}");
         check_quiet()?;
@@ -282,9 +270,11 @@ fn depth_through_a_shader_leaves_gl_alone() -> Fallible {
     ];
     Ok(assert_leaves_gl_alone(&settings, || {
         let last_row = Region::new([2, 6], [11, 1]);
+        take_dispatches();
         assert_close(&read(&gl, framebuffer, Attachment::Depth)?, &depths);
-        let seen = read_region(&gl, framebuffer, Attachment::Depth, last_row)?;
+        let seen = read_attachment(&gl, framebuffer, Attachment::Depth, last_row)?;
         assert_close(&seen, &depths[LEN - 11..]);
+        assert_eq!(take_dispatches(), 2);
         Ok(())
     })?)
 }
@@ -499,7 +489,7 @@ fn rare_targets_are_read() -> Fallible {
             }
             let height = height as usize;
             let read =
-                |size| read_region::<Rgba>(&gl, framebuffer, COLOUR, Region::new([0, 0], size));
+                |size| read_attachment::<Rgba>(&gl, framebuffer, COLOUR, Region::new([0, 0], size));
             same_bits(
                 "the level",
                 &read([6, height])?,

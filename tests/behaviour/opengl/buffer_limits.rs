@@ -36,8 +36,10 @@ unsafe extern "system" fn get_buffer_parameter(target: u32, name: u32, value: *m
 fn connect(staging: Staging) -> Fallible<GlFixture> {
     PRETENDED.set(None);
     let replacement = (c"glGetBufferParameteri64v", get_buffer_parameter as _);
+    let context = HiddenContext::new(Api::Gl)?;
+    let options = GlOptions::new().with_staging(staging);
     // SAFETY: the signatures are the same.
-    unsafe { connect_replacing(GlOptions::new().with_staging(staging), &[replacement]) }
+    Ok(unsafe { connect_replacing(context, options, &[replacement])? })
 }
 
 /// Asserts that `call` fails with the limit, before the driver is asked for any memory.

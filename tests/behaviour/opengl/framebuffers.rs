@@ -1,5 +1,6 @@
 //! Reads of a framebuffer's attachments into a registered buffer.
 
+use crate::fixtures::gl_readback::{read_attachment, read_target};
 use crate::harness::prelude::*;
 use support::gl_util::check_error;
 
@@ -25,24 +26,6 @@ const SIZE: [usize; 2] = [13, 7];
 const WHOLE: Region<2> = Region::new([0, 0], SIZE);
 const PART: Region<2> = Region::new([3, 2], [5, 4]);
 const COLOUR: Attachment = Attachment::Color(0);
-
-fn target<T: Texel>(gl: &GlFixture, len: usize) -> Result<GraphicsResource<kind::Buffer<T>>> {
-    gl.interop
-        .register_buffer(buffer_with(&vec![T::zeroed(); len]), Access::ReadOnly)
-}
-
-/// What CUDA sees after a read into a buffer that just holds the region.
-fn read<T: Texel>(
-    gl: &GlFixture,
-    framebuffer: u32,
-    attachment: Attachment,
-    region: Region<2>,
-) -> Result<Vec<T>> {
-    let mut buffer = target(gl, region.size().iter().product())?;
-    gl.interop
-        .read_framebuffer(framebuffer, attachment, region, &mut buffer)?;
-    buffer.map(&gl.stream)?.view().to_vec(&gl.stream)
-}
 
 fn crop<T: Copy>(texels: &[T], region: Region<2>) -> Vec<T> {
     let [x, y] = region.offset();
@@ -81,7 +64,7 @@ fn try_attachment<T: Texel>(gl: &GlFixture, table: &mut Table, format: GlFormat,
             .try_for_each(|region| {
                 same_bits(
                     format!("{region:?}"),
-                    &read(gl, framebuffer, attachment, region)?,
+                    &read_attachment(gl, framebuffer, attachment, region)?,
                     &crop(texels, region),
                 )
             });
@@ -134,7 +117,7 @@ fn depth_24_is_read_as_floats() -> Fallible {
     let framebuffer = gl_framebuffer(&[(gl::DEPTH_STENCIL_ATTACHMENT, &image)]);
     // SAFETY: the call takes no pointer.
     unsafe { gl::ClearBufferfi(gl::DEPTH_STENCIL, 0, 0.25, 0xFF) };
-    let depths = read::<f32>(&gl, framebuffer, Attachment::Depth, WHOLE)?;
+    let depths = read_attachment::<f32>(&gl, framebuffer, Attachment::Depth, WHOLE)?;
     assert!(
         depths.iter().all(|depth| (depth - 0.25).abs() < 1e-6),
         "{depths:?}"
@@ -153,11 +136,14 @@ fn any_colour_attachment_is_read() -> Fallible {
         (gl::COLOR_ATTACHMENT2, &third),
     ]);
     assert_eq!(
-        read::<u32>(&gl, framebuffer, Attachment::Color(2), WHOLE)?,
+        read_attachment::<u32>(&gl, framebuffer, Attachment::Color(2), WHOLE)?,
         words[0]
     );
     assert_eq!(gl_integer(gl::READ_BUFFER), gl::COLOR_ATTACHMENT0);
-    assert_eq!(read::<Rgba>(&gl, framebuffer, COLOUR, WHOLE)?, colours[0]);
+    assert_eq!(
+        read_attachment::<Rgba>(&gl, framebuffer, COLOUR, WHOLE)?,
+        colours[0]
+    );
     Ok(())
 }
 
@@ -165,7 +151,7 @@ fn colours_are_read(api: Api) -> Fallible {
     let gl = GlFixture::on(HiddenContext::new(api)?)?;
     let (framebuffer, texels) = coloured();
     assert_eq!(
-        read::<Rgba>(&gl, framebuffer, COLOUR, PART)?,
+        read_attachment::<Rgba>(&gl, framebuffer, COLOUR, PART)?,
         crop(&texels, PART),
         "{api:?}"
     );
@@ -213,11 +199,11 @@ fn pack_state_neither_matters_nor_changes() -> Fallible {
         &[&STORE.map(|(setting, _)| setting)[..], &others].concat(),
         || {
             assert_eq!(
-                read::<f32>(&gl, framebuffer, COLOUR, PART)?,
+                read_attachment::<f32>(&gl, framebuffer, COLOUR, PART)?,
                 crop(&levels[0], PART)
             );
             assert_fails!(
-                read::<f32>(&gl, framebuffer, Attachment::Depth, PART),
+                read_attachment::<f32>(&gl, framebuffer, Attachment::Depth, PART),
                 Error::InvalidArgument { .. }
             );
             Ok(())
@@ -232,7 +218,7 @@ fn pack_state_neither_matters_nor_changes() -> Fallible {
 fn a_short_buffer_is_refused() -> Fallible {
     let gl = GlFixture::new()?;
     let (framebuffer, _) = coloured();
-    let mut buffer = target::<Rgba>(&gl, 19)?;
+    let mut buffer = read_target::<Rgba>(&gl, 19)?;
     assert_fails!(
         gl.interop
             .read_framebuffer(framebuffer, COLOUR, PART, &mut buffer),
@@ -249,11 +235,11 @@ fn a_missing_attachment_is_refused() -> Fallible {
     let gl = GlFixture::new()?;
     let (framebuffer, _) = coloured();
     assert_fails!(
-        read::<f32>(&gl, 4321, COLOUR, PART),
+        read_attachment::<f32>(&gl, 4321, COLOUR, PART),
         Error::NoSuchObject { .. }
     );
     assert_fails!(
-        read::<f32>(&gl, gl_framebuffer(&[]), COLOUR, PART),
+        read_attachment::<f32>(&gl, gl_framebuffer(&[]), COLOUR, PART),
         Error::InvalidArgument { .. }
     );
     for attachment in [
@@ -262,7 +248,7 @@ fn a_missing_attachment_is_refused() -> Fallible {
         Attachment::Color(200),
     ] {
         assert_fails!(
-            read::<f32>(&gl, framebuffer, attachment, PART),
+            read_attachment::<f32>(&gl, framebuffer, attachment, PART),
             Error::InvalidArgument { .. }
         );
     }
@@ -278,11 +264,11 @@ fn a_texel_type_that_gl_cannot_give_is_refused() -> Fallible {
         (gl::DEPTH_ATTACHMENT, &depth),
     ]);
     assert_fails!(
-        read::<f32>(&gl, framebuffer, COLOUR, PART),
+        read_attachment::<f32>(&gl, framebuffer, COLOUR, PART),
         Error::Unsupported { .. }
     );
     assert_fails!(
-        read::<[f32; 4]>(&gl, framebuffer, Attachment::Depth, PART),
+        read_attachment::<[f32; 4]>(&gl, framebuffer, Attachment::Depth, PART),
         Error::InvalidArgument { .. }
     );
     check_error()
@@ -291,7 +277,7 @@ fn a_texel_type_that_gl_cannot_give_is_refused() -> Fallible {
 fn a_bad_region_is_refused() -> Fallible {
     let gl = GlFixture::new()?;
     let (framebuffer, _) = coloured();
-    let mut buffer = target::<Rgba>(&gl, 1000)?;
+    let mut buffer = read_target::<Rgba>(&gl, 1000)?;
     for region in [
         Region::new([usize::MAX, 0], [2, 2]),
         Region::new([1, 0], SIZE),
@@ -313,7 +299,7 @@ fn a_multisampled_framebuffer_is_refused() -> Fallible {
     unsafe { gl::RenderbufferStorageMultisample(gl::RENDERBUFFER, 4, gl::RGBA8, 13, 7) };
     let framebuffer = gl_framebuffer(&[(gl::COLOR_ATTACHMENT0, &image)]);
     let message = assert_fails!(
-        read::<Rgba>(&gl, framebuffer, COLOUR, PART),
+        read_attachment::<Rgba>(&gl, framebuffer, COLOUR, PART),
         Error::Unsupported { .. }
     );
     assert!(message.contains("multisampl"), "{message}");

@@ -1,6 +1,7 @@
 //! A correct call on an image provokes no GL error, in any kind of context and on any transport.
 
 use crate::fixtures::gl_disguise::{Disguise, check_quiet, disguised, take_errors};
+use crate::fixtures::gl_readback::read_attachment;
 use crate::harness::prelude::*;
 use support::context::Variant;
 
@@ -36,14 +37,12 @@ fn map_and_write<T: Texel>(gl: &GlFixture, image: &GlImage) -> Result<()> {
 }
 
 fn read(gl: &GlFixture, framebuffer: u32, size: [usize; 2]) -> Result<Vec<Rgba>> {
-    let buffer = buffer_with(&vec![[0u8; 4]; size[0] * size[1]]);
-    let mut buffer = gl
-        .interop
-        .register_buffer::<Rgba>(buffer, Access::ReadOnly)?;
-    let region = Region::new([0, 0], size);
-    gl.interop
-        .read_framebuffer(framebuffer, Attachment::Color(0), region, &mut buffer)?;
-    buffer.map(&gl.stream)?.view().to_vec(&gl.stream)
+    read_attachment(
+        gl,
+        framebuffer,
+        Attachment::Color(0),
+        Region::new([0, 0], size),
+    )
 }
 
 /// A framebuffer of the last layer or face of `image`.

@@ -212,7 +212,6 @@ fn three_channels_work_on_gles() -> Fallible {
     check_error()
 }
 
-/// Random reads and writes of layers and of whole levels, against a model.
 /// Mesa's shaders have always ended by then, so only the barrier itself can show the order.
 #[cfg(unix)]
 fn a_copy_follows_what_shaders_have_stored() -> Fallible {
@@ -237,6 +236,7 @@ fn a_copy_follows_what_shaders_have_stored() -> Fallible {
     Ok(())
 }
 
+/// Random reads and writes of layers and of whole levels, against a model.
 fn layers_and_the_whole_agree_within_a_mapping() -> Fallible {
     let gl = GlFixture::staged(Api::Gl)?;
     let mut random = fastrand::Rng::with_seed(1);

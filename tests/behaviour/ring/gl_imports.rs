@@ -181,8 +181,9 @@ fn connect(change: impl FnOnce(&mut Importer)) -> Fallible<GlFixture> {
         (c"glTexStorageMem2DEXT", replaced::store_texture as _),
         (c"glWaitSemaphoreEXT", replaced::wait as _),
     ];
+    let context = HiddenContext::new(Api::Gl)?;
     // SAFETY: the signatures are those of the extensions.
-    unsafe { connect_replacing(GlOptions::new(), &replacements) }
+    Ok(unsafe { connect_replacing(context, GlOptions::new(), &replacements)? })
 }
 
 fn vulkan_driver_uuid() -> Fallible<[u8; 16]> {

@@ -120,11 +120,7 @@ fn all_trips<R: Renderer>(renderer: &R) -> Fallible {
     table.finish()
 }
 
-/// As `same_bits`, and quick when they are the same.
 fn same<T: bytemuck::Pod>(frame: u64, got: &[T], expected: &[T]) -> Fallible {
-    if cast_slice::<T, u8>(got) == cast_slice::<T, u8>(expected) {
-        return Ok(());
-    }
     same_bits(format_args!("frame {frame}"), got, expected)
 }
 
