@@ -7,8 +7,8 @@ use crate::error::{Error, ErrorCode, ErrorKind};
 const NO_CAUSE: &str =
     "No cause is in sight: report this, with the output of `cuda_interop::diagnose()`";
 
-/// Adds the findings to an error, as its advice. An error whose code has advice of its own, or that
-/// is not the driver's, is returned as it is.
+/// Adds the findings to an error, as its advice. One that is not the driver's is returned as it is.
+/// So is one whose code has advice of its own, unless it is from `cuInit`.
 #[cold]
 pub(crate) fn explain(error: Error) -> Error {
     add_findings(error, Finding::cure)

@@ -16,7 +16,8 @@ use std::sync::{Arc, Mutex};
 ///
 /// A batch maps resources of different types with one driver call, so the work is done on this. The
 /// guards only borrow it, and own nothing. That is why the resource can still unmap itself after
-/// one has been forgotten. Only a batch that was given its resources by value takes them along.
+/// one has been forgotten. The exception is a batch that owns its resources: forgetting it leaks
+/// them, still mapped.
 pub struct ErasedResource {
     /// The streams that use the mapped memory, and the texture objects that were made for it.
     pub(super) tracked: Tracked,

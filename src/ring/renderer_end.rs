@@ -211,7 +211,7 @@ impl<G> FrameSender<G> {
 /// while let Some(frame) = consumer.take()? {
 ///     println!("frame {} is in slot {}", frame.index(), frame.slot());
 ///     draw(frame.object().name());
-///     frame.finish()?; // Dropping it does the same, and logs an error.
+///     frame.finish()?; // Dropping it does the same, but only logs a failure.
 /// }
 /// # Ok(()) }
 /// ```

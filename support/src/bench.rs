@@ -29,7 +29,7 @@ impl BenchArgs {
     }
 }
 
-/// The limit that a target sets on a ratio of two times.
+/// The limit that a target sets on a measured figure, usually a ratio of two times.
 #[derive(Clone, Copy)]
 pub enum Bound {
     AtMost(f64),
@@ -67,8 +67,8 @@ impl TargetTable {
         Self { failure: None }
     }
 
-    /// Prints a ratio of two times. A miss is no failure, since times depend on the machine and its
-    /// load.
+    /// Prints a ratio of two times, or another figure, beside its target. A miss is no failure,
+    /// since times depend on the machine and its load.
     pub fn ratio(&self, measure: &str, bound: Bound, ratio: f64) {
         let verdict = verdict(bound.is_met_by(ratio));
         let target = bound.to_string();

@@ -21,6 +21,8 @@ const MAX_IMPORTS: usize = 64;
 /// Destroying one makes the driver wait for all work in the context, or is safe only after such a
 /// wait, which also spoils any graph capture. So they stay here until the program waits for the
 /// context anyway, until memory runs out, or until the backlog has grown too large.
+///
+/// It also holds dropped texture and surface objects, which it destroys in batches without a wait.
 #[derive(Default)]
 pub(in crate::driver) struct Backlog {
     /// Every stream of the context that the crate knows, to tell when it is idle.

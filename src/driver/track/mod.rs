@@ -11,7 +11,8 @@
 //! **Release.** An [`Allocation`] owns one [`DriverObject`]. Dropping it does not destroy the
 //! object, since the driver would then wait for the whole context. Memory goes to the context's
 //! [`Recycler`], which frees or reuses it once its own work has ended. Everything else goes to the
-//! [`Backlog`], which is emptied seldom, after a wait for the context.
+//! [`Backlog`], which is emptied seldom, after a wait for the context. Texture and surface objects
+//! are the exception: it destroys those in batches, without a wait.
 //!
 //! Functions here expect the CUDA context to be current, unless they make it so themselves.
 

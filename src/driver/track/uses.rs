@@ -32,7 +32,7 @@ pub(crate) struct MemoryUse<'a> {
 impl Stream {
     /// Queues `work` after the earlier uses that it conflicts with, and records its own.
     ///
-    /// Every copy, fill and launch passes through here. The context must be current.
+    /// Every copy, fill and launch on the GPU passes through here. The context must be current.
     pub(crate) fn submit<'a, R>(
         &self,
         uses: impl IntoIterator<Item = MemoryUse<'a>> + Clone,

@@ -55,7 +55,8 @@ impl Api {
     }
 }
 
-/// A context with no usable default framebuffer: draw into a `gl_util::Framebuffer`.
+/// A context with no usable default framebuffer, unless it is a `Variant::Surface`: draw into a
+/// `gl_util::Framebuffer`.
 pub struct HiddenContext {
     context: PossiblyCurrentContext,
     drawable: Drawable,
