@@ -19,6 +19,7 @@ const COMMANDS: &str = "
     ImportMemoryFdEXT ImportMemoryWin32HandleEXT ImportSemaphoreFdEXT ImportSemaphoreWin32HandleEXT
     BufferData BufferSubData CopyBufferSubData DeleteBuffers GenBuffers GetBufferSubData
     MapBufferRange MemoryBarrier UnmapBuffer
+    IsNamedBufferResidentNV MakeNamedBufferNonResidentNV MakeNamedBufferResidentNV
     DeleteTextures GenTextures GetTexImage TexImage2D TexSubImage2D TexSubImage3D
     BlitFramebuffer Enable FramebufferRenderbuffer FramebufferTexture2D FramebufferTextureLayer
     IsEnabled
@@ -36,7 +37,7 @@ const COMMANDS: &str = "
     BindSampler DeleteSamplers GenSamplers SamplerParameteri
 ";
 
-const EXTENSIONS: [&str; 11] = [
+const EXTENSIONS: [&str; 12] = [
     "GL_ARB_sparse_buffer",
     "GL_ARB_sparse_texture",
     "GL_ARB_texture_float",
@@ -48,6 +49,7 @@ const EXTENSIONS: [&str; 11] = [
     "GL_EXT_semaphore_win32",
     "GL_EXT_texture_integer",
     "GL_NV_float_buffer",
+    "GL_NV_shader_buffer_load",
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -72,7 +74,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("cargo::rustc-cfg=d3d");
     }
     println!("cargo::rustc-check-cfg=cfg(any_wgpu)");
-    if is_set("CARGO_FEATURE_WGPU_31") {
+    if is_set("CARGO_FEATURE_WGPU_30") || is_set("CARGO_FEATURE_WGPU_31") {
         println!("cargo::rustc-cfg=any_wgpu");
     }
     println!("cargo::rerun-if-changed=build.rs");

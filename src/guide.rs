@@ -4,7 +4,8 @@
 // these replace them.
 //! [hello_gl]: crate::GlInterop
 //! [glow_window]: crate::GlInterop
-//! [rings]: crate::FrameProducer
+//! [wgpu]: crate#where-to-start
+//! [Vulkan]: crate#where-to-start
 //! [Direct3D]: crate#where-to-start
 //! [OpenCL]: crate#where-to-start
 //! [lend it]: crate#where-to-start

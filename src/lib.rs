@@ -37,7 +37,8 @@
 //! | OpenGL | [`GlInterop`] | |
 //! | More frames a second, or a worker thread | [`GlInterop::ring`] | `vulkan` |
 //! | Vulkan | [`VulkanInterop`] | `vulkan` |
-//! | wgpu | [`WgpuInterop`] | `wgpu-31` |
+//! | Bevy, egui and wgpu 30 | [`wgpu_30`] | `wgpu-30` |
+//! | wgpu 31 | [`wgpu_31`] | `wgpu-31` |
 //! | Direct3D, on Windows | [`D3dInterop`] | `d3d10`, `d3d11` |
 //! | OpenCL kernels with OpenGL | [`opencl::ClInterop`] | `opencl` |
 //! | cudarc and candle | [`Stream::from_cudarc`], [`DeviceView::with_cudarc`] | `cudarc-0_19` |
@@ -48,7 +49,8 @@
 //!
 // An item whose feature is off cannot be linked to, so its link leads back to the table.
 #![cfg_attr(not(feature = "vulkan"), doc = "[`VulkanInterop`]: #where-to-start")]
-#![cfg_attr(not(feature = "wgpu-31"), doc = "[`WgpuInterop`]: #where-to-start")]
+#![cfg_attr(not(feature = "wgpu-30"), doc = "[`wgpu_30`]: #where-to-start")]
+#![cfg_attr(not(feature = "wgpu-31"), doc = "[`wgpu_31`]: #where-to-start")]
 #![cfg_attr(not(d3d), doc = "[`D3dInterop`]: #where-to-start")]
 #![cfg_attr(
     not(feature = "opencl"),
@@ -94,11 +96,13 @@ mod texture;
 mod util;
 #[cfg(feature = "vulkan")]
 mod vulkan;
+#[cfg(feature = "wgpu-30")]
+#[path = "wgpu/versions/v30.rs"]
+pub mod wgpu_30;
 #[cfg(feature = "wgpu-31")]
-mod wgpu;
+#[path = "wgpu/versions/v31.rs"]
+pub mod wgpu_31;
 
-#[cfg(feature = "wgpu-31")]
-pub use self::wgpu::{WgpuInterop, WgpuObject};
 #[cfg(all(windows, feature = "d3d10"))]
 pub use d3d::D3d10Interop;
 #[cfg(all(windows, feature = "d3d11"))]
@@ -118,17 +122,17 @@ pub use external::{
 pub use format::{ChannelType, Encoding, Texel, TexelFormat};
 pub use graphics::{
     Access, BatchMember, DeviceList, GraphicsResource, ImageInfo, MappedBatch, MappedResource,
-    MappedSlice, ResourceSet, Transport, kind, map_all,
+    MappedSlice, ResourceSet, Staging, Transport, kind, map_all,
 };
 pub use memory::{
     CopySource, CopyTarget, DeviceBuffer, DeviceView, DeviceViewMut, Flipped, HostView,
     HostViewMut, PinnedBuffer, PitchLayout, PitchedBuffer, Region,
 };
-pub use opengl::{Attachment, GlInterop, GlObject, GlOptions, GlTarget, Staging};
+pub use opengl::{Attachment, GlInterop, GlObject, GlOptions, GlTarget};
 pub use ring::{
-    BufferSpec, Frame, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, ImageSpec,
-    SlotKind, SlotSpec,
+    Frame, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, SlotKind, SlotSpec,
 };
+pub use shared::{BufferSpec, ImageSpec};
 pub use sys::handles as raw;
 pub use texture::{
     AddressMode, ArrayKind, ArrayView, ArrayViewMut, CudaArray, CudaArray1D, CudaArray2D,
@@ -137,3 +141,5 @@ pub use texture::{
 };
 #[cfg(feature = "vulkan")]
 pub use vulkan::{VulkanInterop, VulkanObject};
+#[cfg(feature = "wgpu-31")]
+pub use wgpu_31::{WgpuInterop, WgpuObject};

@@ -12,8 +12,11 @@ pages! {
     readme "README.md"
     formats "docs/formats.md"
     transports "docs/transports.md"
-    #[cfg(feature = "wgpu-31")]
     rings "docs/rings.md"
+    #[cfg(feature = "vulkan")]
+    vulkan "docs/vulkan.md"
+    #[cfg(feature = "wgpu-30")]
+    wgpu "docs/wgpu.md"
     #[cfg(feature = "cudarc-0_19")]
     cudarc "docs/cudarc.md"
     #[cfg(feature = "opencl")]

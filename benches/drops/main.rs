@@ -1,6 +1,9 @@
 //! Measures frames that allocate, use and drop memory, while another stream runs long jobs that
 //! have nothing to do with it. Every frame is verified.
 
+#[cfg(feature = "wgpu-31")]
+mod resize;
+
 use std::time::{Duration, Instant};
 
 use cuda_interop::{
@@ -142,33 +145,45 @@ fn run() -> Fallible {
     eprintln!("{}, beside jobs of {JOB:?}.\n", context.device().name()?);
     eprintln!("way           bytes  median_ms  worst_ms  peak_mib  wrong");
     let mut csv = String::from("way,bytes,median_ms,worst_ms,peak_mib,wrong\n");
-    let mut worst_of_all: f64 = 0.0;
     let mut wrong_in_all = 0;
-    let ways = [Way::Device, Way::Escaped, Way::Pinned, Way::Array];
-    let cases = ways
-        .into_iter()
-        .flat_map(|way| [(way, SMALL), (way, LARGE)]);
-    for (way, bytes) in cases.chain([(Way::Destroyed, LARGE)]) {
+    let mut record = |name: &str, bytes: usize, outcome: &Outcome| {
         let Outcome {
             median_ms,
             worst_ms,
             peak_mib,
             wrong,
-        } = bench.run(way, bytes)?;
-        let name = format!("{way:?}").to_lowercase();
+        } = outcome;
         eprintln!(
-            "{name:<10} {bytes:>8} {median_ms:>10.2} {worst_ms:>9.2} {peak_mib:>9} {wrong:>6}"
+            "{name:<11} {bytes:>7} {median_ms:>10.2} {worst_ms:>9.2} {peak_mib:>9} {wrong:>6}"
         );
         csv += &format!("{name},{bytes},{median_ms:.3},{worst_ms:.3},{peak_mib},{wrong}\n");
-        if way != Way::Destroyed {
-            worst_of_all = worst_of_all.max(worst_ms);
-        }
         wrong_in_all += wrong;
+    };
+
+    let mut worst_of_all: f64 = 0.0;
+    let ways = [Way::Device, Way::Escaped, Way::Pinned, Way::Array];
+    let cases = ways
+        .into_iter()
+        .flat_map(|way| [(way, SMALL), (way, LARGE)]);
+    for (way, bytes) in cases.chain([(Way::Destroyed, LARGE)]) {
+        let outcome = bench.run(way, bytes)?;
+        record(&format!("{way:?}").to_lowercase(), bytes, &outcome);
+        if way != Way::Destroyed {
+            worst_of_all = worst_of_all.max(outcome.worst_ms);
+        }
+    }
+    #[cfg(feature = "wgpu-31")]
+    let resizes = [resize::run(&bench, false)?, resize::run(&bench, true)?];
+    #[cfg(feature = "wgpu-31")]
+    for (name, outcome) in ["resize", "resize-job"].into_iter().zip(&resizes) {
+        record(name, resize::BYTES, outcome);
     }
     args.write_csv(&csv)?;
 
     let mut table = TargetTable::start();
     table.ratio("worst frame with a drop, in ms", TARGET, worst_of_all);
+    #[cfg(feature = "wgpu-31")]
+    resize::judge(&table, &resizes);
     table.must_be_zero("wrong values", wrong_in_all);
     table.finish()
 }

@@ -17,7 +17,7 @@ pub fn print_heading(gpu: &Gpu) -> Fallible {
          per frame.\n"
     );
     eprintln!(
-        "case         way        frames  frame_us  spread  submit_us  wrong  allocations  calls  \
+        "case         way         frames  frame_us  spread  submit_us  wrong  allocations  calls  \
          waits"
     );
     Ok(())
@@ -38,7 +38,7 @@ pub fn print_row(row: &Row) {
     let calls = row.calls.all as f64 / TRACED_FRAMES as f64;
     let waits = row.calls.waits as f64 / TRACED_FRAMES as f64;
     eprintln!(
-        "{case:<12} {way:<10} {frames_per_run:>6} {frame_us:>9.1} {spread:>6.1}% \
+        "{case:<12} {way:<11} {frames_per_run:>6} {frame_us:>9.1} {spread:>6.1}% \
          {submit_us:>10.1} {wrong:>6} {allocations:>12} {calls:>6.1} {waits:>6.1}"
     );
 }

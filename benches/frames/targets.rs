@@ -46,6 +46,10 @@ const RATIOS: &[Ratio] = &[
     ratio("16x64KiB", "raw", "ring4", AtLeast(3.5)),
     ratio("1x4K-texture", "raw", "ring4", AtLeast(2.5)),
     ratio("1x1MiB", "raw", "wgpu-ring4", AtLeast(2.5)),
+    ratio("1x1MiB", "wgpu-map", "raw", AtMost(1.15)),
+    ratio("1x4K-texture", "wgpu-map", "raw", AtMost(1.15)),
+    ratio("1x4K-texture", "wgpu-copied", "raw", AtMost(1.4)),
+    ratio("1x4K-texture", "wgpu-host", "wgpu-map", AtLeast(12.0)),
 ];
 
 /// Prints each target that was measured. It fails on a wrong frame, and on an allocation or a wait

@@ -1,22 +1,19 @@
 //! Connects a Vulkan queue to CUDA, and draws a wave whose vertices a kernel writes in each frame.
-//! The vertices pass through a ring: a few buffers that CUDA and Vulkan take turns with.
 
 use cuda_interop::{
-    BufferSpec, FrameConsumer, FrameProducer, Function, LaunchConfig, Stream, VulkanInterop,
-    VulkanObject, kind,
+    Access, BufferSpec, Function, GraphicsResource, LaunchConfig, Stream, VulkanInterop, kind,
 };
 
 use super::canvas::{Canvas, Vertex};
 use super::device::{Gpu, Result};
 
 const VERTICES: usize = 1024;
-const SLOTS: usize = 2;
 
-/// Both ends of the ring, the kernel that writes its buffers, and the canvas that draws them. The
-/// fields drop from the top, so the ring goes before the device, which the canvas owns.
+/// One buffer as CUDA and as Vulkan know it, the kernel that writes it, and the canvas that draws it.
+/// The fields drop from the top, so the buffer goes before the device, which the canvas owns.
 pub struct Renderer {
-    producer: FrameProducer<kind::Buffer<Vertex>>,
-    consumer: FrameConsumer<VulkanObject>,
+    vertices: GraphicsResource<kind::Buffer<Vertex>>,
+    vertex_buffer: ash::vk::Buffer,
     wave: Function,
     stream: Stream,
     canvas: Canvas,
@@ -26,8 +23,8 @@ impl Renderer {
     pub fn new() -> Result<Self> {
         let canvas = Canvas::new(Gpu::open()?)?;
         let gpu = &canvas.gpu;
-        // SAFETY: the handles belong together and outlive the ring, only this thread uses the
-        // queue, and `draw` uses a slot's buffer only during its frame.
+        // SAFETY: the handles belong together and outlive the buffer, only this thread uses the
+        // queue, and `draw` uses the buffer only while it is not mapped.
         let interop = unsafe {
             VulkanInterop::new(
                 &gpu.instance,
@@ -37,11 +34,12 @@ impl Renderer {
                 gpu.queue,
             )?
         };
-        let (producer, consumer) = interop.ring(BufferSpec::<Vertex>::new(VERTICES), SLOTS)?;
+        let (vertices, vertex_buffer) =
+            interop.shared_buffer(BufferSpec::new(VERTICES), Access::WriteDiscard)?;
         let module = interop.cuda().load_ptx(include_str!("wave.ptx"))?;
         Ok(Self {
-            producer,
-            consumer,
+            vertices,
+            vertex_buffer,
             wave: module.function("wave")?,
             stream: interop.cuda().new_stream()?,
             canvas,
@@ -50,21 +48,16 @@ impl Renderer {
 
     /// Draws the wave as it is at `time`.
     pub fn draw(&mut self, time: f32) -> Result {
-        // This publishes the frame if the closure succeeds. The host does not wait for the kernel.
-        self.producer.write(&self.stream, |mut slot| {
-            let config = LaunchConfig::for_len(VERTICES);
-            let arguments = (slot.view_mut()?, VERTICES as u32, time);
-            // SAFETY: `wave` takes (float2*, unsigned, float), and writes `VERTICES` vertices.
-            unsafe { self.wave.launch(&self.stream, config, arguments) }
-        })?;
+        let mut mapped = self.vertices.map(&self.stream)?;
+        let config = LaunchConfig::for_len(VERTICES);
+        let arguments = (mapped.view_mut()?, VERTICES as u32, time);
+        // SAFETY: `wave` takes (float2*, unsigned, float), and writes `VERTICES` vertices.
+        unsafe { self.wave.launch(&self.stream, config, arguments)? };
+        // What is submitted from here on runs after the kernel. The host does not wait for it.
+        mapped.unmap()?;
 
-        // What is submitted to the queue from here until `finish` runs after the kernel.
-        let frame = self.consumer.take()?.ok_or("the frame did not arrive")?;
-        let vertices = frame.object().buffer().ok_or("the slot holds no buffer")?;
-        // SAFETY: the frame lends the buffer, which holds `VERTICES` vertices.
-        unsafe { self.canvas.draw(vertices, VERTICES as u32)? };
-        // This gives the slot back to CUDA, so it must come after the submit.
-        Ok(frame.finish()?)
+        // SAFETY: the buffer holds `VERTICES` vertices, and is not mapped.
+        unsafe { self.canvas.draw(self.vertex_buffer, VERTICES as u32) }
     }
 
     /// The last frame in RGBA, top row first.

@@ -18,6 +18,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
+use cuda_interop::wgpu_31::WgpuInterop;
 use renderer::{Renderer, Result};
 use wgpu::CurrentSurfaceTexture;
 use winit::application::ApplicationHandler;
@@ -37,19 +38,10 @@ impl View {
     fn open(events: &ActiveEventLoop) -> Result<Self> {
         let attributes = Window::default_attributes().with_title("hello_wgpu");
         let window = Arc::new(events.create_window(attributes)?);
-        // CUDA shares only with the Vulkan back end.
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-            backends: wgpu::Backends::VULKAN,
-            ..wgpu::InstanceDescriptor::new_without_display_handle()
-        });
+        let instance = wgpu::Instance::default();
         let surface = instance.create_surface(window.clone())?;
-        let options = wgpu::RequestAdapterOptions {
-            power_preference: wgpu::PowerPreference::HighPerformance,
-            compatible_surface: Some(&surface),
-            ..Default::default()
-        };
-        let adapter = pollster::block_on(instance.request_adapter(&options))
-            .map_err(|error| format!("no GPU can present to the window: {error}"))?;
+        // wgpu's own choice might be another GPU, or a back end that CUDA cannot share with.
+        let adapter = pollster::block_on(WgpuInterop::request_adapter(&instance, Some(&surface)))?;
 
         let size = window.inner_size();
         let config = surface

@@ -1,21 +1,17 @@
 //! Connects a wgpu device to CUDA, and draws a wave whose vertices a kernel writes in each frame.
-//! The vertices pass through a ring: a few buffers that CUDA and wgpu take turns with.
 
-use cuda_interop::{
-    BufferSpec, FrameConsumer, FrameProducer, Function, LaunchConfig, Stream, WgpuInterop,
-    WgpuObject, kind,
-};
+use cuda_interop::wgpu_31::WgpuInterop;
+use cuda_interop::{Access, BufferSpec, Function, GraphicsResource, LaunchConfig, Stream, kind};
 
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 type Vertex = [f32; 2];
 const VERTICES: usize = 1024;
-const SLOTS: usize = 2;
 
-/// Both ends of the ring, the kernel that writes its buffers, and the pipeline that draws them.
+/// One buffer as CUDA and as wgpu know it, the kernel that writes it, and the pipeline that draws it.
 pub struct Renderer {
-    producer: FrameProducer<kind::Buffer<Vertex>>,
-    consumer: FrameConsumer<WgpuObject>,
+    vertices: GraphicsResource<kind::Buffer<Vertex>>,
+    vertex_buffer: wgpu::Buffer,
     wave: Function,
     stream: Stream,
     pipeline: wgpu::RenderPipeline,
@@ -29,14 +25,14 @@ impl Renderer {
         // Unlike wgpu's own `request_device`, this lets CUDA and wgpu wait for each other on the
         // GPU.
         let (device, queue) = WgpuInterop::request_device(adapter, &Default::default())?;
-        // SAFETY: the queue is the device's, only this thread submits to it, and `draw` uses a
-        // slot's buffer only during its frame.
+        // SAFETY: the queue is the device's, and `draw` uses the buffer only while it is not mapped.
         let interop = unsafe { WgpuInterop::new(&device, &queue)? };
-        let (producer, consumer) = interop.ring(BufferSpec::<Vertex>::new(VERTICES), SLOTS)?;
+        let (vertices, vertex_buffer) =
+            interop.shared_buffer(BufferSpec::new(VERTICES), Access::WriteDiscard)?;
         let module = interop.cuda().load_ptx(include_str!("wave.ptx"))?;
         Ok(Self {
-            producer,
-            consumer,
+            vertices,
+            vertex_buffer,
             wave: module.function("wave")?,
             stream: interop.cuda().new_stream()?,
             pipeline: new_pipeline(&device, format),
@@ -47,17 +43,14 @@ impl Renderer {
 
     /// Draws the wave as it is at `time`, in `target`.
     pub fn draw(&mut self, target: &wgpu::Texture, time: f32) -> Result {
-        // This publishes the frame if the closure succeeds. The host does not wait for the kernel.
-        self.producer.write(&self.stream, |mut slot| {
-            let config = LaunchConfig::for_len(VERTICES);
-            let arguments = (slot.view_mut()?, VERTICES as u32, time);
-            // SAFETY: `wave` takes (float2*, unsigned, float), and writes `VERTICES` vertices.
-            unsafe { self.wave.launch(&self.stream, config, arguments) }
-        })?;
+        let mut mapped = self.vertices.map(&self.stream)?;
+        let config = LaunchConfig::for_len(VERTICES);
+        let arguments = (mapped.view_mut()?, VERTICES as u32, time);
+        // SAFETY: `wave` takes (float2*, unsigned, float), and writes `VERTICES` vertices.
+        unsafe { self.wave.launch(&self.stream, config, arguments)? };
+        // What is submitted from here on runs after the kernel. The host does not wait for it.
+        mapped.unmap()?;
 
-        // What is submitted from here until `finish` runs after the kernel.
-        let frame = self.consumer.take()?.ok_or("the frame did not arrive")?;
-        let vertices = frame.object().buffer().ok_or("the slot holds no buffer")?;
         let mut encoder = self.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             color_attachments: &[Some(wgpu::RenderPassColorAttachment {
@@ -69,12 +62,11 @@ impl Renderer {
             ..Default::default()
         });
         pass.set_pipeline(&self.pipeline);
-        pass.set_vertex_buffer(0, vertices.slice(..));
+        pass.set_vertex_buffer(0, self.vertex_buffer.slice(..));
         pass.draw(0..VERTICES as u32, 0..1);
         drop(pass);
         self.queue.submit([encoder.finish()]);
-        // This gives the slot back to CUDA, so it must come after the submit.
-        Ok(frame.finish()?)
+        Ok(())
     }
 }
 

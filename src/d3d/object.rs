@@ -5,7 +5,7 @@ use super::description::D3dStorage;
 use super::{D3dDevice, identity};
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::format::TexelFormat;
-use crate::graphics::{Access, Claim, Claims, GraphicsObject, ObjectShape};
+use crate::graphics::{Access, Claim, Claims, GraphicsObject, ObjectShape, Registrable};
 use crate::sys::{CUgraphicsResource, output};
 use crate::texture::ImageUse;
 use crate::util::PRIVATE;
@@ -126,7 +126,9 @@ impl<D: D3dDevice> GraphicsObject for D3dObject<D> {
                 )
             })
     }
+}
 
+impl<D: D3dDevice> Registrable for D3dObject<D> {
     fn register(&self, access: Access) -> Result<CUgraphicsResource> {
         if self.is_immutable && access != Access::ReadOnly {
             return Err(Error::invalid(format!(

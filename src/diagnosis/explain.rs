@@ -1,6 +1,7 @@
 //! Quotes a diagnosis in the errors of loading the driver, connecting to GL and registering.
 
-use super::{Cause, Finding, diagnose};
+use super::observations::Observations;
+use super::{Cause, Diagnosis, Finding};
 use crate::error::{Error, ErrorCode, ErrorKind};
 
 /// The advice where the diagnosis finds nothing.
@@ -44,7 +45,7 @@ fn add_findings(mut error: Error, cure_of: fn(&Finding) -> &str) -> Error {
         _ => return error,
     };
     let mut sentences = Vec::new();
-    let diagnosis = diagnose();
+    let diagnosis = Diagnosis::of(Observations::observe());
     for finding in diagnosis.findings() {
         match finding.cause() {
             // These tell of earlier calls, not of the one that has failed.

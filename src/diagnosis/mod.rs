@@ -1,17 +1,21 @@
-//! Works out why CUDA does not load, or does not share with GL, from what the process can see.
+//! Works out why CUDA does not load, or does not share with a renderer, from what the process can
+//! see.
 //!
 //! The driver reports most of these failures with a code such as `CUDA_ERROR_UNKNOWN`, while the
 //! cause lies in the machine: a laptop's other GPU, a container without graphics libraries, an
 //! environment variable.
 //!
-//! A diagnosis has two steps. `observations.rs` and `system.rs` collect facts, and judge nothing.
-//! `rules.rs` turns the facts into [`Finding`]s, and looks at nothing else, so that its tests can
-//! describe any machine. [`diagnose`] returns the result, and `explain.rs` quotes it in errors.
+//! A diagnosis has two steps. `observations.rs`, `system.rs` and `vulkan.rs` collect facts, and
+//! judge nothing. `rules.rs` turns the facts into [`Finding`]s, and looks at nothing else, so that
+//! its tests can describe any machine. [`diagnose`] returns the result, and `explain.rs` quotes it
+//! in errors.
 
 mod explain;
 mod observations;
 mod rules;
 mod system;
+#[cfg(feature = "vulkan")]
+mod vulkan;
 
 pub(crate) use explain::{explain, explain_refusal, without_staging_cure};
 
@@ -20,9 +24,11 @@ use std::fmt;
 
 /// Looks at the driver, the devices, the environment and the current GL context, if there is one.
 ///
-/// With no context, it reports what would keep one from NVIDIA's driver.
+/// With no context, it reports what would keep one from NVIDIA's driver. With the feature `vulkan`,
+/// or one of wgpu's, it also lists Vulkan's devices, and reports last what keeps Vulkan or wgpu from
+/// CUDA's GPU.
 ///
-/// Errors from loading, connecting and registering quote the same findings.
+/// Errors from loading the driver, connecting to GL and registering quote the same findings.
 ///
 /// ```
 /// let diagnosis = cuda_interop::diagnose();
@@ -32,10 +38,9 @@ use std::fmt;
 /// ```
 pub fn diagnose() -> Diagnosis {
     let seen = Observations::observe();
-    Diagnosis {
-        findings: rules::findings(&seen),
-        seen,
-    }
+    #[cfg(feature = "vulkan")]
+    let seen = seen.with_vulkan();
+    Diagnosis::of(seen)
 }
 
 /// What [`diagnose`] saw and concluded. It displays as a report, fit to paste into a request for
@@ -47,6 +52,13 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
+    fn of(seen: Observations) -> Self {
+        Self {
+            findings: rules::findings(&seen),
+            seen,
+        }
+    }
+
     /// The problems, the likeliest cause first. If there are none, then nothing is known to be
     /// wrong.
     pub fn findings(&self) -> &[Finding] {
@@ -138,4 +150,10 @@ pub enum Cause {
     Forked,
     /// A kernel has faulted, and poisoned its context.
     KernelFault,
+    /// Vulkan's loader, libvulkan.so.1 or vulkan-1.dll, is missing.
+    NoVulkanLoader,
+    /// Vulkan lists none of CUDA's GPUs.
+    NoVulkanDevice,
+    /// An environment variable leads wgpu to another back end or GPU.
+    OtherWgpuAdapter,
 }

@@ -1,6 +1,8 @@
 //! The facts that a diagnosis rests on.
 
 use super::system::System;
+#[cfg(feature = "vulkan")]
+use super::vulkan::VulkanDevices;
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys;
 use crate::sys::window_system::GlStrings;
@@ -21,6 +23,9 @@ pub(super) struct Observations {
     pub gl: Option<GlStrings>,
     /// Why CUDA does not share with that context, if it does not.
     pub sharing_error: Option<Error>,
+    /// What Vulkan lists, if it was asked.
+    #[cfg(feature = "vulkan")]
+    pub vulkan: Option<VulkanDevices>,
     /// The last kernel fault in this process.
     pub kernel_fault: Option<ErrorCode>,
     /// Whether the driver has refused a module because its PTX was too new.
@@ -38,10 +43,9 @@ impl Observations {
                 .collect()
         });
         let system = System::observe();
-        let gl = match &devices {
-            // A forked child must not call into the GL driver either.
-            Err(error) if matches!(error, Error::Forked) || system.inherited_cuda(error) => None,
-            _ => GlStrings::current(),
+        let gl = match is_forked(&devices, &system) {
+            true => None,
+            false => GlStrings::current(),
         };
         Self {
             library: system
@@ -56,11 +60,28 @@ impl Observations {
             },
             devices,
             gl,
+            #[cfg(feature = "vulkan")]
+            vulkan: None,
             kernel_fault: history::kernel_fault(),
             ptx_too_new: history::ptx_was_too_new(),
             system,
         }
     }
+
+    /// Asks Vulkan too, which takes tens of milliseconds, and explains no error of CUDA's or GL's.
+    #[cfg(feature = "vulkan")]
+    pub fn with_vulkan(mut self) -> Self {
+        if !is_forked(&self.devices, &self.system) {
+            self.vulkan = Some(VulkanDevices::observe());
+        }
+        self
+    }
+}
+
+/// Whether this is a forked child, which must not call into a graphics driver either.
+fn is_forked(devices: &Result<Vec<String>>, system: &System) -> bool {
+    let failure = devices.as_ref().err();
+    failure.is_some_and(|error| matches!(error, Error::Forked) || system.inherited_cuda(error))
 }
 
 impl fmt::Display for Observations {
@@ -85,6 +106,10 @@ impl fmt::Display for Observations {
         }
         if let Some(error) = &self.sharing_error {
             writeln!(f, "Sharing: {error}")?;
+        }
+        #[cfg(feature = "vulkan")]
+        if let Some(vulkan) = &self.vulkan {
+            writeln!(f, "Vulkan devices: {vulkan}")?;
         }
         self.system
             .variables

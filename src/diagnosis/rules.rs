@@ -2,10 +2,13 @@
 //!
 //! They read nothing but their arguments, so the tests can describe machines that are not at hand.
 //! A rule needs evidence for its cause, and leaves out a cure that the evidence rules out.
-//! `start.rs` has the rules for a driver that does not start, and `sharing.rs` those for GL.
+//! `start.rs` has the rules for a driver that does not start, `sharing.rs` those for GL, and
+//! `vulkan.rs` those for Vulkan and wgpu.
 
 mod sharing;
 mod start;
+#[cfg(feature = "vulkan")]
+mod vulkan;
 
 use super::observations::Observations;
 use super::{Cause, Finding};
@@ -76,6 +79,11 @@ pub(super) fn findings(seen: &Observations) -> Vec<Finding> {
             format!("A module's PTX was newer than the driver, which is for {version}"),
             "Update the driver, or compile with a toolkit no newer than that",
         ));
+    }
+    #[cfg(feature = "vulkan")]
+    if let (Some(devices), Ok(_)) = (&seen.vulkan, &seen.devices) {
+        let is_new = |new: &Finding| findings.iter().all(|known| known.cause != new.cause);
+        findings.extend(vulkan::obstacle(devices, &seen.system).filter(is_new));
     }
     findings
 }

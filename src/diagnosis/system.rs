@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// The environment variables that decide which driver or GPU a process gets. A report lists them.
-const VARIABLES: [&str; 11] = [
+const VARIABLES: [&str; 14] = [
     "CUDA_INTEROP_DRIVER",
     "CUDA_VISIBLE_DEVICES",
     "NVIDIA_DRIVER_CAPABILITIES",
@@ -17,6 +17,18 @@ const VARIABLES: [&str; 11] = [
     EGL_VENDOR_FILES,
     "__GLX_VENDOR_LIBRARY_NAME",
     "__NV_PRIME_RENDER_OFFLOAD",
+    "WGPU_ADAPTER_NAME",
+    "WGPU_BACKEND",
+    "WGPU_POWER_PREF",
+];
+
+/// The variables that replace or narrow the Vulkan loader's search for drivers. A report lists them
+/// too.
+pub(super) const VULKAN_DRIVER_VARIABLES: [&str; 4] = [
+    "VK_DRIVER_FILES",
+    "VK_ICD_FILENAMES",
+    "VK_LOADER_DRIVERS_SELECT",
+    "VK_LOADER_DRIVERS_DISABLE",
 ];
 
 /// The two variables that replace libglvnd's search for EGL's vendor files. The first one wins.
@@ -45,6 +57,9 @@ pub(super) struct System {
     /// installation, since nothing else says what should be there.
     pub installation: Option<Installation>,
     pub egl_vendors: Option<EglVendors>,
+    /// The file that leads Vulkan to NVIDIA's driver, whether or not the loader looks there.
+    #[cfg_attr(not(feature = "vulkan"), allow(dead_code))]
+    pub vulkan_driver_file: Option<String>,
 }
 
 /// The parts of NVIDIA's Linux driver that CUDA and GL need.
@@ -77,6 +92,7 @@ impl System {
     pub fn observe() -> Self {
         let variables = VARIABLES
             .iter()
+            .chain(&VULKAN_DRIVER_VARIABLES)
             .filter_map(|&name| Some((name, env::var_os(name)?.display().to_string())))
             .collect();
         let mut system = Self {
@@ -105,6 +121,7 @@ impl System {
                 system.installation = driver.and_then(Installation::around);
             }
             system.egl_vendors = Some(EglVendors::observe(driver));
+            system.vulkan_driver_file = vulkan_driver_file(driver);
         }
         system
     }
@@ -176,8 +193,7 @@ impl EglVendors {
         } else {
             (None, usual.clone())
         };
-        // Some containers get the driver under a prefix of its own, such as /usr/local/nvidia.
-        if let Some(prefix) = driver.and_then(|driver| driver.parent()?.parent()) {
+        if let Some(prefix) = driver.and_then(prefix_of) {
             usual.extend(files_in(&prefix.join("share/glvnd/egl_vendor.d")));
         }
         let installed = usual.into_iter().find(names_nvidia);
@@ -188,6 +204,23 @@ impl EglVendors {
             installed: installed.map(|file| file.display().to_string()),
         }
     }
+}
+
+/// The folder that a library is installed under. Some containers get the driver under one of its
+/// own, such as /usr/local/nvidia.
+fn prefix_of(library: &Path) -> Option<&Path> {
+    library.parent()?.parent()
+}
+
+/// Looks where Vulkan's loader does, and beside the CUDA library `driver`.
+fn vulkan_driver_file(driver: Option<&Path>) -> Option<String> {
+    let beside = driver.and_then(prefix_of).map(|it| it.join("share"));
+    let folders = ["/etc", "/usr/share"].map(PathBuf::from).into_iter();
+    folders
+        .chain(beside)
+        .flat_map(|folder| files_in(&folder.join("vulkan/icd.d")))
+        .find(|file| fs::read_to_string(file).is_ok_and(|text| text.contains("_nvidia.so")))
+        .map(|file| file.display().to_string())
 }
 
 /// Whether `word` is the number of a driver's release, such as `580.65.06`.

@@ -61,8 +61,7 @@ impl Device {
     /// The identifier by which Vulkan and GL know the same GPU.
     #[doc(alias = "cuDeviceGetUuid")]
     pub fn uuid(self) -> Result<[u8; 16]> {
-        // SAFETY: the pointer is to a live struct.
-        Ok(output(|uuid| unsafe { sys::cuDeviceGetUuid_v2(uuid, self.0) })?.bytes)
+        query::device_uuid(self.0)
     }
 
     /// The identifier by which Windows knows the same GPU: the bytes of DXGI's `AdapterLuid`, and

@@ -25,6 +25,8 @@ pub(crate) enum PixelFormat {
     Rg8Unorm,
     Rgba8Unorm,
     Rgba8Srgb,
+    Bgra8Unorm,
+    Bgra8Srgb,
     R8Uint,
     Rg8Uint,
     Rgba8Uint,
@@ -96,8 +98,28 @@ impl PixelFormat {
         })
     }
 
+    /// The same format with red and blue exchanged, if there is one.
+    pub fn to_bgra(self) -> Option<Self> {
+        match self {
+            Self::Rgba8Unorm => Some(Self::Bgra8Unorm),
+            Self::Rgba8Srgb => Some(Self::Bgra8Srgb),
+            _ => None,
+        }
+    }
+
+    /// The format that reads the same bits as sRGB if this one does not, and the other way round.
+    pub fn other_encoding(self) -> Option<Self> {
+        match self {
+            Self::Rgba8Unorm => Some(Self::Rgba8Srgb),
+            Self::Rgba8Srgb => Some(Self::Rgba8Unorm),
+            Self::Bgra8Unorm => Some(Self::Bgra8Srgb),
+            Self::Bgra8Srgb => Some(Self::Bgra8Unorm),
+            _ => None,
+        }
+    }
+
     /// Every format, found by asking `new` for each layout and encoding.
-    #[cfg(test)]
+    #[cfg(any(test, any_wgpu))]
     pub fn all() -> Vec<(TexelFormat, Option<Encoding>, Self)> {
         use ChannelType::*;
         use Encoding::*;
@@ -106,7 +128,9 @@ impl PixelFormat {
             for channels in [1, 2, 4] {
                 let texel = TexelFormat::new(channel, channels);
                 for encoding in [None, Some(Normalized), Some(Integer), Some(Srgb)] {
-                    all.extend(Self::new(texel, encoding).map(|format| (texel, encoding, format)));
+                    let rgba = Self::new(texel, encoding);
+                    let formats = rgba.into_iter().chain(rgba.and_then(Self::to_bgra));
+                    all.extend(formats.map(|format| (texel, encoding, format)));
                 }
             }
         }
@@ -131,10 +155,13 @@ mod tests {
                 (ChannelType::U32, _) | (_, Some(Encoding::Integer)) => "Uint",
                 _ => "Unorm",
             };
-            assert_eq!(format!("{format:?}"), format!("{channels}{bits}{suffix}"));
+            assert_eq!(
+                format!("{format:?}").replace("Bgra", "Rgba"),
+                format!("{channels}{bits}{suffix}")
+            );
         }
         let with_default_encoding = all.iter().filter(|(_, encoding, _)| encoding.is_none());
-        assert_eq!(with_default_encoding.count(), 8 * 3);
+        assert_eq!(with_default_encoding.count(), 8 * 3 + 1);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What differs between the ways in which an object's contents reach CUDA.
 
-use super::{Access, ImagePart, ObjectShape};
+use super::{Access, ImagePart, Joint, ObjectShape};
 use crate::driver::{Intent, Stream};
 use crate::error::Result;
 use crate::memory::Tracked;
@@ -8,6 +8,7 @@ use crate::memory::copy::ArrayHandle;
 use crate::sys::{
     CUdeviceptr, CUgraphicsResource, CUgraphicsResource_st, CUmipmappedArray, Handle,
 };
+use std::sync::Arc;
 
 /// How a resource's memory reaches CUDA. Kernel-side code is the same for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,11 +18,15 @@ pub enum Transport {
     /// fallen back to this copies each frame on the GPU.
     Registered,
     /// CUDA and the renderer both hold the memory all the time, and take turns. Rings use it where
-    /// they can.
+    /// they can, and so do the long-lived objects of Vulkan and wgpu.
     Shared,
     /// The contents are copied through pinned host memory: in at a map, unless the access discards
     /// them, and out at an unmap, unless it is read-only. Both wait on the host.
     Staged,
+    /// The renderer copies the contents on the GPU, to and from a shared twin: in at a map, unless
+    /// the access discards them, and out at an unmap, unless it is read-only. A wgpu program's own
+    /// buffers and textures use it.
+    Copied,
 }
 
 /// Where CUDA finds a mapped resource.
@@ -39,10 +44,11 @@ pub(crate) enum Contents {
 /// next:
 ///
 /// 1. [`prepare`](Self::prepare)
-/// 2. the driver's map, if there is a [`handle_to_map`](Self::handle_to_map)
+/// 2. the driver's map, if there is a [`handle_to_map`](Self::handle_to_map), or else the crate's own,
+///    if there is a [`joint`](Self::joint)
 /// 3. [`hand_to_cuda`](Self::hand_to_cuda), after which the guard lives
 /// 4. [`begin_hand_back`](Self::begin_hand_back)
-/// 5. the driver's unmap
+/// 5. the driver's unmap, or the crate's own
 /// 6. [`hand_back`](Self::hand_back)
 ///
 /// These and `detach` are called with the CUDA context current, once the gate has admitted the
@@ -68,6 +74,10 @@ pub(crate) trait Backing: Send {
         Ok(())
     }
 
+    /// Notes that `begin_hand_back` has failed for a member of the batch, which may matter to one
+    /// that hands back for all.
+    fn withhold(&mut self) {}
+
     /// Hands the contents back after the work on `stream`.
     ///
     /// A late unmap calls only this, so it does whatever is left of steps 4 and 5 too. If CUDA does
@@ -84,6 +94,11 @@ pub(crate) trait Backing: Send {
 
     /// The handle that a batch passes to the driver's map and unmap, if this transport uses those.
     fn handle_to_map(&self) -> Option<Handle<CUgraphicsResource_st>> {
+        None
+    }
+
+    /// Its part in a hand-over that the crate submits for a whole batch, if this transport has one.
+    fn joint(&self) -> Option<Arc<dyn Joint>> {
         None
     }
 

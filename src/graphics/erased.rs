@@ -3,7 +3,7 @@
 use super::backing::{Backing, Contents};
 use super::late_unmap::LateUnmap;
 use super::state::{Cleanup, MapState};
-use super::{Access, Gate, ObjectShape};
+use super::{Access, Gate, Joint, ObjectShape};
 use crate::driver::{Context, RelaxedCapture, Stream};
 use crate::error::{Error, Result, log_drop, log_failure};
 use crate::memory::Tracked;
@@ -33,6 +33,8 @@ pub struct ErasedResource {
     /// Room for the handles of a batch that starts with this resource, so that a frame allocates
     /// nothing.
     pub(super) batch_handles: Vec<Handle<CUgraphicsResource_st>>,
+    /// The same for the batch's joints. It is empty between calls.
+    pub(super) batch_joints: Vec<Arc<dyn Joint>>,
 }
 
 /// What a guard needs of one map.
@@ -67,6 +69,7 @@ impl ErasedResource {
             gate: gate.clone(),
             backing: Arc::new(Mutex::new(backing)),
             batch_handles: Vec::new(),
+            batch_joints: Vec::new(),
         })
     }
 

@@ -16,6 +16,11 @@ pub(crate) trait GraphicsApi: Send + Sync {
 
     /// Whether `check_and_lock` can never succeed again.
     fn is_gone(&self) -> bool;
+
+    /// Whether a job may still run after its gate has been dropped.
+    fn allows_orphans(&self) -> bool {
+        true
+    }
 }
 
 /// The check in front of every call that needs one graphics context.
@@ -64,9 +69,20 @@ impl Gate {
         })
     }
 
-    /// A gate that admits every thread, for resources whose hand-over calls no graphics API.
+    /// A gate that admits every thread, for resources whose hand-over needs no current context.
     pub fn always_open() -> Arc<Self> {
-        Self::new(Arc::new(NoApi))
+        Self::new(Arc::new(NoApi {
+            allows_orphans: true,
+        }))
+    }
+
+    /// Like `always_open`, for a device that the application may destroy once the gate is gone. The
+    /// jobs that are left by then are leaked.
+    #[cfg(any(test, feature = "vulkan"))]
+    pub fn of_borrowed_device() -> Arc<Self> {
+        Self::new(Arc::new(NoApi {
+            allows_orphans: false,
+        }))
     }
 
     /// Checks that this thread may use the API, and runs the jobs that have waited for that.
@@ -161,14 +177,18 @@ impl Orphan {
             Err(_) if api.is_gone() => return,
             Err(_) => jobs,
         };
-        if !jobs.is_empty() {
+        if !api.allows_orphans() {
+            jobs.into_iter().for_each(std::mem::forget);
+        } else if !jobs.is_empty() {
             lock(&ORPHANS).push(Self { api, jobs });
         }
     }
 }
 
 /// What stands behind [`Gate::always_open`].
-struct NoApi;
+struct NoApi {
+    allows_orphans: bool,
+}
 
 impl GraphicsApi for NoApi {
     fn check_and_lock(&self) -> Result<()> {
@@ -177,6 +197,10 @@ impl GraphicsApi for NoApi {
 
     fn is_gone(&self) -> bool {
         false
+    }
+
+    fn allows_orphans(&self) -> bool {
+        self.allows_orphans
     }
 }
 

@@ -29,7 +29,8 @@ pub(super) fn map(members: &mut dyn Members, stream: &Stream) -> Result<()> {
     let _admitted = gate.admit()?;
     members.until_error(&mut |member| member.prepare(member.access))?;
 
-    call_driver(members, stream, DriverCall::Map)?;
+    call_driver(members, stream, Step::Map)?;
+    call_joint(members, stream, Step::Map)?;
     members.for_each(&mut |member| member.state.handed_to_cuda());
     let lent = members.until_error(&mut |member| {
         member.tracked.uses.order_after_all_uses(stream)?;
@@ -94,7 +95,12 @@ fn hand_back(members: &mut dyn Members, stream: &Stream) -> Result<()> {
     }
 
     let begun = members.despite_errors(&mut |member| lock(&member.backing).begin_hand_back(stream));
-    let unmapped = call_driver(members, stream, DriverCall::Unmap);
+    let mut unmapped = call_driver(members, stream, Step::Unmap);
+    if begun.is_ok() {
+        unmapped = unmapped.and(call_joint(members, stream, Step::Unmap));
+    } else {
+        members.for_each(&mut |member| lock(&member.backing).withhold());
+    }
     let handed_back = members.despite_errors(&mut |member| {
         lock(&member.backing).hand_back(stream)?;
         member.state.handed_back();
@@ -111,13 +117,13 @@ fn hand_back(members: &mut dyn Members, stream: &Stream) -> Result<()> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum DriverCall {
+enum Step {
     Map,
     Unmap,
 }
 
 /// Maps or unmaps, in one driver call, those members that the driver maps.
-fn call_driver(members: &mut dyn Members, stream: &Stream, call: DriverCall) -> Result<()> {
+fn call_driver(members: &mut dyn Members, stream: &Stream, call: Step) -> Result<()> {
     let Some(first) = members.first() else {
         return Ok(());
     };
@@ -125,8 +131,8 @@ fn call_driver(members: &mut dyn Members, stream: &Stream, call: DriverCall) -> 
     handles.clear();
     members.for_each(&mut |member| handles.extend(lock(&member.backing).handle_to_map()));
     let function = match call {
-        DriverCall::Map => sys::cuGraphicsMapResources,
-        DriverCall::Unmap => sys::cuGraphicsUnmapResources,
+        Step::Map => sys::cuGraphicsMapResources,
+        Step::Unmap => sys::cuGraphicsUnmapResources,
     };
     let result = match u32::try_from(handles.len()) {
         Ok(0) => Ok(()),
@@ -142,6 +148,27 @@ fn call_driver(members: &mut dyn Members, stream: &Stream, call: DriverCall) -> 
         first.batch_handles = handles;
     }
     result?;
-    members.for_each(&mut |member| lock(&member.backing).set_mapped(call == DriverCall::Map));
+    members.for_each(&mut |member| lock(&member.backing).set_mapped(call == Step::Map));
     Ok(())
+}
+
+/// Maps or unmaps, in one submission, members whose hand-over the crate submits itself.
+fn call_joint(members: &mut dyn Members, stream: &Stream, call: Step) -> Result<()> {
+    let Some(first) = members.first() else {
+        return Ok(());
+    };
+    let Some(leader) = lock(&first.backing).joint() else {
+        return Ok(());
+    };
+    let mut batch = std::mem::take(&mut first.batch_joints);
+    members.for_each(&mut |member| batch.extend(lock(&member.backing).joint()));
+    let result = match call {
+        Step::Map => leader.hand_all_to_cuda(&batch, stream),
+        Step::Unmap => leader.hand_all_back(&batch, stream),
+    };
+    batch.clear();
+    if let Some(first) = members.first() {
+        first.batch_joints = batch;
+    }
+    result
 }

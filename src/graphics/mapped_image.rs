@@ -216,8 +216,8 @@ image_methods!(MappedResource);
 image_methods!(BatchMember);
 
 impl<K> BatchMember<'_, K> {
-    /// The whole of a buffer, or level 0 of an image, for a copy that knows no element type.
-    pub(crate) fn copy_region(&self, intent: Intent) -> Result<CopyRegion<'_>> {
+    /// The whole of a buffer, or one level of an image, for a copy that knows no element type.
+    pub(crate) fn copy_region(&self, level: usize, intent: Intent) -> Result<CopyRegion<'_>> {
         let erased = &*self.erased;
         let tracked = &erased.tracked;
         Ok(match erased.contents() {
@@ -226,8 +226,13 @@ impl<K> BatchMember<'_, K> {
                 CopyRegion::linear(bytes, Space::Device)
             }
             Contents::Arrays => {
-                let array = erased.handle(ImagePart::Level(0), intent)?;
-                erased.shape.image().shape.copy_region(array, tracked)
+                let array = erased.handle(ImagePart::Level(level), intent)?;
+                erased
+                    .shape
+                    .image()
+                    .shape
+                    .level(level)
+                    .copy_region(array, tracked)
             }
         })
     }

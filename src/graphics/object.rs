@@ -37,10 +37,21 @@ pub(crate) trait GraphicsObject: Send + Sync + std::fmt::Display {
     /// The shape as the graphics API knows it now. The driver's own answer goes stale after a
     /// resize.
     fn shape(&self) -> Result<ObjectShape>;
+}
 
+/// A graphics object of an API that the driver knows.
+pub(crate) trait Registrable: GraphicsObject {
     /// Registers the object with the current CUDA context.
     fn register(&self, access: Access) -> Result<CUgraphicsResource>;
 
     /// Orders those later commands after CUDA's work that the driver's unmap leaves unordered.
     fn after_unmap(&self) {}
+
+    /// Why the driver cannot share the object rightly as it is now, if it cannot. The text is
+    /// logged after the word "because", and ends with a cure.
+    ///
+    /// It is asked at each map, just after the object has told its `shape`.
+    fn reason_to_stage(&self) -> Option<&'static str> {
+        None
+    }
 }

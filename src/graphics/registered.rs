@@ -4,7 +4,7 @@ use super::kind::Requirements;
 use super::parts::AssembledCube;
 use super::registration::Registration;
 use super::{
-    Access, Backing, Contents, GraphicsObject, ImageArrays, ImagePart, ObjectShape, Transport,
+    Access, Backing, Contents, ImageArrays, ImagePart, ObjectShape, Registrable, Transport,
 };
 use crate::driver::{Context, Intent, Stream};
 use crate::error::{Error, Result};
@@ -21,13 +21,13 @@ use std::sync::Arc;
 /// with the old one. So each map asks the graphics API for the shape, and registers again if it has
 /// changed.
 pub(crate) struct Registered {
-    object: Arc<dyn GraphicsObject>,
+    object: Arc<dyn Registrable>,
     requirements: Requirements,
     /// `None` while the resource is detached.
     registration: Option<Registration>,
     /// The whole of a cube map, once it has been asked for.
     cube: Option<AssembledCube>,
-    /// Whether CUDA has had the object since the last `GraphicsObject::after_unmap`.
+    /// Whether CUDA has had the object since the last `Registrable::after_unmap`.
     was_handed_to_cuda: bool,
     /// The stream of the last unmap, which unregistering has to wait for.
     last_unmap: Tracked,
@@ -36,7 +36,7 @@ pub(crate) struct Registered {
 impl Registered {
     pub fn new(
         context: &Context,
-        object: Arc<dyn GraphicsObject>,
+        object: Arc<dyn Registrable>,
         requirements: Requirements,
     ) -> Self {
         Self {
@@ -93,7 +93,7 @@ impl Registered {
 
 fn faces_of(
     registration: &Registration,
-    object: &dyn GraphicsObject,
+    object: &dyn Registrable,
 ) -> impl Fn(usize, usize) -> Result<CUarray> {
     move |layer, level| registration.array(ImagePart::Layer { layer, level }, object)
 }

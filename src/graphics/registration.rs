@@ -1,6 +1,6 @@
 //! One registration of an object with the driver, and the memory that the driver maps for it.
 
-use super::{Access, GraphicsObject, ImagePart, ObjectShape};
+use super::{Access, ImagePart, ObjectShape, Registrable};
 use crate::driver::Stream;
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{
@@ -25,7 +25,7 @@ pub(super) struct Registration {
 
 impl Registration {
     /// Registers `object`, which has this shape, with the current context.
-    pub fn new(object: &dyn GraphicsObject, shape: ObjectShape, access: Access) -> Result<Self> {
+    pub fn new(object: &dyn Registrable, shape: ObjectShape, access: Access) -> Result<Self> {
         Ok(Self {
             raw: Handle(object.register(access)?),
             is_mapped: false,
@@ -52,7 +52,7 @@ impl Registration {
     }
 
     /// The address of a mapped buffer, once the driver has confirmed its size.
-    pub fn address(&self, object: &dyn GraphicsObject) -> Result<CUdeviceptr> {
+    pub fn address(&self, object: &dyn Registrable) -> Result<CUdeviceptr> {
         let mut bytes = 0;
         // SAFETY: the resource is registered, and both pointers are to live integers.
         let address = output(|address| unsafe {
@@ -82,7 +82,7 @@ impl Registration {
     }
 
     /// The array for a part of a mapped image, once the driver has confirmed its size and format.
-    pub fn array(&self, part: ImagePart, object: &dyn GraphicsObject) -> Result<CUarray> {
+    pub fn array(&self, part: ImagePart, object: &dyn Registrable) -> Result<CUarray> {
         let info = self.shape.image();
         // The driver's subresources are single layers, and count levels as the graphics API does.
         // Its mipmapped array has all layers, and counts from the base level.

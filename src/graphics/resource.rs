@@ -79,8 +79,8 @@ impl<K> GraphicsResource<K> {
 
     /// Hands the object to CUDA. Later work on it runs after the graphics commands issued so far.
     ///
-    /// The host does not wait for those, unless the resource is [staged](Transport::Staged) or an
-    /// EGL image.
+    /// The host does not wait for those, unless the resource is [staged](Transport::Staged), an EGL
+    /// image, or of a wgpu device that cannot export semaphores.
     ///
     /// An object that was resized since the last map is registered again. To map several resources,
     /// use [`map_all`](crate::map_all): a hand-over costs about the same for many as for one.
@@ -92,6 +92,7 @@ impl<K> GraphicsResource<K> {
     /// - [`Error::NoSuchObject`], [`Error::NoStorage`], [`Error::FormatChanged`],
     ///   [`Error::ElementSize`] or [`Error::TooLarge`] if the object was deleted, or given storage
     ///   that no longer suits the resource.
+    /// - [`Error::Graphics`] if a submission to Vulkan or wgpu fails.
     /// - [`Error::Driver`] if the driver fails.
     #[doc(alias = "cuGraphicsMapResources")]
     pub fn map(&mut self, stream: &Stream) -> Result<MappedResource<'_, K>> {

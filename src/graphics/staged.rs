@@ -11,6 +11,23 @@ use crate::memory::{DeviceBuffer, PinnedBuffer, PitchLayout, RawView, check_alig
 use crate::texture::MipChain;
 use std::sync::Arc;
 
+/// When a whole connection copies through host memory in place of sharing.
+///
+/// Under any setting, a single object that the driver cannot share rightly is copied, as its
+/// [`transport`](crate::GraphicsResource::transport) then tells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Staging {
+    /// Never: where CUDA cannot share with the renderer, connecting fails and says why.
+    #[default]
+    Never,
+    /// Where CUDA cannot share with the renderer, as under WSL2 or on an integrated GPU. The
+    /// reason is logged.
+    Fallback,
+    /// Always, for tests and comparisons.
+    Always,
+}
+
 /// A graphics object whose contents can be copied to and from host memory.
 ///
 /// In both methods, `shape` is the object's own, and `host` has exactly its size. An image's levels
@@ -22,11 +39,10 @@ pub(crate) trait Stageable: GraphicsObject {
     /// Replaces the contents with `host`.
     fn upload(&self, shape: &ObjectShape, host: &[u8]) -> Result<()>;
 
-    /// Why the driver cannot share the object rightly as it is now, if it cannot. The text is
-    /// logged after the word "because", and ends with a cure.
-    ///
-    /// It is asked at each map, just after the object has told its `shape`.
-    fn reason_to_stage(&self) -> Option<&'static str>;
+    /// Refuses an access that needs a copy which the object does not allow.
+    fn check_access(&self, _access: Access) -> Result<()> {
+        Ok(())
+    }
 
     /// Announces a map with this access, before its download if it has one.
     fn before_staged_map(&self, _access: Access) {}
@@ -85,6 +101,7 @@ impl Staged {
 
     /// Does [`Backing::prepare`] for an object that has just told its shape.
     pub(super) fn prepare_for(&mut self, shape: ObjectShape, access: Access) -> Result<()> {
+        self.object.check_access(access)?;
         if self.memory.as_ref().is_none_or(|old| old.shape != shape) {
             (self.requirements.check_shape)(&shape)?;
             // The old memory goes first, so that it can make room for the new.

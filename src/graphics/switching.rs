@@ -2,7 +2,8 @@
 
 use super::kind::Requirements;
 use super::{
-    Access, Backing, Contents, ImageArrays, ObjectShape, Registered, Stageable, Staged, Transport,
+    Access, Backing, Contents, ImageArrays, ObjectShape, Registered, Registrable, Stageable,
+    Staged, Transport,
 };
 use crate::driver::{Context, Stream};
 use crate::error::Result;
@@ -15,10 +16,10 @@ use std::sync::Arc;
 ///
 /// The driver accepts some objects and then shows CUDA the wrong memory. The application can turn
 /// an ordinary object into one of those after it was registered, and back. So each map asks
-/// [`Stageable::reason_to_stage`] anew. The backing that is not in use is detached, and holds
+/// [`Registrable::reason_to_stage`] anew. The backing that is not in use is detached, and holds
 /// nothing.
 pub(crate) struct Switching {
-    object: Arc<dyn Stageable>,
+    object: Arc<dyn Registrable>,
     registered: Registered,
     staged: Staged,
     is_staged: bool,
@@ -28,7 +29,7 @@ pub(crate) struct Switching {
 impl Switching {
     pub fn new(
         context: &Context,
-        object: Arc<impl Stageable + 'static>,
+        object: Arc<impl Registrable + Stageable + 'static>,
         requirements: Requirements,
     ) -> Self {
         Self {

@@ -6,7 +6,7 @@ use super::context::GlContext;
 use super::gl;
 use super::state::Bound;
 use crate::error::{Error, Result};
-use crate::graphics::{Access, Claim, GraphicsObject, ObjectShape};
+use crate::graphics::{Access, Claim, GraphicsObject, ObjectShape, Registrable};
 use crate::sys::{self, CUgraphicsResource, output};
 use std::fmt;
 use std::sync::Arc;
@@ -89,6 +89,12 @@ impl GraphicsObject for GlBuffer {
         let bytes = self.bytes()?;
         check_buffer_size(self, bytes)?;
         Ok(ObjectShape::Buffer { bytes })
+    }
+}
+
+impl Registrable for GlBuffer {
+    fn reason_to_stage(&self) -> Option<&'static str> {
+        self.storage().reason_to_stage()
     }
 
     fn after_unmap(&self) {

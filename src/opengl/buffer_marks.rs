@@ -4,9 +4,10 @@
 //! `glBufferData` and `glGetBufferSubData` on the host where it can, by its own record of which
 //! commands use each buffer. A fence or a memory barrier does not enter that record.
 //!
-//! A copy of one byte does, at a microsecond or two for each buffer. Making the buffer resident for
-//! a moment (`NV_shader_buffer_load`) would cost nothing, but with it, registering the
-//! buffer again after `glBufferData` has failed with `OUT_OF_MEMORY`.
+//! Making a buffer resident for a moment, through [`GL_NV_shader_buffer_load`], does enter it, and
+//! costs the GPU nothing. Without that, a copy of one byte serves, at a microsecond or two.
+//!
+//! [`GL_NV_shader_buffer_load`]: https://registry.khronos.org/OpenGL/extensions/NV/NV_shader_buffer_load.txt
 
 use super::context::{CurrentGl, GlContext};
 use super::gl;
@@ -15,16 +16,36 @@ use super::state::Bound;
 /// Makes later uploads to a buffer wait for CUDA's work on it. GL would otherwise write at once to
 /// a buffer that none of its own commands is using.
 pub(super) fn mark_busy(gl: CurrentGl<'_>, context: &GlContext, buffer: u32) {
-    copy_first_byte(gl, buffer, scratch_buffer(gl, context));
+    if !make_resident_briefly(gl, context, buffer, gl::READ_ONLY) {
+        copy_first_byte(gl, buffer, scratch_buffer(gl, context));
+    }
 }
 
 /// Makes later reads of a buffer in imported memory see CUDA's writes. GL would otherwise answer
 /// from the copy on the host that it made for an earlier read.
 #[cfg(feature = "vulkan")]
 pub(super) fn mark_written(gl: CurrentGl<'_>, context: &GlContext, buffer: u32) {
-    let scratch = scratch_buffer(gl, context);
-    copy_first_byte(gl, buffer, scratch);
-    copy_first_byte(gl, scratch, buffer);
+    if !make_resident_briefly(gl, context, buffer, gl::READ_WRITE) {
+        let scratch = scratch_buffer(gl, context);
+        copy_first_byte(gl, buffer, scratch);
+        copy_first_byte(gl, scratch, buffer);
+    }
+}
+
+/// Has GL assume that its commands so far use the buffer with `access`. Returns false if the
+/// context cannot do that, or if the application keeps the buffer resident itself.
+fn make_resident_briefly(gl: CurrentGl<'_>, context: &GlContext, buffer: u32, access: u32) -> bool {
+    // SAFETY: the context is current, and has the functions if it has the extension. None takes a
+    // pointer.
+    unsafe {
+        if !context.features.has_buffer_residency || gl.IsNamedBufferResidentNV(buffer) == gl::TRUE
+        {
+            return false;
+        }
+        gl.MakeNamedBufferResidentNV(buffer, access);
+        gl.MakeNamedBufferNonResidentNV(buffer);
+    }
+    true
 }
 
 fn scratch_buffer(gl: CurrentGl<'_>, context: &GlContext) -> u32 {

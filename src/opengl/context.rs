@@ -123,6 +123,12 @@ impl GlContext {
         }
     }
 
+    /// Whether level 0 of a 2D texture shares its memory with an EGL image.
+    pub fn is_egl_image_sibling(&self, _: CurrentGl<'_>, texture: u32) -> bool {
+        // SAFETY: the context is current.
+        unsafe { self.handle.is_egl_image_sibling(texture) }
+    }
+
     /// The name of the marker's shader object. `glUseProgram` always refuses it, which is how an
     /// `ErrorScope` raises `GL_INVALID_OPERATION`.
     pub fn shader(&self) -> u32 {

@@ -27,7 +27,7 @@ impl GlInterop {
     ///
     /// The driver orders nothing for an EGL image, so each map waits on the host for this GL
     /// context (`glFinish`), and each unmap for the stream. Prefer
-    /// [`register_image`](Self::register_image) where you have the texture. GL is not told of
+    /// [`register_image`](Self::register_image) where the texture is yours. GL is not told of
     /// CUDA's writes: draws see them, but `glGetTexImage` may return its own older copy.
     ///
     /// # Safety

@@ -36,6 +36,8 @@ pub(crate) struct GlFeatures {
     pub has_memory_barriers: bool,
     /// Whether it has `glBufferStorage`.
     pub has_immutable_buffers: bool,
+    /// Whether a buffer can be made resident, for writing too.
+    pub has_buffer_residency: bool,
     pub has_subroutines: bool,
     pub has_direct_state_access: bool,
     /// Whether it has `glCopyImageSubData`.
@@ -99,6 +101,11 @@ impl GlFeatures {
             has_immutable_buffers: is_gl(4, 4)
                 || has("GL_ARB_buffer_storage")
                 || has("GL_EXT_buffer_storage"),
+            // `NV_shader_buffer_store`, which allows writing, has no name in the list of
+            // extensions. It comes with `NV_gpu_shader5`.
+            has_buffer_residency: has("GL_NV_shader_buffer_load")
+                && has("GL_NV_gpu_shader5")
+                && gl.IsNamedBufferResidentNV.is_loaded(),
             has_subroutines: is_gl(4, 0) || has("GL_ARB_shader_subroutine"),
             has_direct_state_access: is_gl(4, 5) || has("GL_ARB_direct_state_access"),
             has_image_copies: is_gl(4, 3) || is_es_3_2 || has("GL_ARB_copy_image"),

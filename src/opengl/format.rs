@@ -200,9 +200,10 @@ impl GlFormat {
         find_usable(constant).copied().ok_or_else(refusal)
     }
 
-    /// The sized internal format for an image that the crate makes.
-    pub fn of(format: PixelFormat) -> Self {
+    /// The sized internal format for an image that the crate makes, if GL has one.
+    pub fn of(format: PixelFormat) -> Option<Self> {
         let constant = match format {
+            PixelFormat::Bgra8Unorm | PixelFormat::Bgra8Srgb => return None,
             PixelFormat::R8Unorm => gl::R8,
             PixelFormat::Rg8Unorm => gl::RG8,
             PixelFormat::Rgba8Unorm => gl::RGBA8,
@@ -235,7 +236,7 @@ impl GlFormat {
             PixelFormat::Rg32Float => gl::RG32F,
             PixelFormat::Rgba32Float => gl::RGBA32F,
         };
-        *find_usable(constant).expect("CUDA can use every pixel format")
+        find_usable(constant).copied()
     }
 
     /// The layout of a texel as CUDA sees it, with three channels padded to four.
@@ -334,7 +335,10 @@ mod tests {
     fn each_pixel_format_has_a_gl_format_with_its_layout_and_encoding() {
         for (texel, _, format) in PixelFormat::all() {
             let name = format!("{format:?}");
-            let gl_format = GlFormat::of(format);
+            let Some(gl_format) = GlFormat::of(format) else {
+                assert!(name.starts_with("Bgra"), "{name}");
+                continue;
+            };
             assert_eq!(gl_format.texel(), texel, "{name}");
             assert_eq!(gl_format.channels.count(), texel.channels(), "{name}");
             assert_eq!(gl_format.is_integer, name.ends_with("int"), "{name}");

@@ -8,7 +8,7 @@ use super::storage::{ImageName, ImageStorage, MEMORY_OFFSET_REASON, StoredChanne
 use super::target::GlTarget;
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::{ChannelType, TexelFormat};
-use crate::graphics::{Access, Claim, GraphicsObject, ImageInfo, ObjectShape};
+use crate::graphics::{Access, Claim, GraphicsObject, ImageInfo, ObjectShape, Registrable};
 use crate::sys::{self, CUgraphicsResource, output};
 use crate::texture::ImageUse;
 use crate::util::lock;
@@ -156,7 +156,7 @@ impl GlImage {
     }
 
     /// Why the driver cannot share the image rightly, as it was when its shape was last asked for.
-    pub fn obstacle(&self) -> Option<&'static str> {
+    fn obstacle(&self) -> Option<&'static str> {
         let sharing = lock(&self.sharing);
         let (info, storage) = sharing.latest?;
         let has_layers = matches!(self.target, GlTarget::Texture2DArray | GlTarget::CubeMap);
@@ -207,8 +207,38 @@ impl GlImage {
             }
             _ => return,
         };
+        self.remember_refusal(reason);
+    }
+
+    fn remember_refusal(&self, reason: &'static str) {
         let mut sharing = lock(&self.sharing);
         sharing.refusal = sharing.latest.map(|(info, _)| (info, reason));
+    }
+
+    /// Refuses a texture that may have been made of an EGL image of a later level or face. The
+    /// driver would map the first one in its place.
+    ///
+    /// Such a texture reports no memory until it is used, and then all of its source's. So does one
+    /// that is thin and much padded, which only EGL can tell from it. No other texture is shown to
+    /// EGL: the driver has hung over an image of one in imported memory.
+    fn refuse_part_of_egl_source(&self) -> Result<()> {
+        const REASON: &str = "it shares its memory with an EGL image, of which the driver may map \
+                              the wrong level. Pass the image to `register_egl_image`";
+        const PAGE: usize = 64 << 10;
+        let Some((info, storage)) = lock(&self.sharing).latest else {
+            return Ok(());
+        };
+        let smallest_source = (2 * info.shape.bytes()).max(PAGE);
+        let is_suspect = storage
+            .memory_size
+            .is_some_and(|size| size == 0 || size >= smallest_source);
+        // SAFETY: an object's methods run only after its gate has found the context current.
+        let gl = unsafe { self.context.assume_current() };
+        if is_suspect && self.context.is_egl_image_sibling(gl, self.name) {
+            self.remember_refusal(REASON);
+            return Err(Error::unsupported(format!("{self}: {REASON}")));
+        }
+        Ok(())
     }
 }
 
@@ -221,8 +251,15 @@ impl GraphicsObject for GlImage {
         lock(&self.sharing).latest = Some((info, storage));
         Ok(ObjectShape::Image(info))
     }
+}
+
+impl Registrable for GlImage {
+    fn reason_to_stage(&self) -> Option<&'static str> {
+        self.obstacle()
+    }
 
     fn register(&self, access: Access) -> Result<CUgraphicsResource> {
+        self.refuse_part_of_egl_source()?;
         let flags = access.register_flags() | self.uses.register_flags();
         // SAFETY: the pointer is to a live handle, and the driver checks the rest.
         output(|raw| unsafe {

@@ -3,7 +3,7 @@
 use super::buffer::GlBuffer;
 use super::context::GlContext;
 use super::image::GlImage;
-use super::options::{GlOptions, Staging};
+use super::options::GlOptions;
 use super::target::GlTarget;
 use crate::diagnosis::{explain, without_staging_cure};
 use crate::driver::{Context, Device};
@@ -13,7 +13,8 @@ use crate::error::{ErrorCode, Result};
 use crate::format::Texel;
 use crate::graphics::kind::Requirements;
 use crate::graphics::{
-    Access, DeviceList, Gate, GraphicsResource, Stageable, Staged, Switching, Transport, kind,
+    Access, DeviceList, Gate, GraphicsResource, Registrable, Stageable, Staged, Staging, Switching,
+    Transport, kind,
 };
 use crate::sys;
 use crate::texture::ImageUse;
@@ -215,7 +216,7 @@ impl GlInterop {
     /// call.
     pub(super) fn resource<K>(
         &self,
-        object: impl Stageable + 'static,
+        object: impl Registrable + Stageable + 'static,
         requirements: Requirements,
         access: Access,
     ) -> Result<GraphicsResource<K>> {

@@ -40,7 +40,7 @@ mod version;
 
 pub use framebuffer::Attachment;
 pub use interop::GlInterop;
-pub use options::{GlOptions, Staging};
+pub use options::GlOptions;
 pub use ring::GlObject;
 pub use target::GlTarget;
 

@@ -1,23 +1,7 @@
 //! The settings with which a GL context is connected.
 
 use crate::driver::Device;
-
-/// When a whole connection copies through host memory in place of sharing.
-///
-/// Under any setting, a single object that the driver cannot share rightly is copied, as its
-/// [`transport`](crate::GraphicsResource::transport) then tells.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Staging {
-    /// Never: where CUDA cannot share with the GL context, connecting fails and says why.
-    #[default]
-    Never,
-    /// Where CUDA cannot share with the GL context, as under WSL2 or on an integrated GPU. The
-    /// reason is logged.
-    Fallback,
-    /// Always, for tests and comparisons.
-    Always,
-}
+use crate::graphics::Staging;
 
 /// Settings for [`GlInterop::with_options`](crate::GlInterop::with_options).
 ///

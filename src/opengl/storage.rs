@@ -16,6 +16,8 @@ use std::fmt;
 
 /// A parameter of a texture or a buffer in `NV_memory_attachment`.
 pub(super) const ATTACHED_MEMORY_OFFSET_NV: u32 = 0x95A5;
+/// The parameter of that extension that tells how much memory a texture takes.
+const MEMORY_ATTACHABLE_SIZE_NV: u32 = 0x95A7;
 
 /// Why a texture or a buffer with such an offset is staged, and the cure.
 pub(super) const MEMORY_OFFSET_REASON: &str = "the driver would map it from the start of its \
@@ -56,6 +58,8 @@ pub(crate) struct ImageStorage {
     pub is_base_beyond_view: bool,
     /// Whether it lies in a memory object, and not at its start.
     pub has_memory_offset: bool,
+    /// The size of the memory that a mutable 2D texture of one level lies in, if GL tells.
+    pub memory_size: Option<usize>,
     pub is_sparse: bool,
 }
 
@@ -289,6 +293,11 @@ impl ImageName {
                 is_base_beyond_view,
                 has_memory_offset: features.tells_memory_offsets
                     && bound.texture_parameter(ATTACHED_MEMORY_OFFSET_NV) != 0,
+                memory_size: (features.tells_memory_offsets
+                    && !is_immutable
+                    && self.target == GlTarget::Texture2D
+                    && levels == 1)
+                    .then(|| bound.texture_parameter(MEMORY_ATTACHABLE_SIZE_NV)),
                 is_sparse: is_immutable
                     && features.has_sparse_textures
                     && bound.texture_parameter(gl::TEXTURE_SPARSE_ARB) != 0,
@@ -340,6 +349,7 @@ impl ImageName {
             is_offset_view: false,
             is_base_beyond_view: false,
             has_memory_offset: false,
+            memory_size: None,
             is_sparse: false,
         })
     }

@@ -8,7 +8,7 @@ use super::turn::Turn;
 use super::{SlotKind, SlotSpec};
 use crate::driver::{Context, Stream};
 use crate::error::{Error, Result};
-use crate::graphics::{Gate, ResourceSet, map_all};
+use crate::graphics::{Access, Gate, ResourceSet, map_all};
 use crate::shared::{SharedGroup, erased_resources};
 use crate::util::{PRIVATE, lock};
 use std::sync::{Arc, Mutex};
@@ -176,8 +176,14 @@ impl<K: SlotKind> CudaEnd<K> {
                 progress: end.progress.clone(),
                 turn: end.turn.clone(),
             });
-            let resources =
-                erased_resources(context, &gate, objects, end.port.transport, hand_over)?;
+            let resources = erased_resources(
+                context,
+                &gate,
+                objects,
+                end.port.transport,
+                hand_over,
+                Access::ReadWrite,
+            )?;
             let mut resources = resources.into_iter();
             let mut next = || resources.next().expect("the spec described each object");
             end.slots.push(spec.assemble(PRIVATE, &mut next));

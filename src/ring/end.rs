@@ -1,9 +1,10 @@
 //! What CUDA's end and the renderer's end of a ring do alike.
 
 use super::exchange::{Port, Ticket};
-use super::progress::{FAULT_POLL, Progress};
+use super::progress::Progress;
 use super::turn::Turn;
 use crate::error::{Error, Result};
+use crate::shared::FAULT_POLL;
 use std::time::{Duration, Instant};
 
 /// Either end of a ring.

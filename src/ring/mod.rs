@@ -24,6 +24,7 @@
 //! A signal that has been submitted still fails to come if a kernel before it faults. `progress.rs`
 //! deals with that, and also tells which frames have finished.
 
+mod copying;
 mod cuda_end;
 mod end;
 mod exchange;
@@ -36,8 +37,9 @@ mod turn;
 
 pub use cuda_end::{FrameProducer, FrameReceiver};
 pub use renderer_end::{Frame, FrameConsumer, FrameSender};
-pub use spec::{BufferSpec, ImageSpec, SlotKind, SlotSpec};
+pub use spec::{SlotKind, SlotSpec};
 
+pub(crate) use copying::CopiedSlots;
 pub(crate) use exchange::Role;
 pub(crate) use renderer::{Renderer, RingParts, TurnStart};
 

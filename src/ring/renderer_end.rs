@@ -2,10 +2,11 @@
 
 use super::end::{RingEnd, end_methods};
 use super::exchange::{Port, Ticket};
-use super::progress::{Progress, Watchdog};
+use super::progress::Progress;
 use super::turn::Turn;
 use super::{Renderer, TurnStart};
 use crate::error::{Error, Result, log_drop};
+use crate::shared::Watchdog;
 use std::marker::PhantomData;
 
 /// The renderer's end of a ring whose frames come from CUDA. `G` is the graphics API's object.
@@ -316,7 +317,7 @@ impl<G> RendererEnd<G> {
         Self {
             port,
             turn: Turn::Idle,
-            _watchdog: Watchdog::start(&progress),
+            _watchdog: progress.start_watchdog(),
             progress,
             renderer,
             objects,

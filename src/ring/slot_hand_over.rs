@@ -31,6 +31,9 @@ impl HandOver for SlotHandOver {
         );
         // SAFETY: a ticket is signalled only after the signal's submission, and a turn waits once.
         turn.wait_for_other_end(|ticket| unsafe {
+            self.progress
+                .slot(ticket.slot)
+                .order_after_last_wait(stream)?;
             self.sync.wait_for_renderer(stream, ticket.is_signalled)
         })?;
         turn.lend();

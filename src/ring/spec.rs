@@ -1,69 +1,14 @@
 //! What a ring's slots hold.
 
 use crate::driver::Stream;
-use crate::error::{Error, Result};
-use crate::format::{Encoding, PixelFormat, Texel};
+use crate::error::Result;
+use crate::format::Texel;
 use crate::graphics::{
     ErasedResource, GraphicsResource, MappedBatch, MappedResource, ResourceSet, kind, map_all,
 };
-use crate::memory::byte_count;
-use crate::shared::{ImageDesc, ObjectDesc};
-use crate::texture::{ArrayKind, ArrayShape, ImageUse};
+use crate::shared::{BufferSpec, ImageSpec, ObjectDesc};
 use crate::util::{Private, for_tuples};
 use bytemuck::Pod;
-use std::marker::PhantomData;
-
-/// A buffer in each slot of a ring.
-///
-/// ```
-/// use cuda_interop::{BufferSpec, ImageSpec};
-///
-/// // Each slot holds 1024 positions and a picture, which change hands together.
-/// let spec = (BufferSpec::<[f32; 4]>::new(1024), ImageSpec::<[u8; 4]>::new([640, 480]));
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BufferSpec<T> {
-    len: usize,
-    element: PhantomData<T>,
-}
-
-impl<T: Pod> BufferSpec<T> {
-    /// A buffer of `len` elements.
-    pub const fn new(len: usize) -> Self {
-        Self {
-            len,
-            element: PhantomData,
-        }
-    }
-}
-
-/// A 2D image in each slot of a ring. Kernels may use it as a texture and as a surface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use]
-pub struct ImageSpec<T> {
-    size: [usize; 2],
-    encoding: Option<Encoding>,
-    texel: PhantomData<T>,
-}
-
-impl<T: Texel> ImageSpec<T> {
-    /// An image of this width and height.
-    pub const fn new(size: [usize; 2]) -> Self {
-        Self {
-            size,
-            encoding: None,
-            texel: PhantomData,
-        }
-    }
-
-    /// Sets how the renderer reads its integers.
-    pub const fn with_encoding(self, encoding: Encoding) -> Self {
-        Self {
-            encoding: Some(encoding),
-            ..self
-        }
-    }
-}
 
 /// The objects of one slot, in the order of the spec. It is public only for the sealed trait.
 pub struct SlotContents(pub(super) Vec<ObjectDesc>);
@@ -108,29 +53,11 @@ pub trait SlotKind: 'static {
     ) -> Result<Self::Guard<'a>>;
 }
 
-fn refuse_empty(is_empty: bool) -> Result<()> {
-    if is_empty {
-        Err(Error::invalid(
-            "a ring cannot hold an empty buffer or image. Give each a size of at least 1",
-        ))
-    } else {
-        Ok(())
-    }
-}
-
 impl<T: Pod> SlotSpec for BufferSpec<T> {
     type Kind = kind::Buffer<T>;
 
     fn describe(&self, _: Private, contents: &mut SlotContents) -> Result<()> {
-        const {
-            assert!(
-                size_of::<T>() != 0 && align_of::<T>() <= 256,
-                "the element type must hold data, and align to at most 256"
-            )
-        };
-        refuse_empty(self.len == 0)?;
-        let bytes = byte_count(self.len, size_of::<T>())?;
-        contents.0.push(ObjectDesc::Buffer { bytes });
+        contents.0.push(self.desc()?);
         Ok(())
     }
 
@@ -147,21 +74,7 @@ impl<T: Texel> SlotSpec for ImageSpec<T> {
     type Kind = kind::Image<T>;
 
     fn describe(&self, _: Private, contents: &mut SlotContents) -> Result<()> {
-        refuse_empty(self.size.contains(&0))?;
-        let Some(format) = PixelFormat::new(T::FORMAT, self.encoding) else {
-            let encoding = self.encoding.expect("every texel has a default encoding");
-            return Err(Error::invalid(format!(
-                "an image of `{}` cannot be {encoding:?}. Leave the encoding out, or change the \
-                 type",
-                T::FORMAT
-            )));
-        };
-        let shape = ArrayShape::new(self.size, ArrayKind::Plain, T::FORMAT, ImageUse::SURFACE);
-        contents.0.push(ObjectDesc::Image(ImageDesc {
-            shape,
-            levels: 1,
-            format,
-        }));
+        contents.0.push(ObjectDesc::Image(self.desc()?));
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use super::CudaObject;
 use crate::driver::{Context, Stream};
 use crate::error::Result;
 use crate::graphics::{
-    Access, Backing, ChainImage, Contents, ErasedResource, Gate, ImageArrays, ObjectShape,
+    Access, Backing, ChainImage, Contents, ErasedResource, Gate, ImageArrays, Joint, ObjectShape,
     Transport,
 };
 use std::sync::Arc;
@@ -20,6 +20,22 @@ pub(crate) trait HandOver: Send {
     /// Gives the objects to the renderer after the work on `stream`. If they are not CUDA's to
     /// give, it does nothing.
     fn give(&self, stream: &Stream) -> Result<()>;
+
+    /// Notes that an object of the batch is not ready to be given.
+    fn withhold(&self) {
+        self.cancel();
+    }
+
+    /// Accepts or refuses the access of the next map.
+    fn set_access(&self, _access: Access) -> Result<()> {
+        Ok(())
+    }
+
+    /// Its part in a batch of several groups. The renderer uses a group that has one after the
+    /// resource's end too, so that must always be handed back.
+    fn joint(&self) -> Option<Arc<dyn Joint>> {
+        None
+    }
 }
 
 /// Makes a resource of each object. They must always be mapped together, in this order.
@@ -32,6 +48,7 @@ pub(crate) fn erased_resources(
     objects: Vec<Arc<CudaObject>>,
     transport: Transport,
     hand_over: Box<dyn HandOver>,
+    access: Access,
 ) -> Result<Vec<ErasedResource>> {
     let mut hand_over = Some(hand_over);
     let resource = |object: Arc<CudaObject>| {
@@ -46,7 +63,7 @@ pub(crate) fn erased_resources(
             transport,
             hand_over: hand_over.take(),
         };
-        ErasedResource::new(context, gate, backing, Access::ReadWrite)
+        ErasedResource::new(context, gate, backing, access)
     };
     objects.into_iter().map(resource).collect()
 }
@@ -67,7 +84,10 @@ impl Backing for SharedBacking {
         self.transport
     }
 
-    fn prepare(&mut self, _: Access) -> Result<ObjectShape> {
+    fn prepare(&mut self, access: Access) -> Result<ObjectShape> {
+        if let Some(hand_over) = &self.hand_over {
+            hand_over.set_access(access)?;
+        }
         Ok(self.object.shape())
     }
 
@@ -103,6 +123,16 @@ impl Backing for SharedBacking {
         }
     }
 
+    fn withhold(&mut self) {
+        if let Some(hand_over) = &self.hand_over {
+            hand_over.withhold();
+        }
+    }
+
+    fn joint(&self) -> Option<Arc<dyn Joint>> {
+        self.hand_over.as_ref()?.joint()
+    }
+
     fn hand_back(&mut self, stream: &Stream) -> Result<()> {
         self.begin_hand_back(stream)?;
         match &self.hand_over {
@@ -120,6 +150,6 @@ impl Backing for SharedBacking {
     }
 
     fn must_hand_back(&self) -> bool {
-        false
+        self.joint().is_some()
     }
 }

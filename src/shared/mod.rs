@@ -11,7 +11,8 @@
 //! - A [`SignalWatch`] tells whether the work before CUDA's last signal has finished, or faulted.
 //! - [`erased_resources`] wraps a group's objects, so that they are mapped like any other resource.
 //!
-//! This layer does not decide whose turn it is. That is a [`HandOver`], which a ring supplies.
+//! Whose turn it is, is up to a [`HandOver`]. A ring supplies one. The other is that of a long-lived
+//! object (`long_lived/`), which belongs to the renderer whenever it is not mapped.
 #![cfg_attr(
     not(feature = "vulkan"),
     allow(dead_code, reason = "only Vulkan exports memory and semaphores")
@@ -20,18 +21,27 @@
 mod backing;
 mod desc;
 mod detour;
+#[cfg(feature = "vulkan")]
+mod long_lived;
 mod object;
+mod spec;
 mod sync;
 mod watch;
+mod watchdog;
+
+pub use spec::{BufferSpec, ImageSpec};
 
 pub(crate) use backing::{HandOver, erased_resources};
 pub(crate) use desc::{ImageDesc, ObjectDesc};
 pub(crate) use detour::HostDetour;
+#[cfg(feature = "vulkan")]
+pub(crate) use long_lived::{Link, RendererQueue};
 pub(crate) use object::CudaObject;
 pub(crate) use sync::CudaSync;
 #[cfg(feature = "vulkan")]
 pub(crate) use sync::{BackupSignal, SemaphorePair};
 pub(crate) use watch::SignalWatch;
+pub(crate) use watchdog::{FAULT_POLL, Watchdog};
 
 use std::sync::Arc;
 

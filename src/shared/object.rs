@@ -16,8 +16,8 @@ pub(crate) enum CudaObject {
     Buffer(DeviceBuffer<u8>),
     Image {
         chain: MipChain,
-        /// The array of level 0.
-        base: ArrayHandle,
+        /// The array of each level.
+        levels: Vec<ArrayHandle>,
         _allocation: Allocation,
     },
 }
@@ -31,7 +31,7 @@ impl CudaObject {
         match desc {
             ObjectDesc::Buffer { bytes } => {
                 let object = Self::Buffer(DeviceBuffer::unwritten(context, bytes)?);
-                fill(stream, &object.copy_region(tracked), &[0])?;
+                fill(stream, &object.copy_region(0, tracked), &[0])?;
                 Ok(object)
             }
             ObjectDesc::Image(image) => {
@@ -62,9 +62,11 @@ impl CudaObject {
             // SAFETY: the caller's promises are the same.
             ObjectDesc::Buffer { bytes } => unsafe { memory.buffer(0, bytes).map(Self::Buffer) },
             ObjectDesc::Image(image) => {
+                let levels = image.levels_to_export();
                 // SAFETY: as above.
-                let (allocation, chain) =
-                    unsafe { memory.chain(0, image.shape, image.levels, is_render_target)? };
+                let (allocation, mut chain) =
+                    unsafe { memory.chain(0, image.shape, levels, is_render_target)? };
+                chain.levels = image.levels;
                 Self::from_chain(allocation, chain)
             }
         }
@@ -72,10 +74,10 @@ impl CudaObject {
 
     fn from_chain(allocation: Allocation, chain: MipChain) -> Result<Self> {
         // SAFETY: both callers pass the allocation that keeps the chain alive.
-        let base = unsafe { chain.level(allocation.context(), 0)? };
+        let level = |level| unsafe { chain.level(allocation.context(), level) };
         Ok(Self::Image {
             chain,
-            base,
+            levels: (0..chain.levels).map(level).collect::<Result<_>>()?,
             _allocation: allocation,
         })
     }
@@ -94,14 +96,16 @@ impl CudaObject {
         }
     }
 
-    /// The whole of a buffer, or level 0 of an image, for a copy that is recorded in `tracked`.
-    pub fn copy_region<'a>(&'a self, tracked: &'a Tracked) -> CopyRegion<'a> {
+    /// The whole of a buffer, or one level of an image, for a copy that is recorded in `tracked`.
+    pub fn copy_region<'a>(&'a self, level: usize, tracked: &'a Tracked) -> CopyRegion<'a> {
         match self {
             Self::Buffer(buffer) => CopyRegion {
                 tracked: Some(tracked),
                 ..CopyRegion::linear(buffer.raw_view(), Space::Device)
             },
-            Self::Image { chain, base, .. } => chain.shape.copy_region(*base, tracked),
+            Self::Image { chain, levels, .. } => {
+                chain.shape.level(level).copy_region(levels[level], tracked)
+            }
         }
     }
 }

@@ -40,6 +40,25 @@ impl SignalWatch {
         Ok(watch)
     }
 
+    /// Forgets the renderer's waits if the last signal has come. A program that reuses one
+    /// semaphore for each frame would otherwise count them all.
+    pub fn forget_ended_waits(&self) {
+        let mut open_waits = lock(&self.open_waits);
+        if *open_waits > 0 && matches!(self.has_finished(), Ok(true)) {
+            *open_waits = 0;
+        }
+    }
+
+    /// Orders `stream` after the last signal's work, before it waits for the renderer. The wait before
+    /// that signal may still be queued on another stream, and two waits for one binary semaphore could
+    /// take each other's signals.
+    pub fn order_after_last_wait(&self, stream: &Stream) -> Result<()> {
+        match self.backup {
+            Some(_) => stream.wait_for(&self.event),
+            None => Ok(()),
+        }
+    }
+
     /// Notes that CUDA is about to submit its signal on `stream`.
     pub fn note_signal(&self, stream: &Stream) -> Result<()> {
         self.event.record(stream)
@@ -91,7 +110,7 @@ impl SignalWatch {
                 *open_waits -= 1;
                 log_failure("end the renderer's wait for a faulted kernel", backup());
             }
-            // The signal may yet come, and the ring's own calls report the error.
+            // The signal may yet come, and the program's own calls report the error.
             Err(_) => {}
         }
     }

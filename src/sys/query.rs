@@ -35,6 +35,12 @@ pub(crate) fn device_name(device: CUdevice) -> Result<String> {
     Ok(text_before_nul(&name))
 }
 
+/// The identifier by which Vulkan and GL know the same GPU.
+pub(crate) fn device_uuid(device: CUdevice) -> Result<[u8; 16]> {
+    // SAFETY: the pointer is to a live struct.
+    Ok(output(|uuid| unsafe { super::cuDeviceGetUuid_v2(uuid, device) })?.bytes)
+}
+
 /// The devices that run the current GL context. `list` is a `CUGLDeviceList`.
 pub(crate) fn gl_devices(list: u32) -> Result<Vec<CUdevice>> {
     // SAFETY: the arguments are a live integer, and an array with its capacity.

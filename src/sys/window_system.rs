@@ -8,6 +8,10 @@ use std::ffi::{CStr, c_char, c_void};
 const GL_VENDOR: u32 = 0x1F00;
 const GL_RENDERER: u32 = 0x1F01;
 const GL_VERSION: u32 = 0x1F02;
+const EGL_BAD_ACCESS: i32 = 0x3002;
+const EGL_NONE: i32 = 0x3038;
+const EGL_GL_TEXTURE_2D: u32 = 0x30B1;
+const EGL_IMAGE_PRESERVED: i32 = 0x30D2;
 
 type GetCurrentContext = unsafe extern "system" fn() -> *mut c_void;
 
@@ -63,6 +67,57 @@ impl ContextHandle {
     /// new one.
     pub fn is_current(&self) -> bool {
         self.current_handle() == self.handle
+    }
+
+    /// Whether level 0 of a 2D texture shares its memory with an EGL image, as its source or as its
+    /// target. GL has no query for this, but [EGL refuses] to make a second image of such a texture.
+    ///
+    /// [EGL refuses]: https://registry.khronos.org/EGL/extensions/KHR/EGL_KHR_image_base.txt
+    ///
+    /// # Safety
+    /// This context is current.
+    pub unsafe fn is_egl_image_sibling(&self, texture: u32) -> bool {
+        // SAFETY: the caller vouches for the context.
+        self.is_egl && unsafe { self.try_egl_image(texture) } == Some(EGL_BAD_ACCESS)
+    }
+
+    /// Makes an EGL image of a texture, destroys it, and returns EGL's error code. `None` means that
+    /// this EGL has no images.
+    ///
+    /// # Safety
+    /// This is an EGL context, and it is current.
+    unsafe fn try_egl_image(&self, texture: u32) -> Option<i32> {
+        type Pointer = *mut c_void;
+        type FindCreate = unsafe extern "system" fn(*const c_char) -> Option<Create>;
+        type FindDestroy = unsafe extern "system" fn(*const c_char) -> Option<Destroy>;
+        type Create = unsafe extern "system" fn(Pointer, usize, u32, usize, *const i32) -> Pointer;
+        type Destroy = unsafe extern "system" fn(Pointer, Pointer) -> u32;
+        type GetError = unsafe extern "system" fn() -> i32;
+        let library = &self.library;
+        let attributes = [EGL_IMAGE_PRESERVED, 1, EGL_NONE];
+        // SAFETY: the signatures are those of the specs, the display is the current context's, and
+        // the list of attributes has its end. EGL checks the texture's name.
+        unsafe {
+            let find_create = library.get::<FindCreate>("eglGetProcAddress").ok()?;
+            let find_destroy = library.get::<FindDestroy>("eglGetProcAddress").ok()?;
+            let create = find_create(c"eglCreateImageKHR".as_ptr())?;
+            let destroy = find_destroy(c"eglDestroyImageKHR".as_ptr())?;
+            let get_error = library.get::<GetError>("eglGetError").ok()?;
+            let get_display = library.get::<GetCurrentContext>("eglGetCurrentDisplay");
+            let display = get_display.ok()?();
+            let image = create(
+                display,
+                self.handle,
+                EGL_GL_TEXTURE_2D,
+                texture as usize,
+                attributes.as_ptr(),
+            );
+            let code = get_error();
+            if !image.is_null() {
+                destroy(display, image);
+            }
+            Some(code)
+        }
     }
 }
 

@@ -26,6 +26,9 @@ pub(crate) enum OwnerChange {
     Release(ImageLayout),
     /// To CUDA for the first time, after the new objects have been zeroed.
     Initialise,
+    /// To the queue for the first time, which zeroes the new objects and wants images in this
+    /// layout.
+    InitialiseForQueue(ImageLayout),
 }
 
 /// Who has an object on one side of a barrier, and how.
@@ -50,6 +53,11 @@ impl Ownership {
         access: AccessFlags::empty(),
     };
 
+    /// One side of a barrier that transfers nothing.
+    fn within_queue(layout: ImageLayout) -> Self {
+        Self::queue(vk::QUEUE_FAMILY_IGNORED, layout)
+    }
+
     fn queue(queue_family: u32, layout: ImageLayout) -> Self {
         Self {
             queue_family,
@@ -66,24 +74,34 @@ impl Ownership {
 pub(crate) unsafe fn record_owner_change(
     vulkan: &VulkanDevice,
     commands: vk::CommandBuffer,
-    objects: &[VulkanObject],
+    objects: impl IntoIterator<Item = VulkanObject>,
     change: OwnerChange,
 ) {
     let device = &vulkan.device;
     let queue = |layout| Ownership::queue(vulkan.queue_family, layout);
-    for &VulkanObject(object) in objects {
+    for VulkanObject(object) in objects {
         // SAFETY: the caller's promises are the same.
         let barrier = |from, to| unsafe { record_barrier(device, commands, object, from, to) };
+        let zero = || {
+            // The first use takes ownership by itself, so this barrier names no queue family.
+            barrier(
+                Ownership::NOBODY,
+                Ownership::within_queue(ImageLayout::GENERAL),
+            );
+            // SAFETY: as above, and the barrier has set the layout.
+            unsafe { record_zeroing(device, commands, object) };
+        };
         match change {
             OwnerChange::Acquire(layout) => barrier(Ownership::CUDA, queue(layout)),
             OwnerChange::Release(layout) => barrier(queue(layout), Ownership::CUDA),
             OwnerChange::Initialise => {
-                // The first use takes ownership by itself, so this barrier names no queue family.
-                let first_use = Ownership::queue(vk::QUEUE_FAMILY_IGNORED, ImageLayout::GENERAL);
-                barrier(Ownership::NOBODY, first_use);
-                // SAFETY: as above, and the barrier has set the layout.
-                unsafe { record_zeroing(device, commands, object) };
+                zero();
                 barrier(queue(ImageLayout::GENERAL), Ownership::CUDA);
+            }
+            OwnerChange::InitialiseForQueue(layout) => {
+                zero();
+                let zeroed = Ownership::within_queue(ImageLayout::GENERAL);
+                barrier(zeroed, Ownership::within_queue(layout));
             }
         }
     }

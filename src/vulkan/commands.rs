@@ -2,8 +2,8 @@
 
 use super::barriers::{ALL_STAGES, OwnerChange, record_owner_change};
 use super::device::VulkanDevice;
-use super::{ExportedGroup, failed};
-use crate::error::{Result, log_failure};
+use super::{ExportedGroup, VulkanObject, failed};
+use crate::error::Result;
 use crate::sys::refuse_forked_child;
 use crate::util::lock;
 use ash::vk;
@@ -27,15 +27,13 @@ impl VulkanQueue {
     }
 
     /// Zeroes new objects, leaves them to CUDA, and waits until that is done.
-    pub fn initialise(self: &Arc<Self>, groups: &[ExportedGroup]) -> Result<()> {
-        let mut pool = CommandPool::new(self)?;
-        for group in groups {
-            // SAFETY: the groups are borrowed for longer than the pool lives, and no semaphore is
-            // involved.
-            unsafe {
-                let commands = pool.record_owner_change(group, OwnerChange::Initialise)?;
-                pool.submit(None, commands, None)?;
-            }
+    pub fn initialise(&self, groups: &[ExportedGroup]) -> Result<()> {
+        let mut pool = CommandPool::new(&self.vulkan)?;
+        let objects = groups.iter().flat_map(ExportedGroup::handles);
+        // SAFETY: the groups and the pool outlive the wait, and no semaphore is involved.
+        unsafe {
+            let commands = pool.record_owner_change(objects, OwnerChange::Initialise)?;
+            self.submit(None, &[commands], None)?;
         }
         self.wait_idle()
     }
@@ -57,10 +55,22 @@ impl VulkanQueue {
             .wait_semaphores(wait.as_slice())
             .command_buffers(commands)
             .signal_semaphores(signal.as_slice());
-        let device = &self.vulkan.device;
+        // SAFETY: the caller's promises are the same.
+        unsafe { self.submit_raw(&[info], vk::Fence::null()) }
+    }
+
+    /// Calls `vkQueueSubmit`.
+    ///
+    /// # Safety
+    /// The arguments are valid for that.
+    pub unsafe fn submit_raw(
+        &self,
+        batches: &[vk::SubmitInfo<'_>],
+        fence: vk::Fence,
+    ) -> Result<()> {
         let queue = lock(&self.raw);
         // SAFETY: the queue is locked, and the caller vouches for the rest.
-        unsafe { device.queue_submit(*queue, &[info], vk::Fence::null()) }
+        unsafe { self.vulkan.device.queue_submit(*queue, batches, fence) }
             .map_err(failed("vkQueueSubmit"))
     }
 
@@ -71,21 +81,26 @@ impl VulkanQueue {
     }
 }
 
-/// The owner of command buffers for one queue. Dropping it waits for that queue, and frees them.
+/// The barriers with which the queue gets objects and gives them up. They are recorded once.
+pub(super) struct HandOverCommands {
+    pub acquire: vk::CommandBuffer,
+    pub release: vk::CommandBuffer,
+}
+
+/// The owner of command buffers for one queue. Its holder drops it only when they have run.
 pub(super) struct CommandPool {
-    queue: Arc<VulkanQueue>,
+    vulkan: Arc<VulkanDevice>,
     raw: vk::CommandPool,
 }
 
 impl CommandPool {
-    pub fn new(queue: &Arc<VulkanQueue>) -> Result<Self> {
-        let vulkan = &queue.vulkan;
+    pub fn new(vulkan: &Arc<VulkanDevice>) -> Result<Self> {
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(vulkan.queue_family);
         // SAFETY: the device is alive.
         let created = unsafe { vulkan.device.create_command_pool(&info, None) };
         Ok(Self {
             raw: created.map_err(failed("vkCreateCommandPool"))?,
-            queue: queue.clone(),
+            vulkan: vulkan.clone(),
         })
     }
 
@@ -94,7 +109,7 @@ impl CommandPool {
         &mut self,
         record: impl FnOnce(&VulkanDevice, vk::CommandBuffer),
     ) -> Result<vk::CommandBuffer> {
-        let vulkan = &self.queue.vulkan;
+        let vulkan = &self.vulkan;
         let device = &vulkan.device;
         let allocate = vk::CommandBufferAllocateInfo::default()
             .command_pool(self.raw)
@@ -117,34 +132,37 @@ impl CommandPool {
         }
     }
 
-    /// Records a change of owner for the objects of `group`.
+    /// Records a change of owner for `objects`.
     ///
     /// # Safety
-    /// `group` outlives `self`.
+    /// They are of this device, and stay alive until the commands have run.
     pub unsafe fn record_owner_change(
         &mut self,
-        group: &ExportedGroup,
+        objects: impl IntoIterator<Item = VulkanObject>,
         change: OwnerChange,
     ) -> Result<vk::CommandBuffer> {
-        // SAFETY: the buffer is being recorded, and has run by the time that `self` is dropped.
+        // SAFETY: the buffer is being recorded, and the caller vouches for the objects.
         self.record(|vulkan, commands| unsafe {
-            record_owner_change(vulkan, commands, &group.handles(), change)
+            record_owner_change(vulkan, commands, objects, change)
         })
     }
 
-    /// Submits `commands` between a wait and a signal, either of which may be left out.
+    /// Records the barriers of both hand-overs of `objects`, whose images the queue has in the
+    /// `GENERAL` layout.
     ///
     /// # Safety
-    /// `commands` is from this pool. The signal for `wait` has been submitted, and `signal` is not
-    /// signalled.
-    pub unsafe fn submit(
-        &self,
-        wait: Option<vk::Semaphore>,
-        commands: vk::CommandBuffer,
-        signal: Option<vk::Semaphore>,
-    ) -> Result<()> {
-        // SAFETY: the pool's drop waits for the commands, and the caller vouches for the rest.
-        unsafe { self.queue.submit(wait, &[commands], signal) }
+    /// As for [`record_owner_change`](Self::record_owner_change).
+    pub unsafe fn record_hand_overs(
+        &mut self,
+        objects: &[VulkanObject],
+    ) -> Result<HandOverCommands> {
+        // SAFETY: the caller's promises are the same.
+        let mut record =
+            |change| unsafe { self.record_owner_change(objects.iter().copied(), change) };
+        Ok(HandOverCommands {
+            acquire: record(OwnerChange::Acquire(vk::ImageLayout::GENERAL))?,
+            release: record(OwnerChange::Release(vk::ImageLayout::GENERAL))?,
+        })
     }
 }
 
@@ -153,8 +171,7 @@ impl Drop for CommandPool {
         if refuse_forked_child().is_err() {
             return;
         }
-        log_failure("wait for a Vulkan queue", self.queue.wait_idle());
-        let device = &self.queue.vulkan.device;
+        let device = &self.vulkan.device;
         // SAFETY: `self` owns the pool, and its commands have run, or the device is lost.
         unsafe { device.destroy_command_pool(self.raw, None) };
     }

@@ -73,11 +73,11 @@ fn check_exportable(export: vk::ExternalMemoryProperties, object: &str) -> Resul
         return Ok(());
     }
     let reason = format!(
-        "the Vulkan device cannot export {object}. Put another format or kind of object in the \
-         slot, and check that the driver is NVIDIA's own"
+        "the Vulkan device cannot export {object}. Use another format or kind of object, and \
+         check that the driver is NVIDIA's own"
     );
     Err(Error::graphics(
-        "allocating a ring",
+        "allocating a shared object",
         ErrorKind::Unsupported,
         reason,
     ))
@@ -91,16 +91,21 @@ pub(super) fn create_image(
 ) -> Result<(ObjectHandle, ImageUsageFlags)> {
     check_array(gpu, &desc.shape, true)?;
     let format = vulkan_format(desc.format);
-    let usage = image_usage(vulkan, format);
+    let mut usage = image_usage(vulkan, format);
     let image_type = match desc.shape.spatial_axes() {
         1 => vk::ImageType::TYPE_1D,
         2 => vk::ImageType::TYPE_2D,
         _ => vk::ImageType::TYPE_3D,
     };
-    let flags = match desc.shape.kind {
+    let mut flags = match desc.shape.kind {
         ArrayKind::Plain | ArrayKind::Layered => vk::ImageCreateFlags::empty(),
         ArrayKind::Cube | ArrayKind::CubeLayered => vk::ImageCreateFlags::CUBE_COMPATIBLE,
     };
+    if let Some(view_format) = desc.view_format {
+        flags |= vk::ImageCreateFlags::MUTABLE_FORMAT;
+        // A view inherits the image's usage, which its format must allow too.
+        usage &= image_usage(vulkan, vulkan_format(view_format));
+    }
     let kind = vk::PhysicalDeviceImageFormatInfo2::default()
         .format(format)
         .ty(image_type)
@@ -120,7 +125,7 @@ pub(super) fn create_image(
             height,
             depth,
         })
-        .mip_levels(desc.levels as u32)
+        .mip_levels(desc.levels_to_export() as u32)
         .array_layers(desc.shape.layers() as u32)
         .samples(vk::SampleCountFlags::TYPE_1)
         .tiling(TILING)
@@ -203,7 +208,7 @@ fn check_limits(desc: ImageDesc, limits: vk::ImageFormatProperties) -> Result<()
             desc.shape.layers(),
             limits.max_array_layers as usize,
         ),
-        ("mip levels", desc.levels, max_levels),
+        ("mip levels", desc.levels_to_export(), max_levels),
     ] {
         if count > limit {
             return Err(Error::TooLarge {

@@ -121,11 +121,11 @@ impl VulkanDevice {
         let live = self.live_objects.load(Relaxed);
         if live.saturating_add(more) > limit {
             let reason = format!(
-                "each object of each slot takes an allocation. The device allows {limit}, other \
-                 rings hold {live}, and this one needs {more}"
+                "each shared object, in each slot of a ring, takes an allocation. The device allows \
+                 {limit}, others hold {live}, and this call needs {more}"
             );
             return Err(Error::graphics(
-                "allocating a ring",
+                "allocating a shared object",
                 ErrorKind::OutOfHandles,
                 reason,
             ));

@@ -27,12 +27,23 @@ pub(crate) struct ExportedObject {
     /// The size of the allocation, which an importer must be told.
     pub memory_size: u64,
     memory: vk::DeviceMemory,
-    /// Whether the drop destroys the object and its memory.
-    is_owned: bool,
     handles: HandleSource,
 }
 
 impl ExportedObject {
+    /// Makes an object with unspecified contents that is in no group, and CUDA's side of it. `cuda`
+    /// is on the same GPU.
+    pub fn shared_with(
+        vulkan: &Arc<VulkanDevice>,
+        cuda: &Context,
+        desc: ObjectDesc,
+    ) -> Result<(Self, CudaObject)> {
+        vulkan.check_allocation_count(1)?;
+        let exported = Self::new(vulkan, cuda, desc)?;
+        let in_cuda = exported.import(cuda)?;
+        Ok((exported, in_cuda))
+    }
+
     /// Makes an object with unspecified contents. `cuda` is on the same GPU.
     pub(super) fn new(
         vulkan: &Arc<VulkanDevice>,
@@ -56,7 +67,6 @@ impl ExportedObject {
             image_usage,
             memory_size: 0,
             memory: vk::DeviceMemory::null(),
-            is_owned: true,
             handles: HandleSource::default(),
         };
         this.allocate_and_bind()?;
@@ -129,19 +139,12 @@ impl ExportedObject {
             CudaObject::import(&memory, self.desc, is_render_target)
         }
     }
-
-    /// Leaves the destruction of the object, and of its memory, to the caller.
-    #[cfg(any_wgpu)]
-    pub fn disown(&mut self) -> vk::DeviceMemory {
-        self.is_owned = false;
-        self.memory
-    }
 }
 
 impl Drop for ExportedObject {
     fn drop(&mut self) {
         self.vulkan.live_objects.fetch_sub(1, Relaxed);
-        if !self.is_owned || refuse_forked_child().is_err() {
+        if refuse_forked_child().is_err() {
             return;
         }
         let device = &self.vulkan.device;

@@ -9,6 +9,8 @@ pub(super) fn vulkan_format(format: PixelFormat) -> vk::Format {
         PixelFormat::Rg8Unorm => vk::Format::R8G8_UNORM,
         PixelFormat::Rgba8Unorm => vk::Format::R8G8B8A8_UNORM,
         PixelFormat::Rgba8Srgb => vk::Format::R8G8B8A8_SRGB,
+        PixelFormat::Bgra8Unorm => vk::Format::B8G8R8A8_UNORM,
+        PixelFormat::Bgra8Srgb => vk::Format::B8G8R8A8_SRGB,
         PixelFormat::R8Uint => vk::Format::R8_UINT,
         PixelFormat::Rg8Uint => vk::Format::R8G8_UINT,
         PixelFormat::Rgba8Uint => vk::Format::R8G8B8A8_UINT,

@@ -1,20 +1,20 @@
 //! Vulkan's side of the shared objects that change hands together.
 
 use super::device::VulkanDevice;
-use super::semaphore::ExportedSemaphore;
+use super::semaphore::ExportedPair;
 use super::{ExportedObject, VulkanObject};
 use crate::driver::Context;
 use crate::error::Result;
-use crate::shared::{CudaSync, ObjectDesc, SemaphorePair, SharedGroup};
+use crate::shared::{CudaSync, ObjectDesc, SharedGroup};
 use std::sync::Arc;
 
 /// Exported objects, and the semaphores that order their hand-overs. A ring has one for each slot.
 ///
 /// Its holder drops it only when the device has finished with it.
 pub(crate) struct ExportedGroup {
-    pub objects: Vec<ExportedObject>,
+    pub objects: Vec<Arc<ExportedObject>>,
     /// `None` if the device cannot export semaphores.
-    pub semaphores: Option<SemaphorePair<ExportedSemaphore>>,
+    pub semaphores: Option<ExportedPair>,
 }
 
 impl ExportedGroup {
@@ -33,18 +33,11 @@ impl ExportedGroup {
     fn new(vulkan: &Arc<VulkanDevice>, cuda: &Context, descs: &[ObjectDesc]) -> Result<Self> {
         let objects = descs
             .iter()
-            .map(|&desc| ExportedObject::new(vulkan, cuda, desc));
+            .map(|&desc| ExportedObject::new(vulkan, cuda, desc).map(Arc::new));
         let objects = objects.collect::<Result<_>>()?;
-        let mut semaphores = None;
-        if vulkan.has_semaphores {
-            semaphores = Some(SemaphorePair {
-                to_renderer: ExportedSemaphore::new(vulkan)?,
-                to_cuda: ExportedSemaphore::new(vulkan)?,
-            });
-        }
         Ok(Self {
             objects,
-            semaphores,
+            semaphores: ExportedPair::new(vulkan)?,
         })
     }
 
@@ -69,10 +62,7 @@ impl ExportedGroup {
     /// Makes CUDA's side of the group. `cuda` is on the same GPU.
     pub fn import(&self, cuda: &Context) -> Result<SharedGroup> {
         let sync = match &self.semaphores {
-            Some(pair) => CudaSync::Semaphores {
-                pair: pair.import(|semaphore| semaphore.import(cuda))?,
-                backup: pair.to_renderer.backup_signal(cuda.device()),
-            },
+            Some(pair) => pair.import_into(cuda)?,
             None => CudaSync::Host,
         };
         let objects = self

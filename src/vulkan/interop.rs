@@ -2,39 +2,49 @@
 
 use super::commands::VulkanQueue;
 use super::device::{self, VulkanDevice};
+use super::long_lived::LongLivedQueue;
 use super::os_handles::{MEMORY_EXTENSION, SEMAPHORE_EXTENSION};
 use crate::driver::{Context, Device};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::Result;
+use crate::graphics::Gate;
+use crate::shared::Link;
 use ash::vk;
 use std::ffi::CStr;
 use std::sync::Arc;
 
 /// The link between one Vulkan queue and CUDA. Clones are cheap.
 ///
-/// When a [`Frame`](crate::Frame) of its rings starts and ends, the semaphore operations and the
-/// transfers of queue ownership are submitted to that queue. Submit the frame's own work to it in
-/// between. The sharing rests on Khronos's
+/// A map and an unmap submit the semaphore operations and the transfers of queue ownership to that
+/// queue, and so do the start and the end of a ring's [`Frame`](crate::Frame). Submit your own work
+/// on the objects to the same queue. The sharing rests on Khronos's
 /// [`VK_KHR_external_memory`](https://registry.khronos.org/vulkan/specs/latest/man/html/VK_KHR_external_memory.html)
 /// and
 /// [`VK_KHR_external_semaphore`](https://registry.khronos.org/vulkan/specs/latest/man/html/VK_KHR_external_semaphore.html).
 ///
 /// ```no_run
-/// # use cuda_interop::{BufferSpec, Stream, VulkanInterop};
-/// # fn run(vulkan: &VulkanInterop, stream: &Stream, submit_draw: fn(Option<ash::vk::Buffer>)) -> cuda_interop::Result<()> {
-/// let (mut producer, mut consumer) = vulkan.ring(BufferSpec::<f32>::new(1024), 3)?;
-/// producer.map(stream)?.view_mut()?.fill(stream, 1.0)?;
-/// if let Some(frame) = consumer.take()? {
-///     submit_draw(frame.object().buffer());
-/// }
+/// # use cuda_interop::{Access, BufferSpec, Stream, VulkanInterop};
+/// # fn run(vulkan: &VulkanInterop, stream: &Stream, submit_draw: fn(ash::vk::Buffer)) -> cuda_interop::Result<()> {
+/// let spec = BufferSpec::<f32>::new(1024);
+/// let (mut heights, buffer) = vulkan.shared_buffer(spec, Access::WriteDiscard)?;
+/// let mut mapped = heights.map(stream)?;
+/// mapped.view_mut()?.fill(stream, 1.0)?;
+/// mapped.unmap()?;
+/// submit_draw(buffer);
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
 pub struct VulkanInterop {
     pub(super) queue: Arc<VulkanQueue>,
+    pub(super) link: Arc<Link<LongLivedQueue>>,
+    pub(super) gate: Arc<Gate>,
     cuda: Context,
 }
+
+// A panic leaves nothing of it half changed, which the compiler cannot see through a trait object.
+impl std::panic::UnwindSafe for VulkanInterop {}
+impl std::panic::RefUnwindSafe for VulkanInterop {}
 
 impl VulkanInterop {
     /// The extensions to enable on the device. The instance needs none, but Vulkan 1.1 or later.
@@ -63,12 +73,15 @@ impl VulkanInterop {
     ///
     /// # Safety
     /// - The handles belong together, are for Vulkan 1.1 or later, and outlive this value, its
-    ///   clones and the Vulkan ends of their rings. The queue can do graphics or compute work.
-    /// - No other thread uses the queue during a call on those or on a `Frame`, or while one is
-    ///   dropped.
+    ///   clones, their resources and the Vulkan ends of their rings. The queue can do graphics or compute work.
+    /// - No other thread uses the queue during a call on those, on a guard or on a `Frame`, or while
+    ///   one is dropped.
+    /// - A long-lived object is used only by work that is submitted to this queue while its resource
+    ///   lives and is not mapped. After a forgotten guard or a failed unmap, it counts as mapped
+    ///   until the resource's next call. At each map, an image is in the `GENERAL` layout.
     /// - A slot's objects are used only by work that is submitted to this queue during their
-    ///   `Frame`, which leaves each image in the `GENERAL` layout. The program does not destroy
-    ///   them.
+    ///   `Frame`, which leaves each image in the `GENERAL` layout.
+    /// - The program destroys none of these objects.
     pub unsafe fn new(
         instance: &ash::Instance,
         physical_device: vk::PhysicalDevice,
@@ -81,13 +94,16 @@ impl VulkanInterop {
         // SAFETY: as above.
         let vulkan = unsafe { VulkanDevice::new(instance, physical_device, device, queue_family)? };
         vulkan.require_semaphores()?;
+        let queue = VulkanQueue::new(vulkan, queue);
         Ok(Self {
-            queue: VulkanQueue::new(vulkan, queue),
+            link: Link::new(LongLivedQueue::new(&queue), &cuda),
+            gate: Gate::of_borrowed_device(),
+            queue,
             cuda,
         })
     }
 
-    /// The CUDA context of its rings.
+    /// The CUDA context of its resources and rings.
     pub fn cuda(&self) -> &Context {
         &self.cuda
     }

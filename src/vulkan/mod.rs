@@ -4,7 +4,8 @@
 //! as an [`ExportedObject`], and CUDA imports it. Objects that change hands together form an
 //! [`ExportedGroup`] with two semaphores.
 //!
-//! - A Vulkan program uses the objects as they are, through [`VulkanInterop`].
+//! - A Vulkan program uses the objects as they are, through [`VulkanInterop`]: as long-lived objects
+//!   (`long_lived.rs`), or in a ring (`ring.rs`).
 //! - wgpu wraps them as its own, and records the same barriers (`barriers.rs`).
 //! - OpenGL imports them as CUDA does, from a device that the crate opens: an [`Exporter`].
 
@@ -17,6 +18,7 @@ mod exporter;
 mod format;
 mod group;
 mod interop;
+mod long_lived;
 mod object;
 mod os_handles;
 mod ring;
@@ -33,6 +35,7 @@ pub(crate) use {
     barriers::{OwnerChange, record_owner_change},
     device::{VulkanDevice, cuda_device},
     os_handles::SEMAPHORE_EXTENSION,
+    semaphore::ExportedPair,
 };
 
 use crate::error::{Error, ErrorKind};

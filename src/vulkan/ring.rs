@@ -1,18 +1,18 @@
 //! Vulkan's part in a ring: barriers and semaphores, submitted to the application's queue.
 
-use super::barriers::OwnerChange;
-use super::commands::CommandPool;
+use super::commands::{CommandPool, HandOverCommands, VulkanQueue};
 use super::{ExportedGroup, VulkanInterop, VulkanObject};
 #[cfg(doc)]
 use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Result, log_failure};
 use crate::graphics::Transport;
 use crate::ring::{
     self, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, Renderer, RingParts, Role,
     SlotSpec, TurnStart,
 };
 use crate::shared::ObjectDesc;
-use ash::vk;
+use crate::sys::refuse_forked_child;
+use std::sync::Arc;
 
 impl VulkanInterop {
     /// Makes a ring of `slots` zeroed slots, each holding `spec`, whose frames flow from CUDA to
@@ -50,17 +50,15 @@ impl VulkanInterop {
         let slots = ExportedGroup::allocate(&self.queue.vulkan, self.cuda(), descs, count)?;
         self.queue.initialise(&slots)?;
         let mut ring = VulkanRing {
-            pool: CommandPool::new(&self.queue)?,
+            queue: self.queue.clone(),
+            pool: CommandPool::new(&self.queue.vulkan)?,
             commands: Vec::new(),
             slots,
         };
         for slot in &ring.slots {
-            // SAFETY: the ring drops its pool before its slots.
-            let mut record = |change| unsafe { ring.pool.record_owner_change(slot, change) };
-            ring.commands.push(SlotCommands {
-                acquire: record(OwnerChange::Acquire(vk::ImageLayout::GENERAL))?,
-                release: record(OwnerChange::Release(vk::ImageLayout::GENERAL))?,
-            });
+            // SAFETY: the ring's drop waits for the queue before the slots go.
+            let commands = unsafe { ring.pool.record_hand_overs(&slot.handles())? };
+            ring.commands.push(commands);
         }
         Ok(RingParts {
             context: self.cuda().clone(),
@@ -75,31 +73,36 @@ impl VulkanInterop {
 
 /// The Vulkan side of a ring.
 struct VulkanRing {
-    // This is declared first because its drop waits until the queue has finished with the slots.
+    queue: Arc<VulkanQueue>,
     pool: CommandPool,
-    commands: Vec<SlotCommands>,
+    commands: Vec<HandOverCommands>,
     slots: Vec<ExportedGroup>,
-}
-
-/// The barriers at the start and at the end of a turn with one slot. They are recorded once.
-struct SlotCommands {
-    acquire: vk::CommandBuffer,
-    release: vk::CommandBuffer,
 }
 
 impl Renderer for VulkanRing {
     fn begin_turn(&mut self, start: TurnStart) -> Result<()> {
         let wait = self.slots[start.slot].semaphore_to_wait_for(start.is_signalled);
-        // SAFETY: there is a wait only if CUDA's signal has been submitted.
-        unsafe {
-            self.pool
-                .submit(wait, self.commands[start.slot].acquire, None)
-        }
+        let acquire = self.commands[start.slot].acquire;
+        // SAFETY: there is a wait only if CUDA's signal has been submitted, and the ring's drop
+        // waits for the queue.
+        unsafe { self.queue.submit(wait, &[acquire], None) }
     }
 
     fn end_turn(&mut self, slot: usize, _: Role) -> Result<()> {
         let signal = self.slots[slot].semaphore_to_signal();
-        // SAFETY: CUDA waited for the last signal before it passed the slot on.
-        unsafe { self.pool.submit(None, self.commands[slot].release, signal) }
+        // SAFETY: CUDA waited for the last signal before it passed the slot on, and the ring's drop
+        // waits for the queue.
+        unsafe {
+            self.queue
+                .submit(None, &[self.commands[slot].release], signal)
+        }
+    }
+}
+
+impl Drop for VulkanRing {
+    fn drop(&mut self) {
+        if refuse_forked_child().is_ok() {
+            log_failure("wait for a Vulkan queue", self.queue.wait_idle());
+        }
     }
 }

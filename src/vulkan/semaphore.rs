@@ -7,11 +7,47 @@ use crate::driver::{Context, Device};
 use crate::error::Result;
 use crate::external::ExternalSemaphore;
 use crate::external::handle::OsHandle;
-use crate::shared::BackupSignal;
+use crate::shared::{BackupSignal, CudaSync, SemaphorePair};
 use crate::sys::refuse_forked_child;
 use crate::util::lock;
 use ash::vk;
 use std::sync::{Arc, Mutex};
+
+/// Vulkan's side of the two semaphores that order a hand-over there and back.
+pub(crate) type ExportedPair = SemaphorePair<ExportedSemaphore>;
+
+impl ExportedPair {
+    /// Makes a pair, unless the device cannot export semaphores.
+    pub fn new(vulkan: &Arc<VulkanDevice>) -> Result<Option<Self>> {
+        if !vulkan.has_semaphores {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            to_renderer: ExportedSemaphore::new(vulkan)?,
+            to_cuda: ExportedSemaphore::new(vulkan)?,
+        }))
+    }
+
+    /// Does [`new`](Self::new) and [`import_into`](Self::import_into).
+    pub fn shared_with(
+        vulkan: &Arc<VulkanDevice>,
+        cuda: &Context,
+    ) -> Result<Option<(Self, CudaSync)>> {
+        let Some(pair) = Self::new(vulkan)? else {
+            return Ok(None);
+        };
+        let sync = pair.import_into(cuda)?;
+        Ok(Some((pair, sync)))
+    }
+
+    /// Makes CUDA's side of the pair. `cuda` is on the same GPU.
+    pub(super) fn import_into(&self, cuda: &Context) -> Result<CudaSync> {
+        Ok(CudaSync::Semaphores {
+            pair: self.import(|semaphore| semaphore.import(cuda))?,
+            backup: self.to_renderer.backup_signal(cuda.device()),
+        })
+    }
+}
 
 /// An exportable binary semaphore. Its holder drops it only when the device has finished with it.
 pub(crate) struct ExportedSemaphore {
@@ -39,7 +75,7 @@ impl SemaphoreSource {
 
 impl ExportedSemaphore {
     /// Makes a semaphore on a device that can export them.
-    pub(super) fn new(vulkan: &Arc<VulkanDevice>) -> Result<Self> {
+    fn new(vulkan: &Arc<VulkanDevice>) -> Result<Self> {
         let mut export =
             vk::ExportSemaphoreCreateInfo::default().handle_types(SEMAPHORE_HANDLE_TYPE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut export);
@@ -64,7 +100,7 @@ impl ExportedSemaphore {
     }
 
     /// Makes CUDA's side of the semaphore. `cuda` is on the same GPU.
-    pub(super) fn import(&self, cuda: &Context) -> Result<ExternalSemaphore> {
+    fn import(&self, cuda: &Context) -> Result<ExternalSemaphore> {
         let handle = os_handles::SEMAPHORE_FOR_CUDA(self.os_handle()?);
         // SAFETY: the handle is of a binary semaphore on the same GPU.
         unsafe { ExternalSemaphore::import(cuda, handle) }
@@ -74,7 +110,7 @@ impl ExportedSemaphore {
     ///
     /// The renderer's own queue would run the signal after the wait that it is to end. So it is
     /// submitted on the crate's own device.
-    pub(super) fn backup_signal(&self, gpu: Device) -> BackupSignal {
+    fn backup_signal(&self, gpu: Device) -> BackupSignal {
         let source = self.source.clone();
         Arc::new(move || {
             let Some(handle) = lock(&source).as_ref().map(SemaphoreSource::os_handle) else {

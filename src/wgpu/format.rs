@@ -1,7 +1,7 @@
-//! wgpu's name for each pixel format.
+//! wgpu's name for each pixel format, and the texels that CUDA sees in each of wgpu's.
 
-use crate::format::PixelFormat;
-use wgpu::TextureFormat;
+use super::wgpu::{TextureAspect, TextureFormat};
+use crate::format::{ChannelType, Encoding, PixelFormat, TexelFormat};
 
 pub(super) fn wgpu_format(format: PixelFormat) -> TextureFormat {
     match format {
@@ -9,6 +9,8 @@ pub(super) fn wgpu_format(format: PixelFormat) -> TextureFormat {
         PixelFormat::Rg8Unorm => TextureFormat::Rg8Unorm,
         PixelFormat::Rgba8Unorm => TextureFormat::Rgba8Unorm,
         PixelFormat::Rgba8Srgb => TextureFormat::Rgba8UnormSrgb,
+        PixelFormat::Bgra8Unorm => TextureFormat::Bgra8Unorm,
+        PixelFormat::Bgra8Srgb => TextureFormat::Bgra8UnormSrgb,
         PixelFormat::R8Uint => TextureFormat::R8Uint,
         PixelFormat::Rg8Uint => TextureFormat::Rg8Uint,
         PixelFormat::Rgba8Uint => TextureFormat::Rgba8Uint,
@@ -36,6 +38,58 @@ pub(super) fn wgpu_format(format: PixelFormat) -> TextureFormat {
         PixelFormat::R32Float => TextureFormat::R32Float,
         PixelFormat::Rg32Float => TextureFormat::Rg32Float,
         PixelFormat::Rgba32Float => TextureFormat::Rgba32Float,
+    }
+}
+
+/// How CUDA sees an application's texture of one format.
+#[derive(Clone, Copy)]
+pub(super) struct CudaFormat {
+    pub texel: TexelFormat,
+    /// The format of its shared twin. It is the texture's own if the crate can make that, and
+    /// otherwise one with the same bits.
+    pub twin: PixelFormat,
+    /// The part of each texel that is copied.
+    pub aspect: TextureAspect,
+}
+
+impl CudaFormat {
+    /// How CUDA sees `format`, or what to use in its place.
+    pub fn of(format: TextureFormat) -> Result<Self, &'static str> {
+        use ChannelType::{F32, I8, I16, U8, U16, U32};
+        use TextureFormat::*;
+        let mut known = PixelFormat::all().into_iter();
+        if let Some((texel, _, twin)) = known.find(|&(_, _, ours)| wgpu_format(ours) == format) {
+            let aspect = TextureAspect::All;
+            return Ok(Self {
+                texel,
+                twin,
+                aspect,
+            });
+        }
+        let (channel, channels) = match format {
+            R8Snorm | Rg8Snorm | Rgba8Snorm => (I8, format.components()),
+            R16Snorm | Rg16Snorm | Rgba16Snorm => (I16, format.components()),
+            Rgb10a2Unorm | Rgb10a2Uint | Rg11b10Ufloat | Rgb9e5Ufloat => (U32, 1),
+            R64Uint => (U32, 2),
+            Stencil8 => (U8, 1),
+            Depth16Unorm => (U16, 1),
+            Depth32Float | Depth32FloatStencil8 => (F32, 1),
+            Depth24Plus | Depth24PlusStencil8 => {
+                return Err("wgpu cannot copy that. Use `Depth32Float`");
+            }
+            _ => return Err("Use one that is neither compressed nor planar, such as `Rgba8Unorm`"),
+        };
+        let texel = TexelFormat::new(channel, channels.into());
+        // A normalised format of 16 bits would need a feature.
+        let encoding = (channel != F32).then_some(Encoding::Integer);
+        Ok(Self {
+            texel,
+            twin: PixelFormat::new(texel, encoding).expect("each texel has such a format"),
+            aspect: match format {
+                Depth32FloatStencil8 => TextureAspect::DepthOnly,
+                _ => TextureAspect::All,
+            },
+        })
     }
 }
 

@@ -1,29 +1,39 @@
-//! Wraps shared Vulkan objects as wgpu's own.
+//! Makes wgpu's side of a buffer or a texture: around a shared Vulkan object, or as an ordinary one.
 
+use super::adapter::not_vulkan;
 use super::format::wgpu_format;
+use super::gpu::Gpu;
+use super::{texture_from_hal, wgpu};
 use crate::error::{Error, Result};
 use crate::shared::{ImageDesc, ObjectDesc};
 use crate::vulkan::ExportedObject;
 use ash::vk;
+use std::sync::Arc;
 use wgpu::hal::api::Vulkan;
 use wgpu::{BufferUsages, TextureDimension, TextureUsages, TextureUses, hal};
 
 /// The state that wgpu believes a texture to be in while CUDA has it.
 ///
-/// wgpu does not see the crate's barriers. So each turn starts by bringing a texture into this
-/// state behind wgpu's back, and ends by having wgpu bring it there again.
-pub(super) const RESTING_STATE: TextureUses = TextureUses::RESOURCE;
+/// wgpu does not see the crate's barriers. So a texture comes from CUDA in this state, behind
+/// wgpu's back, and wgpu has to bring it there again before it goes to CUDA.
+pub(crate) const RESTING_STATE: TextureUses = TextureUses::RESOURCE;
 /// The Vulkan layout that wgpu uses for [`RESTING_STATE`].
 pub(super) const RESTING_LAYOUT: vk::ImageLayout = vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL;
 
-const LABEL: Option<&str> = Some("cuda-interop ring slot");
+pub(super) const LABEL: Option<&str> = Some("cuda-interop");
+const MAKING: &str = "making a wgpu buffer or texture";
+
+/// What each texture of the crate's allows.
+const BASIC_USAGE: TextureUsages = TextureUsages::TEXTURE_BINDING
+    .union(TextureUsages::COPY_SRC)
+    .union(TextureUsages::COPY_DST);
 
 /// A buffer or a texture in a slot of a wgpu ring.
 #[derive(Clone, Debug)]
-pub struct WgpuObject(BufferOrTexture);
+pub struct WgpuObject(pub(super) BufferOrTexture);
 
 #[derive(Clone, Debug)]
-enum BufferOrTexture {
+pub(super) enum BufferOrTexture {
     Buffer(wgpu::Buffer),
     Texture(wgpu::Texture),
 }
@@ -42,9 +52,9 @@ impl WgpuObject {
     /// The texture, if it is one. It allows copies and sampling, and use as a storage texture and
     /// as a render attachment where its format does.
     ///
-    /// wgpu cannot clear it except in a render pass. So after `StoreOp::Discard` its contents are
-    /// unspecified, and it must not be read again in that [`Frame`](crate::Frame) unless a pass has
-    /// cleared and stored it.
+    /// wgpu cannot clear it except in a render pass. So after `StoreOp::Discard` it must not be read
+    /// until a pass has cleared and stored it or, from wgpu 31 on, until its next
+    /// [`Frame`](crate::Frame).
     pub fn texture(&self) -> Option<&wgpu::Texture> {
         if let BufferOrTexture::Texture(texture) = &self.0 {
             Some(texture)
@@ -83,32 +93,63 @@ impl WgpuObject {
         )
     }
 
-    /// Gives the Vulkan object and its memory to wgpu, which destroys them after their last use.
+    /// Makes an ordinary object of wgpu's, which allows what a shared one would.
+    pub(super) fn create(gpu: &Gpu, desc: ObjectDesc) -> Result<Self> {
+        let device = &gpu.device;
+        let image = match desc {
+            ObjectDesc::Image(image) => image,
+            ObjectDesc::Buffer { bytes } => {
+                let create = || Ok(device.create_buffer(&buffer_descriptor(bytes)));
+                return Ok(Self(BufferOrTexture::Buffer(gpu.checked(MAKING, create)?)));
+            }
+        };
+        let view_format = image.view_format.map(wgpu_format);
+        let create = |usage| {
+            let desc = texture_descriptor(image, usage, view_format.as_slice());
+            gpu.checked(MAKING, || Ok(device.create_texture(&desc)))
+        };
+        // A back end such as OpenGL may allow less than WebGPU promises, and only trying tells.
+        let usage = texture_usage(device, image);
+        let texture = create(usage)
+            .or_else(|_| create(usage - TextureUsages::STORAGE_BINDING))
+            .or_else(|_| create(BASIC_USAGE));
+        let without_view = ObjectDesc::Image(ImageDesc {
+            view_format: None,
+            ..image
+        });
+        if texture.is_err() && view_format.is_some() && Self::create(gpu, without_view).is_ok() {
+            return Err(Error::unsupported(
+                "this back end of wgpu cannot view a texture in a second format. In place of \
+                 `with_srgb_view`, use `with_encoding(Encoding::Srgb)`, or neither",
+            ));
+        }
+        Ok(Self(BufferOrTexture::Texture(texture?)))
+    }
+
+    /// Wraps a Vulkan object. wgpu holds on to `exported` until it has finished with it, also after a
+    /// `destroy`. Any other holder can thus still name the object in a barrier.
     ///
     /// # Safety
     /// `exported` is of this device. Before wgpu uses it, it is zeroed, and an image is brought to
     /// the resting state.
-    pub(super) unsafe fn adopt(
-        device: &wgpu::Device,
-        hal: &hal::vulkan::Device,
-        exported: &mut ExportedObject,
-    ) -> Self {
+    pub(super) unsafe fn adopt(gpu: &Gpu, exported: &Arc<ExportedObject>) -> Result<Self> {
+        let device = &gpu.device;
         // SAFETY: the caller's promises are the same, and each function gets its own kind of
         // object.
-        Self(unsafe {
-            match exported.desc {
+        gpu.checked(MAKING, || unsafe {
+            Ok(Self(match exported.desc {
                 ObjectDesc::Buffer { bytes } => {
-                    BufferOrTexture::Buffer(adopt_buffer(device, exported, bytes as u64))
+                    BufferOrTexture::Buffer(adopt_buffer(device, exported.clone(), bytes))
                 }
                 ObjectDesc::Image(image) => {
-                    BufferOrTexture::Texture(adopt_image(device, hal, exported, image))
+                    BufferOrTexture::Texture(adopt_image(device, exported.clone(), image)?)
                 }
-            }
+            }))
         })
     }
 }
 
-fn check_limit(what: &str, size: usize, limit: u64) -> Result<()> {
+pub(super) fn check_limit(what: &str, size: usize, limit: u64) -> Result<()> {
     if size as u64 > limit {
         return Err(Error::TooLarge {
             what: format!("the wgpu {what} {size}"),
@@ -126,74 +167,28 @@ fn dimension(image: ImageDesc) -> TextureDimension {
     }
 }
 
-/// Wraps a buffer.
-///
-/// # Safety
-/// As for [`WgpuObject::adopt`], and `exported` is a buffer of this size.
-unsafe fn adopt_buffer(
-    device: &wgpu::Device,
-    exported: &mut ExportedObject,
-    size: u64,
-) -> wgpu::Buffer {
-    let raw = exported.object.buffer().expect("it is a buffer");
-    let usage = BufferUsages::VERTEX
-        | BufferUsages::INDEX
-        | BufferUsages::UNIFORM
-        | BufferUsages::STORAGE
-        | BufferUsages::INDIRECT
-        | BufferUsages::COPY_SRC
-        | BufferUsages::COPY_DST;
-    let desc = wgpu::BufferDescriptor {
+fn buffer_descriptor(bytes: usize) -> wgpu::BufferDescriptor<'static> {
+    wgpu::BufferDescriptor {
         label: LABEL,
-        size,
-        usage,
+        size: bytes as u64,
+        usage: BufferUsages::VERTEX
+            | BufferUsages::INDEX
+            | BufferUsages::UNIFORM
+            | BufferUsages::STORAGE
+            | BufferUsages::INDIRECT
+            | BufferUsages::COPY_SRC
+            | BufferUsages::COPY_DST,
         mapped_at_creation: false,
-    };
-    let memory_size = exported.memory_size;
-    // SAFETY: the buffer was made with these usages, and with this size padded as wgpu pads its
-    // own. The caller has it zeroed.
-    unsafe {
-        let buffer = hal::vulkan::Buffer::from_raw_managed(raw, exported.disown(), 0, memory_size);
-        device.create_buffer_from_hal::<Vulkan>(buffer, &desc)
     }
 }
 
-/// Wraps an image.
-///
-/// # Safety
-/// As for [`WgpuObject::adopt`], and `exported` was made by `image`.
-unsafe fn adopt_image(
-    device: &wgpu::Device,
-    hal: &hal::vulkan::Device,
-    exported: &mut ExportedObject,
+pub(super) fn texture_descriptor(
     image: ImageDesc,
-) -> wgpu::Texture {
-    let raw = exported.object.image().expect("it is an image");
-    let format = wgpu_format(image.format);
-    // wgpu has one set of flags for its users, and another for its back ends.
-    let mut usage =
-        TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
-    let mut hal_usage = TextureUses::RESOURCE | TextureUses::COPY_SRC | TextureUses::COPY_DST;
-    let wgpu_allows = format
-        .guaranteed_format_features(device.features())
-        .allowed_usages;
-    let both_allow =
-        |vulkan, wgpu| exported.image_usage.contains(vulkan) && wgpu_allows.contains(wgpu);
-    if both_allow(
-        vk::ImageUsageFlags::COLOR_ATTACHMENT,
-        TextureUsages::RENDER_ATTACHMENT,
-    ) {
-        usage |= TextureUsages::RENDER_ATTACHMENT;
-        hal_usage |= TextureUses::COLOR_TARGET;
-    }
-    if both_allow(vk::ImageUsageFlags::STORAGE, TextureUsages::STORAGE_BINDING) {
-        usage |= TextureUsages::STORAGE_BINDING;
-        hal_usage |= TextureUses::STORAGE_READ_ONLY
-            | TextureUses::STORAGE_WRITE_ONLY
-            | TextureUses::STORAGE_READ_WRITE;
-    }
+    usage: TextureUsages,
+    view_formats: &[wgpu::TextureFormat],
+) -> wgpu::TextureDescriptor<'_> {
     let [width, height, depth] = image.extent();
-    let desc = wgpu::TextureDescriptor {
+    texture_descriptor!(wgpu::TextureDescriptor {
         label: LABEL,
         size: wgpu::Extent3d {
             width: width as u32,
@@ -203,29 +198,99 @@ unsafe fn adopt_image(
         mip_level_count: image.levels as u32,
         sample_count: 1,
         dimension: dimension(image),
-        format,
+        format: wgpu_format(image.format),
         usage,
-        view_formats: &[],
-        texture_binding_view_dimension: None,
-    };
-    let hal_desc = hal::TextureDescriptor {
+        view_formats,
+    })
+}
+
+/// All that wgpu promises for an image of this kind, in each of its formats.
+fn texture_usage(device: &wgpu::Device, image: ImageDesc) -> TextureUsages {
+    let mut optional = TextureUsages::STORAGE_BINDING;
+    if dimension(image) == TextureDimension::D2 {
+        optional |= TextureUsages::RENDER_ATTACHMENT;
+    }
+    for format in [image.format].into_iter().chain(image.view_format) {
+        let features = wgpu_format(format).guaranteed_format_features(device.features());
+        optional &= features.allowed_usages;
+    }
+    BASIC_USAGE | optional
+}
+
+/// Wraps a buffer.
+///
+/// # Safety
+/// As for [`WgpuObject::adopt`], and `exported` is a buffer of this size.
+unsafe fn adopt_buffer(
+    device: &wgpu::Device,
+    exported: Arc<ExportedObject>,
+    bytes: usize,
+) -> wgpu::Buffer {
+    let raw = exported.object.buffer().expect("it is a buffer");
+    let let_go = Box::new(move || drop(exported));
+    // SAFETY: the buffer was made with these usages, and with this size padded as wgpu pads its
+    // own. It lives until the callback, and the caller has it zeroed.
+    unsafe {
+        let buffer = hal::vulkan::Buffer::from_raw_externally_owned(raw, let_go);
+        device.create_buffer_from_hal::<Vulkan>(buffer, &buffer_descriptor(bytes))
+    }
+}
+
+/// Wraps an image.
+///
+/// # Safety
+/// As for [`WgpuObject::adopt`], and `exported` was made by `image`.
+unsafe fn adopt_image(
+    device: &wgpu::Device,
+    exported: Arc<ExportedObject>,
+    image: ImageDesc,
+) -> Result<wgpu::Texture> {
+    // wgpu has one set of flags for its users, and another for its back ends.
+    let mut usage = texture_usage(device, image);
+    let mut hal_usage = TextureUses::RESOURCE | TextureUses::COPY_SRC | TextureUses::COPY_DST;
+    let storage = TextureUses::STORAGE_READ_ONLY
+        | TextureUses::STORAGE_WRITE_ONLY
+        | TextureUses::STORAGE_READ_WRITE;
+    for (in_vulkan, in_wgpu, in_hal) in [
+        (
+            vk::ImageUsageFlags::COLOR_ATTACHMENT,
+            TextureUsages::RENDER_ATTACHMENT,
+            TextureUses::COLOR_TARGET,
+        ),
+        (
+            vk::ImageUsageFlags::STORAGE,
+            TextureUsages::STORAGE_BINDING,
+            storage,
+        ),
+    ] {
+        if exported.image_usage.contains(in_vulkan) && usage.contains(in_wgpu) {
+            hal_usage |= in_hal;
+        } else {
+            usage -= in_wgpu;
+        }
+    }
+    let view_format = image.view_format.map(wgpu_format);
+    let desc = texture_descriptor(image, usage, view_format.as_slice());
+    let hal_desc = texture_descriptor!(hal::TextureDescriptor {
         label: LABEL,
         size: desc.size,
         mip_level_count: desc.mip_level_count,
         sample_count: desc.sample_count,
         dimension: desc.dimension,
-        format,
+        format: desc.format,
         usage: hal_usage,
         memory_flags: hal::MemoryFlags::empty(),
-        view_formats: Vec::new(),
-        texture_binding_view_dimension: None,
-    };
-    let memory = hal::vulkan::TextureMemory::Dedicated(exported.disown());
-    // Otherwise wgpu would clear the texture at its first read.
-    let is_initialised = true;
-    // SAFETY: the image was made with this size, format and usages, and the caller has it zeroed.
+        view_formats: desc.view_formats.to_vec(),
+    });
+    let raw = exported.object.image().expect("it is an image");
+    let let_go = Box::new(move || drop(exported));
+    let memory = hal::vulkan::TextureMemory::External;
+    // SAFETY: the image was made with this size, these formats and usages, and at least these levels.
+    // It lives until the callback, and the caller has it zeroed.
     unsafe {
-        let texture = hal.texture_from_raw(raw, &hal_desc, None, memory);
-        device.create_texture_from_hal::<Vulkan>(texture, &desc, RESTING_STATE, is_initialised)
+        let hal = device.as_hal::<Vulkan>().ok_or_else(not_vulkan)?;
+        let texture = hal.texture_from_raw(raw, &hal_desc, Some(let_go), memory);
+        drop(hal);
+        Ok(texture_from_hal(device, texture, &desc))
     }
 }

@@ -1,26 +1,25 @@
 //! wgpu's part in a ring.
 
-use super::interop::not_vulkan;
-use super::object::RESTING_LAYOUT;
-use super::submit::device_lost;
-use super::{WgpuInterop, WgpuObject};
+use super::sharing::{SharingQueue, bring_to_rest};
+use super::{WgpuInterop, WgpuObject, forget_discards};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, log_failure};
-use crate::graphics::Transport;
+use crate::graphics::{Access, Transport, kind};
 use crate::ring::{
-    self, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, Renderer, RingParts, Role,
-    SlotSpec, TurnStart,
+    self, CopiedSlots, FrameConsumer, FrameProducer, FrameReceiver, FrameSender, Renderer,
+    RingParts, Role, SlotSpec, TurnStart,
 };
 use crate::shared::ObjectDesc;
 use crate::vulkan::{ExportedGroup, OwnerChange, VulkanObject};
-use wgpu::hal::api::Vulkan;
 
 impl WgpuInterop {
     /// Makes a ring of `slots` zeroed slots, each holding `spec`, whose frames flow from CUDA to
     /// wgpu.
     ///
-    /// Making a ring, and dropping its wgpu end, wait until the device is idle.
+    /// Making a ring, and dropping its wgpu end, wait until the device is idle. Where a framework
+    /// submits the draws, after a [`Frame`](crate::Frame) has ended, use
+    /// [`copy_newest`](Self::copy_newest).
     ///
     /// # Errors
     /// - [`Error::InvalidArgument`] unless there are 1 to 1024 slots, each with objects that are
@@ -50,23 +49,30 @@ impl WgpuInterop {
     }
 
     fn ring_parts(&self, descs: &[ObjectDesc], count: usize) -> Result<RingParts<WgpuObject>> {
-        if self.is_lost() {
-            return Err(device_lost("allocating a ring"));
-        }
+        let Some(link) = &self.link else {
+            let no_requirements = kind::Image::<u8>::REQUIREMENTS;
+            let make = |desc| self.create(desc, no_requirements, Access::ReadWrite);
+            return CopiedSlots::ring_parts(self.cuda(), descs, count, make);
+        };
+        self.gpu.check_alive("allocating a ring")?;
         for &desc in descs {
-            WgpuObject::check_desc(&self.device, desc)?;
+            WgpuObject::check_desc(&self.gpu.device, desc)?;
         }
-        let groups = ExportedGroup::allocate(&self.vulkan, self.cuda(), descs, count)?;
+        let groups = ExportedGroup::allocate(&link.queue.vulkan, self.cuda(), descs, count)?;
         let cuda_slots = ExportedGroup::import_all(&groups, self.cuda())?;
         let slots = groups.into_iter().map(|group| self.adopt_slot(group));
         let ring = WgpuRing {
             slots: slots.collect::<Result<_>>()?,
-            interop: self.clone(),
+            queue: link.queue.clone(),
         };
-        let zeroing = (0..count).map(|slot| ring.encode(slot, OwnerChange::Initialise));
-        // SAFETY: no semaphore is involved.
-        unsafe { self.submit(None, || zeroing.collect::<Result<Vec<_>>>(), None)? };
-        self.wait_idle()?;
+        let objects = ring.slots.iter().flat_map(WgpuSlot::handles);
+        // SAFETY: the ring's drop waits for the commands before the objects go.
+        let zeroing = unsafe {
+            ring.queue
+                .encode_owner_change(objects, OwnerChange::Initialise)?
+        };
+        self.gpu.submit([zeroing])?;
+        self.gpu.wait_idle()?;
         Ok(RingParts {
             context: self.cuda().clone(),
             transport: Transport::Shared,
@@ -77,18 +83,13 @@ impl WgpuInterop {
         })
     }
 
-    fn adopt_slot(&self, mut group: ExportedGroup) -> Result<WgpuSlot> {
+    fn adopt_slot(&self, group: ExportedGroup) -> Result<WgpuSlot> {
         // SAFETY: the objects are of this device. `ring_parts` zeroes them, and each turn starts
         // with a change to the resting state.
-        let objects = unsafe {
-            let hal = self.device.as_hal::<Vulkan>().ok_or_else(not_vulkan)?;
-            let adopt = |exported| WgpuObject::adopt(&self.device, &hal, exported);
-            group.objects.iter_mut().map(adopt).collect()
-        };
+        let adopt = |exported| unsafe { WgpuObject::adopt(&self.gpu, exported) };
         Ok(WgpuSlot {
-            handles: group.handles(),
+            objects: group.objects.iter().map(adopt).collect::<Result<_>>()?,
             group,
-            objects,
         })
     }
 }
@@ -97,71 +98,60 @@ impl WgpuInterop {
 struct WgpuRing {
     slots: Vec<WgpuSlot>,
     // This is declared last because it keeps the device alive.
-    interop: WgpuInterop,
+    queue: SharingQueue,
 }
 
 /// One slot's objects, as Vulkan and as wgpu know them.
 struct WgpuSlot {
     group: ExportedGroup,
-    /// The group's handles, listed once so that a frame need not.
-    handles: Vec<VulkanObject>,
     objects: Vec<WgpuObject>,
 }
 
-impl WgpuRing {
-    fn encode(&self, slot: usize, change: OwnerChange) -> Result<wgpu::CommandBuffer> {
-        // SAFETY: the ring's drop waits for the commands before the objects go.
-        unsafe {
-            self.interop
-                .encode_owner_change(&self.slots[slot].handles, change)
-        }
+impl WgpuSlot {
+    fn handles(&self) -> impl Iterator<Item = VulkanObject> {
+        self.group.objects.iter().map(|exported| exported.object)
+    }
+
+    fn textures(&self) -> impl Iterator<Item = &super::wgpu::Texture> {
+        self.objects.iter().filter_map(WgpuObject::texture)
     }
 }
 
 impl Renderer for WgpuRing {
     fn begin_turn(&mut self, start: TurnStart) -> Result<()> {
-        let wait = self.slots[start.slot]
-            .group
-            .semaphore_to_wait_for(start.is_signalled);
-        let encode = || Ok([self.encode(start.slot, OwnerChange::Acquire(RESTING_LAYOUT))?]);
-        // SAFETY: the ring owns the semaphore, and there is a wait only if CUDA's signal has been
-        // submitted.
-        unsafe { self.interop.submit(wait, encode, None) }
+        let slot = &self.slots[start.slot];
+        let wait = slot.group.semaphore_to_wait_for(start.is_signalled);
+        // SAFETY: the ring's drop waits for the commands, and there is a wait only if CUDA's signal
+        // has been submitted.
+        unsafe { self.queue.acquire_objects(slot.handles(), wait) }
     }
 
     fn begin_loan(&mut self, slot: usize) {
-        // After `StoreOp::Discard`, wgpu would clear a texture at its next read, and with it CUDA's
-        // frame. As it cannot clear one that it has not made, it would lose the device instead.
-        for texture in self.slots[slot]
-            .objects
-            .iter()
-            .filter_map(WgpuObject::texture)
-        {
+        for texture in self.slots[slot].textures() {
             // SAFETY: the texture was zeroed when it was made.
-            unsafe { texture.mark_externally_initialized() };
+            unsafe { forget_discards(texture) };
         }
     }
 
     fn end_turn(&mut self, slot: usize, _: Role) -> Result<()> {
-        let signal = self.slots[slot].group.semaphore_to_signal();
-        let encode = || {
-            let rest = self.interop.encode_rest(&self.slots[slot].objects);
-            let release = self.encode(slot, OwnerChange::Release(RESTING_LAYOUT))?;
-            Ok(rest.into_iter().chain([release]))
-        };
-        // SAFETY: the ring owns the semaphore, and CUDA waited for the last signal before it passed
-        // the slot on.
-        unsafe { self.interop.submit(None, encode, signal)? };
-        if signal.is_none() {
-            self.interop.wait_idle()?;
+        let slot = &self.slots[slot];
+        if slot.textures().next().is_some() {
+            let rest = self.queue.gpu.encode(|encoder| {
+                bring_to_rest(encoder, slot.textures());
+                Ok(())
+            })?;
+            self.queue.gpu.submit([rest])?;
         }
-        Ok(())
+        let signal = slot.group.semaphore_to_signal();
+        // SAFETY: the ring's drop waits for the commands, the textures are at rest, and CUDA waited
+        // for the last signal before it passed the slot on.
+        unsafe { self.queue.release_objects(slot.handles(), signal) }
     }
 }
 
 impl Drop for WgpuRing {
     fn drop(&mut self) {
         // wgpu does not know that the raw commands use the objects and the semaphores.
-        log_failure("wait for a ring's last frame", self.interop.wait_idle());
+        log_failure("wait for a ring's last frame", self.queue.gpu.wait_idle());
     }
 }

@@ -18,7 +18,11 @@ pub mod pillars;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
 #[cfg(feature = "wgpu-31")]
+#[path = "wgpu/v31.rs"]
 pub mod wgpu;
+#[cfg(feature = "wgpu-30")]
+#[path = "wgpu/v30.rs"]
+pub mod wgpu_30;
 
 use std::error::Error;
 use std::ffi::{CStr, c_void};

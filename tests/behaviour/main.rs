@@ -23,6 +23,8 @@ mod external;
 mod graphics;
 #[cfg(target_os = "linux")]
 mod load;
+#[cfg(feature = "vulkan")]
+mod long_lived;
 mod memory;
 #[cfg(feature = "opencl")]
 mod opencl;
@@ -32,7 +34,7 @@ mod ring;
 mod texture;
 #[cfg(feature = "vulkan")]
 mod vulkan;
-#[cfg(feature = "wgpu-31")]
+#[cfg(any_wgpu)]
 mod wgpu;
 
 fn main() -> std::process::ExitCode {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::rc::Rc;
+use std::slice::Chunks;
 
 use cuda_interop::{DeviceBuffer, Function, LaunchConfig, PinnedBuffer, Stream};
 
@@ -9,43 +10,60 @@ use super::{Case, Fallible, Frames, Gpu, Kind, Probe, UHD, new_objects};
 
 /// The memory that a frame passes through. All objects lie end to end in `device` and `pinned`, so
 /// that a frame needs one copy and one wait.
-struct Host {
+pub struct Download {
     device: DeviceBuffer<u32>,
     pinned: PinnedBuffer<u32>,
-    objects: Vec<u32>,
-    kind: Kind,
-    len: usize,
+    case: Case,
     stream: Stream,
     fill: Rc<Function>,
 }
 
+impl Download {
+    pub fn new(gpu: &Gpu, case: Case) -> Fallible<Self> {
+        Ok(Self {
+            device: DeviceBuffer::zeroed(&gpu.stream, case.objects * case.len)?,
+            pinned: PinnedBuffer::zeroed(&gpu.stream, case.objects * case.len)?,
+            case,
+            stream: gpu.stream.clone(),
+            fill: gpu.fill.clone(),
+        })
+    }
+
+    /// Fills each object's values on the GPU, and gives them once they are on the host.
+    pub fn frame(&mut self, frame: usize, probe: &Probe) -> Fallible<Chunks<'_, u32>> {
+        let len = self.case.len;
+        for index in 0..self.case.objects {
+            let part = self.device.slice_mut(index * len..(index + 1) * len)?;
+            let arguments = (part, len as u32, probe.stamp(frame, index));
+            // SAFETY: these are `fill`'s parameters, and `len` is the view's length.
+            unsafe {
+                self.fill
+                    .launch(&self.stream, LaunchConfig::for_len(len), arguments)?
+            };
+        }
+        self.device.copy_to(&self.stream, &mut self.pinned)?;
+        Ok(self.pinned.as_slice()?.chunks(len))
+    }
+}
+
+struct Host {
+    download: Download,
+    objects: Vec<u32>,
+    kind: Kind,
+}
+
 pub fn set_up(gpu: &Gpu, case: Case) -> Fallible<Box<dyn Frames>> {
     Ok(Box::new(Host {
-        device: DeviceBuffer::zeroed(&gpu.stream, case.objects * case.len)?,
-        pinned: PinnedBuffer::zeroed(&gpu.stream, case.objects * case.len)?,
+        download: Download::new(gpu, case)?,
         objects: new_objects(case),
         kind: case.kind,
-        len: case.len,
-        stream: gpu.stream.clone(),
-        fill: gpu.fill.clone(),
     }))
 }
 
 impl Frames for Host {
     fn submit(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible {
-        let len = self.len;
         for frame in frames {
-            for index in 0..self.objects.len() {
-                let part = self.device.slice_mut(index * len..(index + 1) * len)?;
-                let arguments = (part, len as u32, probe.stamp(frame, index));
-                // SAFETY: these are `fill`'s parameters, and `len` is the view's length.
-                unsafe {
-                    self.fill
-                        .launch(&self.stream, LaunchConfig::for_len(len), arguments)?
-                };
-            }
-            self.device.copy_to(&self.stream, &mut self.pinned)?;
-            for (&name, values) in self.objects.iter().zip(self.pinned.as_slice()?.chunks(len)) {
+            for (&name, values) in self.objects.iter().zip(self.download.frame(frame, probe)?) {
                 upload(self.kind, name, values);
             }
             // SAFETY: the objects were made for the case, and CUDA never maps them.

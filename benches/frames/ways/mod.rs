@@ -1,17 +1,21 @@
 //! The ways to get a kernel's output to a renderer.
 
 mod baracuda;
+mod batch;
 mod driver;
 mod host;
 mod map;
-mod map_texture;
 #[cfg(feature = "vulkan")]
 mod producer;
 mod raw;
 #[cfg(feature = "vulkan")]
 mod ring;
 #[cfg(feature = "wgpu-31")]
+mod wgpu_host;
+#[cfg(feature = "wgpu-31")]
 mod wgpu_log;
+#[cfg(feature = "wgpu-31")]
+mod wgpu_map;
 #[cfg(feature = "wgpu-31")]
 mod wgpu_ring;
 
@@ -39,7 +43,7 @@ pub const WAYS: &[Way] = &[
         name: "map",
         lean: true,
         applies_to: |_| true,
-        set_up: |gpu, case| set_up_mapping(gpu, &gpu.gl, case),
+        set_up: |gpu, case| map::set_up(gpu, &gpu.gl, case),
     },
     Way {
         name: "raw",
@@ -63,7 +67,7 @@ pub const WAYS: &[Way] = &[
         name: "staged",
         lean: false,
         applies_to: |_| true,
-        set_up: |gpu, case| set_up_mapping(gpu, &gpu.staged_gl, case),
+        set_up: |gpu, case| map::set_up(gpu, &gpu.staged_gl, case),
     },
     Way {
         name: "baracuda",
@@ -99,15 +103,28 @@ pub const WAYS: &[Way] = &[
         applies_to: |case| case.kind == Kind::Buffer,
         set_up: |gpu, case| wgpu_ring::set_up(gpu, case, 4),
     },
+    #[cfg(feature = "wgpu-31")]
+    Way {
+        name: "wgpu-map",
+        lean: false,
+        applies_to: |_| true,
+        set_up: |gpu, case| wgpu_map::set_up(gpu, case, cuda_interop::Transport::Shared),
+    },
+    #[cfg(feature = "wgpu-31")]
+    Way {
+        name: "wgpu-copied",
+        lean: false,
+        applies_to: |_| true,
+        set_up: |gpu, case| wgpu_map::set_up(gpu, case, cuda_interop::Transport::Copied),
+    },
+    #[cfg(feature = "wgpu-31")]
+    Way {
+        name: "wgpu-host",
+        lean: false,
+        applies_to: |_| true,
+        set_up: wgpu_host::set_up,
+    },
 ];
-
-/// Sets up `map` or `staged`. They run the same code, and differ in the transport of `gl`.
-fn set_up_mapping(gpu: &Gpu, gl: &GlInterop, case: Case) -> Fallible<Box<dyn Frames>> {
-    match case.kind {
-        Kind::Buffer => map::set_up(gpu, gl, case),
-        Kind::Texture => map_texture::set_up(gpu, gl, case),
-    }
-}
 
 /// A way that is set up for a case.
 pub trait Frames {

@@ -1,38 +1,54 @@
-//! The wgpu half of a frame: a dispatch for each buffer logs the values that `Probe` would.
+//! The wgpu half of a frame: a dispatch for each buffer or texture logs the values that `Probe` would.
 
-use wgpu::BufferUsages;
+use wgpu::{BufferUsages, TextureFormat, TextureUsages};
 
-use super::{Case, Fallible};
+use super::{Case, Fallible, Kind, UHD};
 use crate::probe::{self, LOGGED_FRAMES, POINTS};
-use support::wgpu::Wgpu;
+use support::wgpu::{Wgpu, texture_descriptor};
 
 // The dispatches run in order, so appending gives the layout of the probe's log. A lost one spoils
 // all that follow.
 const SHADER: &str = "
     struct Log { len: u32, values: array<u32> }
-    @group(0) @binding(0) var<storage, read> source: array<u32>;
     @group(0) @binding(1) var<storage, read_write> seen: Log;
     @compute @workgroup_size(1)
     fn main() {
         for (var point = 0; point < 3; point++) {
-            seen.values[seen.len] = source[ELEMENTS[point]];
+            seen.values[seen.len] = value_at(ELEMENTS[point]);
             seen.len++;
         }
     }";
 
-/// The compute pipeline that reads a frame's buffers, and the log that it appends to.
+const READ_BUFFER: &str = "
+    @group(0) @binding(0) var<storage, read> source: array<u32>;
+    fn value_at(index: u32) -> u32 { return source[index]; }";
+
+const READ_TEXTURE: &str = "
+    @group(0) @binding(0) var source: texture_2d<f32>;
+    fn value_at(index: u32) -> u32 {
+        return pack4x8unorm(textureLoad(source, vec2u(index % WIDTH, index / WIDTH), 0));
+    }";
+
+/// The compute pipeline that reads a frame's objects, and the log that it appends to.
 pub struct WgpuLog {
     pipeline: wgpu::ComputePipeline,
     log: wgpu::Buffer,
     values_per_frame: usize,
-    gpu: Wgpu,
+    pub gpu: Wgpu,
 }
 
 impl WgpuLog {
     pub fn new(gpu: Wgpu, case: Case) -> Self {
         let device = &gpu.device;
         let [first, middle, last] = probe::elements(case);
-        let source = format!("const ELEMENTS = vec3u({first}, {middle}, {last});{SHADER}");
+        let [width, _] = UHD;
+        let read = match case.kind {
+            Kind::Buffer => READ_BUFFER,
+            Kind::Texture => READ_TEXTURE,
+        };
+        let source = format!(
+            "const ELEMENTS = vec3u({first}, {middle}, {last}); const WIDTH = {width}u;{read}{SHADER}"
+        );
         let source = wgpu::ShaderSource::Wgsl(source.into());
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
@@ -63,11 +79,19 @@ impl WgpuLog {
     }
 
     /// Makes the bind group with which `append` reads `source`.
-    pub fn bind(&self, source: &wgpu::Buffer) -> wgpu::BindGroup {
-        let entries = [(0, source), (1, &self.log)].map(|(binding, buffer)| wgpu::BindGroupEntry {
-            binding,
-            resource: buffer.as_entire_binding(),
-        });
+    pub fn bind_buffer(&self, source: &wgpu::Buffer) -> wgpu::BindGroup {
+        self.bind(source.as_entire_binding())
+    }
+
+    /// Like `bind_buffer`, for a texture.
+    pub fn bind_texture(&self, source: &wgpu::Texture) -> wgpu::BindGroup {
+        let view = source.create_view(&Default::default());
+        self.bind(wgpu::BindingResource::TextureView(&view))
+    }
+
+    fn bind(&self, source: wgpu::BindingResource<'_>) -> wgpu::BindGroup {
+        let entries = [(0, source), (1, self.log.as_entire_binding())]
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource });
         let layout = &self.pipeline.get_bind_group_layout(0);
         self.gpu
             .device
@@ -76,6 +100,24 @@ impl WgpuLog {
                 layout,
                 entries: &entries,
             })
+    }
+
+    /// Makes a buffer of wgpu's own, that can be written by copies and read by `append`.
+    pub fn own_buffer(&self, case: Case) -> wgpu::Buffer {
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST;
+        self.gpu.buffer(case.len * size_of::<u32>(), usage)
+    }
+
+    /// Like `own_buffer`, for a texture.
+    pub fn own_texture(&self) -> wgpu::Texture {
+        let size = wgpu::Extent3d {
+            width: UHD[0] as u32,
+            height: UHD[1] as u32,
+            depth_or_array_layers: 1,
+        };
+        let usage = TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST;
+        let desc = texture_descriptor(size, TextureFormat::Rgba8Unorm, usage);
+        self.gpu.device.create_texture(&desc)
     }
 
     /// Logs one frame, in one submit.

@@ -27,7 +27,7 @@ pub fn set_up(gpu: &Gpu, case: Case, slots: usize) -> Fallible<Box<dyn Frames>> 
         consumer
             .slot_objects(slot)?
             .iter()
-            .map(|object| Some(log.bind(object.buffer()?)))
+            .map(|object| Some(log.bind_buffer(object.buffer()?)))
             .collect()
     };
     let sources = (0..slots)

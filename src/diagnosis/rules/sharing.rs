@@ -53,8 +53,8 @@ pub(super) fn obstacle_without_context(system: &System) -> Option<Finding> {
     })
 }
 
-fn under_wsl(gl: &str) -> Finding {
-    let explanation = format!("Under WSL2, {gl} runs on Direct3D, and CUDA cannot share with it");
+pub(super) fn under_wsl(api: &str) -> Finding {
+    let explanation = format!("Under WSL2, {api} runs on Direct3D, and CUDA cannot share with it");
     finding(Cause::Wsl, explanation, "Run on Windows or Linux itself").or_staging(',')
 }
 
@@ -162,7 +162,7 @@ fn how_to_choose_nvidia(system: &System, gl: &GlStrings, cause: Cause) -> &'stat
 }
 
 /// Reports those of the `needed` GL libraries that are not installed.
-fn missing_libraries(system: &System, needed: &[&str]) -> Option<Finding> {
+pub(super) fn missing_libraries(system: &System, needed: &[&str]) -> Option<Finding> {
     let mut missing = system.installation.as_ref()?.missing_libraries.clone();
     missing.retain(|library| needed.contains(library));
     if missing.is_empty() {

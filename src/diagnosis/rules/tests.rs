@@ -5,6 +5,9 @@ use crate::diagnosis::system::{EglVendors, Installation, NVIDIA_EGL, NVIDIA_GLX,
 use crate::error::ErrorCode;
 use crate::sys::window_system::GlStrings;
 
+#[cfg(feature = "vulkan")]
+mod vulkan;
+
 const RELEASE: &str = "580.65.06";
 
 fn healthy() -> Observations {
@@ -14,6 +17,8 @@ fn healthy() -> Observations {
         devices: Ok(vec!["NVIDIA RTX A2000".into()]),
         gl: None,
         sharing_error: None,
+        #[cfg(feature = "vulkan")]
+        vulkan: None,
         kernel_fault: None,
         ptx_too_new: false,
         system: System::default(),

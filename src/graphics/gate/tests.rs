@@ -3,8 +3,8 @@
 use super::{Gate, GraphicsApi};
 use crate::error::{Error, Result};
 use crate::util::lock;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
 
 #[derive(Default)]
@@ -83,4 +83,22 @@ fn the_jobs_of_a_dropped_gate_wait_for_a_new_connection() {
     api.is_usable.store(true, Relaxed);
     Gate::adopt_orphans();
     assert_eq!(*lock(&api.done), ["unregister"]);
+}
+
+#[test]
+fn no_job_outlives_a_borrowed_device() {
+    // The job captures nothing, so that leaking it leaks no memory.
+    static RUNS: AtomicUsize = AtomicUsize::new(0);
+    let gate = Gate::of_borrowed_device();
+    let held_up = gate.run_until_done(|| {
+        RUNS.fetch_add(1, Relaxed);
+        Err(Error::Capturing {
+            action: "unmapping",
+        })
+    });
+    assert!(held_up.is_err());
+    drop(gate);
+    assert_eq!(RUNS.load(Relaxed), 2);
+    Gate::adopt_orphans();
+    assert_eq!(RUNS.load(Relaxed), 2);
 }

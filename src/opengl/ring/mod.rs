@@ -46,6 +46,8 @@ impl GlInterop {
     /// # Errors
     /// - [`Error::InvalidArgument`] unless there are 1 to 1024 slots, each with objects that are
     ///   not empty.
+    /// - [`Error::Unsupported`] for an image that is not 2D, or has mip levels, BGRA or an sRGB
+    ///   view.
     /// - [`Error::NoGlContext`] or [`Error::WrongGlContext`] unless the GL context is current.
     /// - [`Error::TooLarge`] if a buffer has 4 GiB or more, or an object exceeds a limit of the
     ///   GPU, and [`Error::Graphics`] if GL refuses it.
@@ -82,8 +84,9 @@ impl GlInterop {
     ) -> Result<RingParts<GlObject>> {
         self.gate.admit()?;
         for &desc in descs {
-            if let ObjectDesc::Buffer { bytes } = desc {
-                check_buffer_size("a GL ring's buffer", bytes)?;
+            match desc {
+                ObjectDesc::Buffer { bytes } => check_buffer_size("a GL ring's buffer", bytes)?,
+                ObjectDesc::Image(image) => _ = names::ring_format(image)?,
             }
         }
         #[cfg(feature = "vulkan")]

@@ -8,7 +8,7 @@ use crate::opengl::context::{CurrentGl, GlContext};
 use crate::opengl::format::GlFormat;
 use crate::opengl::gl::{self, Gl};
 use crate::opengl::state::{Bound, ErrorScope};
-use crate::shared::ObjectDesc;
+use crate::shared::{ImageDesc, ObjectDesc};
 use std::sync::Arc;
 
 /// A `glGen*` function.
@@ -72,14 +72,10 @@ impl OwnedNames {
                 name
             }
             ObjectDesc::Image(image) => {
-                assert!(
-                    image.shape.is_plain_2d() && image.levels == 1,
-                    "a ring has only such images"
-                );
+                let format = ring_format(image)?;
                 check_texture_size(gl, image.extent())?;
                 let name = self.generate(gl, Gl::GenTextures, Gl::DeleteTextures);
                 let _bound = Bound::texture(gl, gl::TEXTURE_2D, gl::TEXTURE_BINDING_2D, name);
-                let format = GlFormat::of(image.format);
                 set_sampling(gl, format);
                 let [width, height, _] = image.extent().map(|length| length as i32);
                 store(StorageRequest::Texture {
@@ -93,6 +89,18 @@ impl OwnedNames {
         fail_on_gl_error(&errors, "allocating a ring's slot")?;
         Ok(GlObject(name))
     }
+}
+
+/// The internal format for an image in a GL ring, if such a ring can hold it.
+pub(super) fn ring_format(image: ImageDesc) -> Result<GlFormat> {
+    let is_plain = image.shape.is_plain_2d() && image.levels == 1 && image.view_format.is_none();
+    let format = GlFormat::of(image.format).filter(|_| is_plain);
+    format.ok_or_else(|| {
+        Error::unsupported(
+            "a GL ring holds only 2D images of one level, with no BGRA and no sRGB view. Use \
+             `ImageSpec::new` and `with_encoding` alone, or register a texture of your own",
+        )
+    })
 }
 
 /// Refuses a size beyond the context's limit, which a `KHR_no_error` context would not do.

@@ -4,7 +4,6 @@ use super::check_copied;
 use crate::error::{Error, Result};
 use crate::graphics::{ObjectShape, Stageable};
 use crate::opengl::buffer::GlBuffer;
-use crate::opengl::buffer_marks::mark_busy;
 use crate::opengl::buffer_storage::{BufferStorage, HostMapping};
 use crate::opengl::context::CurrentGl;
 use crate::opengl::gl;
@@ -31,10 +30,6 @@ impl GlBuffer {
 }
 
 impl Stageable for GlBuffer {
-    fn reason_to_stage(&self) -> Option<&'static str> {
-        self.storage().reason_to_stage()
-    }
-
     fn download(&self, _: &ObjectShape, host: &mut [u8]) -> Result<()> {
         // SAFETY: an object's methods run only after its gate has found the context current.
         let gl = unsafe { self.context.assume_current() };
@@ -80,10 +75,17 @@ impl Stageable for GlBuffer {
         let bytes = host.len() as isize;
         let data = host.as_ptr().cast();
         let _bound = Bound::buffer(gl, gl::COPY_WRITE_BUFFER, self.name);
-        // NVIDIA's GL lets an upload overtake a copy into the same buffer, unless the buffer is
-        // marked as busy in between. Either of the two may be the application's.
+        // NVIDIA's GL lets an upload overtake a copy into the same buffer, and either of the two may
+        // be the application's. Marking the buffer as busy would cure that too, but doubles the
+        // time of the upload.
+        let wait_for_copies = || {
+            if self.context.features.is_nvidia {
+                // SAFETY: the context is current.
+                unsafe { gl.Finish() };
+            }
+        };
         if storage.is_mutable() {
-            mark_busy(gl, &self.context, self.name);
+            wait_for_copies();
             // SAFETY: the context is current, and the size is the slice's.
             unsafe { gl.BufferSubData(gl::COPY_WRITE_BUFFER, 0, bytes, data) };
         } else {
@@ -95,7 +97,7 @@ impl Stageable for GlBuffer {
                 gl.BufferData(gl::COPY_READ_BUFFER, bytes, data, gl::STREAM_COPY);
                 gl.CopyBufferSubData(gl::COPY_READ_BUFFER, gl::COPY_WRITE_BUFFER, 0, 0, bytes);
             }
-            mark_busy(gl, &self.context, self.name);
+            wait_for_copies();
         }
         // GL may only have queued the upload. The application's pointer would then read the old
         // contents, and what it writes next would be overwritten.

@@ -52,10 +52,6 @@ impl Stageable for GlImage {
         transfer.check_copied()
     }
 
-    fn reason_to_stage(&self) -> Option<&'static str> {
-        self.obstacle()
-    }
-
     fn before_staged_map(&self, access: Access) {
         let mut original = lock(&self.original);
         if access == Access::ReadWrite && self.may_be_aliased() {

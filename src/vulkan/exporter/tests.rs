@@ -4,7 +4,7 @@ use super::Exporter;
 use crate::driver::{Device, Stream};
 use crate::error::Result;
 use crate::format::{PixelFormat, Texel};
-use crate::graphics::{Gate, GraphicsResource, Transport, kind, map_all};
+use crate::graphics::{Access, Gate, GraphicsResource, Transport, kind, map_all};
 use crate::shared::{HandOver, ImageDesc, ObjectDesc, erased_resources};
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
 use crate::vulkan::ExportedGroup;
@@ -54,18 +54,28 @@ fn copy_with_vulkan(exporter: &Exporter, group: &ExportedGroup, image: ImageDesc
     let layout = vk::ImageLayout::GENERAL;
     let source = handles[0].image().unwrap();
     let target = handles[1].buffer().unwrap();
-    let mut pool = CommandPool::new(&exporter.queue)?;
-    // SAFETY: the group outlives the pool, CUDA has finished, and the buffer has room for all
+    let mut pool = CommandPool::new(&exporter.queue.vulkan)?;
+    // SAFETY: the group and the pool outlive the wait, CUDA has finished, and the buffer has room for all
     // levels.
     unsafe {
         let commands = pool.record(|vulkan, commands| {
-            record_owner_change(vulkan, commands, &handles, OwnerChange::Acquire(layout));
+            record_owner_change(
+                vulkan,
+                commands,
+                group.handles(),
+                OwnerChange::Acquire(layout),
+            );
             vulkan
                 .device
                 .cmd_copy_image_to_buffer(commands, source, layout, target, &regions);
-            record_owner_change(vulkan, commands, &handles, OwnerChange::Release(layout));
+            record_owner_change(
+                vulkan,
+                commands,
+                group.handles(),
+                OwnerChange::Release(layout),
+            );
         })?;
-        pool.submit(None, commands, None)?;
+        exporter.queue.submit(None, &[commands], None)?;
     }
     exporter.queue.wait_idle()
 }
@@ -82,6 +92,7 @@ fn vulkan_reads_what_cuda_wrote<const D: usize>(size: [usize; D], kind: ArrayKin
             shape,
             levels,
             format: PixelFormat::R32Uint,
+            view_format: None,
         };
         let bytes = (0..levels).map(|level| shape.level(level).bytes()).sum();
         let descs = [ObjectDesc::Image(desc), ObjectDesc::Buffer { bytes }];
@@ -94,6 +105,7 @@ fn vulkan_reads_what_cuda_wrote<const D: usize>(size: [usize; D], kind: ArrayKin
             objects,
             Transport::Shared,
             Box::new(WaitOnHost),
+            Access::ReadWrite,
         )?;
         let mut image = GraphicsResource::<kind::Image<u32>>::from_erased(erased.remove(0));
         let mut buffer = GraphicsResource::<kind::Buffer<u32>>::from_erased(erased.remove(0));

@@ -39,6 +39,13 @@ tests! {
         a_real_kernel_fault;
 }
 
+/// The findings but for those about Vulkan, which the machine need not have.
+fn findings_without_vulkan() -> Vec<Finding> {
+    let mut findings = diagnose().findings().to_vec();
+    findings.retain(|finding| !finding.explanation().starts_with("Vulkan"));
+    findings
+}
+
 /// Asserts that the first finding has this cause, and that it and the error's `message` both have
 /// the words.
 #[track_caller]
@@ -70,18 +77,22 @@ fn assert_quoted(message: &str, cause: Cause, words: &[&str]) {
 fn a_sound_system_has_no_findings() -> Fallible {
     let gl = GlFixture::new()?;
     let diagnosis = diagnose();
-    assert_eq!(diagnosis.findings(), []);
+    assert_eq!(findings_without_vulkan(), []);
     let device = gl.interop.cuda().device().name()?;
     let renderer = gl_string(gl::RENDERER);
-    assert_mentions(&diagnosis.to_string(), &[&device, &renderer, "No problem"]);
+    assert_mentions(&diagnosis.to_string(), &[&device, &renderer]);
     assert_leaves_gl_alone(&[], || {
-        assert_eq!(diagnose().findings(), []);
+        assert_eq!(findings_without_vulkan(), []);
         Ok(())
     })?;
     gl.context.release();
-    assert_mentions(
-        &diagnose().to_string(),
-        &[&device, "no context", "No problem"],
+    assert_eq!(findings_without_vulkan(), []);
+    let diagnosis = diagnose();
+    let report = diagnosis.to_string();
+    assert_mentions(&report, &[&device, "no context"]);
+    assert_eq!(
+        report.contains("No problem"),
+        diagnosis.findings().is_empty()
     );
     Ok(())
 }
@@ -146,7 +157,10 @@ fn a_driver_that_cannot_start() -> Fallible {
         assert_quoted(&message, cause, words);
     }
     stand_in().unwrap().cancel_failure();
-    assert_eq!((Device::all()?.len(), diagnose().findings()), (1, &[][..]));
+    assert_eq!(
+        (Device::all()?.len(), findings_without_vulkan()),
+        (1, vec![])
+    );
     Ok(())
 }
 

@@ -32,6 +32,8 @@ pub mod prelude {
     pub use super::driver::stand_in;
     pub use super::need::ENDS_A_BUSY_THREAD;
     pub use super::need::Need::*;
+    #[cfg(feature = "vulkan")]
+    pub use super::need::WITHOUT_VALIDATION;
     pub use super::recorder::{Recording, record, with_a_panicking_logger};
     pub use super::table::*;
     pub use crate::fixtures::cuda::*;

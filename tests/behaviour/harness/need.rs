@@ -56,6 +56,13 @@ pub enum Need {
 /// allocations in other tests, NVIDIA's driver would hang there.
 pub const ENDS_A_BUSY_THREAD: Need = Need::Process(&[]);
 
+/// The variables of a process that runs without Vulkan's validation layer.
+#[cfg(feature = "vulkan")]
+pub const WITHOUT_VALIDATION: &[(&str, &str)] = &[
+    ("CUDA_INTEROP_VALIDATION_LAYER", ""),
+    ("VK_INSTANCE_LAYERS", ""),
+];
+
 impl Need {
     /// Whether a test fails, and is not merely ignored, where this need is not met.
     pub fn is_required(self) -> bool {

@@ -48,6 +48,12 @@ pub unsafe fn enable_if_asked() {
         ("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true"),
         // The crate's own instance outlives a test, and must report a mistake in the next one too.
         ("VK_KHRONOS_VALIDATION_ENABLE_MESSAGE_LIMIT", "false"),
+        // Where wgpu has put a buffer and an image of its own in one allocation, the layer takes the
+        // padding of the buffer's rows for an overlap. A shared object has an allocation to itself.
+        (
+            "VK_KHRONOS_VALIDATION_MESSAGE_ID_FILTER",
+            "VUID-vkCmdCopyImageToBuffer-pRegions-00184,VUID-vkCmdCopyBufferToImage-pRegions-00173",
+        ),
     ];
     for (name, value) in settings {
         // SAFETY: the caller vouches that no other thread can be reading the environment.

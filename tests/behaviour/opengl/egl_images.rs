@@ -1,5 +1,8 @@
 //! EGL images, which the driver does not synchronise with GL.
 
+use super::special_textures::{assert_copied_because, make_trips};
+use crate::fixtures::gl_disguise::gl_function;
+use crate::fixtures::rgba_texture::Rgba;
 use crate::harness::prelude::*;
 use std::ffi::c_void;
 use std::mem::transmute;
@@ -7,6 +10,8 @@ use std::mem::transmute;
 tests! {
     [Gl, Gpu]
         egl_images_go_both_ways,
+        a_texture_of_an_egl_image_is_right,
+        registering_leaves_a_texture_ordinary,
         a_wrong_texel_type_is_refused;
 }
 
@@ -20,8 +25,21 @@ struct EglImage<'a> {
 
 impl<'a> EglImage<'a> {
     fn new(context: &'a HiddenContext, texture: &GlImage) -> Self {
+        Self::of_level(context, texture, 0)
+    }
+
+    fn of_level(context: &'a HiddenContext, texture: &GlImage, level: i32) -> Self {
         const EGL_GL_TEXTURE_2D: u32 = 0x30B1;
-        const KEEP_PIXELS: [i32; 3] = [0x30D2, 1, 0x3038];
+        const EGL_GL_TEXTURE_LEVEL: i32 = 0x30BC;
+        const EGL_IMAGE_PRESERVED: i32 = 0x30D2;
+        const EGL_NONE: i32 = 0x3038;
+        let attributes = [
+            EGL_GL_TEXTURE_LEVEL,
+            level,
+            EGL_IMAGE_PRESERVED,
+            1,
+            EGL_NONE,
+        ];
         type Create =
             unsafe extern "system" fn(Handle, Handle, u32, usize, *const i32) -> *mut c_void;
         let (display, egl_context) = context.raw_egl();
@@ -36,7 +54,7 @@ impl<'a> EglImage<'a> {
                 egl_context,
                 EGL_GL_TEXTURE_2D,
                 texture.name as usize,
-                KEEP_PIXELS.as_ptr(),
+                attributes.as_ptr(),
             )
         };
         assert!(!raw.is_null(), "EGL cannot make an image");
@@ -149,5 +167,59 @@ fn a_wrong_texel_type_is_refused() -> Fallible {
             .register_egl_image::<f32>(image.raw, Access::ReadOnly)
     };
     assert_fails!(registered, Error::TexelMismatch { .. });
+    Ok(())
+}
+
+/// The image is of its source's level 1, where the driver would map level 0.
+fn a_texture_of_an_egl_image_is_right() -> Fallible {
+    let gl = GlFixture::new()?;
+    check_texture_of_level_1(&gl, 16)?;
+    check_texture_of_level_1(&gl, 1024)
+}
+
+fn check_texture_of_level_1(gl: &GlFixture, edge: usize) -> Fallible {
+    let levels = edge.ilog2() as usize + 1;
+    let source = GlImage::new(GlTarget::Texture2D, RGBA8, [edge, edge, 1], levels);
+    let levels = source.fill::<Rgba>(9);
+    let image = EglImage::of_level(&gl.context, &source, 1);
+    let name = gl_empty_image(gl::TEXTURE_2D);
+    // SAFETY: this is the signature in `OES_EGL_image`, and the image is live.
+    unsafe {
+        let adopt: unsafe extern "system" fn(u32, Handle) =
+            gl_function(gl, c"glEGLImageTargetTexture2DOES");
+        adopt(gl::TEXTURE_2D, image.raw);
+    }
+    drop(image);
+    let target = GlImage {
+        name,
+        size: [edge / 2, edge / 2, 1],
+        levels: 1,
+        ..source
+    };
+    // The second registration finds a texture that GL has read and written.
+    for _ in 0..2 {
+        assert_copied_because(gl, &target, "EGL image")?;
+    }
+    same_bits("the source's first level", &source.read(0), &levels[0])
+}
+
+/// The crate makes an EGL image of a thin texture to learn whether it has one, which must leave no trace.
+fn registering_leaves_a_texture_ordinary() -> Fallible {
+    let gl = GlFixture::new()?;
+    let texture = GlImage {
+        name: gl_empty_image(gl::TEXTURE_2D),
+        ..GlImage::flat(RGBA8, [8192, 1])
+    };
+    let GlFormat { layout, scalar, .. } = RGBA8;
+    let (target, format, pixels) = (gl::TEXTURE_2D, gl::RGBA8 as i32, std::ptr::null());
+    // SAFETY: null pixels are not read.
+    unsafe {
+        gl::BindTexture(target, texture.name);
+        gl::TexImage2D(target, 0, format, 8192, 1, 0, layout, scalar, pixels);
+    }
+    for _ in 0..2 {
+        assert_eq!(make_trips(&gl, &texture)?, Transport::Registered);
+    }
+    drop(EglImage::new(&gl.context, &texture));
     Ok(())
 }

@@ -39,7 +39,11 @@ pub(super) fn make_trips(gl: &GlFixture, image: &GlImage) -> Fallible<Transport>
 }
 
 /// Checks that `image` is staged with the right values, and that one warning has these words.
-fn assert_copied_because(gl: &GlFixture, image: &GlImage, words: &str) -> Fallible<Recording> {
+pub(super) fn assert_copied_because(
+    gl: &GlFixture,
+    image: &GlImage,
+    words: &str,
+) -> Fallible<Recording> {
     let mut transport = Err("no trip was made".into());
     let log = record(|| {
         transport = make_trips(gl, image);

@@ -13,7 +13,7 @@ tests_on!(on_vulkan, [Lavapipe], support::vulkan::Vulkan::new;
     [Process(&[])] a_lack_of_descriptors_names_a_cure, only_the_drivers_hold_descriptors;
 );
 #[cfg(feature = "wgpu-31")]
-tests_on!(on_wgpu, [Lavapipe], crate::fixtures::renderer::wgpu_with_semaphores;
+tests_on!(on_wgpu, [Lavapipe], crate::fixtures::renderer::wgpu_31::with_semaphores;
     [] a_lack_of_memory_in_cuda_names_a_cure, a_lack_of_memory_in_vulkan_names_a_cure;
     [Process(&[])] a_lack_of_descriptors_names_a_cure, only_the_drivers_hold_descriptors;
 );

@@ -28,9 +28,13 @@ fault_tests!(on_vulkan, [Lavapipe], support::vulkan::Vulkan::new;
     a_renderer_that_is_laps_ahead_is_released
 );
 #[cfg(feature = "wgpu-31")]
-fault_tests!(on_wgpu, [Lavapipe], crate::fixtures::renderer::wgpu_with_semaphores;
+fault_tests!(on_wgpu, [Lavapipe], crate::fixtures::renderer::wgpu_31::with_semaphores;
     a_blocked_renderer_is_released, a_blocked_sender_is_released, a_blocked_drop_is_released,
     a_renderer_that_is_laps_ahead_is_released
+);
+#[cfg(feature = "wgpu-30")]
+fault_tests!(on_wgpu_30, [Lavapipe], crate::fixtures::renderer::wgpu_30::with_semaphores;
+    a_blocked_renderer_is_released, a_blocked_drop_is_released
 );
 
 const LEN: usize = 4;

@@ -5,9 +5,29 @@ use crate::harness::prelude::*;
 
 tests! {
     [Gl]
-        the_fallback_says_so;
+        the_fallback_says_so,
+        only_plain_images_are_taken;
     [NvidiaGl]
         #[cfg(feature = "vulkan")] slots_are_shared_by_default;
+}
+
+fn only_plain_images_are_taken() -> Fallible {
+    let plain = ImageSpec::<[u8; 4]>::new([4, 4]);
+    for options in [GlOptions::new(), GlOptions::new().without_vulkan()] {
+        let gl = gl_with(options)?;
+        for spec in [
+            ImageSpec::volume([4, 4, 2]),
+            ImageSpec::layered([4, 4], 2),
+            ImageSpec::cube(4),
+            plain.with_levels(2),
+            plain.with_bgra(),
+            plain.with_srgb_view(),
+        ] {
+            let message = assert_fails!(gl.interop.ring(spec, 2), Error::Unsupported { .. });
+            assert_mentions(&message, &["2D images of one level", "`ImageSpec::new`"]);
+        }
+    }
+    Ok(())
 }
 
 fn the_fallback_says_so() -> Fallible {

@@ -14,7 +14,10 @@ tests! {
     [Vulkan]
         #[cfg(feature = "vulkan")] vulkan,
         #[cfg(feature = "wgpu-31")] wgpu_with_semaphores,
-        #[cfg(feature = "wgpu-31")] wgpu_without_semaphores;
+        #[cfg(feature = "wgpu-31")] wgpu_without_semaphores,
+        #[cfg(feature = "wgpu-31")] wgpu_staged,
+        #[cfg(feature = "wgpu-30")] wgpu_30_with_semaphores,
+        #[cfg(feature = "wgpu-30")] wgpu_30_without_semaphores;
 }
 
 /// The sizes of the images. The last is too slow for a software renderer, so it needs a GPU.
@@ -50,12 +53,27 @@ fn vulkan() -> Fallible {
 
 #[cfg(feature = "wgpu-31")]
 fn wgpu_with_semaphores() -> Fallible {
-    all_trips(&renderer::wgpu_with_semaphores()?)
+    all_trips(&renderer::wgpu_31::with_semaphores()?)
 }
 
 #[cfg(feature = "wgpu-31")]
 fn wgpu_without_semaphores() -> Fallible {
-    all_trips(&renderer::wgpu_waiting_on_the_host()?)
+    all_trips(&renderer::wgpu_31::waiting_on_the_host()?)
+}
+
+#[cfg(feature = "wgpu-31")]
+fn wgpu_staged() -> Fallible {
+    all_trips(&support::wgpu::Wgpu::staged()?)
+}
+
+#[cfg(feature = "wgpu-30")]
+fn wgpu_30_with_semaphores() -> Fallible {
+    all_trips(&renderer::wgpu_30::with_semaphores()?)
+}
+
+#[cfg(feature = "wgpu-30")]
+fn wgpu_30_without_semaphores() -> Fallible {
+    all_trips(&renderer::wgpu_30::waiting_on_the_host()?)
 }
 
 fn all_trips<R: Renderer>(renderer: &R) -> Fallible {

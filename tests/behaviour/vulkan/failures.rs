@@ -8,8 +8,10 @@ use support::vulkan::Vulkan;
 tests! {
     [Vulkan, Process(&[])]
         #[cfg(unix)] a_forked_child_leaves_a_vulkan_ring_alone;
+    // The layer counts the commands of a failed submission as running.
+    [Lavapipe, Process(WITHOUT_VALIDATION)]
+        a_failed_set_up_leaves_nothing_behind;
     [Lavapipe]
-        a_failed_set_up_leaves_nothing_behind,
         a_failed_submit_loses_no_frame,
         a_failed_hand_over_withdraws_a_written_frame,
         a_lost_device_stops_both_ends,

@@ -15,7 +15,7 @@ tests_on!(on_vulkan, [Lavapipe], support::vulkan::Vulkan::new;
         exportability_is_checked;
 );
 #[cfg(feature = "wgpu-31")]
-tests_on!(on_wgpu, [Lavapipe], crate::fixtures::renderer::wgpu_with_semaphores;
+tests_on!(on_wgpu, [Lavapipe], crate::fixtures::renderer::wgpu_31::with_semaphores;
     [] the_size_of_an_allocation_is_checked, the_number_of_allocations_is_checked,
         exportability_is_checked;
 );
@@ -62,7 +62,7 @@ fn the_number_of_allocations_is_checked(renderer: &impl Renderer, _: &Stream) ->
     };
     assert_mentions(&refusal_of(4), &["allows 6", "needs 8", "fewer slots"]);
     let first = renderer.ring(pair.clone(), 2)?;
-    assert_mentions(&refusal_of(2), &["other rings hold 4"]);
+    assert_mentions(&refusal_of(2), &["others hold 4"]);
     drop(first);
     renderer.ring(pair.clone(), 3)?;
     Ok(())

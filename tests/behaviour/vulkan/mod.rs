@@ -1,4 +1,5 @@
-//! What is particular to Vulkan. Its rings also run the tests in `ring`.
+//! What is particular to Vulkan. It also runs the tests in `ring` and `long_lived`.
 
 mod failures;
+mod formats;
 mod limits;

@@ -1,14 +1,15 @@
 //! wgpu refuses a device, loses one, or runs a callback that panics. No ring may hang for it.
 
+use super::version::{Wgpu, WgpuInterop, wgpu};
 use crate::fixtures::renderer::Renderer;
 use crate::fixtures::renderer::publish;
 use crate::harness::prelude::*;
-use support::wgpu::Wgpu;
 
 tests! {
     [Vulkan]
         experimental_wgpu_features_need_their_token,
-        a_panicking_wgpu_callback_loses_no_frame;
+        a_panicking_wgpu_callback_loses_no_frame,
+        a_copy_that_may_be_lost_is_an_error;
     [Vulkan, Process(&[])]
         a_destroyed_wgpu_device_hangs_nothing;
 }
@@ -48,6 +49,27 @@ fn a_panicking_wgpu_callback_loses_no_frame() -> Fallible {
             [value; 4]
         );
     }
+    Ok(())
+}
+
+/// From outside, a callback's panic looks like one of wgpu's own, which would have lost the copy.
+fn a_copy_that_may_be_lost_is_an_error() -> Fallible {
+    let wgpu = Wgpu::new()?;
+    let stream = wgpu.cuda().new_stream()?;
+    let buffer = wgpu.buffer(
+        4,
+        wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST,
+    );
+    wgpu.queue.write_buffer(&buffer, 0, &[7; 4]);
+    let mut bytes = wgpu
+        .interop
+        .register_buffer::<u8>(&buffer, Access::ReadOnly)?;
+    wgpu.wait_idle()?;
+    wgpu.queue
+        .on_submitted_work_done(|| std::panic::resume_unwind(Box::new(())));
+    let message = assert_fails!(bytes.map(&stream), Error::Graphics { .. });
+    assert_mentions(&message, &["panicked", "`StoreOp::Discard`"]);
+    assert_eq!(bytes.map(&stream)?.view().to_vec(&stream)?, [7; 4]);
     Ok(())
 }
 

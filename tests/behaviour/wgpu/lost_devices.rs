@@ -1,25 +1,23 @@
 //! A Vulkan call that fails under wgpu is no hand-over. If CUDA got the slot, it would wait for a
 //! signal that was never submitted, which the stand-in reports.
 
+use super::version::{Wgpu, wgpu};
 use crate::fixtures::renderer::{PATIENCE, Renderer, publish};
 use crate::harness::prelude::*;
 use ash::vk;
 use std::sync::Arc;
-use support::wgpu::Wgpu;
 
-/// The validation layer counts a submission that has failed as running for ever, and so objects to
-/// wgpu's own clean-up.
-const NO_VALIDATION: &[(&str, &str)] = &[
-    ("CUDA_INTEROP_VALIDATION_LAYER", ""),
-    ("VK_INSTANCE_LAYERS", ""),
-];
-
+// The validation layer counts a submission that has failed as running for ever, and so objects to
+// wgpu's own clean-up.
 tests! {
-    [Lavapipe, Process(NO_VALIDATION)]
+    [Lavapipe, Process(WITHOUT_VALIDATION)]
         a_failed_release_frees_no_slot,
         a_failed_release_publishes_no_frame,
         a_failed_acquire_gives_no_frame,
-        a_failed_zeroing_gives_no_ring;
+        a_failed_zeroing_gives_no_ring,
+        a_failed_release_maps_nothing,
+        a_failed_acquire_is_reported,
+        a_failed_zeroing_gives_no_texture;
 }
 
 /// Runs `body` on a new device for each way of failing. It gets a function that plans the failure.
@@ -102,6 +100,40 @@ fn a_failed_zeroing_gives_no_ring() -> Fallible {
         fail();
         assert_lost(wgpu.buffer_ring(4, 2));
         assert_lost(wgpu.buffer_ring(4, 2));
+        Ok(())
+    })
+}
+
+fn a_failed_release_maps_nothing() -> Fallible {
+    for_each_failure(|wgpu, stream, fail| {
+        let spec = ImageSpec::<u8>::new([2, 2]);
+        let (mut image, _) = wgpu.interop.shared_texture(spec, Access::ReadWrite)?;
+        image.map(stream)?.unmap()?;
+        fail();
+        assert_lost(image.map(stream));
+        assert_lost(image.map(stream));
+        Ok(())
+    })
+}
+
+fn a_failed_acquire_is_reported() -> Fallible {
+    for_each_failure(|wgpu, stream, fail| {
+        let spec = BufferSpec::<u32>::new(4);
+        let (mut buffer, _) = wgpu.interop.shared_buffer(spec, Access::ReadWrite)?;
+        let mapped = buffer.map(stream)?;
+        fail();
+        assert_lost(mapped.unmap());
+        assert_lost(buffer.map(stream));
+        Ok(())
+    })
+}
+
+fn a_failed_zeroing_gives_no_texture() -> Fallible {
+    for_each_failure(|wgpu, _, fail| {
+        let spec = ImageSpec::<u8>::new([2, 2]);
+        fail();
+        assert_lost(wgpu.interop.shared_texture(spec, Access::ReadWrite));
+        assert_lost(wgpu.interop.shared_texture(spec, Access::ReadWrite));
         Ok(())
     })
 }

@@ -29,7 +29,6 @@ use std::process::ExitCode;
 use support::Fallible;
 use support::picture::Picture;
 
-/// Enough frames to use each slot of a ring several times.
 const FRAMES: u32 = 12;
 /// The seconds between frames. The wave moves so far in them that an older frame cannot pass.
 const STEP: f32 = 0.5;

@@ -25,6 +25,9 @@ extern "C" fn stand_in_limit_vulkan_allocations(max_size: u64, max_count: u32) {
 
 fn adjust(properties: &mut vk::PhysicalDeviceProperties) {
     properties.vendor_id = NVIDIA_VENDOR_ID;
+    // With NVIDIA's values, wgpu packs the layers of an upload tightly.
+    properties.limits.optimal_buffer_copy_offset_alignment = 1;
+    properties.limits.optimal_buffer_copy_row_pitch_alignment = 1;
     if let Some(limits) = crate::state::lock().vulkan.limits {
         properties.limits.max_memory_allocation_count = limits.max_count;
     }

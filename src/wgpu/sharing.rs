@@ -1,0 +1,170 @@
+//! Submits Vulkan's barriers and semaphores through wgpu's queue, while other threads may submit too.
+//!
+//! A semaphore cannot be passed to a submission. It is staged with the queue, and goes with the next
+//! one, which may be another thread's. Both hand-overs are ordered so that this does no harm:
+//!
+//! - A wait is staged before the barriers are submitted. An earlier submission that takes it holds
+//!   up the barriers too, as a queue runs in order.
+//! - A signal is staged only after the barriers have been submitted, and an empty submission follows.
+//!   Whichever takes it comes after them.
+
+use super::adapter::not_vulkan;
+use super::gpu::{Gpu, device_lost};
+use super::object::{RESTING_LAYOUT, RESTING_STATE};
+use super::wgpu;
+use crate::driver::Device;
+use crate::error::{Error, ErrorKind, Result, log_failure};
+use crate::vulkan::{
+    OwnerChange, SEMAPHORE_EXTENSION, VulkanDevice, VulkanObject, cuda_device, record_owner_change,
+};
+use ash::vk;
+use std::ops::Deref;
+use std::sync::Arc;
+use wgpu::hal::api::Vulkan;
+
+/// The queue of a wgpu device that CUDA can share with, and the Vulkan device below it.
+#[derive(Clone)]
+pub(super) struct SharingQueue {
+    pub vulkan: Arc<VulkanDevice>,
+    pub gpu: Gpu,
+}
+
+impl SharingQueue {
+    /// Reaches through to the Vulkan device, and finds the same GPU in CUDA.
+    pub fn new(gpu: &Gpu) -> Result<(Self, Device)> {
+        // SAFETY: the handles are wgpu's, which `Self` keeps alive and does not destroy.
+        unsafe {
+            let hal = gpu.device.as_hal::<Vulkan>().ok_or_else(not_vulkan)?;
+            let instance = hal.shared_instance().raw_instance();
+            let device = cuda_device(instance, hal.raw_physical_device())?;
+            let mut vulkan = VulkanDevice::new(
+                instance,
+                hal.raw_physical_device(),
+                hal.raw_device(),
+                hal.queue_family_index(),
+            )?;
+            vulkan.has_semaphores &= hal
+                .enabled_device_extensions()
+                .contains(&SEMAPHORE_EXTENSION);
+            // wgpu binds an empty slice of a vertex or index buffer just after the buffer's end.
+            vulkan.buffer_padding = wgpu::COPY_BUFFER_ALIGNMENT;
+            let this = Self {
+                vulkan: Arc::new(vulkan),
+                gpu: gpu.clone(),
+            };
+            Ok((this, device))
+        }
+    }
+
+    fn hal_queue(&self) -> Result<impl Deref<Target = wgpu::hal::vulkan::Queue> + use<>> {
+        // SAFETY: the queue is only told of semaphores, which each caller vouches for.
+        unsafe { self.gpu.queue.as_hal::<Vulkan>() }.ok_or_else(not_vulkan)
+    }
+
+    /// Records a change of owner for `objects`, in an encoder of its own: wgpu allows no raw
+    /// commands beside its own.
+    ///
+    /// # Safety
+    /// The objects are of this device, and stay alive until the commands have run.
+    pub unsafe fn encode_owner_change(
+        &self,
+        objects: impl IntoIterator<Item = VulkanObject>,
+        change: OwnerChange,
+    ) -> Result<wgpu::CommandBuffer> {
+        self.gpu.encode(|encoder| {
+            // SAFETY: the command buffer is being recorded, and the caller vouches for the objects.
+            let recorded = unsafe {
+                encoder.as_hal_mut::<Vulkan, _, _>(|hal| {
+                    hal.map(|hal| {
+                        record_owner_change(&self.vulkan, hal.raw_handle(), objects, change)
+                    })
+                })
+            };
+            recorded.ok_or_else(|| device_lost("recording a barrier"))
+        })
+    }
+
+    /// Releases `objects` to CUDA. It then signals, or without a semaphore
+    /// waits on the host. It fails before the release, or by losing the device.
+    ///
+    /// # Safety
+    /// The objects and the semaphore outlive the commands. The textures among the objects are
+    /// [at rest](bring_to_rest), and `signal` is not signalled.
+    pub unsafe fn release_objects(
+        &self,
+        objects: impl IntoIterator<Item = VulkanObject>,
+        signal: Option<vk::Semaphore>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the objects.
+        let release =
+            unsafe { self.encode_owner_change(objects, OwnerChange::Release(RESTING_LAYOUT))? };
+        outcome(self.gpu.submit([release]), false)?;
+        let Some(signal) = signal else {
+            return self.gpu.wait_idle();
+        };
+        self.hal_queue()?.add_signal_semaphore(signal, None);
+        let submitted = self.gpu.submit([]);
+        let is_left = self.hal_queue()?.remove_signal_semaphore(signal);
+        outcome(submitted, is_left)
+    }
+
+    /// Acquires `objects` from CUDA, after a wait if there is one. After an error, it has
+    /// not waited, or the device is lost.
+    ///
+    /// # Safety
+    /// The objects and the semaphore outlive the commands. The signal for `wait` has been submitted.
+    pub unsafe fn acquire_objects(
+        &self,
+        objects: impl IntoIterator<Item = VulkanObject>,
+        wait: Option<vk::Semaphore>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the objects.
+        let acquire =
+            unsafe { self.encode_owner_change(objects, OwnerChange::Acquire(RESTING_LAYOUT))? };
+        let Some(wait) = wait else {
+            return outcome(self.gpu.submit([acquire]), false);
+        };
+        let stages = vk::PipelineStageFlags::ALL_COMMANDS;
+        self.hal_queue()?.add_wait_semaphore(wait, None, stages);
+        let submitted = self.gpu.submit([acquire]);
+        let is_left = self.hal_queue()?.remove_wait_semaphore(wait);
+        outcome(submitted, is_left)
+    }
+}
+
+/// Tells whether a submission with none of wgpu's own commands was made. `is_left` says whether its
+/// semaphore was still staged afterwards.
+///
+/// wgpu finds no fault in such a submission. So unless the device is lost, an error is that of one
+/// which a callback made afterwards. Returning that would have the semaphore operation repeated, which
+/// hangs the GPU.
+fn outcome(submitted: Result<()>, is_left: bool) -> Result<()> {
+    match submitted {
+        Ok(()) if is_left => {
+            let reason = "wgpu panicked before it had submitted a semaphore";
+            Err(Error::graphics(
+                "submitting to wgpu",
+                ErrorKind::Other,
+                reason,
+            ))
+        }
+        Err(error) if !is_left && error.kind() != ErrorKind::DeviceLost => {
+            log_failure("run wgpu's callbacks", Err(error));
+            Ok(())
+        }
+        submitted => submitted,
+    }
+}
+
+/// Has wgpu bring `textures` to the state in which they are handed over.
+pub(super) fn bring_to_rest<'a>(
+    encoder: &mut wgpu::CommandEncoder,
+    textures: impl Iterator<Item = &'a wgpu::Texture>,
+) {
+    let transitions = textures.map(|texture| wgpu::TextureTransition {
+        texture,
+        selector: None,
+        state: RESTING_STATE,
+    });
+    encoder.transition_resources(std::iter::empty(), transitions);
+}
