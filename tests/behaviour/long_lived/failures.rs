@@ -1,9 +1,11 @@
 //! A driver call that fails, or a kernel that faults, leaves no wait without its signal. A mistake
 //! here would hang a real GPU, so these run on the stand-in alone.
 
+use crate::fixtures::faults::{
+    assert_faulted, fault_during, launch_faulting_kernel, record_a_fault,
+};
 use crate::fixtures::renderer::{Renderer, Sharer};
 use crate::harness::prelude::*;
-use std::time::Duration;
 
 /// Makes a module that runs these tests on one renderer.
 macro_rules! failure_tests {
@@ -125,19 +127,17 @@ fn a_failed_vulkan_call_loses_nothing() -> Fallible {
 }
 
 /// Runs `body` with a buffer that is mapped, behind a kernel whose fault shows once the host has
-/// waited for CUDA. After a fault each drop logs an error, so the log is recorded.
+/// waited for CUDA.
 fn behind_a_faulting_kernel<S: Sharer>(
     sharer: S,
     body: impl FnOnce(&S, &Stream, MappedResource<'_, kind::Buffer<u32>>, &S::Buffer) -> Fallible,
 ) -> Fallible {
     let mut outcome = Ok(());
-    let log = record(|| {
+    record_a_fault(|| {
         let stream = sharer.cuda().new_stream()?;
-        let fault = sharer.cuda().load_ptx(PTX)?.function("fault")?;
         let (mut words, buffer) = sharer.shared_buffer::<u32>(LEN, Access::ReadWrite)?;
         let mapped = words.map(&stream)?;
-        // SAFETY: the kernel has no parameters, and only traps.
-        unsafe { fault.launch(&stream, ONE_THREAD, ())? };
+        let fault = launch_faulting_kernel(&stream)?;
         outcome = body(&sharer, &stream, mapped, &buffer);
         assert_faulted(words.map(&stream));
         drop((words, buffer, fault, stream));
@@ -145,16 +145,7 @@ fn behind_a_faulting_kernel<S: Sharer>(
         drop(sharer);
         Ok(())
     })?;
-    assert!(
-        !log.errors().concat().contains("renderer's wait"),
-        "{log:?}"
-    );
     outcome
-}
-
-#[track_caller]
-fn assert_faulted<T>(result: Result<T>) {
-    assert_fails!(result, error if error.code().is_some_and(ErrorCode::is_kernel_fault));
 }
 
 fn a_known_fault_holds_no_draw_up(sharer: impl Sharer) -> Fallible {
@@ -169,13 +160,7 @@ fn a_known_fault_holds_no_draw_up(sharer: impl Sharer) -> Fallible {
 fn a_blocked_renderer_is_released(sharer: impl Sharer) -> Fallible {
     behind_a_faulting_kernel(sharer, |sharer, stream, mapped, buffer| {
         mapped.unmap()?;
-        let seen = std::thread::scope(|scope| {
-            scope.spawn(|| {
-                std::thread::sleep(Duration::from_millis(100));
-                assert_faulted(stream.synchronize());
-            });
-            sharer.read_shared(buffer, LEN)
-        });
+        let seen = fault_during(stream, || sharer.read_shared(buffer, LEN));
         assert_eq!(seen?, [0; LEN]);
         Ok(())
     })

@@ -3,6 +3,9 @@
 //! A mistake here would hang a real GPU, so these run on the stand-in alone. Each has a process of
 //! its own, as the crate remembers a fault.
 
+use crate::fixtures::faults::{
+    assert_faulted, fault_during, launch_faulting_kernel, record_a_fault,
+};
 use crate::fixtures::renderer::{PATIENCE, Producer, Renderer, publish};
 use crate::harness::prelude::*;
 use std::time::Duration;
@@ -39,49 +42,19 @@ fault_tests!(on_wgpu_30, [Lavapipe], crate::fixtures::renderer::wgpu_30::with_se
 
 const LEN: usize = 4;
 
-/// Launches a kernel whose fault shows once the host has waited for CUDA.
-fn launch_faulting_kernel(stream: &Stream) -> Result<Function> {
-    let fault = stream.context().load_ptx(PTX)?.function("fault")?;
-    // SAFETY: the kernel has no parameters, and only traps.
-    unsafe { fault.launch(stream, ONE_THREAD, ())? };
-    Ok(fault)
-}
-
 fn publish_a_doomed_frame(producer: &mut Producer, stream: &Stream) -> Result<Function> {
     producer.write(stream, |_| launch_faulting_kernel(stream))
 }
 
-#[track_caller]
-fn assert_faulted<T>(result: Result<T>) {
-    assert_fails!(result, error if error.code().is_some_and(ErrorCode::is_kernel_fault));
-}
-
-/// Runs `blocking`, and lets the fault show when that has had the time to block. The thread that
-/// does so makes no call on the ring.
-fn fault_during<R>(stream: &Stream, blocking: impl FnOnce() -> R) -> R {
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            std::thread::sleep(Duration::from_millis(100));
-            assert_faulted(stream.synchronize());
-        });
-        blocking()
-    })
-}
-
-/// Runs the body of a test with a stream of its own. After a fault each drop logs an error, so the
-/// log is recorded; ending a wait must not be among what fails.
+/// Runs the body of a test with a stream of its own, on which it makes a kernel fault.
 fn with_a_doomed_stream(context: &Context, body: impl FnOnce(&Stream) -> Fallible) -> Fallible {
     let mut outcome = Ok(());
-    let log = record(|| {
+    record_a_fault(|| {
         outcome = body(&context.new_stream()?);
         // This releases what was dropped, which would otherwise log errors when the context closes.
         assert!(outcome.is_err() || context.synchronize().is_err());
         Ok(())
     })?;
-    assert!(
-        !log.errors().concat().contains("renderer's wait"),
-        "{log:?}"
-    );
     outcome
 }
 
