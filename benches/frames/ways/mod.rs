@@ -3,6 +3,7 @@
 mod baracuda;
 mod batch;
 mod driver;
+mod filler;
 mod host;
 mod map;
 #[cfg(feature = "vulkan")]

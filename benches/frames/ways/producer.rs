@@ -1,10 +1,9 @@
 //! The CUDA half of a frame through a ring, whichever API draws it.
 
-use std::rc::Rc;
+use cuda_interop::{FrameProducer, Transport, kind};
 
-use cuda_interop::{FrameProducer, Function, LaunchConfig, Stream, Transport, kind};
-
-use super::{Fallible, Gpu, Probe, UHD};
+use super::filler::Filler;
+use super::{Fallible, Gpu, Probe};
 
 /// The writing end of a ring, each of whose slots holds all the objects of a case.
 pub enum Slots {
@@ -12,20 +11,19 @@ pub enum Slots {
     Textures(FrameProducer<Vec<kind::Image<[u8; 4]>>>),
 }
 
-/// A ring's writing end, and the kernel that fills its kind of object.
+/// A ring's writing end, and the kernels that fill its objects.
 pub struct Producer {
     slots: Slots,
-    stream: Stream,
-    kernel: Rc<Function>,
+    filler: Filler,
 }
 
 impl Producer {
     /// Takes over the writing end. It refuses a ring that has fallen back, whose times would be
     /// those of another way.
     pub fn new(gpu: &Gpu, slots: Slots) -> Fallible<Self> {
-        let (transport, waits_on_host, kernel) = match &slots {
-            Slots::Buffers(end) => (end.transport(), end.waits_on_host(), &gpu.fill),
-            Slots::Textures(end) => (end.transport(), end.waits_on_host(), &gpu.fill_surface),
+        let (transport, waits_on_host) = match &slots {
+            Slots::Buffers(end) => (end.transport(), end.waits_on_host()),
+            Slots::Textures(end) => (end.transport(), end.waits_on_host()),
         };
         if transport != Transport::Shared {
             return Err(format!("the ring's transport is {transport:?}, not Shared").into());
@@ -35,38 +33,22 @@ impl Producer {
         }
         Ok(Self {
             slots,
-            stream: gpu.stream.clone(),
-            kernel: kernel.clone(),
+            filler: Filler::new(gpu),
         })
     }
 
     /// Fills the next slot, and publishes it.
     pub fn produce(&mut self, frame: usize, probe: &Probe) -> Fallible {
+        let filler = &self.filler;
         match &mut self.slots {
             Slots::Buffers(end) => {
-                let mut slot = end.map(&self.stream)?;
-                for (index, mut mapped) in slot.members().enumerate() {
-                    let len = mapped.len();
-                    let arguments = (mapped.view_mut()?, len as u32, probe.stamp(frame, index));
-                    // SAFETY: these are `fill`'s parameters, and `len` is the view's length.
-                    unsafe {
-                        self.kernel
-                            .launch(&self.stream, LaunchConfig::for_len(len), arguments)?
-                    };
-                }
+                let mut slot = end.map(&filler.stream)?;
+                filler.buffers(slot.members(), frame, probe)?;
                 Ok(slot.unmap()?)
             }
             Slots::Textures(end) => {
-                let [width, height] = UHD.map(|side| side as u32);
-                let mut slot = end.map(&self.stream)?;
-                for (index, mut mapped) in slot.members().enumerate() {
-                    let arguments = (mapped.surface()?, width, height, probe.stamp(frame, index));
-                    // SAFETY: these are `fill_surface`'s parameters, and the size is the texture's.
-                    unsafe {
-                        self.kernel
-                            .launch(&self.stream, LaunchConfig::for_size(UHD), arguments)?
-                    };
-                }
+                let mut slot = end.map(&filler.stream)?;
+                filler.textures(slot.members(), frame, probe)?;
                 Ok(slot.unmap()?)
             }
         }
