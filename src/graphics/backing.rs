@@ -74,8 +74,8 @@ pub(crate) trait Backing: Send {
         Ok(())
     }
 
-    /// Notes that `begin_hand_back` has failed for a member of the batch, which may matter to one
-    /// that hands back for all.
+    /// Notes that `begin_hand_back` has failed for some member of the batch. A ring's slot changes
+    /// hands as a whole, so none of its objects may then go to the renderer.
     fn withhold(&mut self) {}
 
     /// Hands the contents back after the work on `stream`.

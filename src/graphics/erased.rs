@@ -33,7 +33,8 @@ pub struct ErasedResource {
     /// Room for the handles of a batch that starts with this resource, so that a frame allocates
     /// nothing.
     pub(super) batch_handles: Vec<Handle<CUgraphicsResource_st>>,
-    /// The same for the batch's joints. It is empty between calls.
+    /// Room for the joints of a batch that this resource leads, so that a frame allocates nothing.
+    /// It is empty between calls.
     pub(super) batch_joints: Vec<Arc<dyn Joint>>,
 }
 

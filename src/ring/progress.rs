@@ -29,7 +29,7 @@ impl Progress {
         self.0.iter().for_each(SignalWatch::end_wait_after_fault);
     }
 
-    /// Starts the thread that does so by itself.
+    /// Starts the thread that ends the renderer's waits on any slot after a kernel fault.
     pub fn start_watchdog(&self) -> Watchdog {
         Watchdog::start(&self.0)
     }

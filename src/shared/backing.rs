@@ -31,8 +31,9 @@ pub(crate) trait HandOver: Send {
         Ok(())
     }
 
-    /// Its part in a batch of several groups. The renderer uses a group that has one after the
-    /// resource's end too, so that must always be handed back.
+    /// Its part in a hand-over that is submitted once for a whole batch. Only a long-lived object
+    /// has one. The renderer may use such an object after its resource is dropped, so the drop must
+    /// hand it back.
     fn joint(&self) -> Option<Arc<dyn Joint>> {
         None
     }

@@ -11,8 +11,8 @@
 //! - A [`SignalWatch`] tells whether the work before CUDA's last signal has finished, or faulted.
 //! - [`erased_resources`] wraps a group's objects, so that they are mapped like any other resource.
 //!
-//! Whose turn it is, is up to a [`HandOver`]. A ring supplies one. The other is that of a long-lived
-//! object (`long_lived/`), which belongs to the renderer whenever it is not mapped.
+//! A [`HandOver`] decides whose turn it is. A ring supplies its own. A long-lived object has the one
+//! in `long_lived/`, and belongs to the renderer whenever it is not mapped.
 #![cfg_attr(
     not(feature = "vulkan"),
     allow(dead_code, reason = "only Vulkan exports memory and semaphores")

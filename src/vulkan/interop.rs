@@ -42,7 +42,8 @@ pub struct VulkanInterop {
     cuda: Context,
 }
 
-// A panic leaves nothing of it half changed, which the compiler cannot see through a trait object.
+// A panic leaves no `VulkanInterop` half changed. The compiler cannot derive these two traits,
+// because the link and the gate hold trait objects.
 impl std::panic::UnwindSafe for VulkanInterop {}
 impl std::panic::RefUnwindSafe for VulkanInterop {}
 
@@ -73,7 +74,8 @@ impl VulkanInterop {
     ///
     /// # Safety
     /// - The handles belong together, are for Vulkan 1.1 or later, and outlive this value, its
-    ///   clones, their resources and the Vulkan ends of their rings. The queue can do graphics or compute work.
+    ///   clones, their resources and the Vulkan ends of their rings. The queue can do graphics or
+    ///   compute work.
     /// - No other thread uses the queue during a call on those, on a guard or on a `Frame`, or while
     ///   one is dropped.
     /// - A long-lived object is used only by work that is submitted to this queue while its resource

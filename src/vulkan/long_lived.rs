@@ -164,7 +164,7 @@ impl LongLivedQueue {
         }
     }
 
-    /// Drops what is retired and no longer in use. On a lost device, nothing is.
+    /// Drops what is retired and no longer in use. A lost device uses nothing, so then all of it goes.
     fn drop_finished(&self) {
         let device = &self.queue.vulkan.device;
         let mut retired = lock(&self.retired);

@@ -238,8 +238,8 @@ impl Ordinary {
         )))
     }
 
-    /// Refuses an object that is destroyed or of another device, which only wgpu can tell, when
-    /// a use of it is submitted. This submits a barrier for a use that `access` allows.
+    /// Refuses an object that is destroyed or of another device. wgpu tells that only when a use of
+    /// it is submitted, so this submits a barrier for a use that `access` allows.
     pub fn check_usable(&self, gpu: &Gpu, access: Access) -> Result<()> {
         let (as_buffer, as_texture) = match access {
             Access::WriteDiscard => (wgpu::BufferUses::COPY_DST, wgpu::TextureUses::COPY_DST),
@@ -295,7 +295,8 @@ impl Ordinary {
         }
     }
 
-    /// What writes it, if it is a texture that wgpu copies nothing else to.
+    /// The writer for a `Depth32Float` texture, to which wgpu copies only from another of that
+    /// format. Any other object needs none.
     pub fn depth_writer(&self, gpu: &Gpu) -> Result<Option<&DepthWriter>> {
         match self.image() {
             Some((texture, image)) if texture.format() == TextureFormat::Depth32Float => {

@@ -84,8 +84,8 @@ impl SharingQueue {
         })
     }
 
-    /// Releases `objects` to CUDA. It then signals, or without a semaphore
-    /// waits on the host. It fails before the release, or by losing the device.
+    /// Releases `objects` to CUDA. It then signals, or without a semaphore waits on the host. After
+    /// an error, it has not released them, or the device is lost.
     ///
     /// # Safety
     /// The objects and the semaphore outlive the commands. The textures among the objects are
