@@ -4,6 +4,7 @@
 // these replace them.
 //! [hello_gl]: crate::GlInterop
 //! [glow_window]: crate::GlInterop
+//! [kernels]: crate::kernel
 //! [wgpu]: crate#where-to-start
 //! [Vulkan]: crate#where-to-start
 //! [Direct3D]: crate#where-to-start

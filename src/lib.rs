@@ -2,13 +2,13 @@
 //! build time.
 //!
 //! ```no_run
-//! # use cuda_interop::{Access, GlInterop, LaunchConfig};
+//! # use cuda_interop::{Access, GlInterop, LaunchConfig, kernel::Float4};
 //! # fn run(loader: fn(&std::ffi::CStr) -> *const std::ffi::c_void, vbo: u32, ptx: &str) -> cuda_interop::Result<()> {
 //! // SAFETY: this program does not use a GL object while CUDA has it mapped.
 //! let gl = unsafe { GlInterop::new(loader)? };
 //! let stream = gl.cuda().new_stream()?;
 //! let wave = gl.cuda().load_ptx(ptx)?.function("wave")?;
-//! let mut vertices = gl.register_buffer::<[f32; 4]>(vbo, Access::WriteDiscard)?;
+//! let mut vertices = gl.register_buffer::<Float4>(vbo, Access::WriteDiscard)?;
 //!
 //! let mut mapped = vertices.map(&stream)?;
 //! let len = mapped.len();
@@ -41,6 +41,9 @@
 //! | wgpu 31 | [`wgpu_31`] | `wgpu-31` |
 //! | Direct3D, on Windows | [`D3dInterop`] | `d3d10`, `d3d11` |
 //! | OpenCL kernels with OpenGL | [`opencl::ClInterop`] | `opencl` |
+//! | Parameter structs, variables, `float4` | [`kernel`] | |
+//! | From a `.cu` file to PTX | [`nvrtc`] | `nvrtc` |
+//! | cuFFT, NPP, FFmpeg | [`DeviceViewMut::lend`], [`GlInterop::in_context`] | |
 //! | cudarc and candle | [`Stream::from_cudarc`], [`DeviceView::with_cudarc`] | `cudarc-0_19` |
 //! | Why it does not work here | [`diagnose`] | |
 //!
@@ -51,6 +54,7 @@
 #![cfg_attr(not(feature = "vulkan"), doc = "[`VulkanInterop`]: #where-to-start")]
 #![cfg_attr(not(feature = "wgpu-30"), doc = "[`wgpu_30`]: #where-to-start")]
 #![cfg_attr(not(feature = "wgpu-31"), doc = "[`wgpu_31`]: #where-to-start")]
+#![cfg_attr(not(feature = "nvrtc"), doc = "[`nvrtc`]: #where-to-start")]
 #![cfg_attr(not(d3d), doc = "[`D3dInterop`]: #where-to-start")]
 #![cfg_attr(
     not(feature = "opencl"),
@@ -83,9 +87,12 @@ mod format;
 mod graphics;
 #[cfg(any(doc, doctest))]
 pub mod guide;
+pub mod kernel;
 #[cfg(doctest)]
 mod manual;
 mod memory;
+#[cfg(feature = "nvrtc")]
+pub mod nvrtc;
 #[cfg(feature = "opencl")]
 pub mod opencl;
 mod opengl;

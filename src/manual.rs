@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme "README.md"
+    kernels "docs/kernels.md"
     formats "docs/formats.md"
     transports "docs/transports.md"
     rings "docs/rings.md"

@@ -11,7 +11,7 @@ use winit::dpi::PhysicalSize;
 
 use crate::Result;
 
-type Vertex = [f32; 4];
+type Vertex = cuda_interop::kernel::Float4;
 
 /// Each range of hills is one triangle strip.
 const RANGES: i32 = 6;

@@ -63,7 +63,19 @@ impl<D: D3dDevice> D3dInterop<D> {
     ///   unregistered.
     /// - Its logger neither calls this crate nor changes the current CUDA context.
     pub unsafe fn new(device: &D) -> Result<Self> {
-        Self::connect(device, |devices| devices[0].primary_context())
+        Self::connect(device, |devices| Context::for_sharing(None, devices))
+    }
+
+    /// Like [`new`](Self::new), in a given CUDA context, such as the one that FFmpeg or GStreamer
+    /// has made. The primary context is not started.
+    ///
+    /// # Errors
+    /// As for `new`, and [`Error::InvalidArgument`] if `cuda` is on another GPU.
+    ///
+    /// # Safety
+    /// As for `new`.
+    pub unsafe fn in_context(device: &D, cuda: &Context) -> Result<Self> {
+        Self::connect(device, |devices| Context::for_sharing(Some(cuda), devices))
     }
 
     /// Like [`new`](Self::new), but makes a CUDA context for this device alone: on `cuda_device`,

@@ -1,7 +1,7 @@
 //! The crate's own kernels, which each context loads once, when they are first needed.
 
 use super::kernel::Kernel;
-use super::{Context, DriverObject, KernelArgs, LaunchConfig, Stream};
+use super::{Context, DriverObject, LaunchArgs, LaunchConfig, Stream};
 use crate::error::Result;
 use crate::sys::{CUmod_st, Handle};
 use crate::util::lock;
@@ -19,18 +19,18 @@ impl BuiltInModule {
     ///
     /// # Safety
     /// As for `Function::launch`.
-    pub unsafe fn launch(
+    pub unsafe fn launch<Forms>(
         &'static self,
         name: &str,
         stream: &Stream,
         config: LaunchConfig,
-        arguments: impl KernelArgs,
+        arguments: impl LaunchArgs<Forms>,
     ) -> Result<()> {
         let context = stream.context();
         let kernel = self.kernel(context, name)?;
         // SAFETY: the module stays loaded until its context is closed, which `stream` prevents. The
         // caller vouches for the rest.
-        unsafe { kernel.launch(context, stream, config, arguments) }
+        unsafe { kernel.launch(context, None, stream, config, arguments) }
     }
 
     fn kernel(&'static self, context: &Context, name: &str) -> Result<Arc<Kernel>> {

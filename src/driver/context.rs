@@ -151,6 +151,17 @@ impl Context {
         output(|free| unsafe { sys::cuMemGetInfo_v2(free, &mut total) })
     }
 
+    /// Runs `body` with the context current on this thread, for a library that works in whichever one
+    /// is, as cuFFT and NPP do. The one before is restored afterwards, also after a panic.
+    ///
+    /// # Errors
+    /// [`Error::Driver`] if the driver refuses, and [`Error::Forked`] in a forked child.
+    #[doc(alias = "cuCtxPushCurrent", alias = "cuCtxSetCurrent")]
+    pub fn with_current<R>(&self, body: impl FnOnce() -> R) -> Result<R> {
+        let _current = self.make_current()?;
+        Ok(body())
+    }
+
     /// The driver's handle, valid while this value lives.
     pub fn as_raw(&self) -> CUcontext {
         self.0.raw.0
@@ -161,6 +172,30 @@ impl Context {
     #[doc(alias = "cuDevicePrimaryCtxRelease", alias = "cuCtxDestroy")]
     pub fn destroy(self) -> Result<()> {
         Arc::into_inner(self.0).map_or(Ok(()), |mut inner| inner.close())
+    }
+
+    /// The context of a connection to a renderer that runs on `devices`, of which there is at least
+    /// one: `given`, or else the primary context of the first.
+    pub(crate) fn for_sharing(given: Option<&Self>, devices: &[Device]) -> Result<Self> {
+        match given {
+            None => devices[0].primary_context(),
+            Some(given) if devices.contains(&given.device()) => Ok(given.clone()),
+            Some(given) => Err(Error::invalid(format!(
+                "the CUDA context is on device {}, but the renderer runs on device {}. Create the \
+                 context on that one",
+                given.device().ordinal()?,
+                devices[0].ordinal()?
+            ))),
+        }
+    }
+
+    /// The context of a connection that copies through the host, and so can use any GPU.
+    pub(crate) fn for_staging(given: Option<&Self>, device: Option<Device>) -> Result<Self> {
+        match (given, device) {
+            (Some(given), _) => Ok(given.clone()),
+            (None, Some(device)) => device.primary_context(),
+            (None, None) => Device::get(0)?.primary_context(),
+        }
     }
 
     pub(super) fn recycler(&self) -> &Recycler {

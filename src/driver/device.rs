@@ -3,7 +3,7 @@
 use super::Context;
 use crate::diagnosis::explain;
 use crate::error::{Error, ErrorCode, Result};
-use crate::sys::{self, CUdevice, output, query};
+use crate::sys::{self, CUdevice, ContextFlags, output, query};
 
 /// The newest CUDA version that the installed driver supports, as major and minor.
 #[doc(alias = "cuDriverGetVersion")]
@@ -50,6 +50,32 @@ impl Device {
     #[doc(alias = "cuDevicePrimaryCtxRetain")]
     pub fn primary_context(self) -> Result<Context> {
         Context::primary(self)
+    }
+
+    /// Sets the flags of the primary context, without starting it. Call this before any library does
+    /// that. FFmpeg shares a running one only with [`ContextFlags::SCHED_BLOCKING_SYNC`].
+    ///
+    /// # Errors
+    /// [`Error::InvalidArgument`] if `flags` has more than one way of scheduling, and
+    /// [`Error::Driver`] if the driver refuses them.
+    #[doc(alias = "cuDevicePrimaryCtxSetFlags", alias = "cudaSetDeviceFlags")]
+    pub fn set_primary_context_flags(self, flags: ContextFlags) -> Result<()> {
+        let scheduling = ContextFlags::SCHED_SPIN
+            | ContextFlags::SCHED_YIELD
+            | ContextFlags::SCHED_BLOCKING_SYNC;
+        if (flags & scheduling).bits().count_ones() > 1 {
+            return Err(Error::invalid(format!(
+                "{flags:?} has several ways of scheduling. Choose one `SCHED` flag"
+            )));
+        }
+        // SAFETY: the call takes no pointer.
+        unsafe { sys::cuDevicePrimaryCtxSetFlags_v2(self.0, flags.bits()) }
+    }
+
+    /// Its position in [`Device::all`], by which CUDA's runtime, NPP and FFmpeg know it.
+    pub fn ordinal(self) -> Result<usize> {
+        let position = Self::all()?.iter().position(|&other| other == self);
+        Ok(position.expect("each device came from the driver"))
     }
 
     /// The product name.
@@ -110,6 +136,26 @@ impl Device {
         let major = self.attribute(sys::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = self.attribute(sys::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         Ok((major as u32, minor as u32))
+    }
+
+    /// The number of its multiprocessors.
+    pub fn multiprocessors(self) -> Result<usize> {
+        self.attribute(sys::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+    }
+
+    /// The number of threads that one multiprocessor can hold.
+    pub fn max_threads_per_multiprocessor(self) -> Result<usize> {
+        self.attribute(sys::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)
+    }
+
+    /// The number of threads in the largest block.
+    pub fn max_threads_per_block(self) -> Result<usize> {
+        self.attribute(sys::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+    }
+
+    /// The bytes of shared memory that a block can have without asking for more.
+    pub fn shared_memory_per_block(self) -> Result<usize> {
+        self.attribute(sys::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)
     }
 
     /// The driver's handle.

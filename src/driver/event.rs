@@ -79,6 +79,13 @@ impl Event {
         unsafe { sys::cuEventRecord(self.as_raw(), stream.as_raw()) }
     }
 
+    /// Like `record`, but on the per-thread stream it follows the work of every thread.
+    pub(crate) fn record_for_all_threads(&self, stream: &Stream) -> Result<()> {
+        let _current = stream.make_current_for(&self.context, "event")?;
+        // SAFETY: both handles are alive, and of one context.
+        unsafe { sys::cuEventRecord(self.as_raw(), stream.state().stream_for_events()) }
+    }
+
     /// Whether the work before it has finished.
     #[doc(alias = "cuEventQuery")]
     pub fn is_complete(&self) -> Result<bool> {

@@ -1,7 +1,7 @@
 //! A kernel of the user's, together with the module that it lives in.
 
 use super::kernel::Kernel;
-use super::{KernelArgs, LaunchConfig, Module, Stream};
+use super::{LaunchArgs, LaunchConfig, Module, Stream};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::Result;
@@ -39,7 +39,8 @@ impl Module {
 impl Function {
     /// Queues the kernel on `stream`, after the earlier uses of the memory among its arguments.
     ///
-    /// Drivers for CUDA 12.4 and later let this check the number and the sizes of the arguments.
+    /// [`KernelArg`](crate::KernelArg) lists what can be passed. Drivers for CUDA 12.4 and later
+    /// let this check the number and the sizes of the arguments.
     ///
     /// ```no_run
     /// # use cuda_interop::{DeviceBuffer, Function, LaunchConfig, Stream};
@@ -62,24 +63,24 @@ impl Function {
     /// A fault inside the kernel is reported by a later call, such as [`Stream::synchronize`].
     ///
     /// # Safety
-    /// - The arguments match the kernel's parameters in number and type.
+    /// - The arguments match the kernel's parameters in number and type. A pointer to `float4` or the
+    ///   like is aligned for it, as a view of [`Float4`](crate::kernel::Float4) is.
     /// - The kernel stays inside the memory that it is given, writes only what was passed as
-    ///   mutable, and keeps no address for a later launch.
-    /// - Memory passed as a bare address is valid until the kernel ends; its uses are not ordered
-    ///   for you.
+    ///   mutable, and keeps no address for a later launch. It may also use its module's variables.
+    /// - Memory passed as a bare address is valid until the kernel ends. Its uses are not ordered for
+    ///   you, unless it is also passed as [`Indirect`](crate::kernel::Indirect).
     #[doc(alias = "cuLaunchKernel")]
-    pub unsafe fn launch(
+    pub unsafe fn launch<Forms>(
         &self,
         stream: &Stream,
         config: LaunchConfig,
-        arguments: impl KernelArgs,
+        arguments: impl LaunchArgs<Forms>,
     ) -> Result<()> {
+        let Self { kernel, module } = self;
+        let launches = module.may_have_variables.then(|| &**module.launches());
         // SAFETY: `self` keeps the module loaded in this context, and the caller vouches for the
         // rest.
-        unsafe {
-            self.kernel
-                .launch(self.module.context(), stream, config, arguments)
-        }
+        unsafe { kernel.launch(module.context(), launches, stream, config, arguments) }
     }
 
     /// The kernel's name.

@@ -2,7 +2,7 @@
 
 use super::arguments::MAX_ARGUMENTS;
 use super::module::c_string;
-use super::{Argument, Context, KernelArgs, LaunchConfig, Stream, kernel_names};
+use super::{Context, Encoder, Intent, LaunchArgs, LaunchConfig, Stream, UseTracker, kernel_names};
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{self, CUfunc_st, CUfunction, CUmodule, Handle, output};
 use crate::util::{PRIVATE, lock};
@@ -58,34 +58,37 @@ impl Kernel {
     }
 
     /// Queues the kernel on `stream`, after the earlier uses of the memory among its arguments.
+    /// `launches` is the record of its module's launches, if that may have variables.
     ///
     /// # Safety
     /// The kernel's module is still loaded in `context`. The rest is as for `Function::launch`.
-    pub unsafe fn launch(
+    pub unsafe fn launch<Forms>(
         &self,
         context: &Context,
+        launches: Option<&UseTracker>,
         stream: &Stream,
         config: LaunchConfig,
-        arguments: impl KernelArgs,
+        arguments: impl LaunchArgs<Forms>,
     ) -> Result<()> {
-        arguments.with_arguments(PRIVATE, |arguments| {
-            // SAFETY: the caller's promises are the same.
-            unsafe { self.launch_erased(context, stream, config, arguments) }
-        })
+        let mut encoded = Encoder::new();
+        arguments.encode_all(&mut encoded, PRIVATE);
+        // SAFETY: the caller's promises are the same.
+        unsafe { self.launch_encoded(context, launches, stream, config, &mut encoded) }
     }
 
     /// The body of `launch`, kept apart so that it is compiled once for all types of arguments.
     ///
     /// # Safety
     /// As for [`Self::launch`].
-    unsafe fn launch_erased(
+    unsafe fn launch_encoded(
         &self,
         context: &Context,
+        launches: Option<&UseTracker>,
         stream: &Stream,
         config: LaunchConfig,
-        arguments: &[Argument<'_>],
+        arguments: &mut Encoder<'_>,
     ) -> Result<()> {
-        self.check_arguments(arguments)?;
+        self.match_arguments(arguments)?;
         config.check_limits()?;
         self.check_block(config.block())?;
         let _current = stream.make_current_for(context, "kernel")?;
@@ -94,13 +97,20 @@ impl Kernel {
         }
         // SAFETY: the caller keeps the module loaded.
         unsafe { self.allow_shared_memory(config.shared_bytes)? };
-        let mut pointers = [null_mut(); MAX_ARGUMENTS];
-        for (pointer, argument) in pointers.iter_mut().zip(arguments) {
-            *pointer = argument.bytes.as_ptr().cast_mut().cast();
+        // A slice may have become two parameters.
+        let mut pointers = [null_mut(); 2 * MAX_ARGUMENTS];
+        for (pointer, parameter) in pointers.iter_mut().zip(&arguments.parameters) {
+            let bytes = &arguments.bytes[parameter.bytes.clone()];
+            *pointer = bytes.as_ptr().cast_mut().cast();
         }
         let [grid_x, grid_y, grid_z] = config.grid().map(|blocks| blocks as u32);
         let [block_x, block_y, block_z] = config.block().map(|threads| threads as u32);
-        let uses = arguments.iter().filter_map(|argument| argument.memory_use);
+        // A launch with only bare addresses may be captured into a graph, whose replays are not seen.
+        let of_module = match launches {
+            Some(_) if arguments.uses.is_empty() && stream.state().is_capturing()? => None,
+            launches => launches.map(|launches| launches.use_for(Intent::Read)),
+        };
+        let uses = arguments.uses.iter().copied().chain(of_module);
         // SAFETY: the handles are alive, and the driver only copies from the pointers. The caller
         // vouches for the kernel.
         stream.submit(uses, || unsafe {
@@ -120,18 +130,28 @@ impl Kernel {
         })
     }
 
-    fn check_arguments(&self, arguments: &[Argument<'_>]) -> Result<()> {
-        let Some(parameters) = &self.parameter_sizes else {
-            return Ok(());
+    /// Splits the slices if the kernel takes them so, and checks the number and sizes of the arguments.
+    fn match_arguments(&self, arguments: &mut Encoder<'_>) -> Result<()> {
+        let first_slice = arguments.parameters.iter().position(|it| it.is_slice);
+        let Some(sizes) = &self.parameter_sizes else {
+            return first_slice.map_or(Ok(()), |_| {
+                Err(Error::MissingSymbol {
+                    symbol: "cuFuncGetParamInfo",
+                    since: "12.4",
+                })
+            });
         };
-        if parameters.len() != arguments.len() {
+        if first_slice.is_some_and(|index| sizes.get(index) == Some(&size_of::<u64>())) {
+            arguments.split_slices();
+        }
+        if sizes.len() != arguments.parameters.len() {
             return Err(Error::ArgumentCount {
                 kernel: self.name.clone(),
-                expected: parameters.len(),
-                given: arguments.len(),
+                expected: sizes.len(),
+                given: arguments.parameters.len(),
             });
         }
-        for (index, (&expected, argument)) in parameters.iter().zip(arguments).enumerate() {
+        for (index, (&expected, argument)) in sizes.iter().zip(&arguments.parameters).enumerate() {
             let given = argument.bytes.len();
             if given != expected {
                 return Err(Error::ArgumentSize {

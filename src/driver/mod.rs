@@ -24,22 +24,27 @@ mod nvrtc;
 mod relaxed_capture;
 mod source_text;
 mod stream;
+mod symbol;
 mod track;
 
-pub use arguments::{KernelArg, KernelArgs};
+pub use arguments::{
+    Arg, Borrowed, Borrowing, Encoder, Indirect, KernelArg, KernelArgs, LaunchArgs, Slice,
+};
 pub use context::Context;
 pub use device::{Device, driver_version};
 pub use event::Event;
 pub use function::Function;
 pub use launch_config::LaunchConfig;
 pub use module::Module;
+#[cfg(feature = "nvrtc")]
+pub use nvrtc::{compile_file, compile_source};
 pub use stream::Stream;
 
-pub(crate) use arguments::Argument;
-pub(crate) use arguments::sealed::Arg;
+pub(crate) use arguments::{Elements, Pointer, Role, TrackedPointer, pointer_argument};
 pub(crate) use built_in::BuiltInModule;
 pub(crate) use device::initialise;
 pub(crate) use relaxed_capture::RelaxedCapture;
+pub(crate) use symbol::Symbol;
 pub(crate) use track::{Allocation, DriverObject, Intent, MemoryUse, Recipe, UseTracker};
 
 use crate::error::{ErrorCode, Result};

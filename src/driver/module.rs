@@ -1,11 +1,11 @@
 //! Loading compiled kernels into a context.
 
-use super::{Allocation, Context, DriverObject, kernel_names, source_text};
+use super::{Allocation, Context, DriverObject, UseTracker, kernel_names, source_text};
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys::query::text_before_nul;
-use crate::sys::{self, CUmod_st, CUmodule, Handle, output};
+use crate::sys::{self, CUdeviceptr, CUmod_st, CUmodule, Handle, output};
 use std::ffi::{CString, c_void};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 /// The room for the PTX compiler's error log, in bytes.
 const LOG_CAPACITY: usize = 16 << 10;
@@ -31,6 +31,24 @@ pub struct Module {
     allocation: Arc<Allocation>,
     /// The names of its kernels, if it came from PTX. An old driver cannot list them.
     pub(super) entries: Option<Arc<[String]>>,
+    /// Whether its launches have to be recorded. Only PTX can show that they need not.
+    pub(super) may_have_variables: bool,
+    pub(super) variables: Arc<Variables>,
+}
+
+/// What a module keeps for the sake of its variables.
+pub(super) struct Variables {
+    /// The streams that have launched its kernels, or used a variable. It is kept from the start,
+    /// since a variable may be looked up after a launch that writes it.
+    launches: Arc<UseTracker>,
+    /// The addresses of the variables that have a `Symbol`.
+    pub claimed: Mutex<Vec<CUdeviceptr>>,
+}
+
+impl std::fmt::Debug for Variables {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.claimed.fmt(f)
+    }
 }
 
 impl Context {
@@ -60,6 +78,7 @@ impl Context {
         let module = unsafe { self.load_image(image.as_ptr().cast())? };
         Ok(Module {
             entries: Some(kernel_names::from_ptx(&ptx).into()),
+            may_have_variables: names_a_state_space(&ptx),
             ..module
         })
     }
@@ -109,6 +128,11 @@ impl Context {
                 raw,
                 allocation: Arc::new(allocation),
                 entries: None,
+                may_have_variables: true,
+                variables: Arc::new(Variables {
+                    launches: Arc::new(UseTracker::of_launches(self)),
+                    claimed: Mutex::default(),
+                }),
             }),
             Err(Error::Driver { code, .. }) if log[0] != 0 || blames_the_module(code) => {
                 Err(jit_error(code, text_before_nul(&log)))
@@ -116,6 +140,13 @@ impl Context {
             Err(error) => Err(error),
         }
     }
+}
+
+/// Whether PTX has the directive `.global` or `.const`, without which it declares no variable. In an
+/// instruction such as `ld.global`, the word does not start with the dot.
+fn names_a_state_space(ptx: &str) -> bool {
+    ptx.split(|it: char| !it.is_ascii_alphanumeric() && it != '.')
+        .any(|word| word.starts_with('.') && (word.contains(".global") || word.contains(".const")))
 }
 
 fn jit_error(mut code: ErrorCode, log: String) -> Error {
@@ -149,6 +180,11 @@ impl Module {
         self.raw.0
     }
 
+    /// The record of its launches, against which the uses of its variables are ordered.
+    pub(crate) fn launches(&self) -> &Arc<UseTracker> {
+        &self.variables.launches
+    }
+
     /// Leaves the unloading of a module that has no clones to the caller.
     pub(super) fn into_raw(self) -> Handle<CUmod_st> {
         let allocation = Arc::into_inner(self.allocation).expect("the module has no clones");
@@ -156,8 +192,8 @@ impl Module {
         self.raw
     }
 
-    /// Waits for the context and unloads the module now. Does nothing while clones or functions of
-    /// it live.
+    /// Waits for the context and unloads the module now. Does nothing while clones, functions or
+    /// variables of it live.
     #[doc(alias = "cuModuleUnload")]
     pub fn destroy(self) -> Result<()> {
         Arc::into_inner(self.allocation).map_or(Ok(()), Allocation::destroy)

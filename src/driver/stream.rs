@@ -181,6 +181,15 @@ impl Stream {
         unsafe { sys::cuStreamWaitEvent(self.as_raw(), event.as_raw(), 0) }
     }
 
+    /// The flags that it was created with, as NPP asks for them: 1 if it does not wait for the default
+    /// stream, and 0 if it does.
+    #[doc(alias = "cuStreamGetFlags")]
+    pub fn flags(&self) -> Result<u32> {
+        let _current = self.context().make_current()?;
+        // SAFETY: `self` keeps the stream alive, and the pointer is to a live integer.
+        output(|flags| unsafe { sys::cuStreamGetFlags(self.as_raw(), flags) })
+    }
+
     /// The driver's handle, valid while this value lives.
     pub fn as_raw(&self) -> CUstream {
         self.0.state.raw()

@@ -20,6 +20,11 @@ use missing_kernel::MissingKernel;
 use std::fmt;
 pub(crate) use unreturned::{log_drop, log_failure};
 
+/// The command that installs NVRTC and the headers that kernels include. Each driver for CUDA 12 or
+/// later runs the PTX of this version.
+pub(crate) const INSTALL_NVRTC: &str = "pip install nvidia-cuda-nvrtc-cu12==12.0.76 nvidia-cuda-runtime-cu12==12.0.146 \
+     nvidia-cuda-cccl-cu12==12.0.140";
+
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -120,7 +125,7 @@ pub enum Error {
     /// Objects of two CUDA contexts met in one call.
     #[error(
         "the {what} and the stream belong to different CUDA contexts. Make both from the same \
-         `Context`"
+         `Context`. To work in another library's, pass it to the connection's `in_context`"
     )]
     #[non_exhaustive]
     WrongContext {
@@ -151,9 +156,8 @@ pub enum Error {
 
     /// NVRTC did not load.
     #[error(
-        "cannot load NVRTC: {reason}. Put the CUDA toolkit's library folder on {}, or name the \
-         file in CUDA_INTEROP_NVRTC",
-        if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" }
+        "cannot load NVRTC: {reason}. Install it with `{INSTALL_NVRTC}`, or name its file in \
+         CUDA_INTEROP_NVRTC"
     )]
     #[non_exhaustive]
     NvrtcNotFound {
@@ -198,7 +202,8 @@ pub enum Error {
     /// A launch passed an argument of the wrong size.
     #[error(
         "argument {index} of kernel `{kernel}` takes {expected} bytes, but `{type_name}` has \
-         {given}. Pass the parameter's type: a bare `0.0` is an f64, and `len()` is a usize"
+         {given}. Pass the parameter's type: a bare `0.0` is an f64, `len()` is a usize, and a \
+         `float4` in a struct is a `Float4`"
     )]
     #[non_exhaustive]
     ArgumentSize {

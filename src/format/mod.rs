@@ -5,6 +5,7 @@
 
 mod pixel;
 mod texel;
+pub(crate) mod vector;
 
 pub use pixel::Encoding;
 pub use texel::{ChannelType, Texel, TexelFormat};

@@ -1,6 +1,6 @@
 //! What differs between the ways in which an object's contents reach CUDA.
 
-use super::{Access, ImagePart, Joint, ObjectShape};
+use super::{Access, Joint, ObjectShape};
 use crate::driver::{Intent, Stream};
 use crate::error::Result;
 use crate::memory::Tracked;
@@ -8,6 +8,7 @@ use crate::memory::copy::ArrayHandle;
 use crate::sys::{
     CUdeviceptr, CUgraphicsResource, CUgraphicsResource_st, CUmipmappedArray, Handle,
 };
+use crate::texture::ImagePart;
 use std::sync::Arc;
 
 /// How a resource's memory reaches CUDA. Kernel-side code is the same for each.

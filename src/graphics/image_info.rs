@@ -1,7 +1,7 @@
-//! The size and format of an image, and the names of its parts.
+//! The size and format of an image.
 
 use crate::format::TexelFormat;
-use crate::texture::{ArrayKind, ArrayShape, ImageUse};
+use crate::texture::{ArrayKind, ArrayShape, ImageShape, ImageUse};
 
 /// The size and format of a graphics API's image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,19 +71,11 @@ impl ImageInfo {
         })
     }
 
-    pub(crate) fn shape_of(&self, part: ImagePart) -> ArrayShape {
-        match part {
-            ImagePart::Level(level) => self.shape.level(level),
-            ImagePart::Layer { level, .. } => self.shape.level(level).layer(),
+    /// What is needed to name its levels and layers.
+    pub(crate) fn parts(&self) -> ImageShape {
+        ImageShape {
+            base: self.shape,
+            levels: self.levels,
         }
     }
-}
-
-/// A part of an image that CUDA sees as one array. Its indices have been checked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ImagePart {
-    /// A mip level with all of its layers.
-    Level(usize),
-    /// One layer or face of a layered or cube image.
-    Layer { layer: usize, level: usize },
 }

@@ -1,61 +1,28 @@
 //! What a mapped image lends.
 
-use super::{BatchMember, Contents, ErasedResource, ImageInfo, ImagePart, MappedResource, kind};
+use super::{BatchMember, Contents, ErasedResource, ImageInfo, MappedResource, kind};
 use crate::driver::Intent;
-use crate::error::{Error, Result};
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::Result;
 use crate::format::Texel;
 use crate::memory::RawView;
 use crate::memory::copy::{ArrayHandle, CopyRegion, Space};
 use crate::sys::Handle;
 use crate::texture::{
-    ArrayKind, ArrayView, ArrayViewMut, Levels, MipChain, MipmappedView, Sampler, Surface, Texture,
-    check_index,
+    ArrayView, ArrayViewMut, ImagePart, ImageParts, MipChain, MipmappedView, PartSource, Sampler,
+    Surface, Texture,
 };
 use crate::util::lock;
 
 /// These methods are for a resource that is a mapped image.
 impl ErasedResource {
-    fn check_dimensions(&self, asked: usize) -> Result<()> {
-        let actual = self.shape.image().dimensions();
-        if actual == asked {
-            Ok(())
-        } else {
-            Err(Error::DimensionMismatch { actual, asked })
-        }
-    }
-
-    /// Names a whole level, after checking that it exists and has this many dimensions.
     fn level_part(&self, dimensions: usize, level: usize) -> Result<ImagePart> {
-        self.check_dimensions(dimensions)?;
-        check_index("mip level", level, self.shape.image().levels)?;
-        Ok(ImagePart::Level(level))
+        self.shape.image().parts().level(dimensions, level)
     }
 
-    /// Names a layer, after checking that it exists and has this many dimensions. The one layer of
-    /// a plain image is its level.
     fn layer_part(&self, dimensions: usize, layer: usize, level: usize) -> Result<ImagePart> {
-        let info = self.shape.image();
-        let actual = info.shape.spatial_axes();
-        if actual != dimensions {
-            return Err(Error::DimensionMismatch {
-                actual,
-                asked: dimensions,
-            });
-        }
-        let whole = self.level_part(info.dimensions(), level)?;
-        check_index("layer", layer, info.layers())?;
-        Ok(if info.kind() == ArrayKind::Plain {
-            whole
-        } else {
-            ImagePart::Layer { layer, level }
-        })
-    }
-
-    fn handle(&self, part: ImagePart, intent: Intent) -> Result<ArrayHandle> {
-        let _current = self.tracked.context().make_current()?;
-        lock(&self.backing)
-            .arrays()
-            .array(part, intent, &self.tracked)
+        self.shape.image().parts().layer(dimensions, layer, level)
     }
 
     /// Lends a part for reading. The caller has checked that it has `D` dimensions and texels `T`.
@@ -63,8 +30,8 @@ impl ErasedResource {
         // SAFETY: the array has this shape, and stays mapped while the guard is borrowed.
         Ok(unsafe {
             ArrayView::wrap(
-                self.handle(part, Intent::Read)?,
-                self.shape.image().shape_of(part),
+                self.array_of(part, Intent::Read)?,
+                part.shape_in(self.shape.image().shape),
                 &self.tracked,
             )
         })
@@ -78,20 +45,20 @@ impl ErasedResource {
         // SAFETY: as in `array`, and the borrow is exclusive.
         Ok(unsafe {
             ArrayViewMut::wrap(
-                self.handle(part, Intent::Write)?,
-                self.shape.image().shape_of(part),
+                self.array_of(part, Intent::Write)?,
+                part.shape_in(self.shape.image().shape),
                 &self.tracked,
             )
         })
     }
 }
 
-impl Levels for ErasedResource {
-    fn level(&self, level: usize) -> Result<ArrayHandle> {
-        self.handle(
-            self.level_part(self.shape.image().dimensions(), level)?,
-            Intent::Read,
-        )
+impl PartSource for ErasedResource {
+    fn array_of(&self, part: ImagePart, intent: Intent) -> Result<ArrayHandle> {
+        let _current = self.tracked.context().make_current()?;
+        lock(&self.backing)
+            .arrays()
+            .array(part, intent, &self.tracked)
     }
 }
 
@@ -169,12 +136,27 @@ macro_rules! image_methods {
                     .array_mut(self.erased.layer_part(1, layer, level)?)
             }
 
+            /// Runs `body` with [`ImageParts`], which lends several of its levels or layers at once.
+            ///
+            /// # Errors
+            /// [`Error::ReadOnly`] if that is its access, and the error of `body`.
+            pub fn split<R>(
+                &mut self,
+                body: impl FnOnce(&ImageParts<'_, T>) -> Result<R>,
+            ) -> Result<R> {
+                self.check_writable()?;
+                let erased = &*self.erased;
+                // SAFETY: the image has this shape and `T`. It may be written, and stays mapped while
+                // `self` is borrowed, which is exclusive.
+                body(&unsafe { ImageParts::new(erased, self.info().parts(), &erased.tracked) })
+            }
+
             /// Lends all mip levels for sampling.
             #[doc(alias = "cuGraphicsResourceGetMappedMipmappedArray")]
             pub fn mipmapped<const D: usize>(&self) -> Result<MipmappedView<'_, T, D>> {
                 let erased = &*self.erased;
                 let info = self.info();
-                erased.check_dimensions(D)?;
+                info.shape.check_dimensions(D)?;
                 let _current = erased.tracked.context().make_current()?;
                 let raw = Handle(lock(&erased.backing).arrays().mipmapped(&erased.tracked)?);
                 let chain = MipChain {
@@ -226,7 +208,7 @@ impl<K> BatchMember<'_, K> {
                 CopyRegion::linear(bytes, Space::Device)
             }
             Contents::Arrays => {
-                let array = erased.handle(ImagePart::Level(level), intent)?;
+                let array = erased.array_of(ImagePart::Level(level), intent)?;
                 erased
                     .shape
                     .image()

@@ -58,7 +58,6 @@ pub(crate) use backing::{Backing, Contents, ImageArrays};
 pub(crate) use claims::{Claim, Claims};
 pub(crate) use erased::ErasedResource;
 pub(crate) use gate::{Gate, GraphicsApi};
-pub(crate) use image_info::ImagePart;
 pub(crate) use joint::Joint;
 pub(crate) use object::{GraphicsObject, ObjectShape, Registrable};
 pub(crate) use parts::ChainImage;

@@ -3,14 +3,13 @@
 use super::kind::Requirements;
 use super::parts::AssembledCube;
 use super::registration::Registration;
-use super::{
-    Access, Backing, Contents, ImageArrays, ImagePart, ObjectShape, Registrable, Transport,
-};
+use super::{Access, Backing, Contents, ImageArrays, ObjectShape, Registrable, Transport};
 use crate::driver::{Context, Intent, Stream};
 use crate::error::{Error, Result};
 use crate::memory::copy::ArrayHandle;
 use crate::memory::{Tracked, check_alignment};
 use crate::sys::{CUarray, CUgraphicsResource_st, CUmipmappedArray, Handle};
+use crate::texture::ImagePart;
 use crate::util::report;
 use std::sync::Arc;
 

@@ -1,12 +1,12 @@
 //! One registration of an object with the driver, and the memory that the driver maps for it.
 
-use super::{Access, ImagePart, ObjectShape, Registrable};
+use super::{Access, ObjectShape, Registrable};
 use crate::driver::Stream;
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{
     self, CUarray, CUdeviceptr, CUgraphicsResource_st, CUmipmappedArray, Handle, output,
 };
-use crate::texture::ArrayKind;
+use crate::texture::{ArrayKind, ImagePart};
 
 /// A `CUgraphicsResource`, with what the driver was told about it.
 ///
@@ -99,7 +99,10 @@ impl Registration {
             }
         };
         // SAFETY: the array has just been mapped.
-        unsafe { info.shape_of(part).check_against_driver(array, object)? };
+        unsafe {
+            part.shape_in(info.shape)
+                .check_against_driver(array, object)?
+        };
         Ok(array)
     }
 

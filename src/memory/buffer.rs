@@ -1,9 +1,9 @@
 //! Owned linear memory on the device.
 
-use super::copy::{CopyRegion, Space, readable, writable};
+use super::copy::{CopyRegion, Space, readable, uploadable, writable};
 use super::raw_view::RawView;
 use super::{DeviceView, DeviceViewMut, Tracked, byte_count, check_alignment};
-use crate::driver::{Allocation, Arg, Argument, Context, Intent, Recipe, Stream};
+use crate::driver::{Allocation, Context, Elements, Intent, Recipe, Stream, pointer_argument};
 use crate::error::Result;
 use crate::sys::CUdeviceptr;
 use crate::util::Private;
@@ -173,18 +173,27 @@ impl<T: Pod> DeviceBuffer<T> {
 
 readable!([T: Pod] DeviceBuffer<T>);
 writable!([T: Pod] DeviceBuffer<T>);
+uploadable!([T: Pod] DeviceBuffer<T>);
 
-impl<T> Arg for &DeviceBuffer<T> {
-    fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.address, self.tracked.uses.use_for(Intent::Read))
-    }
-}
+/// Makes a reference to a buffer an argument through which a kernel may do what `$intent` says.
+macro_rules! buffer_argument {
+    ($reference:ty, $intent:expr) => {
+        pointer_argument!([T] $reference, |buffer| (
+            buffer.address,
+            buffer.tracked.uses.use_for($intent)
+        ));
 
-impl<T> Arg for &mut DeviceBuffer<T> {
-    fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.address, self.tracked.uses.use_for(Intent::Write))
-    }
+        impl<T> Elements for $reference {
+            type Element = T;
+
+            fn count(&self, _: Private) -> usize {
+                self.len
+            }
+        }
+    };
 }
+buffer_argument!(&DeviceBuffer<T>, Intent::Read);
+buffer_argument!(&mut DeviceBuffer<T>, Intent::Write);
 
 impl<T> std::fmt::Debug for DeviceBuffer<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -71,7 +71,7 @@ macro_rules! foreign_view_methods {
 foreign_view_methods!(DeviceView, "writes");
 foreign_view_methods!(DeviceViewMut, "reads or writes");
 
-/// Runs `body` with a view of the memory, between two orderings of `stream`.
+/// Checks that the memory can be at `address`, and runs `body` with a view of it.
 fn lend<const D: usize, R>(
     stream: &Stream,
     address: CUdeviceptr,
@@ -86,13 +86,24 @@ fn lend<const D: usize, R>(
             layout.span()
         )));
     }
+    borrow_foreign(stream, |tracked| {
+        body(RawView::new(address, layout, Some(tracked)))
+    })
+}
+
+/// Runs `body` with a record for memory that another library uses on `stream`, between two orderings
+/// of that stream.
+pub(crate) fn borrow_foreign<R>(
+    stream: &Stream,
+    body: impl FnOnce(&Tracked) -> Result<R>,
+) -> Result<R> {
     let mut loan = IncomingLoan {
         tracked: Tracked::with_uses(UseTracker::lent_on(stream)),
         stream,
         returned: false,
     };
     loan.order_after_all_uses()?;
-    let result = body(RawView::new(address, layout, Some(&loan.tracked)));
+    let result = body(&loan.tracked);
     loan.returned = true;
     let ordered = loan.order_after_all_uses();
     result.and_then(|value| ordered.map(|()| value))
@@ -103,7 +114,7 @@ fn lend<const D: usize, R>(
 struct IncomingLoan<'a> {
     tracked: Tracked,
     stream: &'a Stream,
-    /// Whether the closure has returned, after which `lend` does the ordering and reports its
+    /// Whether the closure has returned, after which `borrow_foreign` does the ordering and reports its
     /// error.
     returned: bool,
 }

@@ -5,7 +5,8 @@
 //! allocation nor race with the GPU.
 //!
 //! Three types own memory: [`DeviceBuffer`], [`PitchedBuffer`] and [`PinnedBuffer`]. They lend
-//! views (`view.rs`), as do mapped graphics resources and other libraries (`foreign.rs`). Every
+//! views (`view.rs`), as do a module's [`Variable`]s, mapped graphics resources and other libraries
+//! (`foreign.rs`). A view in turn lends its address to another library (`loan.rs`). Every
 //! view is a typed wrapper around a [`RawView`], which does the address arithmetic with a
 //! [`PitchLayout`] and a [`Region`].
 //!
@@ -23,11 +24,14 @@ mod descriptor_cache;
 mod fill;
 mod foreign;
 mod layout;
+mod loan;
 mod pinned;
 mod pitched;
 mod raw_view;
+mod readback;
 mod region;
 mod tracked;
+mod variable;
 mod view;
 
 pub use buffer::DeviceBuffer;
@@ -35,11 +39,14 @@ pub use copy::{CopySource, CopyTarget, Flipped};
 pub use layout::PitchLayout;
 pub use pinned::PinnedBuffer;
 pub use pitched::PitchedBuffer;
+pub use readback::Readback;
 pub use region::Region;
+pub use variable::Variable;
 pub use view::{DeviceView, DeviceViewMut, HostView, HostViewMut};
 
 pub(crate) use descriptor_cache::{DescriptorKey, TextureSource};
 pub(crate) use fill::fill;
+pub(crate) use foreign::borrow_foreign;
 pub(crate) use layout::{byte_count, check_alignment, element_count};
 pub(crate) use raw_view::RawView;
 pub(crate) use region::pad;

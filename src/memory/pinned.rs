@@ -119,6 +119,11 @@ impl<T: Pod> PinnedBuffer<T> {
         self.wait_to_write()
     }
 
+    /// Forgets the copies so far. The caller has seen an event pass that follows them all.
+    pub(super) fn forget_uses(&self) {
+        self.tracked.uses.forget_uses();
+    }
+
     /// Notes that a slice is lent. Another library's copy of it runs on after its call has
     /// returned, because the memory is page-locked.
     fn note_escape(&self) {
@@ -157,7 +162,7 @@ impl<T: Pod> PinnedBuffer<T> {
         RawView::line::<T>(self.address as u64, self.len, Some(&self.tracked))
     }
 
-    fn copy_region(&self) -> CopyRegion<'_> {
+    pub(super) fn copy_region(&self) -> CopyRegion<'_> {
         CopyRegion::linear(self.raw_view(), Space::Host)
     }
 }

@@ -1,11 +1,10 @@
 //! Owned device memory whose rows are padded to the alignment that textures need.
 
-use super::copy::{CopyRegion, Space, readable, writable};
+use super::copy::{CopyRegion, Space, readable, uploadable, writable};
 use super::{DeviceBuffer, DeviceView, DeviceViewMut, PitchLayout, RawView, byte_count};
-use crate::driver::{Arg, Argument, Context, Intent, Stream};
+use crate::driver::{Context, Intent, Stream, pointer_argument};
 use crate::error::Result;
 use crate::sys::{self, CUdeviceptr};
-use crate::util::Private;
 use bytemuck::Pod;
 use std::marker::PhantomData;
 
@@ -130,24 +129,16 @@ impl<T: Pod, const D: usize> PitchedBuffer<T, D> {
 
 readable!([T: Pod, const D: usize] PitchedBuffer<T, D>);
 writable!([T: Pod, const D: usize] PitchedBuffer<T, D>);
+uploadable!([T: Pod, const D: usize] PitchedBuffer<T, D>);
 
-impl<T, const D: usize> Arg for &PitchedBuffer<T, D> {
-    fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(
-            &self.address,
-            self.bytes.view().tracked().uses.use_for(Intent::Read),
-        )
-    }
-}
-
-impl<T, const D: usize> Arg for &mut PitchedBuffer<T, D> {
-    fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(
-            &self.address,
-            self.bytes.view().tracked().uses.use_for(Intent::Write),
-        )
-    }
-}
+pointer_argument!([T, const D: usize] &PitchedBuffer<T, D>, |buffer| (
+    buffer.address,
+    buffer.bytes.view().tracked().uses.use_for(Intent::Read)
+));
+pointer_argument!([T, const D: usize] &mut PitchedBuffer<T, D>, |buffer| (
+    buffer.address,
+    buffer.bytes.view().tracked().uses.use_for(Intent::Write)
+));
 
 impl<T, const D: usize> std::fmt::Debug for PitchedBuffer<T, D> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

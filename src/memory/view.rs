@@ -3,10 +3,10 @@
 //! The four views differ only in where their memory is and in whether they may write it. Each wraps
 //! a [`RawView`], and the methods that they share are written once, in macros.
 
-use super::copy::{CopyRegion, Space, readable, writable};
+use super::copy::{CopyRegion, Space, readable, uploadable, writable};
 use super::raw_view::RawView;
 use super::{PitchLayout, Region, Tracked};
-use crate::driver::{Arg, Argument, Intent, Stream};
+use crate::driver::{Elements, Intent, Stream, pointer_argument};
 use crate::error::Result;
 use crate::sys::CUdeviceptr;
 use crate::util::Private;
@@ -285,12 +285,12 @@ impl<'a, T: Pod> HostViewMut<'a, T> {
     }
 }
 
-/// The methods of the two views of device memory. `$intent` is what a kernel may do through one.
+/// The methods of the two views of device memory.
 macro_rules! device_view_methods {
-    ($name:ident, $intent:expr) => {
+    ($name:ident) => {
         impl<'a, T: Pod, const D: usize> $name<'a, T, D> {
             /// The address of the first element, whatever the region of interest. Uses of it are
-            /// not ordered for you.
+            /// not ordered for you, as those in [`lend`](Self::lend) are.
             pub fn as_ptr(&self) -> CUdeviceptr {
                 self.tracked().uses.note_escape();
                 self.raw_view.address
@@ -302,22 +302,32 @@ macro_rules! device_view_methods {
                     .expect("device memory is always tracked")
             }
         }
+    };
+}
+device_view_methods!(DeviceView);
+device_view_methods!(DeviceViewMut);
+uploadable!([T: Pod, const D: usize] DeviceViewMut<'_, T, D>);
 
-        impl<T: Pod, const D: usize> Arg for $name<'_, T, D> {
-            fn argument(&self, _: Private) -> Argument<'_> {
-                Argument::memory(&self.raw_view.address, self.tracked().uses.use_for($intent))
+/// Makes a view, or a reference to one, an argument through which a kernel may do what `$intent` says.
+macro_rules! view_argument {
+    ([$($view:tt)*], $intent:expr) => {
+        pointer_argument!([T: Pod, const D: usize] $($view)*<'_, T, D>, |view| (
+            view.raw_view.address,
+            view.tracked().uses.use_for($intent)
+        ));
+
+        impl<T: Pod> Elements for $($view)*<'_, T, 1> {
+            type Element = T;
+
+            fn count(&self, _: Private) -> usize {
+                self.len()
             }
         }
     };
 }
-device_view_methods!(DeviceView, Intent::Read);
-device_view_methods!(DeviceViewMut, Intent::Write);
-
-impl<T: Pod, const D: usize> Arg for &mut DeviceViewMut<'_, T, D> {
-    fn argument(&self, private: Private) -> Argument<'_> {
-        (**self).argument(private)
-    }
-}
+view_argument!([DeviceView], Intent::Read);
+view_argument!([DeviceViewMut], Intent::Write);
+view_argument!([&mut DeviceViewMut], Intent::Write);
 
 impl<T: Pod, const D: usize> DeviceViewMut<'_, T, D> {
     /// Queues a fill that sets every element in the region of interest to `value`.

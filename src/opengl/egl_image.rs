@@ -6,15 +6,15 @@ use crate::driver::{Intent, Stream};
 use crate::error::{Error, ErrorCode, Result};
 use crate::format::{Texel, TexelFormat};
 use crate::graphics::{
-    Access, Backing, Claim, Contents, GraphicsResource, ImageArrays, ImageInfo, ImagePart,
-    ObjectShape, Transport, kind,
+    Access, Backing, Claim, Contents, GraphicsResource, ImageArrays, ImageInfo, ObjectShape,
+    Transport, kind,
 };
 use crate::memory::Tracked;
 use crate::memory::copy::ArrayHandle;
 use crate::sys::{
     self, CUgraphicsResource, CUgraphicsResource_st, CUmipmappedArray, Handle, egl, output,
 };
-use crate::texture::{ArrayKind, ArrayShape, ImageUse};
+use crate::texture::{ArrayKind, ArrayShape, ImagePart, ImageUse};
 use std::ffi::c_void;
 use std::sync::Arc;
 

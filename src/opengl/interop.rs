@@ -97,21 +97,55 @@ impl GlInterop {
         loader: impl FnMut(&CStr) -> *const c_void,
         options: GlOptions,
     ) -> Result<Self> {
+        // SAFETY: the caller's promises are the same.
+        unsafe { Self::connect(loader, options, None) }
+    }
+
+    /// Like [`with_options`](Self::with_options), in a given CUDA context, such as the one that
+    /// FFmpeg or GStreamer has made. The primary context is not started.
+    ///
+    /// # Errors
+    /// As for `with_options`, and [`Error::InvalidArgument`] if GL runs on another of CUDA's GPUs
+    /// than `cuda`, unless it is [always staged](Staging::Always).
+    ///
+    /// # Safety
+    /// As for [`new`](Self::new).
+    pub unsafe fn in_context(
+        loader: impl FnMut(&CStr) -> *const c_void,
+        options: GlOptions,
+        cuda: &Context,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promises are the same.
+        unsafe { Self::connect(loader, options, Some(cuda)) }
+    }
+
+    /// Connects to the `given` context, or else to a primary one.
+    ///
+    /// # Safety
+    /// As for `new`.
+    unsafe fn connect(
+        loader: impl FnMut(&CStr) -> *const c_void,
+        options: GlOptions,
+        given: Option<&Context>,
+    ) -> Result<Self> {
         crate::driver::initialise()?;
         // SAFETY: the caller vouches for the loader.
         let (context, gate) = unsafe { GlContext::connect(loader)? };
         gate.admit()?;
-        let (transport, device) = match sharing_device(options.staging)? {
-            Some(device) => (Transport::Registered, device),
-            None => match options.staging_device {
-                Some(device) => (Transport::Staged, device),
-                None => (Transport::Staged, Device::get(0)?),
-            },
+        let (transport, cuda) = match sharing_devices(options.staging)? {
+            Some(devices) => (
+                Transport::Registered,
+                Context::for_sharing(given, &devices)?,
+            ),
+            None => (
+                Transport::Staged,
+                Context::for_staging(given, options.staging_device)?,
+            ),
         };
         Ok(Self {
             context,
             gate,
-            cuda: device.primary_context()?,
+            cuda,
             transport,
             #[cfg(feature = "vulkan")]
             may_use_vulkan: !options.avoids_vulkan,
@@ -263,9 +297,9 @@ impl<T> GraphicsResource<kind::Image<T>> {
     }
 }
 
-/// The CUDA device that shares memory with the current GL context, or `None` if `staging` says to
+/// The CUDA devices that share memory with the current GL context, or `None` if `staging` says to
 /// copy through the host. The reason for that is logged.
-fn sharing_device(staging: Staging) -> Result<Option<Device>> {
+fn sharing_devices(staging: Staging) -> Result<Option<Vec<Device>>> {
     if staging == Staging::Always {
         report!(
             info,
@@ -274,7 +308,7 @@ fn sharing_device(staging: Staging) -> Result<Option<Device>> {
         return Ok(None);
     }
     let error = match gl_devices(DeviceList::All) {
-        Ok(devices) => return Ok(Some(devices[0])),
+        Ok(devices) => return Ok(Some(devices)),
         Err(error) => error,
     };
     // After a kernel's fault every CUDA call fails, so staging would not help.

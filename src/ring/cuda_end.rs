@@ -4,6 +4,7 @@ use super::end::{RingEnd, end_methods};
 use super::exchange::Port;
 use super::progress::Progress;
 use super::slot_hand_over::SlotHandOver;
+use super::slot_memory::SlotMemory;
 use super::turn::Turn;
 use super::{SlotKind, SlotSpec};
 use crate::driver::{Context, Stream};
@@ -151,6 +152,7 @@ pub(super) struct CudaEnd<K: SlotKind> {
     /// This is shared with the [`SlotHandOver`] of each slot.
     turn: Arc<Mutex<Turn>>,
     slots: Vec<K::Resources>,
+    pub(super) memory: SlotMemory,
 }
 
 impl<K: SlotKind> CudaEnd<K> {
@@ -168,6 +170,7 @@ impl<K: SlotKind> CudaEnd<K> {
             progress,
             turn: Arc::new(Mutex::new(Turn::Idle)),
             slots: Vec::new(),
+            memory: SlotMemory(groups.iter().map(|it| it.objects.clone()).collect()),
         };
         for SharedGroup { objects, sync } in groups {
             let hand_over = Box::new(SlotHandOver {

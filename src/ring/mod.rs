@@ -32,6 +32,7 @@ mod progress;
 mod renderer;
 mod renderer_end;
 mod slot_hand_over;
+mod slot_memory;
 mod spec;
 mod turn;
 

@@ -19,6 +19,7 @@ c_functions! {
 
     fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
     fn cuDevicePrimaryCtxRelease_v2(device: CUdevice);
+    fn cuDevicePrimaryCtxSetFlags_v2(device: CUdevice, flags: u32);
     fn cuCtxPushCurrent_v2(context: CUcontext);
     fn cuCtxPopCurrent_v2(context: *mut CUcontext);
     fn cuCtxGetDevice(device: *mut CUdevice);
@@ -29,6 +30,7 @@ c_functions! {
     fn cuStreamCreateWithPriority(stream: *mut CUstream, flags: u32, priority: c_int);
     fn cuStreamDestroy_v2(stream: CUstream);
     fn cuStreamGetCtx(stream: CUstream, context: *mut CUcontext);
+    fn cuStreamGetFlags(stream: CUstream, flags: *mut u32);
     fn cuStreamQuery(stream: CUstream);
     fn cuStreamSynchronize(stream: CUstream);
     fn cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: u32);
@@ -51,6 +53,12 @@ c_functions! {
     );
     fn cuModuleUnload(module: CUmodule);
     fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    fn cuModuleGetGlobal_v2(
+        address: *mut CUdeviceptr,
+        bytes: *mut usize,
+        module: CUmodule,
+        name: *const c_char,
+    );
     fn cuModuleGetFunctionCount(count: *mut u32, module: CUmodule) since "12.4";
     fn cuModuleEnumerateFunctions(
         functions: *mut CUfunction,

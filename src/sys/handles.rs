@@ -58,6 +58,24 @@ pub type CUtexObject = u64;
 /// A surface object.
 pub type CUsurfObject = u64;
 
+bitflags::bitflags! {
+    /// The settings of a context, for
+    /// [`set_primary_context_flags`](crate::Device::set_primary_context_flags). With no `SCHED` flag,
+    /// the driver chooses how a thread waits for the GPU.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    #[doc(alias = "CUctx_flags")]
+    pub struct ContextFlags: u32 {
+        /// A thread that waits for the GPU spins.
+        const SCHED_SPIN = super::CU_CTX_SCHED_SPIN;
+        /// It spins, but lets other threads run.
+        const SCHED_YIELD = super::CU_CTX_SCHED_YIELD;
+        /// It sleeps.
+        const SCHED_BLOCKING_SYNC = super::CU_CTX_SCHED_BLOCKING_SYNC;
+        /// Local memory that has grown for one kernel does not shrink again.
+        const LMEM_RESIZE_TO_MAX = super::CU_CTX_LMEM_RESIZE_TO_MAX;
+    }
+}
+
 pub use super::structs::{
     CUDA_RESOURCE_DESC, ResourceArray, ResourceLinear, ResourceMipmap, ResourcePitch2D,
     ResourceUnion,

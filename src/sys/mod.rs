@@ -34,6 +34,8 @@ pub(crate) mod nvrtc;
 pub(crate) mod query;
 mod search;
 mod structs;
+#[cfg(feature = "nvrtc")]
+mod toolkit;
 pub(crate) mod window_system;
 
 pub(crate) use constants::*;

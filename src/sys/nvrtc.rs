@@ -1,13 +1,13 @@
 //! The run-time compiler's functions, from a library of their own.
 
 use super::library::load_failure;
-use super::search;
+use super::{search, toolkit};
 use crate::error::{Error, Result};
 use crate::util::report;
 use libloading::Library;
 use once_cell::sync::OnceCell;
-use std::ffi::{OsString, c_char, c_int, c_void};
-use std::path::Path;
+use std::ffi::{c_char, c_int, c_void};
+use std::path::{Path, PathBuf};
 
 pub(crate) type nvrtcProgram = *mut c_void;
 
@@ -34,6 +34,8 @@ macro_rules! nvrtc_functions {
             $(pub $name: unsafe extern "C" fn($($type),*) -> u32,)*
             /// NVRTC itself, and then its builtins.
             libraries: Vec<Library>,
+            /// The folders of the headers that were installed with it.
+            pub include_folders: Vec<PathBuf>,
         }
 
         impl Nvrtc {
@@ -45,6 +47,7 @@ macro_rules! nvrtc_functions {
                     Ok(Self {
                         $($name: *library.get(stringify!($name))?,)*
                         libraries: vec![library],
+                        include_folders: Vec::new(),
                     })
                 }
             }
@@ -79,6 +82,24 @@ nvrtc_functions! {
 }
 
 impl Nvrtc {
+    /// The file that the system has found for `name`. Windows finds a bare name only beside the program
+    /// and in System32, where there are no headers, so it is not asked.
+    fn file(&self, name: &Path) -> PathBuf {
+        #[cfg(unix)]
+        // SAFETY: zero is valid for the struct's pointers, and the address is of a loaded library,
+        // whose name is a C string that lives as long as it does.
+        unsafe {
+            use std::ffi::{CStr, OsStr};
+            use std::os::unix::ffi::OsStrExt;
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            let is_known = libc::dladdr(self.nvrtcVersion as *const c_void, &mut info) != 0;
+            if is_known && !info.dli_fname.is_null() {
+                return OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into();
+            }
+        }
+        name.to_owned()
+    }
+
     /// Loads the library of builtins that lies beside NVRTC's `file`.
     ///
     /// NVRTC opens it at the first compilation by its bare name, which does not search NVRTC's own
@@ -112,33 +133,38 @@ fn failure_at(file: &Path, error: &libloading::Error) -> String {
 }
 
 /// Loads the newest NVRTC whose output a driver of this major version can run.
-pub(crate) fn load(driver_major: u32) -> Result<&'static Nvrtc> {
+pub(crate) fn for_driver(driver_major: u32) -> Result<&'static Nvrtc> {
     static NVRTC: OnceCell<Nvrtc> = OnceCell::new();
-    NVRTC.get_or_try_init(|| {
-        let names: Vec<OsString> = match std::env::var_os("CUDA_INTEROP_NVRTC") {
-            Some(name) if !name.is_empty() => vec![name],
-            _ => NAMES
-                .iter()
-                .filter(|(major, _)| *major <= driver_major)
-                .map(|(_, name)| name.into())
-                .collect(),
-        };
-        let mut reasons = Vec::new();
-        for file in names
-            .iter()
-            .flat_map(|name| search::toolkit_candidates(name.as_ref()))
-        {
-            match Nvrtc::open(&file) {
-                Ok(mut nvrtc) => {
-                    report!(debug, "loaded NVRTC from {}", file.display());
-                    nvrtc.load_builtins(&file);
-                    return Ok(nvrtc);
-                }
-                Err(error) => reasons.push(failure_at(&file, &error)),
+    let suitable = NAMES.iter().filter(|(major, _)| *major <= driver_major);
+    NVRTC.get_or_try_init(|| load_first(suitable.map(|(_, name)| *name)))
+}
+
+/// Loads the oldest NVRTC, whose PTX runs on the most drivers and GPUs.
+pub(crate) fn oldest() -> Result<&'static Nvrtc> {
+    static NVRTC: OnceCell<Nvrtc> = OnceCell::new();
+    NVRTC.get_or_try_init(|| load_first(NAMES.iter().rev().map(|(_, name)| *name)))
+}
+
+/// Loads the file that the user has named, or else the first of `names` that can be found.
+fn load_first<'a>(names: impl Iterator<Item = &'a str>) -> Result<Nvrtc> {
+    let names: Vec<PathBuf> = match std::env::var_os("CUDA_INTEROP_NVRTC") {
+        Some(name) if !name.is_empty() => vec![name.into()],
+        _ => names.map(Into::into).collect(),
+    };
+    let mut reasons = Vec::new();
+    for candidate in toolkit::library_candidates(&names) {
+        match Nvrtc::open(&candidate) {
+            Ok(mut nvrtc) => {
+                let file = nvrtc.file(&candidate);
+                report!(debug, "loaded NVRTC from {}", file.display());
+                nvrtc.load_builtins(&file);
+                nvrtc.include_folders = toolkit::include_folders(&file);
+                return Ok(nvrtc);
             }
+            Err(error) => reasons.push(failure_at(&candidate, &error)),
         }
-        Err(Error::NvrtcNotFound {
-            reason: reasons.join("; "),
-        })
+    }
+    Err(Error::NvrtcNotFound {
+        reason: reasons.join("; "),
     })
 }

@@ -13,8 +13,6 @@ use libloading::os::windows::{
 };
 #[cfg(any(windows, feature = "nvrtc"))]
 use std::path::Path;
-#[cfg(feature = "nvrtc")]
-use std::path::PathBuf;
 
 /// Opens a library that NVIDIA's driver installs. On Windows that is always in System32.
 ///
@@ -55,30 +53,10 @@ pub(super) unsafe fn open(file: &OsStr) -> Result<Library, libloading::Error> {
     }
 }
 
+/// Whether `file` is only a name, which leaves the search to the system.
 #[cfg(any(windows, feature = "nvrtc"))]
-fn is_bare(file: &Path) -> bool {
+pub(super) fn is_bare(file: &Path) -> bool {
     file.parent() == Some(Path::new(""))
-}
-
-/// What to pass to [`open`], in turn, for a library of the CUDA toolkit.
-///
-/// On Windows, a bare name is followed by the files of that name on PATH and under CUDA_PATH. An
-/// entry such as `.` is left out, since it leads to the working directory.
-#[cfg(feature = "nvrtc")]
-pub(super) fn toolkit_candidates(name: &Path) -> Vec<PathBuf> {
-    use std::env;
-    let mut candidates = vec![name.to_owned()];
-    if cfg!(windows) && is_bare(name) {
-        let mut folders =
-            Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
-        if let Some(toolkit) = env::var_os("CUDA_PATH") {
-            // CUDA 13 has moved the libraries from the second to the first.
-            folders.extend([r"bin\x64", "bin"].map(|folder| Path::new(&toolkit).join(folder)));
-        }
-        let files = folders.iter().map(|folder| folder.join(name));
-        candidates.extend(files.filter(|file| file.is_absolute() && file.is_file()));
-    }
-    candidates
 }
 
 #[cfg(all(test, windows))]

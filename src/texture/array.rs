@@ -1,13 +1,15 @@
 //! An owned array with one level.
 
+use super::split::OwnedParts;
 use super::{
-    ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, Sampler, Surface, Texture, limits,
+    ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageParts, ImageShape, ImageUse, Sampler,
+    Surface, Texture, limits,
 };
 use crate::driver::{Allocation, Context, Recipe, Stream};
 use crate::error::Result;
 use crate::format::Texel;
 use crate::memory::Tracked;
-use crate::memory::copy::{ArrayHandle, CopyRegion, readable, writable};
+use crate::memory::copy::{ArrayHandle, CopyRegion, readable, uploadable, writable};
 use crate::sys::{CUarray, Handle};
 use std::marker::PhantomData;
 
@@ -28,6 +30,7 @@ pub struct CudaArray<T, const D: usize> {
     tracked: Tracked,
     handle: ArrayHandle,
     shape: ArrayShape,
+    parts: OwnedParts,
     texel: PhantomData<T>,
 }
 
@@ -85,6 +88,7 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
             tracked: unsafe { Tracked::owning(allocation) },
             handle,
             shape,
+            parts: OwnedParts::default(),
             texel: PhantomData,
         })
     }
@@ -120,6 +124,20 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
         self.tracked.trim_descriptors();
         // SAFETY: the array was made with this shape, and is borrowed exclusively with `self`.
         unsafe { ArrayViewMut::wrap(self.handle, self.shape, &self.tracked) }
+    }
+
+    /// Runs `body` with [`ImageParts`], which lends several of its layers at once.
+    ///
+    /// # Errors
+    /// The error of `body`, or else that of the copy which puts a written layer back.
+    pub fn split<R>(&mut self, body: impl FnOnce(&ImageParts<'_, T>) -> Result<R>) -> Result<R> {
+        let shape = ImageShape {
+            base: self.shape,
+            levels: 1,
+        };
+        let level = |_| Ok(self.handle);
+        // SAFETY: the array was made with this shape and with `T`, and is its own one level.
+        unsafe { self.parts.split(shape, &mut self.tracked, level, body) }
     }
 
     /// Queues a fill that sets every texel to `value`.
@@ -159,6 +177,7 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
 
 readable!([T: Texel, const D: usize] CudaArray<T, D>);
 writable!([T: Texel, const D: usize] CudaArray<T, D>);
+uploadable!([T: Texel, const D: usize] CudaArray<T, D>);
 
 impl<T, const D: usize> std::fmt::Debug for CudaArray<T, D> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -1,10 +1,12 @@
 //! Arrays with mip levels, owned and borrowed.
 
+use super::part::check_index;
+use super::split::OwnedParts;
 use super::{
-    ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageUse, ResourceDesc, Sampler, Texture,
-    limits,
+    ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageParts, ImageShape, ImageUse, PartSource,
+    ResourceDesc, Sampler, Texture, limits,
 };
-use crate::driver::{Allocation, Context, DriverObject, Recipe, Stream};
+use crate::driver::{Allocation, Context, DriverObject, Intent, Recipe, Stream};
 use crate::error::{Error, Result};
 use crate::format::Texel;
 use crate::memory::Tracked;
@@ -37,6 +39,7 @@ use std::marker::PhantomData;
 pub struct MipmappedArray<T, const D: usize> {
     tracked: Tracked,
     chain: MipChain,
+    parts: OwnedParts,
     texel: PhantomData<T>,
 }
 
@@ -46,17 +49,8 @@ pub struct MipmappedView<'a, T, const D: usize> {
     pub(super) chain: MipChain,
     pub(super) tracked: &'a Tracked,
     /// Where the levels of a mapped image come from. Those of an owned array come from `chain`.
-    levels: Option<&'a dyn Levels>,
+    levels: Option<&'a dyn PartSource>,
     borrow: PhantomData<&'a [T]>,
-}
-
-/// Finds the levels of a mapped image.
-///
-/// The graphics layer implements it. It keeps copies of parts of some images, and may have to bring
-/// a level up to date before that is read. So a view asks it, and not the driver.
-pub(crate) trait Levels: Sync {
-    /// The array from which `level` is read.
-    fn level(&self, level: usize) -> Result<ArrayHandle>;
 }
 
 /// A mipmapped array without type parameters: its handle, the shape of its level 0, and its number
@@ -134,6 +128,13 @@ impl MipChain {
         obtain(bytes).map(|(allocation, raw)| (allocation, chain(raw)))
     }
 
+    fn image(&self) -> ImageShape {
+        ImageShape {
+            base: self.shape,
+            levels: self.levels,
+        }
+    }
+
     /// Asks the driver for the array of one level, which belongs to the chain and is not destroyed
     /// by itself.
     ///
@@ -148,18 +149,6 @@ impl MipChain {
         // SAFETY: the caller vouches for the chain, and the pointer is to a live handle.
         output(|array| unsafe { sys::cuMipmappedArrayGetLevel(array, self.raw.0, level as u32) })
             .map(Handle)
-    }
-}
-
-/// Fails unless `index` is less than `count`. `what` names the thing counted, such as "layer".
-pub(crate) fn check_index(what: &str, index: usize, count: usize) -> Result<()> {
-    if index < count {
-        Ok(())
-    } else {
-        Err(Error::OutOfBounds {
-            what: format!("{what} {index}"),
-            size: vec![count],
-        })
     }
 }
 
@@ -195,6 +184,7 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
             // SAFETY: views and kernel arguments declare their uses, and `as_raw` notes an escape.
             tracked: unsafe { Tracked::owning(allocation) },
             chain,
+            parts: OwnedParts::default(),
             texel: PhantomData,
         }
     }
@@ -257,6 +247,21 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
         }
     }
 
+    /// Runs `body` with [`ImageParts`], which lends several of its levels or layers at once.
+    ///
+    /// # Errors
+    /// The error of `body`, or else that of the copy which puts a written layer back.
+    pub fn split<R>(&mut self, body: impl FnOnce(&ImageParts<'_, T>) -> Result<R>) -> Result<R> {
+        let context = self.context().clone();
+        let chain = self.chain;
+        // SAFETY: `self` keeps the chain alive, which was made with this shape and with `T`.
+        unsafe {
+            let level = |level| chain.level(&context, level);
+            self.parts
+                .split(chain.image(), &mut self.tracked, level, body)
+        }
+    }
+
     /// Lends a texture object that samples all levels.
     ///
     /// # Errors
@@ -281,7 +286,7 @@ impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
     pub(crate) unsafe fn wrap(
         chain: MipChain,
         tracked: &'a Tracked,
-        levels: Option<&'a dyn Levels>,
+        levels: Option<&'a dyn PartSource>,
     ) -> Self {
         Self {
             chain,
@@ -320,7 +325,7 @@ impl<'a, T: Texel, const D: usize> MipmappedView<'a, T, D> {
         // SAFETY: the chain is borrowed for `'a`, and so is its level.
         unsafe {
             let handle = match self.levels {
-                Some(levels) => levels.level(level),
+                Some(levels) => levels.array_of(self.chain.image().level(D, level)?, Intent::Read),
                 None => self.chain.level(self.tracked.context(), level),
             }?;
             Ok(ArrayView::wrap(

@@ -6,7 +6,8 @@
 //!
 //! [`CudaArray`] and [`MipmappedArray`] own arrays. They lend an [`ArrayView`] or an
 //! [`ArrayViewMut`], as a mapped image does, and the views do the work. An [`ArrayShape`] describes
-//! any array without type parameters. Its copies and fills are those of `memory/`.
+//! any array without type parameters. Its copies and fills are those of `memory/`. [`ImageParts`] lends
+//! several levels or layers at once.
 //!
 //! A texture object is made (`object.rs`) from a [`ResourceDesc`], which says what to read, and a
 //! [`Sampler`], which says how. The driver answers a bad size with a bare "invalid value", and
@@ -15,12 +16,16 @@
 
 mod array;
 mod array_format;
+mod layers;
 mod limits;
+mod loan;
 mod mipmapped;
 mod object;
+mod part;
 mod resource_desc;
 mod sampler;
 mod shape;
+mod split;
 mod view;
 
 pub use array::{CudaArray, CudaArray1D, CudaArray2D, CudaArray3D};
@@ -29,9 +34,12 @@ pub use object::{Surface, Texture};
 pub use resource_desc::{ResourceDesc, ResourceKind};
 pub use sampler::{AddressMode, Filter, Sampler};
 pub use shape::{ArrayKind, ImageUse};
+pub use split::ImageParts;
 pub use view::{ArrayView, ArrayViewMut};
 
+pub(crate) use layers::{Freshness, LayeredImage};
 #[cfg(feature = "vulkan")]
 pub(crate) use limits::check_array;
-pub(crate) use mipmapped::{Levels, MipChain, check_index};
+pub(crate) use mipmapped::MipChain;
+pub(crate) use part::{ImagePart, ImageShape, PartSource};
 pub(crate) use shape::ArrayShape;

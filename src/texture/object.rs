@@ -5,11 +5,10 @@
 //! launch which memory the kernel will use.
 
 use super::ResourceDesc;
-use crate::driver::{Arg, Argument, Intent};
+use crate::driver::{Intent, pointer_argument};
 use crate::error::{Error, Result};
 use crate::memory::{DescriptorKey, Tracked};
 use crate::sys::{self, CUDA_TEXTURE_DESC, CUarray, CUsurfObject, CUtexObject, output};
-use crate::util::Private;
 
 /// A texture object, lent by the memory that it reads. A kernel takes it as `cudaTextureObject_t`.
 ///
@@ -92,23 +91,9 @@ pub(super) fn empty_memory_error() -> Error {
     Error::invalid("empty memory has no texture or surface. Skip the launch, or give it a size")
 }
 
-impl Arg for Texture<'_> {
-    fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.raw, self.tracked.uses.use_for(Intent::Read))
-    }
-}
-
-impl Arg for Surface<'_> {
-    fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.raw, self.tracked.uses.use_for(Intent::Write))
-    }
-}
-
-impl Arg for &mut Surface<'_> {
-    fn argument(&self, private: Private) -> Argument<'_> {
-        (**self).argument(private)
-    }
-}
+pointer_argument!([] Texture<'_>, |it| (it.raw, it.tracked.uses.use_for(Intent::Read)));
+pointer_argument!([] Surface<'_>, |it| (it.raw, it.tracked.uses.use_for(Intent::Write)));
+pointer_argument!([] &mut Surface<'_>, |it| (it.raw, it.tracked.uses.use_for(Intent::Write)));
 
 impl std::fmt::Debug for Texture<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -154,6 +154,16 @@ impl ArrayShape {
         }
     }
 
+    /// Fails unless it has this many dimensions.
+    pub fn check_dimensions(&self, asked: usize) -> Result<()> {
+        let actual = self.dimensions;
+        if actual == asked {
+            Ok(())
+        } else {
+            Err(Error::DimensionMismatch { actual, asked })
+        }
+    }
+
     /// Checks that the size, the kind and the uses fit together.
     pub fn check(&self) -> Result<()> {
         let [width, height, depth] = self.size;
@@ -178,6 +188,32 @@ impl ArrayShape {
             "cannot have a {:?} array of the size {size:?}: {problem}",
             self.kind
         )))
+    }
+
+    /// The shape that the driver describes, unless the crate has no type for its texels.
+    pub fn from_raw(raw: CUDA_ARRAY3D_DESCRIPTOR) -> Option<Self> {
+        let format = TexelFormat::from_raw(raw.Format, raw.NumChannels)?;
+        let has = |flag| raw.Flags & flag != 0;
+        let kind = match (
+            has(sys::CUDA_ARRAY3D_CUBEMAP),
+            has(sys::CUDA_ARRAY3D_LAYERED),
+        ) {
+            (false, false) => ArrayKind::Plain,
+            (false, true) => ArrayKind::Layered,
+            (true, false) => ArrayKind::Cube,
+            (true, true) => ArrayKind::CubeLayered,
+        };
+        let mut uses = ImageUse::empty();
+        uses.set(ImageUse::SURFACE, has(sys::CUDA_ARRAY3D_SURFACE_LDST));
+        uses.set(ImageUse::GATHER, has(sys::CUDA_ARRAY3D_TEXTURE_GATHER));
+        Some(match [raw.Width, raw.Height, raw.Depth] {
+            [width, 0, 0] if kind == ArrayKind::Plain => Self::new([width], kind, format, uses),
+            [width, height, 0] if kind == ArrayKind::Plain => {
+                Self::new([width, height], kind, format, uses)
+            }
+            [width, 0, layers] => Self::new([width, layers], kind, format, uses),
+            size => Self::new(size, kind, format, uses),
+        })
     }
 
     /// The shape as the driver takes it: a missing axis is 0, and layers are always the depth.

@@ -8,7 +8,7 @@ use super::{ArrayKind, ArrayShape, ImageUse, ResourceDesc, Sampler, Surface, Tex
 use crate::driver::Stream;
 use crate::error::{Error, Result};
 use crate::format::Texel;
-use crate::memory::copy::{ArrayHandle, CopyRegion, readable, writable};
+use crate::memory::copy::{ArrayHandle, CopyRegion, readable, uploadable, writable};
 use crate::memory::{Region, Tracked, fill, pad};
 use crate::sys::CUarray;
 use std::marker::PhantomData;
@@ -141,6 +141,7 @@ macro_rules! array_view_methods {
 array_view_methods!(ArrayView);
 array_view_methods!(ArrayViewMut);
 writable!([T: Texel, const D: usize] ArrayViewMut<'_, T, D>);
+uploadable!([T: Texel, const D: usize] ArrayViewMut<'_, T, D>);
 
 impl<'a, T: Texel, const D: usize> ArrayView<'a, T, D> {
     /// Lends a texture object that samples it.

@@ -1,7 +1,7 @@
 //! The means to implement a trait for tuples of every length.
 
 /// Calls a macro once for each tuple length from 1 to 16, with the tokens in braces and then `Type
-/// index` pairs.
+/// index` pairs. With `[]` and a list of pairs after the macro's name, it goes through those.
 macro_rules! for_tuples {
     ($apply:ident $({ $($first:tt)* })?) => {
         $crate::util::for_tuples!(
@@ -11,7 +11,7 @@ macro_rules! for_tuples {
         );
     };
     ($apply:ident [$($done:tt)*]) => {};
-    ($apply:ident [$($done:tt)*] $type:ident $index:tt $($rest:tt)*) => {
+    ($apply:ident [$($done:tt)*] $type:tt $index:tt $($rest:tt)*) => {
         $apply!($($done)* $type $index);
         $crate::util::for_tuples!($apply [$($done)* $type $index] $($rest)*);
     };

@@ -93,6 +93,38 @@ impl VulkanInterop {
     ) -> Result<Self> {
         // SAFETY: the caller vouches for the handles.
         let cuda = unsafe { device::cuda_device(instance, physical_device)? }.primary_context()?;
+        // SAFETY: the caller's promises are the same.
+        unsafe {
+            Self::in_context(
+                instance,
+                physical_device,
+                device,
+                queue_family,
+                queue,
+                &cuda,
+            )
+        }
+    }
+
+    /// Like [`new`](Self::new), in a given CUDA context, such as the one that FFmpeg or GStreamer
+    /// has made. The primary context is not started.
+    ///
+    /// # Errors
+    /// As for `new`, and [`Error::InvalidArgument`] if `cuda` is on another GPU.
+    ///
+    /// # Safety
+    /// As for `new`.
+    pub unsafe fn in_context(
+        instance: &ash::Instance,
+        physical_device: vk::PhysicalDevice,
+        device: &ash::Device,
+        queue_family: u32,
+        queue: vk::Queue,
+        cuda: &Context,
+    ) -> Result<Self> {
+        // SAFETY: the caller vouches for the handles.
+        let cuda_device = unsafe { device::cuda_device(instance, physical_device)? };
+        let cuda = Context::for_sharing(Some(cuda), &[cuda_device])?;
         // SAFETY: as above.
         let vulkan = unsafe { VulkanDevice::new(instance, physical_device, device, queue_family)? };
         vulkan.require_semaphores()?;

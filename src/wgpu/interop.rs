@@ -85,20 +85,43 @@ impl WgpuInterop {
         queue: &wgpu::Queue,
         options: WgpuOptions,
     ) -> Result<Self> {
+        Self::connect(device, queue, options, None)
+    }
+
+    /// Like [`with_options`](Self::with_options), in a given CUDA context, such as the one that
+    /// FFmpeg or GStreamer has made. The primary context is not started.
+    ///
+    /// # Errors
+    /// As for `with_options`, and [`Error::InvalidArgument`] if the device is on another of CUDA's
+    /// GPUs than `cuda`, unless it is [always staged](Staging::Always).
+    ///
+    /// # Safety
+    /// As for [`new`](Self::new).
+    pub unsafe fn in_context(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        options: WgpuOptions,
+        cuda: &Context,
+    ) -> Result<Self> {
+        Self::connect(device, queue, options, Some(cuda))
+    }
+
+    /// Connects to the `given` context, or else to a primary one.
+    fn connect(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        options: WgpuOptions,
+        given: Option<&Context>,
+    ) -> Result<Self> {
         crate::driver::initialise()?;
         let gpu = Gpu {
             queue: queue.clone(),
             device: device.clone(),
         };
-        let (queue, cuda_device) = match (
-            sharing_queue(&gpu, options.staging)?,
-            options.staging_device,
-        ) {
-            (Some((queue, device)), _) => (Some(queue), device),
-            (None, Some(device)) => (None, device),
-            (None, None) => (None, Device::get(0)?),
+        let (queue, cuda) = match sharing_queue(&gpu, options.staging)? {
+            Some((queue, device)) => (Some(queue), Context::for_sharing(given, &[device])?),
+            None => (None, Context::for_staging(given, options.staging_device)?),
         };
-        let cuda = cuda_device.primary_context()?;
         Ok(Self {
             link: queue.map(|queue| Link::new(queue, &cuda)),
             gate: Gate::always_open(),

@@ -22,6 +22,7 @@ mod error;
 mod external;
 mod graphics;
 #[cfg(target_os = "linux")]
+mod kernel;
 mod load;
 #[cfg(feature = "vulkan")]
 mod long_lived;

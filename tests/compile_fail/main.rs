@@ -33,8 +33,8 @@ fn name(case: &Path) -> &str {
     case.file_stem().unwrap().to_str().unwrap()
 }
 
-/// Runs `cargo check` on a project that has a program for each case.
-fn check(cases: &[PathBuf]) -> Output {
+/// Runs `cargo check` on a project that has a program for each case, with these further arguments.
+fn check(cases: &[PathBuf], arguments: &[&str]) -> Output {
     let project = Path::new(env!("CARGO_TARGET_TMPDIR")).join("compile-fail");
     let mut manifest = format!(
         "[package]\nname = 'cases'\nedition = \
@@ -61,14 +61,8 @@ fn check(cases: &[PathBuf]) -> Output {
     )
     .unwrap();
     Command::new(env!("CARGO"))
-        .args([
-            "check",
-            "--bins",
-            "--keep-going",
-            "--offline",
-            "--message-format=short",
-            "--color=never",
-        ])
+        .args(["check", "--keep-going", "--offline", "--color=never"])
+        .args(arguments)
         .arg("--target-dir=target")
         .current_dir(project)
         .output()
@@ -128,7 +122,7 @@ fn differences(case: &Path, report: &str) -> Vec<String> {
 fn misuse_is_refused_for_the_right_reason() {
     let cases = cases();
     assert!(!cases.is_empty());
-    let output = check(&cases);
+    let output = check(&cases, &["--bins", "--message-format=short"]);
     let report = String::from_utf8_lossy(&output.stderr);
     let differences: Vec<_> = cases
         .iter()
@@ -139,4 +133,19 @@ fn misuse_is_refused_for_the_right_reason() {
         "{}\n\ncargo said:\n{report}",
         differences.join("\n")
     );
+
+    // Only the whole report has the notes, among which the compiler would list bytemuck's types.
+    let output = check(&cases, &["--bin", "not_an_argument"]);
+    let report = String::from_utf8_lossy(&output.stderr);
+    for hint in [
+        "`mapped.view_mut()?`",
+        "with no `&`",
+        "needs its `?`",
+        "`u8::from(flag)`",
+    ] {
+        assert!(report.contains(hint), "{hint} is not in:\n{report}");
+    }
+    for noise in ["Pod` is not", "__m128"] {
+        assert!(!report.contains(noise), "{noise} is in:\n{report}");
+    }
 }

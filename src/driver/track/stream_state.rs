@@ -91,7 +91,7 @@ impl StreamState {
     /// The stream to record an event on, so that it follows this stream's work.
     ///
     /// Another thread's per-thread stream cannot be named, but the legacy stream waits for it.
-    fn stream_for_events(&self) -> CUstream {
+    pub fn stream_for_events(&self) -> CUstream {
         if self.is_per_thread() {
             LEGACY_STREAM
         } else {

@@ -2,9 +2,9 @@
 
 use super::fence::Fence;
 use super::object::DriverObject;
-use super::stream_state::StreamState;
+use super::stream_state::{Progress, StreamState};
 use super::stream_use::StreamUse;
-use crate::driver::{Context, Stream};
+use crate::driver::{Context, RelaxedCapture, Stream};
 use crate::error::{Error, Result};
 use crate::util::lock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,6 +13,8 @@ use std::sync::{Arc, Mutex};
 /// The number of streams that one piece of memory remembers. The next one waits for them all, and
 /// takes their place.
 const MAX_STREAMS: usize = 16;
+/// The same for a module, whose launches are meant to overlap. No GPU runs more kernels at once.
+const MAX_LAUNCHING_STREAMS: usize = 128;
 
 /// What an operation does with a piece of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +70,13 @@ impl Stream {
         }
         result
     }
+
+    /// Runs foreign code that queues one use of memory on this stream, with the context current.
+    pub(crate) fn lend<R>(&self, memory_use: MemoryUse<'_>, body: impl FnOnce() -> R) -> Result<R> {
+        let _current = self.context().make_current()?;
+        // If `body` panics, the use stays in the list as one that more work may follow.
+        self.submit([memory_use], || Ok(body()))
+    }
 }
 
 /// The streams that may still be working on one piece of memory.
@@ -81,6 +90,8 @@ pub(crate) struct UseTracker {
     home: Option<Stream>,
     /// Whether a bare address or handle has been given out, so that the list may lack a stream.
     has_escaped: AtomicBool,
+    /// For a variable, the record of its module's launches, which has all of its uses too.
+    module: Option<Arc<UseTracker>>,
     context: Context,
 }
 
@@ -91,6 +102,7 @@ impl UseTracker {
             users: Mutex::default(),
             home: None,
             has_escaped: AtomicBool::new(false),
+            module: None,
             context: context.clone(),
         }
     }
@@ -100,6 +112,23 @@ impl UseTracker {
         Self {
             home: Some(home.clone()),
             ..Self::new(home.context())
+        }
+    }
+
+    /// A tracker for the launches of a module, each of which is entered as a read. So they wait for
+    /// the uses of its variables, and not for each other.
+    pub fn of_launches(context: &Context) -> Self {
+        let tracker = Self::new(context);
+        lock(&tracker.users).are_launches = true;
+        tracker
+    }
+
+    /// A tracker for a variable. A launch may read or write it, so each use of it is entered in
+    /// `launches` as a write.
+    pub fn of_variable(launches: &Arc<Self>) -> Self {
+        Self {
+            module: Some(launches.clone()),
+            ..Self::new(&launches.context)
         }
     }
 
@@ -122,17 +151,18 @@ impl UseTracker {
     /// Gives up a fence for each stream that may still use the memory, or `None` if those streams
     /// are not all known.
     pub(super) fn take_fences(&mut self) -> Option<Vec<Fence>> {
-        let fences = std::mem::take(&mut lock(&self.users).0).into_iter();
+        let fences = std::mem::take(&mut lock(&self.users).list).into_iter();
         let fences = fences.map(|user| Fence::Unset(user.stream_use));
         (!*self.has_escaped.get_mut()).then(|| fences.collect())
     }
 
     /// Describes a use of this memory, for [`Stream::submit`].
     pub fn use_for(&self, intent: Intent) -> MemoryUse<'_> {
-        MemoryUse {
-            tracker: self,
-            intent,
-        }
+        let (tracker, intent) = match &self.module {
+            Some(launches) => (&**launches, Intent::Write),
+            None => (self, intent),
+        };
+        MemoryUse { tracker, intent }
     }
 
     /// Orders `stream` after every use so far, and later uses after `stream`.
@@ -149,14 +179,14 @@ impl UseTracker {
 
     /// Forgets every use so far. The caller has seen an event pass that follows them all.
     pub fn forget_uses(&self) {
-        lock(&self.users).0.clear();
+        lock(&self.users).list.clear();
     }
 
     /// Has texture and surface objects of this memory destroyed after the work that uses them.
     pub fn destroy_after_uses(&self, descriptors: impl Iterator<Item = DriverObject>) {
         let current = self.context.make_current();
-        let users = lock(&self.users);
-        let streams = users.0.iter().map(|user| &user.stream_use.stream);
+        let users = lock(&self.module.as_deref().unwrap_or(self).users);
+        let streams = users.list.iter().map(|user| &user.stream_use.stream);
         self.context
             .backlog()
             .add_descriptors(descriptors, streams, current.is_ok());
@@ -166,7 +196,7 @@ impl UseTracker {
     pub fn wait_on_host(&self, intent: Intent) -> Result<()> {
         // The driver's pinned pages need not be mapped in a forked child.
         crate::sys::refuse_forked_child()?;
-        let users = &mut lock(&self.users).0;
+        let users = &mut lock(&self.users).list;
         let conflicts = |user: &User| intent == Intent::Write || user.wrote;
         while let Some(index) = users.iter().position(conflicts) {
             let stream_use = &users[index].stream_use;
@@ -182,7 +212,11 @@ impl UseTracker {
 
 /// The list inside a [`UseTracker`], with at most one entry for each stream.
 #[derive(Default)]
-struct Users(Vec<User>);
+struct Users {
+    list: Vec<User>,
+    /// Whether it is the list of a module's launches.
+    are_launches: bool,
+}
 
 /// A stream that may still be working on the memory.
 struct User {
@@ -198,19 +232,22 @@ impl Users {
     fn order(&mut self, stream: &Arc<StreamState>, intent: Intent) -> Result<()> {
         let is_own = |user: &User| user.stream_use.is_on(stream);
         // A stream that has waited for all the others can stand in for them.
-        let replaces_all = intent == Intent::Write || self.0.len() >= MAX_STREAMS;
-        let is_up_to_date = self.0.iter().any(|user| user.is_up_to_date && is_own(user));
-        for other in self.0.iter().filter(|user| !is_own(user)) {
+        let replaces_all = intent == Intent::Write || self.is_full();
+        let is_up_to_date = self
+            .list
+            .iter()
+            .any(|user| user.is_up_to_date && is_own(user));
+        for other in self.list.iter().filter(|user| !is_own(user)) {
             if replaces_all || (other.wrote && !is_up_to_date) {
                 other.stream_use.order_before(stream)?;
             }
         }
         let mut counts_as = intent;
         if replaces_all {
-            if self.0.iter().any(|user| user.wrote) {
+            if self.list.iter().any(|user| user.wrote) {
                 counts_as = Intent::Write;
             }
-            self.0.retain(is_own);
+            self.list.retain(is_own);
         }
         let user = self.record(stream, counts_as);
         user.is_up_to_date = true;
@@ -218,19 +255,35 @@ impl Users {
         Ok(())
     }
 
+    /// Whether the list has no room for another stream. A module first forgets those that are done.
+    fn is_full(&mut self) -> bool {
+        if !self.are_launches {
+            return self.list.len() >= MAX_STREAMS;
+        }
+        if self.list.len() >= MAX_LAUNCHING_STREAMS {
+            let _relaxed = RelaxedCapture::enter();
+            let has_ended = |user: &User| matches!(user.stream_use.progress(), Ok(Progress::Ended));
+            self.list.retain(|user| !has_ended(user));
+        }
+        self.list.len() >= MAX_LAUNCHING_STREAMS
+    }
+
     /// Finds or makes the entry of `stream`. After a write, no other stream is up to date.
     fn record(&mut self, stream: &Arc<StreamState>, intent: Intent) -> &mut User {
-        let known = self.0.iter().position(|user| user.stream_use.is_on(stream));
+        let known = self
+            .list
+            .iter()
+            .position(|user| user.stream_use.is_on(stream));
         let own = known.unwrap_or_else(|| {
-            self.0.push(User {
+            self.list.push(User {
                 stream_use: StreamUse::new(stream),
                 wrote: false,
                 is_up_to_date: false,
             });
-            self.0.len() - 1
+            self.list.len() - 1
         });
         if intent == Intent::Write {
-            for (index, user) in self.0.iter_mut().enumerate() {
+            for (index, user) in self.list.iter_mut().enumerate() {
                 if index == own {
                     user.wrote = true;
                 } else {
@@ -238,6 +291,6 @@ impl Users {
                 }
             }
         }
-        &mut self.0[own]
+        &mut self.list[own]
     }
 }

@@ -1,13 +1,12 @@
 //! The whole of a registered cube map, assembled from its faces.
 
-use super::Freshness;
 use crate::driver::{Allocation, Context, Intent, Stream};
 use crate::error::Result;
 use crate::graphics::ImageInfo;
 use crate::memory::Tracked;
 use crate::memory::copy::{ArrayHandle, copy};
 use crate::sys::{CUarray, CUmipmappedArray, Handle};
-use crate::texture::MipChain;
+use crate::texture::{Freshness, MipChain};
 
 /// A function that finds the mapped array of a face, given the face and the level.
 type FindFace<'a> = &'a dyn Fn(usize, usize) -> Result<CUarray>;

@@ -17,14 +17,3 @@ mod cube;
 
 pub(crate) use chain::ChainImage;
 pub(super) use cube::AssembledCube;
-
-/// How the copy of a part of an image compares with the original.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Freshness {
-    /// The original may be newer.
-    Outdated,
-    /// The two are the same.
-    InStep,
-    /// The copy may be newer.
-    Written,
-}

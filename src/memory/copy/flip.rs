@@ -2,10 +2,11 @@
 
 use super::sealed::Source;
 use super::{CopyRegion, Space, Workspace, copy};
-use crate::driver::{Arg, Argument, BuiltInModule, Intent, LaunchConfig, MemoryUse, Stream};
+use crate::driver::{
+    Borrowed, BuiltInModule, Encoder, Intent, LaunchConfig, MemoryUse, Stream, TrackedPointer,
+};
 use crate::error::Result;
 use crate::util::{Private, lock};
-use bytemuck::{Pod, Zeroable};
 
 /// The kernels are listed by the bytes that a thread moves at a time, each twice the one before.
 static FLIP: BuiltInModule = BuiltInModule {
@@ -131,59 +132,40 @@ fn launch_flip(
     unsafe { FLIP.launch(name, stream, LaunchConfig::new(grid, BLOCK), arguments) }
 }
 
-/// The source or the target of a flip, as a kernel's argument.
+/// The source or the target of a flip, as a kernel's argument: the struct `FlipPlace` of flip.cu.
 struct FlipOperand<'a> {
-    place: FlipPlace,
-    memory_use: MemoryUse<'a>,
-}
-
-/// The struct of the same name in flip.cu. A pitch of 0 tells the kernel that `base` is a surface.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-struct FlipPlace {
     /// An address, or a surface object.
     base: u64,
-    row_pitch: u64,
-    slice_pitch: u64,
-    /// Where the region starts in a surface: `x` in bytes, and `y` in rows.
-    x: u64,
-    y: u64,
+    /// The row pitch and the slice pitch. They are 0 for a surface, which is how the kernel knows one.
+    pitches: [u64; 2],
+    /// Where the region starts in a surface: x in bytes, and y in rows.
+    origin: [u64; 2],
+    memory_use: MemoryUse<'a>,
 }
-
-// SAFETY: the struct is five `u64`s with no padding.
-unsafe impl Zeroable for FlipPlace {}
-// SAFETY: as above.
-unsafe impl Pod for FlipPlace {}
 
 impl<'a> FlipOperand<'a> {
     fn new(region: &CopyRegion<'a>, intent: Intent) -> Result<Self> {
         let tracked = region.tracked.expect("device memory is always tracked");
-        let [element_size, row_pitch, slice_pitch] = region.strides;
-        let place = match region.array_place() {
-            Some(array) => FlipPlace {
-                // SAFETY: the array is the tracked memory, and only one that allows a surface gets
-                // here.
-                base: unsafe { tracked.surface(array.handle.0)? },
-                x: (array.origin[0] * element_size) as u64,
-                y: array.origin[1] as u64,
-                ..FlipPlace::default()
-            },
-            None => FlipPlace {
-                base: region.address,
-                row_pitch: row_pitch as u64,
-                slice_pitch: slice_pitch as u64,
-                ..FlipPlace::default()
-            },
-        };
-        Ok(Self {
-            place,
+        let [element_size, row_pitch, slice_pitch] = region.strides.map(|it| it as u64);
+        let mut operand = Self {
+            base: region.address,
+            pitches: [row_pitch, slice_pitch],
+            origin: [0; 2],
             memory_use: tracked.uses.use_for(intent),
-        })
+        };
+        if let Some(array) = region.array_place() {
+            // SAFETY: the array is the tracked memory, and only one that allows a surface gets here.
+            operand.base = unsafe { tracked.surface(array.handle.0)? };
+            let [x, y, _] = array.origin.map(|it| it as u64);
+            operand.origin = [x * element_size, y];
+        }
+        Ok(operand)
     }
 }
 
-impl Arg for FlipOperand<'_> {
-    fn argument(&self, _: Private) -> Argument<'_> {
-        Argument::memory(&self.place, self.memory_use)
+impl Borrowed for FlipOperand<'_> {
+    fn encode_borrowed<'a>(&'a self, encoder: &mut Encoder<'a>) {
+        encoder.pointer(TrackedPointer(self.base, self.memory_use));
+        encoder.plain(&[self.pitches, self.origin]);
     }
 }

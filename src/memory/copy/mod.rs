@@ -3,7 +3,8 @@
 //! The driver has a call for each pair of kinds. Here every type that can take part describes
 //! itself as a [`CopyRegion`], and one function, [`copy`], takes two of those. `transfer.rs` orders
 //! the copy after earlier uses of the memory, and picks the driver's call. `flip.rs` reverses the
-//! rows on the way, with the scratch memory of `workspace.rs`.
+//! rows on the way, with the scratch memory of `workspace.rs`. `upload.rs` copies from a host slice
+//! without a wait.
 //!
 //! This file has the public traits [`CopySource`] and [`CopyTarget`], and the macros that give a
 //! type its `copy_to`, `to_vec` and `copy_from`.
@@ -11,11 +12,13 @@
 mod copy_region;
 mod flip;
 mod transfer;
+mod upload;
 mod workspace;
 
 pub(crate) use copy_region::{ArrayHandle, ArrayPlace, CopyRegion, Space};
 pub use flip::Flipped;
 pub(crate) use transfer::{copy, enqueue};
+pub(crate) use upload::{upload, uploadable};
 pub(crate) use workspace::Workspace;
 
 use super::{HostView, HostViewMut};
@@ -30,7 +33,8 @@ use bytemuck::Pod;
 /// as packed rows, row 0 first.
 ///
 /// A copy that involves an ordinary host slice has finished when the call returns. So has one
-/// between two pieces of host memory. Any other is only queued.
+/// between two pieces of host memory. Any other is only queued, as is an
+/// [`upload`](crate::DeviceViewMut::upload) or a [`Readback`](crate::kernel::Readback).
 ///
 /// # Errors
 /// A copy fails with:

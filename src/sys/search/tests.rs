@@ -57,7 +57,7 @@ impl Drop for Scene {
 fn load_and_report() {
     eprintln!("driver: {:?}", crate::sys::library::driver().err());
     #[cfg(feature = "nvrtc")]
-    eprintln!("nvrtc: {:?}", crate::sys::nvrtc::load(12).err());
+    eprintln!("nvrtc: {:?}", crate::sys::nvrtc::for_driver(12).err());
 }
 
 #[test]

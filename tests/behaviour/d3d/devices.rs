@@ -13,6 +13,7 @@ d3d_tests! {
     [D3d]
         the_adapter_and_the_lists_agree,
         a_context_of_its_own,
+        a_given_context_is_used,
         a_resource_keeps_its_object_alive,
         a_forgotten_guard_is_unmapped,
         mapping_waits_for_the_immediate_context,
@@ -56,6 +57,18 @@ fn an_adapter_without_cuda_is_named<D: Direct3d>() -> Fallible {
             message.contains(&format!("does not run on the adapter `{name}")),
             "{message}"
         );
+    }
+    Ok(())
+}
+
+fn a_given_context_is_used<D: Direct3d>() -> Fallible {
+    let device = new_device::<D>()?;
+    let foreign = Foreign::new();
+    // SAFETY: there is one thread, and all that is made from the stream is dropped before its owner.
+    unsafe {
+        let stream = foreign.lend()?;
+        let d3d = D3dInterop::in_context(&device, stream.context())?;
+        assert_eq!(d3d.cuda().as_raw(), foreign.context.cast());
     }
     Ok(())
 }

@@ -9,4 +9,5 @@ mod kernel_names;
 mod launches;
 #[cfg(feature = "nvrtc")]
 mod nvrtc;
+mod other_libraries;
 mod sources;

@@ -6,3 +6,5 @@ mod buffers;
 mod copies;
 mod foreign;
 mod layouts;
+mod loans;
+mod uploads;

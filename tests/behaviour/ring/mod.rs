@@ -11,5 +11,6 @@ mod gl_imports;
 mod gl_transports;
 mod order;
 mod rules;
+mod slot_memory;
 mod trips;
 mod writes;

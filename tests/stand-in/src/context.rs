@@ -71,6 +71,16 @@ exports! { state;
         device::check(device)?;
         state.release_context(state.primary.unwrap_or(0))
     }
+    Init fn cuDevicePrimaryCtxSetFlags_v2(device: i32, flags: u32) {
+        device::check(device)?;
+        state.primary_flags = flags;
+        Ok(())
+    }
+    Init fn cuDevicePrimaryCtxGetState(device: i32, flags: Out<u32>, is_active: Out<i32>) {
+        device::check(device)?;
+        flags.set(state.primary_flags)?;
+        is_active.set(state.primary.is_some().into())
+    }
     Init fn cuCtxCreate_v2(context: Out<usize>, _flags: u32, device: i32) {
         device::check(device)?;
         context.set(state.create_context(Context::default()))

@@ -23,6 +23,10 @@ pub fn architecture() -> i32 {
 /// Returns the value that a `CUdevice_attribute` has on an H100.
 fn value_of(attribute: u32) -> Option<i32> {
     Some(match attribute {
+        1 => 1024,      // threads of a block
+        8 => 48 << 10,  // shared memory of a block
+        16 => 132,      // multiprocessors
+        39 => 2048,     // threads of a multiprocessor
         11 => i32::MAX, // pitch of a copy
         14 | 30 => TEXTURE_ALIGNMENT as i32,
         51 => PITCH_ALIGNMENT as i32,

@@ -16,6 +16,7 @@ pub enum BlockKind {
     Array,
     Pinned,
     Mapped,
+    Variable,
 }
 
 /// One allocation of any kind, and the work that may still be using it.

@@ -1,7 +1,7 @@
-//! Modules and launches. Of PTX it reads only the version and the kernels' signatures.
+//! Modules and launches. Of PTX it reads only the version, the variables and the kernels' signatures.
 
 use crate::abi::*;
-use crate::memory::Access;
+use crate::memory::{Access, BlockKind};
 use crate::state::violation;
 use crate::stream::check_context;
 use crate::timeline::Work;
@@ -17,6 +17,15 @@ pub struct Module {
     context: usize,
     /// The last launch of one of its kernels on each stream.
     launches: Vec<Work>,
+    variables: Vec<Variable>,
+}
+
+/// A `__constant__` or `__device__` variable. It starts as zeros, whatever the PTX says.
+#[derive(Clone)]
+struct Variable {
+    name: String,
+    address: usize,
+    size: usize,
 }
 
 /// A kernel of a module.
@@ -69,25 +78,40 @@ fn complaint(ptx: &str) -> Option<(u32, &'static str)> {
     }
 }
 
+/// Reads the size and the alignment from a declaration such as `.align 4 .b8 b[12]`.
+fn parse_declaration(text: &str) -> Option<(usize, usize)> {
+    let words = || text.split_whitespace();
+    let bits: usize = words().find_map(|word| word.strip_prefix('.')?.get(1..)?.parse().ok())?;
+    let count = text
+        .split(['[', ']'])
+        .nth(1)
+        .map_or(Some(1), |count| count.parse().ok())?;
+    let alignment = words()
+        .skip_while(|word| *word != ".align")
+        .nth(1)
+        .and_then(|word| word.parse().ok());
+    Some((bits / 8 * count, alignment.unwrap_or(bits / 8)))
+}
+
+/// Reads the name and the size from a line such as `.visible .const .align 4 .b8 name[12];`.
+fn parse_variable(line: &str) -> Option<(&str, usize)> {
+    let line = line.trim_start_matches(".visible ");
+    let line = line
+        .strip_prefix(".const")
+        .or(line.strip_prefix(".global"))?;
+    let declaration = line.split(['=', ';']).next()?;
+    let name = declaration.split('[').next()?.split_whitespace().last()?;
+    Some((name, parse_declaration(declaration)?.0))
+}
+
 /// Reads a signature such as `name(.param .u64 a, .param .align 4 .b8 b[12])`.
 fn parse_entry(module: usize, text: &str) -> Option<Function> {
     let (name, list) = text.split_once(')')?.0.split_once('(')?;
     let mut parameters = Vec::new();
     let mut end = 0usize;
     for parameter in list.split(".param").skip(1) {
-        let words = || parameter.split_whitespace();
-        let bits: usize =
-            words().find_map(|word| word.strip_prefix('.')?.get(1..)?.parse().ok())?;
-        let count = parameter
-            .split(['[', ']'])
-            .nth(1)
-            .map_or(Some(1), |count| count.parse().ok())?;
-        let alignment = words()
-            .skip_while(|word| *word != ".align")
-            .nth(1)
-            .and_then(|word| word.parse().ok());
-        let offset = end.next_multiple_of(alignment.unwrap_or(bits / 8));
-        let size = bits / 8 * count;
+        let (size, alignment) = parse_declaration(parameter)?;
+        let offset = end.next_multiple_of(alignment);
         parameters.push(Parameter { offset, size });
         end = offset + size;
     }
@@ -120,7 +144,14 @@ exports! { state;
             return Err(code);
         }
         let context = state.current_context()?;
-        let handle = state.modules.add(Module { context, launches: Vec::new() });
+        let mut variables = Vec::new();
+        for (name, size) in ptx.lines().filter_map(parse_variable) {
+            let address = state.allocate(BlockKind::Variable, size)?;
+            // SAFETY: the block is new, and has this size.
+            unsafe { std::ptr::with_exposed_provenance_mut::<u8>(address).write_bytes(0, size) };
+            variables.push(Variable { name: name.into(), address, size });
+        }
+        let handle = state.modules.add(Module { context, launches: Vec::new(), variables });
         let lines = ptx.split('\n').filter_map(|line| line.split("//").next());
         let code = Vec::from_iter(lines).join("\n");
         for function in code.split(".entry").skip(1).filter_map(|text| parse_entry(handle, text)) {
@@ -130,11 +161,18 @@ exports! { state;
     }
     Release fn cuModuleUnload(module: usize) {
         state.functions.0.retain(|_, function| function.module != module);
-        let launches = state.modules.remove(module)?.launches;
+        let Module { launches, variables, .. } = state.modules.remove(module)?;
         if !launches.iter().all(|work| state.timeline.finished.includes(*work)) {
             violation("a kernel of the module is still queued");
         }
-        Ok(())
+        variables.iter().try_for_each(|it| state.free(BlockKind::Variable, it.address))
+    }
+    Context fn cuModuleGetGlobal_v2(address: Out<u64>, bytes: Out<usize>, module: usize, name: Text) {
+        let name = name.read();
+        let mut variables = state.modules.get(module)?.variables.iter();
+        let found = variables.find(|it| it.name == name).ok_or(NOT_FOUND)?;
+        address.set(found.address as u64)?;
+        bytes.set(found.size)
     }
     Context fn cuModuleGetFunction(function: Out<usize>, module: usize, name: Text) {
         state.modules.get(module)?;
@@ -206,6 +244,9 @@ exports! { state;
         check_context(work.lane, module.context)?;
         module.launches.retain(|earlier| earlier.lane != work.lane);
         module.launches.push(work);
+        for variable in module.variables.clone() {
+            state.touch(work, variable.address, variable.size, Access::Read)?;
+        }
         for address in addresses {
             state.touch_if_object(work, address)?;
             if state.block_at(address).is_some() {

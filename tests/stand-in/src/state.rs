@@ -11,6 +11,7 @@ pub struct State {
     pub initialised: bool,
     /// The handle of the primary context, while that is retained.
     pub primary: Option<usize>,
+    pub primary_flags: u32,
     pub contexts: Table<context::Context>,
     pub streams: Table<stream::Stream>,
     pub events: Table<event::Event>,

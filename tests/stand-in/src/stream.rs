@@ -122,6 +122,10 @@ exports! { state;
     Init fn cuStreamGetCtx(stream: usize, context: Out<usize>) {
         context.set(state.lane(stream)?.context)
     }
+    Context fn cuStreamGetFlags(stream: usize, flags: Out<u32>) {
+        // It treats each stream with a handle of its own as one that does not block.
+        flags.set(matches!(state.lane(stream)?.stream, StreamId::Created(_)).into())
+    }
     Init fn cuStreamQuery(stream: usize) {
         let lane = state.uncaptured_lane(stream)?;
         let queued = state.timeline.before(lane).clone();
