@@ -2,7 +2,7 @@
 
 use super::gpu::Gpu;
 use super::ordinary::{LevelLayout, Ordinary, copy_levels};
-use super::sharing::{SharingQueue, bring_to_rest};
+use super::sharing::SharingQueue;
 use super::{WgpuObject, forget_discards, wgpu};
 use crate::driver::Context;
 use crate::error::Result;
@@ -116,22 +116,17 @@ impl RendererQueue for SharingQueue {
         let textures = objects
             .clone()
             .filter_map(|(object, _)| object.shared.texture());
-        let has_copies = to_copy.clone().next().is_some();
-        if has_copies || textures.clone().next().is_some() {
-            let before = self.gpu.encode(|encoder| {
+        if to_copy.clone().next().is_some() {
+            let copies = self.gpu.encode(|encoder| {
                 to_copy.for_each(|(original, twin)| original.copy_to_twin(encoder, twin));
-                bring_to_rest(encoder, textures);
                 Ok(())
             })?;
-            match has_copies {
-                true => self.gpu.submit_copies([before])?,
-                false => self.gpu.submit([before])?,
-            }
+            self.gpu.submit_copies([copies])?;
         }
         let handles = objects.map(|(object, _)| object.exported.object);
-        // SAFETY: objects and semaphores are retired and not dropped, the textures are at rest, and
-        // the caller vouches for the semaphore's state.
-        unsafe { self.release_objects(handles, semaphores.map(|pair| pair.to_cuda.raw)) }
+        // SAFETY: objects and semaphores are retired and not dropped, and the caller vouches for the
+        // semaphore's state.
+        unsafe { self.release_objects(handles, textures, semaphores.map(|pair| pair.to_cuda.raw)) }
     }
 
     unsafe fn acquire<'a>(

@@ -1,6 +1,6 @@
 //! wgpu's part in a ring.
 
-use super::sharing::{SharingQueue, bring_to_rest};
+use super::sharing::SharingQueue;
 use super::{WgpuInterop, WgpuObject, forget_discards};
 #[cfg(doc)]
 use crate::error::Error;
@@ -112,7 +112,7 @@ impl WgpuSlot {
         self.group.objects.iter().map(|exported| exported.object)
     }
 
-    fn textures(&self) -> impl Iterator<Item = &super::wgpu::Texture> {
+    fn textures(&self) -> impl Iterator<Item = &super::wgpu::Texture> + Clone {
         self.objects.iter().filter_map(WgpuObject::texture)
     }
 }
@@ -135,17 +135,13 @@ impl Renderer for WgpuRing {
 
     fn end_turn(&mut self, slot: usize, _: Role) -> Result<()> {
         let slot = &self.slots[slot];
-        if slot.textures().next().is_some() {
-            let rest = self.queue.gpu.encode(|encoder| {
-                bring_to_rest(encoder, slot.textures());
-                Ok(())
-            })?;
-            self.queue.gpu.submit([rest])?;
-        }
         let signal = slot.group.semaphore_to_signal();
-        // SAFETY: the ring's drop waits for the commands, the textures are at rest, and CUDA waited
-        // for the last signal before it passed the slot on.
-        unsafe { self.queue.release_objects(slot.handles(), signal) }
+        // SAFETY: the ring's drop waits for the commands, and CUDA waited for the last signal before
+        // it passed the slot on.
+        unsafe {
+            self.queue
+                .release_objects(slot.handles(), slot.textures(), signal)
+        }
     }
 }
 

@@ -84,21 +84,50 @@ impl SharingQueue {
         })
     }
 
+    /// Has wgpu record what brings `textures` to the state in which they are handed over, if there are
+    /// any.
+    fn encode_rest<'a>(
+        &self,
+        textures: impl Iterator<Item = &'a wgpu::Texture>,
+    ) -> Result<Option<wgpu::CommandBuffer>> {
+        let mut transitions = textures
+            .map(|texture| wgpu::TextureTransition {
+                texture,
+                selector: None,
+                state: RESTING_STATE,
+            })
+            .peekable();
+        if transitions.peek().is_none() {
+            return Ok(None);
+        }
+        let rest = self.gpu.encode(|encoder| {
+            encoder.transition_resources(std::iter::empty(), transitions);
+            Ok(())
+        });
+        rest.map(Some)
+    }
+
     /// Releases `objects` to CUDA. It then signals, or without a semaphore waits on the host. After
     /// an error, it has not released them, or the device is lost.
     ///
     /// # Safety
-    /// The objects and the semaphore outlive the commands. The textures among the objects are
-    /// [at rest](bring_to_rest), and `signal` is not signalled.
-    pub unsafe fn release_objects(
+    /// The objects and the semaphore outlive the commands. `textures` are the images among the objects,
+    /// as wgpu knows them. `signal` is not signalled.
+    pub unsafe fn release_objects<'a>(
         &self,
         objects: impl IntoIterator<Item = VulkanObject>,
+        mut textures: impl Iterator<Item = &'a wgpu::Texture> + Clone,
         signal: Option<vk::Semaphore>,
     ) -> Result<()> {
+        let rest = self.encode_rest(textures.clone())?;
         // SAFETY: the caller vouches for the objects.
         let release =
             unsafe { self.encode_owner_change(objects, OwnerChange::Release(RESTING_LAYOUT))? };
-        outcome(self.gpu.submit([release]), false)?;
+        // Each submission costs the GPU some microseconds, so these two share one.
+        match self.gpu.submit(rest.into_iter().chain([release])) {
+            Err(error) if textures.any(is_destroyed) => return Err(error),
+            submitted => outcome(submitted, false)?,
+        }
         let Some(signal) = signal else {
             return self.gpu.wait_idle();
         };
@@ -132,7 +161,7 @@ impl SharingQueue {
     }
 }
 
-/// Tells whether a submission with none of wgpu's own commands was made. `is_left` says whether its
+/// Tells whether a submission of barriers for live objects was made. `is_left` says whether its
 /// semaphore was still staged afterwards.
 ///
 /// wgpu finds no fault in such a submission. So unless the device is lost, an error is that of one
@@ -156,15 +185,8 @@ fn outcome(submitted: Result<()>, is_left: bool) -> Result<()> {
     }
 }
 
-/// Has wgpu bring `textures` to the state in which they are handed over.
-pub(super) fn bring_to_rest<'a>(
-    encoder: &mut wgpu::CommandEncoder,
-    textures: impl Iterator<Item = &'a wgpu::Texture>,
-) {
-    let transitions = textures.map(|texture| wgpu::TextureTransition {
-        texture,
-        selector: None,
-        state: RESTING_STATE,
-    });
-    encoder.transition_resources(std::iter::empty(), transitions);
+/// Whether the application has called `destroy` on a texture, which makes wgpu refuse a barrier for it.
+fn is_destroyed(texture: &wgpu::Texture) -> bool {
+    // SAFETY: the handle is not used.
+    unsafe { texture.as_hal::<Vulkan>() }.is_none()
 }
