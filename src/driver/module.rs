@@ -45,6 +45,11 @@ pub(super) struct Variables {
     pub claimed: Mutex<Vec<CUdeviceptr>>,
 }
 
+// A panic leaves neither list half changed. The compiler cannot derive these two traits, because a
+// tracker may hold a stream, and that holds trait objects.
+impl std::panic::UnwindSafe for Variables {}
+impl std::panic::RefUnwindSafe for Variables {}
+
 impl std::fmt::Debug for Variables {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.claimed.fmt(f)

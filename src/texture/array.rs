@@ -167,7 +167,7 @@ impl<T: Texel, const D: usize> CudaArray<T, D> {
     /// Waits for the context and frees the array now.
     #[doc(alias = "cuArrayDestroy")]
     pub fn destroy(self) -> Result<()> {
-        self.tracked.destroy()
+        self.parts.destroy_with(self.tracked)
     }
 
     fn copy_region(&self) -> CopyRegion<'_> {

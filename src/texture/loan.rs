@@ -1,11 +1,11 @@
 //! Lends an array to foreign code, or borrows one from it, for the length of a closure.
 
-use super::{ArrayShape, ArrayView, ArrayViewMut};
+use super::{ArrayShape, ArrayView, ArrayViewMut, MipmappedView};
 use crate::driver::{Intent, Stream};
 use crate::error::{Error, Result};
 use crate::format::{Texel, TexelFormat};
 use crate::memory::{Tracked, borrow_foreign};
-use crate::sys::{self, CUarray, Handle, output};
+use crate::sys::{self, CUarray, CUmipmappedArray, Handle, output};
 
 impl<T: Texel, const D: usize> ArrayView<'_, T, D> {
     /// Like [`ArrayViewMut::lend`], for code that only reads the array.
@@ -76,6 +76,17 @@ impl<T: Texel, const D: usize> ArrayViewMut<'_, T, D> {
                 body(ArrayViewMut::wrap(Handle(array), shape, tracked))
             })
         }
+    }
+}
+
+impl<T: Texel, const D: usize> MipmappedView<'_, T, D> {
+    /// Like [`ArrayView::lend`], for all levels.
+    ///
+    /// # Errors
+    /// As for `ArrayView::lend`.
+    pub fn lend<R>(&self, stream: &Stream, body: impl FnOnce(CUmipmappedArray) -> R) -> Result<R> {
+        let memory_use = self.tracked.uses.use_for(Intent::Read);
+        stream.lend(memory_use, || body(self.chain.raw.0))
     }
 }
 

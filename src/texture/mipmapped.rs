@@ -273,7 +273,7 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// Waits for the context and frees the array now.
     #[doc(alias = "cuMipmappedArrayDestroy")]
     pub fn destroy(self) -> Result<()> {
-        self.tracked.destroy()
+        self.parts.destroy_with(self.tracked)
     }
 }
 

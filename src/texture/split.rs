@@ -98,6 +98,22 @@ impl<'a, T: Texel> ImageParts<'a, T> {
         self.part_mut(self.shape.layer(2, layer, level)?)
     }
 
+    /// Like [`layer`](Self::layer), for an image of one dimension or an array of them.
+    ///
+    /// # Errors
+    /// As for [`level`](Self::level).
+    pub fn line(&self, layer: usize, level: usize) -> Result<ArrayView<'_, T, 1>> {
+        self.part(self.shape.layer(1, layer, level)?)
+    }
+
+    /// Like [`layer_mut`](Self::layer_mut), for an image of one dimension or an array of them.
+    ///
+    /// # Errors
+    /// As for [`level`](Self::level).
+    pub fn line_mut(&self, layer: usize, level: usize) -> Result<ArrayViewMut<'_, T, 1>> {
+        self.part_mut(self.shape.layer(1, layer, level)?)
+    }
+
     /// Lends a part that has `D` dimensions for reading.
     fn part<const D: usize>(&self, part: ImagePart) -> Result<ArrayView<'_, T, D>> {
         let handle = self.reserve(part, Intent::Read)?;
@@ -143,6 +159,13 @@ impl<T> std::fmt::Debug for ImageParts<'_, T> {
 pub(super) struct OwnedParts(Option<Box<Mutex<LayeredImage>>>);
 
 impl OwnedParts {
+    /// Waits for the context, and frees the copies together with the array of `tracked`.
+    pub fn destroy_with(self, mut tracked: Tracked) -> Result<()> {
+        tracked.drop_descriptors();
+        drop(self);
+        tracked.destroy()
+    }
+
     /// Runs `body` with the parts of the array, and then copies the written layers back.
     ///
     /// # Safety

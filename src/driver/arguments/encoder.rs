@@ -41,7 +41,7 @@ impl<'a> Encoder<'a> {
 
     /// Appends one element of a launch's tuple.
     pub(super) fn argument<Form, A: Encode<Form>>(&mut self, argument: &'a A) {
-        self.pad_to(align_of::<A>());
+        self.pad_to(A::ALIGNMENT);
         let start = self.bytes.len();
         argument.encode(self);
         let type_name = match A::ROLE {
@@ -57,7 +57,14 @@ impl<'a> Encoder<'a> {
     }
 
     /// Appends one field of a struct.
-    pub fn field<Form>(&mut self, field: &'a impl Encode<Form>) {
+    pub fn field<Form, A: Encode<Form>>(&mut self, field: &'a A) {
+        const {
+            let is_field = !matches!(A::ROLE, Role::Declaration);
+            assert!(
+                is_field,
+                "`Indirect` cannot be a field. Pass it beside the struct"
+            );
+        };
         field.encode(self);
     }
 

@@ -108,6 +108,7 @@ with_hint! {
     /// An argument, or a field of one, in either form.
     pub trait Encode<Form> {
         const ROLE: Role;
+        const ALIGNMENT: usize;
 
         fn encode<'a>(&'a self, encoder: &mut Encoder<'a>);
     }
@@ -116,6 +117,7 @@ with_hint! {
 #[diagnostic::do_not_recommend]
 impl<T: Pod> Encode<Plain> for T {
     const ROLE: Role = Role::Value;
+    const ALIGNMENT: usize = align_of::<T>();
 
     fn encode(&self, encoder: &mut Encoder<'_>) {
         encoder.plain(self);
@@ -125,6 +127,7 @@ impl<T: Pod> Encode<Plain> for T {
 #[diagnostic::do_not_recommend]
 impl<T: Borrowed> Encode<Borrowing> for T {
     const ROLE: Role = T::ROLE;
+    const ALIGNMENT: usize = T::ALIGNMENT;
 
     fn encode<'a>(&'a self, encoder: &mut Encoder<'a>) {
         self.encode_borrowed(encoder);
@@ -135,6 +138,8 @@ impl<T: Borrowed> Encode<Borrowing> for T {
 pub trait Borrowed {
     /// How it is matched with the kernel's parameters.
     const ROLE: Role = Role::Value;
+    /// The alignment of what the kernel receives, which is usually that of a pointer.
+    const ALIGNMENT: usize = align_of::<u64>();
 
     /// Appends its bytes, and declares its uses of memory.
     fn encode_borrowed<'a>(&'a self, encoder: &mut Encoder<'a>);
@@ -160,6 +165,8 @@ impl<P: Pointer> Borrowed for Option<P> {
 }
 
 impl<T: Borrowed, const N: usize> Borrowed for [T; N] {
+    const ALIGNMENT: usize = T::ALIGNMENT;
+
     fn encode_borrowed<'a>(&'a self, encoder: &mut Encoder<'a>) {
         self.iter().for_each(|it| it.encode_borrowed(encoder));
     }

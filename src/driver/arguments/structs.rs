@@ -3,10 +3,10 @@
 /// Declares a struct that holds views, textures and surfaces, and that a kernel takes as one
 /// parameter. A struct of plain data needs only `#[derive(Pod)]`.
 ///
-/// A field is anything that a [launch takes](crate::kernel::LaunchArgs), such as another of these
-/// structs, or an array of them. The kernel receives the fields in their order and with C's padding,
-/// each view as a pointer. The launch orders the uses of all the memory, and checks the struct's
-/// size.
+/// A field is anything that a [launch takes](crate::kernel::LaunchArgs) but `Indirect`, such as another
+/// of these structs, or an array of them. The kernel receives the fields in their order and with C's
+/// padding, each view as a pointer. The launch orders the uses of all the memory, and checks the
+/// struct's size.
 ///
 /// The struct may have lifetimes, but no type parameters. Pass it by value, or as `&mut`.
 ///
@@ -53,11 +53,13 @@ macro_rules! kernel_struct {
             use $crate::kernel::__private as private;
 
             impl $(<$($lifetime),*>)? private::Borrowed for $name $(<$($lifetime),*>)? {
+                // A borrow is aligned as a pointer is, so C gives the struct the same alignment.
+                const ALIGNMENT: usize = ::core::mem::align_of::<Self>();
+
                 fn encode_borrowed<'__launch>(
                     &'__launch self,
                     encoder: &mut private::Encoder<'__launch>,
                 ) {
-                    // A borrow is aligned as a pointer is, so C gives the struct the same alignment.
                     encoder.pad_to(::core::mem::align_of::<Self>());
                     $(encoder.field(&self.$field);)*
                     encoder.pad_to(::core::mem::align_of::<Self>());
@@ -65,6 +67,8 @@ macro_rules! kernel_struct {
             }
 
             impl $(<$($lifetime),*>)? private::Borrowed for &mut $name $(<$($lifetime),*>)? {
+                const ALIGNMENT: usize = ::core::mem::align_of::<$name $(<$($lifetime),*>)?>();
+
                 fn encode_borrowed<'__launch>(
                     &'__launch self,
                     encoder: &mut private::Encoder<'__launch>,

@@ -7,6 +7,7 @@ use super::stream_use::StreamUse;
 use crate::driver::{Context, RelaxedCapture, Stream};
 use crate::error::{Error, Result};
 use crate::util::lock;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -74,8 +75,14 @@ impl Stream {
     /// Runs foreign code that queues one use of memory on this stream, with the context current.
     pub(crate) fn lend<R>(&self, memory_use: MemoryUse<'_>, body: impl FnOnce() -> R) -> Result<R> {
         let _current = self.context().make_current()?;
-        // If `body` panics, the use stays in the list as one that more work may follow.
-        self.submit([memory_use], || Ok(body()))
+        // The use has to be recorded after `body` has queued it, so a panic is held up until then.
+        let mut panic = None;
+        let run = || Ok(catch_unwind(AssertUnwindSafe(body)).map_err(|it| panic = Some(it)));
+        let submitted = self.submit([memory_use], run);
+        match panic {
+            Some(panic) => resume_unwind(panic),
+            None => submitted.map(|returned| returned.expect("`body` has not panicked")),
+        }
     }
 }
 

@@ -116,7 +116,8 @@ macro_rules! uploadable {
             ///
             /// The data passes through pinned memory that `stream` and its clones keep, so a steady
             /// frame allocates nothing. That memory grows to at most 64 MiB, or twice the largest
-            /// upload. An upload waits only if the GPU is that far behind.
+            /// upload. An upload waits only if the GPU is that far behind. Keep the value of a default
+            /// stream too: each call of `default_stream` gives one that starts afresh.
             ///
             /// # Errors
             /// Those that [`CopySource`](crate::CopySource#errors) lists.

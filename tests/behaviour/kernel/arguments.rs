@@ -81,7 +81,7 @@ impl SceneMemory {
             weight,
         };
         let texture = self.texture.texture(&Sampler::new())?;
-        let scene = Scene {
+        let mut scene = Scene {
             report: &mut self.report,
             count: 2,
             tint: Float4([0.0, 0.0, 0.0, 3.0]),
@@ -93,7 +93,12 @@ impl SceneMemory {
             extras: [None, Some(&self.words[2])],
         };
         // SAFETY: these are the kernel's parameters, and the report has room for all that it writes.
-        unsafe { self.kernel.launch(stream, ONE_THREAD, (1u8, scene, 8u32)) }
+        unsafe {
+            // A reference is aligned less strictly than the struct, and must give the same layout.
+            self.kernel
+                .launch(stream, ONE_THREAD, (1u8, &mut scene, 8u32))?;
+            self.kernel.launch(stream, ONE_THREAD, (1u8, scene, 8u32))
+        }
     }
 
     /// Writes 42 to one of the four things that the kernel reads, and returns its place in the report.

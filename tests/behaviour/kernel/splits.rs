@@ -8,6 +8,7 @@ tests_also_staged! {
     [NotStaged]
         overlapping_parts_are_refused,
         owned_layers_go_back_to_their_place,
+        lines_are_split_and_destroyed_with_their_array,
         a_failed_split_keeps_what_was_written;
     [Gpu, NotStaged]
         an_owned_mip_chain_matches_the_model,
@@ -136,6 +137,18 @@ fn owned_layers_go_back_to_their_place() -> Fallible {
         &array.to_vec(&stream)?,
         &vec![9; expected.len()],
     )
+}
+
+fn lines_are_split_and_destroyed_with_their_array() -> Fallible {
+    let stream = stream()?;
+    let mut lines =
+        CudaArray2D::<u32>::new(&stream, [3, 2], ArrayKind::Layered, ImageUse::empty())?;
+    lines.copy_from(&stream, ramp(6))?;
+    lines.split(|parts| parts.line_mut(0, 0)?.copy_from(&stream, parts.line(1, 0)?))?;
+    assert_eq!(lines.to_vec(&stream)?, [4, 5, 6, 4, 5, 6]);
+    stream.context().synchronize()?;
+    assert_eq!(record(|| lines.destroy())?.count("cuArrayDestroy"), 3);
+    Ok(())
 }
 
 fn a_failed_split_keeps_what_was_written() -> Fallible {

@@ -24,6 +24,12 @@ fn camera(frame: u32) -> Camera {
     [[frame, 0, 0, 0], [0, 0, 0, 100f32.to_bits()]]
 }
 
+/// Modules and kernels may be used inside `catch_unwind`, whatever they keep for their variables.
+const _: () = {
+    const fn is_unwind_safe<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
+    is_unwind_safe::<(Module, Function)>();
+};
+
 struct Scene {
     module: Module,
     read_camera: Function,

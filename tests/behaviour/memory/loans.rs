@@ -80,14 +80,18 @@ fn a_loan_for_reading_is_ordered_too() -> Fallible {
 fn a_panic_ends_a_loan_in_order() -> Fallible {
     let (ours, theirs) = (stream()?, stream()?);
     let kernels = Kernels::new(ours.context())?;
-    let mut buffer = DeviceBuffer::from_slice(&ours, &[7u32, 0])?;
+    let mut buffer = DeviceBuffer::from_slice(&ours, &[7u32, 0, 0])?;
+    let (mut lent, mut rest) = buffer.view_mut().split_at(0, 2)?;
     let panicked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        buffer.view_mut().lend(&theirs, |address| {
-            std::panic::resume_unwind(Box::new(copy_word(&theirs, Some(&kernels), address)))
+        lent.lend(&theirs, |address| {
+            // This write takes the place of all uses of the buffer so far, the loan's included.
+            let filled = rest.fill(&ours, 9);
+            let copied = filled.and(copy_word(&theirs, Some(&kernels), address));
+            std::panic::resume_unwind(Box::new(copied))
         })
     }));
     assert!(panicked.is_err() && current_context().is_null());
-    assert_eq!(buffer.to_vec(&ours)?, [7, 7]);
+    assert_eq!(buffer.to_vec(&ours)?, [7, 7, 9]);
     Ok(())
 }
 
@@ -145,6 +149,15 @@ fn an_array_is_lent_in_order() -> Fallible {
         }
     })??;
     assert_eq!(array.to_vec(&ours)?, [3, 4]);
+
+    let chain =
+        MipmappedArray::<u32, 2>::new(&ours, [2, 2], ArrayKind::Plain, ImageUse::empty(), 2)?;
+    let log = record(|| {
+        chain
+            .view()
+            .lend(&theirs, |raw| assert_eq!(raw, chain.as_raw()))
+    })?;
+    assert_eq!(log.count("cuStreamWaitEvent"), 1);
     Ok(())
 }
 
