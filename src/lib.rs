@@ -43,6 +43,7 @@
 //! | OpenCL kernels with OpenGL | [`opencl::ClInterop`] | `opencl` |
 //! | Parameter structs, variables, `float4` | [`kernel`] | |
 //! | From a `.cu` file to PTX | [`nvrtc`] | `nvrtc` |
+//! | Tensors and video frames, with no kernel to write | [`convert`] | `convert` |
 //! | cuFFT, NPP, FFmpeg | [`DeviceViewMut::lend`], [`GlInterop::in_context`] | |
 //! | cudarc and candle | [`Stream::from_cudarc`], [`DeviceView::with_cudarc`] | `cudarc-0_19` |
 //! | Why it does not work here | [`diagnose`] | |
@@ -55,6 +56,7 @@
 #![cfg_attr(not(feature = "wgpu-30"), doc = "[`wgpu_30`]: #where-to-start")]
 #![cfg_attr(not(feature = "wgpu-31"), doc = "[`wgpu_31`]: #where-to-start")]
 #![cfg_attr(not(feature = "nvrtc"), doc = "[`nvrtc`]: #where-to-start")]
+#![cfg_attr(not(feature = "convert"), doc = "[`convert`]: #where-to-start")]
 #![cfg_attr(not(d3d), doc = "[`D3dInterop`]: #where-to-start")]
 #![cfg_attr(
     not(feature = "opencl"),
@@ -75,6 +77,8 @@ compile_error!(
      x86_64-unknown-linux-gnu or x86_64-pc-windows-msvc"
 );
 
+#[cfg(feature = "convert")]
+pub mod convert;
 #[cfg(feature = "cudarc-0_19")]
 mod cudarc;
 #[cfg(all(windows, any(feature = "d3d10", feature = "d3d11")))]

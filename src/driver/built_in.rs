@@ -33,6 +33,11 @@ impl BuiltInModule {
         unsafe { kernel.launch(context, None, stream, config, arguments) }
     }
 
+    /// Whether the module is loaded in `context`, or can be now.
+    pub fn loads_in(&'static self, context: &Context) -> bool {
+        self.kernel(context, self.kernels[0]).is_ok()
+    }
+
     fn kernel(&'static self, context: &Context, name: &str) -> Result<Arc<Kernel>> {
         let mut modules = lock(&context.built_ins().0);
         let known = modules

@@ -11,6 +11,8 @@ mod harness;
 #[macro_use]
 mod fixtures;
 
+#[cfg(feature = "convert")]
+mod convert;
 #[cfg(feature = "cudarc-0_19")]
 mod cudarc;
 #[cfg(d3d)]

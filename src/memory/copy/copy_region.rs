@@ -144,11 +144,34 @@ impl<'a> CopyRegion<'a> {
         self.tracked.map(|tracked| tracked.uses.use_for(intent))
     }
 
-    /// Takes a line as packed rows of `size`, which has as many elements.
-    fn folded_to(self, size: [usize; 3]) -> Result<Self> {
-        Ok(Self {
+    /// The size on the axes that the caller sees.
+    pub(crate) fn visible_size(&self) -> &[usize] {
+        &self.size[..self.dimensions]
+    }
+
+    pub(crate) fn flipped_if(self, flipped: bool) -> Self {
+        Self { flipped, ..self }
+    }
+
+    /// The largest number of bytes, up to a kernel's widest load, that every row of linear memory is
+    /// aligned to and made of.
+    pub(crate) fn widest_unit(&self) -> usize {
+        const WIDEST_LOAD: usize = 16;
+        let [_, row_pitch, slice_pitch] = self.strides;
+        // The lowest bit that is set in any of them is the largest power of two that divides them all.
+        let all = self.address as usize | self.row_bytes() | row_pitch | slice_pitch | WIDEST_LOAD;
+        1 << all.trailing_zeros()
+    }
+
+    /// Itself if it has this size. A line with as many elements is taken as packed rows of it.
+    pub(crate) fn with_size(self, size: [usize; 3]) -> Option<Self> {
+        if self.size == size {
+            return Some(self);
+        }
+        let packed = PitchLayout::packed_bytes(size, self.strides[0]).ok()?;
+        (self.is_line() && self.len() == packed.len()).then(|| Self {
             size,
-            strides: PitchLayout::packed_bytes(size, self.strides[0])?.strides(),
+            strides: packed.strides(),
             ..self
         })
     }
@@ -156,17 +179,14 @@ impl<'a> CopyRegion<'a> {
     /// Returns this target and its source with one size, folding whichever is a line to the other's
     /// shape.
     pub(crate) fn match_with(self, source: Self) -> Result<(Self, Self)> {
-        let same_len = self.len() == source.len();
-        if self.size == source.size {
+        if let Some(source) = source.with_size(self.size) {
             Ok((self, source))
-        } else if same_len && source.is_line() {
-            Ok((self, source.folded_to(self.size)?))
-        } else if same_len && self.is_line() {
-            Ok((self.folded_to(source.size)?, source))
+        } else if let Some(target) = self.with_size(source.size) {
+            Ok((target, source))
         } else {
             Err(Error::SizeMismatch {
-                from: source.size[..source.dimensions].into(),
-                to: self.size[..self.dimensions].into(),
+                from: source.visible_size().into(),
+                to: self.visible_size().into(),
             })
         }
     }

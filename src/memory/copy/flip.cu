@@ -1,4 +1,4 @@
-// Copies a box with its rows reversed, between linear memory and 2D surfaces.
+// Copies a box between linear memory and 2D surfaces, with its rows reversed or not.
 
 typedef unsigned long long u64;
 
@@ -11,7 +11,7 @@ struct FlipPlace {
 constexpr int ROWS_PER_THREAD = 4;
 
 template <typename Unit>
-__device__ void flip(FlipPlace to, FlipPlace from, u64 width, u64 height, u64 depth) {
+__device__ void flip(FlipPlace to, FlipPlace from, u64 width, u64 height, u64 depth, bool reverses) {
     const u64 x = (blockIdx.x * (u64)blockDim.x + threadIdx.x) * sizeof(Unit);
     if (x >= width) return;
     const u64 first_row = (blockIdx.y * blockDim.y + threadIdx.y) * ROWS_PER_THREAD;
@@ -21,7 +21,7 @@ __device__ void flip(FlipPlace to, FlipPlace from, u64 width, u64 height, u64 de
 #pragma unroll
             for (int row = 0; row < ROWS_PER_THREAD; row++) {
                 if (top + row >= height) break;
-                const u64 y = height - 1 - (top + row);
+                const u64 y = reverses ? height - 1 - (top + row) : top + row;
                 units[row] = from.row_pitch ? *(const Unit *)(from.base + z * from.slice_pitch + y * from.row_pitch + x)
                                         : surf2Dread<Unit>(from.base, from.x + x, from.y + y);
             }
@@ -39,9 +39,9 @@ __device__ void flip(FlipPlace to, FlipPlace from, u64 width, u64 height, u64 de
     }
 }
 
-#define FLIP(bytes, Unit)                                                                              \
-    extern "C" __global__ void flip##bytes(FlipPlace to, FlipPlace from, u64 width, u64 height, u64 depth) { \
-        flip<Unit>(to, from, width, height, depth);                                                    \
+#define FLIP(bytes, Unit)                                                                                              \
+    extern "C" __global__ void flip##bytes(FlipPlace to, FlipPlace from, u64 width, u64 height, u64 depth, int reverses) { \
+        flip<Unit>(to, from, width, height, depth, reverses);                                                          \
     }
 
 FLIP(1, unsigned char)

@@ -2,9 +2,9 @@
 //!
 //! The driver has a call for each pair of kinds. Here every type that can take part describes
 //! itself as a [`CopyRegion`], and one function, [`copy`], takes two of those. `transfer.rs` orders
-//! the copy after earlier uses of the memory, and picks the driver's call. `flip.rs` reverses the
-//! rows on the way, with the scratch memory of `workspace.rs`. `upload.rs` copies from a host slice
-//! without a wait.
+//! the copy after earlier uses of the memory, and picks the driver's call. `flip.rs` has a kernel
+//! that is faster with surfaces, and can reverse the rows, with the scratch memory of `workspace.rs`.
+//! `upload.rs` copies from a host slice without a wait.
 //!
 //! This file has the public traits [`CopySource`] and [`CopyTarget`], and the macros that give a
 //! type its `copy_to`, `to_vec` and `copy_from`.
@@ -19,6 +19,8 @@ pub(crate) use copy_region::{ArrayHandle, ArrayPlace, CopyRegion, Space};
 pub use flip::Flipped;
 pub(crate) use transfer::{copy, enqueue};
 pub(crate) use upload::{upload, uploadable};
+#[cfg(feature = "convert")]
+pub(crate) use workspace::Scratch;
 pub(crate) use workspace::Workspace;
 
 use super::{HostView, HostViewMut};

@@ -26,13 +26,12 @@ pub(crate) fn copy(stream: &Stream, target: CopyRegion<'_>, source: CopyRegion<'
         return copy_on_host(&target, &source);
     }
     if source.flipped && source.size[1] > 1 {
-        let unflipped = CopyRegion {
-            flipped: false,
-            ..source
-        };
-        return super::flip::copy_flipped(stream, target, unflipped);
+        return super::flip::copy_flipped(stream, target, source.flipped_if(false));
     }
     let _current = stream.context().make_current()?;
+    if let Some(queued) = super::flip::copy_with_kernel(stream, &target, &source) {
+        return queued;
+    }
     let borrows_host_slice = target.tracked.is_none() || source.tracked.is_none();
     if borrows_host_slice {
         stream.refuse_capture("copy to or from a host slice")?;

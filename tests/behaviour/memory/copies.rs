@@ -15,7 +15,8 @@ tests! {
         a_flip_on_the_host_reverses_rows,
         the_flip_kernels_are_loaded_once_for_each_context;
     [Gpu]
-        a_flip_reverses_the_rows_of_each_slice;
+        a_flip_reverses_the_rows_of_each_slice,
+        large_copies_of_surfaces_take_the_kernel;
 }
 
 /// Calls `$property(&mut Run, kinds)` for elements of 1, 2, 3, 4, 8, 12 and 16 bytes, in each
@@ -206,4 +207,29 @@ fn the_flip_kernels_are_loaded_once_for_each_context() -> Fallible {
     assert_eq!(log.count("cuLaunchKernel"), 2);
     assert_eq!(log.count("cuModule"), 0);
     Ok(())
+}
+
+fn large_copies_of_surfaces_take_the_kernel() -> Fallible {
+    fn check<T: Texel>(size: [usize; 2], kinds: [Kind<T, 2>; 2]) -> Fallible {
+        let stream = &stream()?;
+        let rng = &mut Rng::with_seed(2);
+        let [mut target, mut source] = [
+            kinds[0].subject(stream, rng, size, 3)?,
+            kinds[1].subject(stream, rng, size, 3)?,
+        ];
+        let recording = record(|| {
+            let from = source.memory.source(source.roi)?;
+            target.memory.write(stream, target.roi, Write::Copy(&*from))
+        })?;
+        assert_eq!(recording.count("cuLaunchKernel"), 1);
+        for position in (0..size[0] * size[1]).map(|at| [at % size[0], at / size[0]]) {
+            target
+                .element(position)
+                .copy_from_slice(source.element(position));
+        }
+        target.check(stream)
+    }
+    check::<[u8; 4]>([1031, 1025], [Kind::array(), Kind::pitched()])?;
+    check::<[u16; 4]>([733, 727], [Kind::pitched(), Kind::array()])?;
+    check::<[f32; 4]>([517, 513], [Kind::array(), Kind::array()])
 }
