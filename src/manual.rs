@@ -14,6 +14,10 @@ pages! {
     formats "docs/formats.md"
     transports "docs/transports.md"
     rings "docs/rings.md"
+    #[cfg(feature = "convert")]
+    tensors "docs/tensors.md"
+    #[cfg(feature = "convert")]
+    video "docs/video.md"
     #[cfg(feature = "vulkan")]
     vulkan "docs/vulkan.md"
     #[cfg(feature = "wgpu-30")]

@@ -28,7 +28,8 @@
 //!
 //! Device memory, and 2D arrays with [`ImageUse::SURFACE`](crate::ImageUse::SURFACE), are converted
 //! in one pass. Other memory passes through a scratch buffer that the stream keeps. So a steady frame
-//! allocates nothing, and waits on the host only if it names an ordinary host slice.
+//! on one `Stream` or its clones allocates nothing, and waits on the host only if it names an ordinary
+//! host slice. The first conversion loads the kernels, which waits for the context.
 //!
 //! # Errors
 //!
@@ -37,6 +38,7 @@
 //! - [`InvalidArgument`](crate::Error::InvalidArgument) if the channels or the options do not fit.
 //! - [`WrongContext`](crate::Error::WrongContext) if memory is of another context than the stream.
 //! - [`Capturing`](crate::Error::Capturing) if the stream is being captured into a graph.
+//! - [`Jit`](crate::Error::Jit) if the driver cannot compile the kernels.
 //! - [`Driver`](crate::Error::Driver) if the driver fails.
 
 mod color_map;

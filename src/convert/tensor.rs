@@ -36,7 +36,7 @@ macro_rules! tensor_methods {
             ///
             /// # Errors
             /// [`Error::InvalidArgument`] if `shape` does not fit `axes` or the length of `memory`,
-            /// or does not have 1, 3 or 4 channels.
+            /// or does not have 1, 3 or 4 channels. [`Error::TooLarge`] if an edge is longer than 2^28.
             pub fn new<T: Element>(
                 memory: $view<'a, T>,
                 axes: Axes,
@@ -50,7 +50,8 @@ macro_rules! tensor_methods {
             ///
             /// # Errors
             /// [`Error::InvalidArgument`] if `shape` or `strides` does not fit `axes`, the shape does
-            /// not have 1, 3 or 4 channels, or the tensor reaches beyond `memory`.
+            /// not have 1, 3 or 4 channels, the tensor reaches beyond `memory`, or the elements
+            /// of a [`TensorMut`] overlap. [`Error::TooLarge`] as for [`new`](Self::new).
             pub fn with_strides<T: Element>(
                 memory: $view<'a, T>,
                 axes: Axes,
@@ -60,6 +61,14 @@ macro_rules! tensor_methods {
                 let layout = Layout::new(axes, shape, strides)?;
                 $check(&layout)?;
                 Batch::new::<T>(memory.raw_view.cropped(), &layout).map(Self)
+            }
+
+            /// A CHW tensor whose channels are the slices of `planes`, with any pitches.
+            ///
+            /// # Errors
+            /// As for [`new`](Self::new).
+            pub fn from_planes<T: Element>(planes: $view<'a, T, 3>) -> Result<Self> {
+                Batch::of_planes::<T>(planes.raw_view).map(Self)
             }
 
             /// One image of the batch. A batch of several must be narrowed so before it is converted.
@@ -86,7 +95,8 @@ impl<'a> Tensor<'a> {
     /// Any memory of two dimensions as an HWC tensor, such as a pitched buffer or a mapped texture.
     ///
     /// # Errors
-    /// [`Error::InvalidArgument`] if it has another number of dimensions.
+    /// [`Error::InvalidArgument`] if it has another number of dimensions, and [`Error::TooLarge`] as
+    /// for [`new`](Self::new).
     pub fn from_pixels<P: Pixel>(pixels: &'a impl CopySource<P>) -> Result<Self> {
         Batch::of_one(Raster::of_source(pixels)).map(Self)
     }
@@ -118,6 +128,22 @@ impl<'a> Batch<'a> {
             first,
             len: 1,
             stride: 0,
+        })
+    }
+
+    fn of_planes<T: Element>(planes: RawView<'a, 3>) -> Result<Self> {
+        let region = CopyRegion::linear(planes, Space::Device);
+        let [width, height, channels] = region.size;
+        check_shape(Axes::Chw, &[channels, height, width])?;
+        let first_plane = CopyRegion {
+            size: [width, height, 1],
+            dimensions: 2,
+            ..region
+        };
+        Self::of_one(Raster {
+            channels,
+            tensor_strides: Some(region.strides.map(|it| it as isize)),
+            ..Raster::new::<T>(first_plane)
         })
     }
 

@@ -66,14 +66,14 @@ impl<'a> ToImage<'a> {
     }
 
     /// Shows the number `black` as 0 and `white` as 1, in all channels but the alpha. Either may be
-    /// the greater.
+    /// the greater. If they are equal, all is 0.
     pub const fn range(mut self, black: f32, white: f32) -> Self {
         self.scaling = Scaling::Range(ValueRange::Given([black, white]));
         self
     }
 
     /// Like [`range`](Self::range), from the least to the greatest finite number of the image's
-    /// colour channels. The GPU finds them, and the host does not wait. If they are equal, all is 0.
+    /// colour channels. The GPU finds them, and the host does not wait.
     pub const fn auto_range(mut self) -> Self {
         self.scaling = Scaling::Range(ValueRange::Found);
         self
@@ -92,7 +92,7 @@ impl<'a> ToImage<'a> {
     }
 
     /// Sets the RGBA colour, from 0 to 1, of a pixel that has a NaN or an infinity in any channel. At
-    /// first it is opaque magenta.
+    /// first it is opaque magenta. An image of one channel gets its red.
     pub const fn non_finite_color(mut self, color: [f32; 4]) -> Self {
         self.non_finite_color = color;
         self

@@ -5,6 +5,7 @@ use super::{Context, DriverObject, LaunchArgs, LaunchConfig, Stream};
 use crate::error::Result;
 use crate::sys::{CUmod_st, Handle};
 use crate::util::lock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 /// PTX that is part of the crate. Declare each as a `static`: its address identifies it.
@@ -33,13 +34,22 @@ impl BuiltInModule {
         unsafe { kernel.launch(context, None, stream, config, arguments) }
     }
 
-    /// Whether the module is loaded in `context`, or can be now.
+    /// Whether the module is loaded in `context`, or can be now. After one failure in a context, the
+    /// answer is no without another try.
     pub fn loads_in(&'static self, context: &Context) -> bool {
-        self.kernel(context, self.kernels[0]).is_ok()
+        let has_failed = &context.built_ins().has_failed;
+        if has_failed.load(Relaxed) {
+            return false;
+        }
+        let loaded = self.kernel(context, self.kernels[0]).inspect_err(|error| {
+            log::warn!("cannot load a built-in kernel, so some copies are slower: {error}");
+            has_failed.store(true, Relaxed);
+        });
+        loaded.is_ok()
     }
 
     fn kernel(&'static self, context: &Context, name: &str) -> Result<Arc<Kernel>> {
-        let mut modules = lock(&context.built_ins().0);
+        let mut modules = lock(&context.built_ins().modules);
         let known = modules
             .iter()
             .position(|loaded| std::ptr::eq(loaded.source, self));
@@ -77,7 +87,11 @@ impl BuiltInModule {
 /// It holds bare handles, because a `Module` keeps its context alive, and a context that held one
 /// would never be closed.
 #[derive(Default)]
-pub(super) struct BuiltInCache(Mutex<Vec<LoadedModule>>);
+pub(super) struct BuiltInCache {
+    modules: Mutex<Vec<LoadedModule>>,
+    /// Whether a module that the crate can do without has failed to load.
+    has_failed: AtomicBool,
+}
 
 struct LoadedModule {
     source: &'static BuiltInModule,
@@ -89,7 +103,7 @@ struct LoadedModule {
 impl BuiltInCache {
     /// Gives up every module, for the context to unload as it closes.
     pub fn take_modules(&mut self) -> impl Iterator<Item = DriverObject> + use<> {
-        let modules = std::mem::take(&mut *lock(&self.0));
+        let modules = std::mem::take(&mut *lock(&self.modules));
         modules
             .into_iter()
             .map(|module| DriverObject::Module(module.raw))

@@ -3,7 +3,7 @@
 //! The driver's memsets write patterns of at most four bytes, and only to linear memory. So a fill
 //! sets what it can with those, and spreads that over the rest with copies.
 
-use super::copy::{CopyRegion, Workspace, copy, enqueue};
+use super::copy::{CopyRegion, Workspace, copy_with_driver, enqueue};
 use crate::driver::{Intent, Stream};
 use crate::error::Result;
 use crate::sys;
@@ -56,7 +56,7 @@ fn fill_array(stream: &Stream, target: &CopyRegion<'_>, element: &[u8]) -> Resul
         for y in (0..height).step_by(rows) {
             let size = [width, rows.min(height - y), slices.min(depth - z)];
             let part = target.part([0, y, z], size);
-            copy(stream, part, pattern.part([0; 3], size))?;
+            copy_with_driver(stream, part, pattern.part([0; 3], size))?;
         }
     }
     Ok(())

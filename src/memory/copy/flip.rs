@@ -106,8 +106,15 @@ pub(super) fn copy_with_kernel(
         && is_reached(target)
         && is_reached(source)
         && target.len() * texel_size >= MIN_PLAIN_BYTES;
-    // A plain copy has to work also where the driver's compiler is missing or switched off.
-    let is_possible = || stream.refuse_capture("copy").is_ok() && FLIP.loads_in(stream.context());
+    // A plain copy has to work also where the kernel cannot, as when the driver's compiler is switched
+    // off, or the array has no room for one more descriptor.
+    let is_possible = || {
+        stream.refuse_capture("copy").is_ok()
+            && FLIP.loads_in(stream.context())
+            && [target, source]
+                .iter()
+                .all(|region| FlipOperand::new(region, Intent::Read).is_ok())
+    };
     (is_faster && is_possible()).then(|| launch_flip(stream, target, source, texel_size, false))
 }
 

@@ -17,7 +17,7 @@ mod workspace;
 
 pub(crate) use copy_region::{ArrayHandle, ArrayPlace, CopyRegion, Space};
 pub use flip::Flipped;
-pub(crate) use transfer::{copy, enqueue};
+pub(crate) use transfer::{copy, copy_with_driver, enqueue};
 pub(crate) use upload::{upload, uploadable};
 #[cfg(feature = "convert")]
 pub(crate) use workspace::Scratch;
@@ -36,7 +36,8 @@ use bytemuck::Pod;
 ///
 /// A copy that involves an ordinary host slice has finished when the call returns. So has one
 /// between two pieces of host memory. Any other is only queued, as is an
-/// [`upload`](crate::DeviceViewMut::upload) or a [`Readback`](crate::kernel::Readback).
+/// [`upload`](crate::DeviceViewMut::upload) or a [`Readback`](crate::kernel::Readback). But the first
+/// copy of a kind may have to load a kernel, the driver's or the crate's, and that waits for the context.
 ///
 /// # Errors
 /// A copy fails with:

@@ -32,6 +32,16 @@ pub(crate) fn copy(stream: &Stream, target: CopyRegion<'_>, source: CopyRegion<'
     if let Some(queued) = super::flip::copy_with_kernel(stream, &target, &source) {
         return queued;
     }
+    copy_with_driver(stream, target, source)
+}
+
+/// Like [`copy`], but never loads a kernel, which would wait for the whole context. The context must be
+/// current. The regions have one size that is not empty, are not flipped, and are not both on the host.
+pub(crate) fn copy_with_driver(
+    stream: &Stream,
+    target: CopyRegion<'_>,
+    source: CopyRegion<'_>,
+) -> Result<()> {
     let borrows_host_slice = target.tracked.is_none() || source.tracked.is_none();
     if borrows_host_slice {
         stream.refuse_capture("copy to or from a host slice")?;

@@ -12,6 +12,7 @@ tests! {
         integers_make_the_trip_unchanged,
         depth_may_be_reversed_and_infinite,
         a_stride_of_0_repeats_an_axis,
+        pitched_planes_are_a_tensor,
         a_tensor_may_have_more_rows_than_a_grid;
 }
 
@@ -141,6 +142,36 @@ fn a_stride_of_0_repeats_an_axis() -> Fallible {
     let mut image = [[0u8; 4]; 16];
     tensor_to_image(stream, tensor, &mut image, &ToImage::new())?;
     same_bits("the image", &image, &[[10, 20, 30, 255]; 16])
+}
+
+fn pitched_planes_are_a_tensor() -> Fallible {
+    let stream = &stream()?;
+    let pixels = Vec::from_iter((0..10).map(|it| [it, 100 + it, 200 + it]));
+    let mut planes = PitchedBuffer::<u8, 3>::zeroed(stream, [5, 2, 3])?;
+    image_to_tensor(
+        stream,
+        &pixels,
+        TensorMut::from_planes(planes.view_mut())?,
+        &ToTensor::new(),
+    )?;
+    let expected = Vec::from_iter((0..10).chain(100..110).chain(200..210));
+    same_bits("the planes", &planes.to_vec(stream)?, &expected)?;
+    let mut back = PitchedBuffer::<[u8; 3], 2>::zeroed(stream, [5, 2])?;
+    tensor_to_image(
+        stream,
+        Tensor::from_planes(planes.view())?,
+        &mut back,
+        &ToImage::new(),
+    )?;
+    same_bits("the image", &back.to_vec(stream)?, &pixels)?;
+    back.fill(stream, [0; 3])?;
+    image_to_tensor(
+        stream,
+        &pixels,
+        TensorMut::from_pixels(&mut back)?,
+        &ToTensor::new(),
+    )?;
+    same_bits("the pixels", &back.to_vec(stream)?, &pixels)
 }
 
 fn a_tensor_may_have_more_rows_than_a_grid() -> Fallible {

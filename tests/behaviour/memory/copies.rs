@@ -13,7 +13,10 @@ tests! {
         a_fill_changes_just_its_region,
         sizes_must_match,
         a_flip_on_the_host_reverses_rows,
-        the_flip_kernels_are_loaded_once_for_each_context;
+        the_flip_kernels_are_loaded_once_for_each_context,
+        a_large_array_is_made_and_filled_with_no_kernel;
+    [StandIn]
+        a_large_copy_does_without_a_kernel_that_cannot_load;
     [Gpu]
         a_flip_reverses_the_rows_of_each_slice,
         large_copies_of_surfaces_take_the_kernel;
@@ -232,4 +235,26 @@ fn large_copies_of_surfaces_take_the_kernel() -> Fallible {
     check::<[u8; 4]>([1031, 1025], [Kind::array(), Kind::pitched()])?;
     check::<[u16; 4]>([733, 727], [Kind::pitched(), Kind::array()])?;
     check::<[f32; 4]>([517, 513], [Kind::array(), Kind::array()])
+}
+
+/// Loading a kernel would wait for the whole context.
+fn a_large_array_is_made_and_filled_with_no_kernel() -> Fallible {
+    let stream = &stream()?;
+    let recording =
+        record(|| CudaArray2D::<[u8; 4]>::zeroed(stream, [2048, 1024])?.fill(stream, [1; 4]))?;
+    assert_eq!(recording.count("Module") + recording.count("Launch"), 0);
+    Ok(())
+}
+
+fn a_large_copy_does_without_a_kernel_that_cannot_load() -> Fallible {
+    let stream = &stream()?;
+    let data = ramp(1 << 20);
+    let source = DeviceBuffer::from_slice(stream, &data)?;
+    let mut array = CudaArray2D::<u32>::zeroed(stream, [1024, 1024])?;
+    stand_in()
+        .unwrap()
+        .fail("cuModuleLoadDataEx", ErrorCode::UNKNOWN);
+    let recording = record(|| (0..2).try_for_each(|_| array.copy_from(stream, &source)))?;
+    assert_eq!(recording.count("cuModuleLoad"), 1);
+    same_bits("the array", &array.to_vec(stream)?, &data)
 }
