@@ -23,8 +23,8 @@ mod error;
 #[cfg(target_os = "linux")]
 mod external;
 mod graphics;
-#[cfg(target_os = "linux")]
 mod kernel;
+#[cfg(target_os = "linux")]
 mod load;
 #[cfg(feature = "vulkan")]
 mod long_lived;

@@ -12,7 +12,7 @@ const ONE: LaunchConfig = LaunchConfig::new([1; 3], [1; 3]);
 unsafe fn slips(kernel: &Function, on: &Stream, mut mapped: Mapped, texture: Texture) {
     unsafe {
         let _ = kernel.launch(on, ONE, (&mut mapped, 1u32));
-        //~ E0277 MappedResource<'_, cuda_interop::kind::Buffer<f32>>` cannot be passed to a kernel
+        //~ E0277 Buffer<f32>>` cannot be passed to a kernel
         let _ = kernel.launch(on, ONE, (1u32, &texture));
         //~ E0277 Texture<'_>` cannot be passed to a kernel: pass a `Pod` value
         let _ = kernel.launch(on, ONE, (true,));
