@@ -123,13 +123,7 @@ impl RendererQueue for SharingQueue {
             })?;
             self.gpu.submit_copies([copies])?;
         }
-        // Vulkan asks for a change of owner only where the contents matter. An image always needs
-        // its barrier, for the layout.
-        let handles = objects
-            .filter(|(object, access)| {
-                *access != Access::WriteDiscard || object.shared.texture().is_some()
-            })
-            .map(|(object, _)| object.exported.object);
+        let handles = objects.map(|(object, _)| object.exported.object);
         // SAFETY: objects and semaphores are retired and not dropped, and the caller vouches for the
         // semaphore's state.
         unsafe { self.release_objects(handles, textures, semaphores.map(|pair| pair.to_cuda.raw)) }

@@ -119,18 +119,14 @@ impl SharingQueue {
         mut textures: impl Iterator<Item = &'a wgpu::Texture> + Clone,
         signal: Option<vk::Semaphore>,
     ) -> Result<()> {
-        let mut objects = objects.into_iter().peekable();
-        // Each submission costs the GPU some microseconds, so there are as few as possible. A wait
-        // on the host needs one, which takes along what `write_buffer` has staged.
-        if objects.peek().is_some() || signal.is_none() {
-            let rest = self.encode_rest(textures.clone())?;
-            // SAFETY: the caller vouches for the objects.
-            let release =
-                unsafe { self.encode_owner_change(objects, OwnerChange::Release(RESTING_LAYOUT))? };
-            match self.gpu.submit(rest.into_iter().chain([release])) {
-                Err(error) if textures.any(is_destroyed) => return Err(error),
-                submitted => outcome(submitted, false)?,
-            }
+        let rest = self.encode_rest(textures.clone())?;
+        // SAFETY: the caller vouches for the objects.
+        let release =
+            unsafe { self.encode_owner_change(objects, OwnerChange::Release(RESTING_LAYOUT))? };
+        // Each submission costs the GPU some microseconds, so these two share one.
+        match self.gpu.submit(rest.into_iter().chain([release])) {
+            Err(error) if textures.any(is_destroyed) => return Err(error),
+            submitted => outcome(submitted, false)?,
         }
         let Some(signal) = signal else {
             return self.gpu.wait_idle();
