@@ -78,10 +78,12 @@ fn run() -> Fallible {
             list.push(time);
         }
     }
+    let mut run_without_job =
+        || (0..STEADY_FRAMES).try_for_each(|_| bench.frame(upload, 0).map(drop));
+    // The first use of the second half is not yet steady.
+    run_without_job()?;
     let before = counters::allocations();
-    for _ in 0..STEADY_FRAMES {
-        bench.frame(upload, 0)?;
-    }
+    run_without_job()?;
     let allocations = counters::allocations() - before;
 
     let [copied, uploaded, asked] = times.map(median);

@@ -1,5 +1,6 @@
 //! A raster as a kernel's argument.
 
+use super::element::ElementType;
 use super::raster::Raster;
 use crate::driver::{Borrowed, Encoder, Intent, LaunchConfig, MemoryUse, TrackedPointer};
 use crate::error::Result;
@@ -8,11 +9,13 @@ use crate::error::Result;
 const QUAD: usize = 4;
 /// A warp covers more than one row, since an array keeps short pieces of several rows together.
 const BLOCK: [usize; 3] = [16, 8, 1];
+/// A thread takes a quad from this many rows, and prepares for them only once.
+const ROWS_PER_THREAD: usize = 4;
 /// The limit on a grid's y. The kernels loop over what lies beyond.
 const MAX_BLOCKS: usize = 65_535;
 
 /// Whether a kernel can move several elements at once. The kernels have the same enum.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Packing {
     /// It cannot.
     Scattered,
@@ -78,6 +81,21 @@ impl<'a> Place<'a> {
         self.strides[1] = -self.strides[1];
     }
 
+    /// Whether it is what the kernels for RGBA8 take: whole, aligned quads of four bytes a pixel.
+    pub fn is_rgba8(&self) -> bool {
+        (self.raster.element, self.raster.channels) == (ElementType::U8, 4)
+            && self.has_whole_quads(Packing::Interleaved)
+    }
+
+    /// Whether it is linear memory with this many planes, of whole, aligned quads.
+    pub fn is_planes(&self, count: usize) -> bool {
+        self.raster.channels == count && !self.is_surface() && self.has_whole_quads(Packing::Planar)
+    }
+
+    fn has_whole_quads(&self, packing: Packing) -> bool {
+        self.packing() == packing && self.raster.size()[0].is_multiple_of(QUAD)
+    }
+
     fn packing(&self) -> Packing {
         let [x_stride, y_stride, channel_stride] = self.strides;
         let size = self.raster.element.size() as i64;
@@ -121,7 +139,7 @@ impl Borrowed for Place<'_> {
     }
 }
 
-/// A launch with one thread for each quad.
+/// A launch whose threads share all the quads of this size.
 pub(super) fn launch_config(size: [usize; 2]) -> LaunchConfig {
     launch_config_within(size, [usize::MAX, MAX_BLOCKS])
 }
@@ -129,6 +147,6 @@ pub(super) fn launch_config(size: [usize; 2]) -> LaunchConfig {
 /// A launch with at most this many blocks on each axis.
 pub(super) fn launch_config_within([width, height]: [usize; 2], most: [usize; 2]) -> LaunchConfig {
     let columns = width.div_ceil(QUAD * BLOCK[0]).min(most[0]);
-    let rows = height.div_ceil(BLOCK[1]).min(most[1]);
+    let rows = height.div_ceil(BLOCK[1] * ROWS_PER_THREAD).min(most[1]);
     LaunchConfig::new([columns, rows, 1], BLOCK)
 }

@@ -10,7 +10,7 @@ use crate::memory::{DeviceBuffer, DeviceView};
 
 static KERNELS: BuiltInModule = BuiltInModule {
     ptx: include_str!("kernels/tensor.ptx"),
-    kernels: &["convert_pixels", "find_range"],
+    kernels: &["convert_pixels", "rgba8_to_planes", "find_range"],
 };
 
 /// Enough blocks to fill a large GPU. With no more than that, few threads meet at the result.
@@ -49,6 +49,21 @@ pub(super) struct Steps<'a> {
 }
 
 impl Steps<'_> {
+    fn is_only_affine(&self) -> bool {
+        matches!(
+            self,
+            Self {
+                takes_luma: false,
+                distances: None,
+                range: None,
+                affine: _,
+                encodes_srgb: false,
+                color_map: None,
+                non_finite_color: None
+            }
+        )
+    }
+
     /// Queues the conversion between two rasters of one size.
     pub fn run(&self, stream: &Stream, target: Raster<'_>, source: Raster<'_>) -> Result<()> {
         Workspace::with(stream, [&target, &source], |workspace| {
@@ -76,10 +91,17 @@ impl Steps<'_> {
                 color_map: self.color_map.map(ColorMap::entries),
                 white: source.element.white(),
             };
-            let arguments = (to.output()?, input, steps, width, height);
-            // SAFETY: the arguments are the kernel's. It stays inside the two places, which have this
-            // size, and inside the colour map, which is not empty.
-            unsafe { KERNELS.launch("convert_pixels", stream, launch_config(size), arguments)? };
+            let output = to.output()?;
+            let is_usual = self.is_only_affine() && input.is_rgba8() && output.is_planes(3);
+            let kernel = if is_usual {
+                "rgba8_to_planes"
+            } else {
+                "convert_pixels"
+            };
+            let arguments = (output, input, steps, width, height);
+            // SAFETY: the arguments are of the kind that the kernel takes. It stays inside the two
+            // places, which have this size, and inside the colour map, which is not empty.
+            unsafe { KERNELS.launch(kernel, stream, launch_config(size), arguments)? };
             to.deliver(stream)
         })
     }

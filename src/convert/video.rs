@@ -14,7 +14,7 @@ use crate::memory::{CopySource, CopyTarget};
 
 static KERNELS: BuiltInModule = BuiltInModule {
     ptx: include_str!("kernels/video.ptx"),
-    kernels: &["yuv_to_image", "image_to_yuv"],
+    kernels: &["yuv_to_image", "nv12_to_rgba8", "image_to_yuv"],
 };
 
 /// The standard whose weights make luma of red, green and blue.
@@ -199,9 +199,17 @@ fn decode(
         let size @ [width, height] = image.size();
         let to = Operand::new(stream, image, Reach::Pixels, &mut workspace.image)?;
         let from = FrameOperand::new(stream, planes, &mut workspace.planes)?;
+        let output = to.output()?;
+        let input @ [luma, ..] = from.places(|plane| plane.input(stream))?;
+        let is_usual = planes.format == Format::Nv12 && luma.is_planes(1) && output.is_rgba8();
+        let kernel = if is_usual {
+            "nv12_to_rgba8"
+        } else {
+            "yuv_to_image"
+        };
         let arguments = (
-            to.output()?,
-            from.places(|plane| plane.input(stream))?,
+            output,
+            input,
             planes.format as i32,
             coding.decoding(),
             coding.black as f32,
@@ -209,9 +217,9 @@ fn decode(
             width as i32,
             height as i32,
         );
-        // SAFETY: the arguments are the kernel's. It stays inside the places, which have the types and
-        // the sizes that the format and this size need.
-        unsafe { KERNELS.launch("yuv_to_image", stream, launch_config(size), arguments)? };
+        // SAFETY: the arguments are of the kind that the kernel takes. It stays inside the places,
+        // which have the types and the sizes that the format and this size need.
+        unsafe { KERNELS.launch(kernel, stream, launch_config(size), arguments)? };
         to.deliver(stream)
     })
 }

@@ -219,8 +219,9 @@ impl GlImage {
     /// driver would map the first one in its place.
     ///
     /// Such a texture reports no memory until it is used, and then all of its source's. So does one
-    /// that is thin and much padded, which only EGL can tell from it. No other texture is shown to
-    /// EGL: the driver has hung over an image of one in imported memory.
+    /// that is thin and much padded. If it is mutable, only EGL can tell the two apart. If not, its
+    /// unsized format does, which `glTexStorage2D` would have refused. No immutable texture is shown
+    /// to EGL: the driver has hung over an image of one in imported memory.
     fn refuse_part_of_egl_source(&self) -> Result<()> {
         const REASON: &str = "it shares its memory with an EGL image, of which the driver may map \
                               the wrong level. Pass the image to `register_egl_image`";
@@ -234,7 +235,8 @@ impl GlImage {
             .is_some_and(|size| size == 0 || size >= smallest_source);
         // SAFETY: an object's methods run only after its gate has found the context current.
         let gl = unsafe { self.context.assume_current() };
-        if is_suspect && self.context.is_egl_image_sibling(gl, self.name) {
+        if is_suspect && (storage.is_immutable || self.context.is_egl_image_sibling(gl, self.name))
+        {
             self.remember_refusal(REASON);
             return Err(Error::unsupported(format!("{self}: {REASON}")));
         }

@@ -58,7 +58,8 @@ pub(crate) struct ImageStorage {
     pub is_base_beyond_view: bool,
     /// Whether it lies in a memory object, and not at its start.
     pub has_memory_offset: bool,
-    /// The size of the memory that a mutable 2D texture of one level lies in, if GL tells.
+    /// The size of the memory that the texture lies in, if GL tells and the texture may have been made
+    /// of an EGL image. Such a one is 2D with one level, and is mutable or has an unsized format.
     pub memory_size: Option<usize>,
     pub is_sparse: bool,
 }
@@ -294,7 +295,7 @@ impl ImageName {
                 has_memory_offset: features.tells_memory_offsets
                     && bound.texture_parameter(ATTACHED_MEMORY_OFFSET_NV) != 0,
                 memory_size: (features.tells_memory_offsets
-                    && !is_immutable
+                    && (!is_immutable || is_unsized(base.format))
                     && self.target == GlTarget::Texture2D
                     && levels == 1)
                     .then(|| bound.texture_parameter(MEMORY_ATTACHABLE_SIZE_NV)),

@@ -68,6 +68,9 @@ DEVICE unsigned join_bytes(const unsigned *bytes) {
 
 DEVICE unsigned join_halves(unsigned low, unsigned high) { return __byte_perm(low, high, 0x5410); }
 
+// A width that tells the functions below that every quad is whole.
+constexpr int WHOLE_QUADS = -1;
+
 // Reads a run: four elements that are adjacent in memory, and aligned to their size in all.
 template <typename Bits>
 DEVICE void read_run(const Place &place, i64 offset, int y, unsigned *run) {
@@ -98,7 +101,7 @@ template <typename Bits>
 DEVICE QuadBits read_bits(const Place &place, int x, int y, int width) {
     QuadBits bits = {};
     const i64 start = x * place.x_stride;
-    const bool is_whole = x + 4 <= width;
+    const bool is_whole = width == WHOLE_QUADS || x + 4 <= width;
     unsigned elements[4 * 4] = {};
     if (is_whole && place.packing == PLANAR) {
         EACH(channel, 4) {
@@ -129,7 +132,7 @@ DEVICE QuadBits read_bits(const Place &place, int x, int y, int width) {
 template <typename Bits>
 DEVICE void write_bits(const Place &place, int x, int y, int width, const QuadBits &bits) {
     const i64 start = x * place.x_stride;
-    const bool is_whole = x + 4 <= width;
+    const bool is_whole = width == WHOLE_QUADS || x + 4 <= width;
     unsigned elements[4 * 4];
     if (is_whole && place.packing == PLANAR) {
         EACH(pixel, 4) EACH(channel, 4) elements[4 * channel + pixel] = bits.at[pixel][channel];
@@ -245,6 +248,16 @@ DEVICE void store(const Place &place, int x, int y, int width, Quad quad) {
         }
         write_bits<u16>(place, x, y, width, bits);
     }
+}
+
+// Tells the compiler that a place holds whole, aligned quads of four bytes a pixel, so that it drops the other cases.
+// With so few bytes to move, their branches would take longer than the memory.
+DEVICE Place as_rgba8(Place place) {
+    place.element = U8;
+    place.packing = INTERLEAVED;
+    place.channels = 4;
+    place.x_stride = 4;
+    return place;
 }
 
 // Runs the statement that follows for each quad of this thread. The grid may be smaller than the image.

@@ -65,6 +65,13 @@ DEVICE void look_up(float *color, const float4 *map, int len) {
     color[3] = fmaf(part, high.w - low.w, low.w);
 }
 
+DEVICE void apply_affine(Quad &quad, const Steps &steps) {
+    EACH(pixel, 4) EACH(channel, 4) {
+        float &value = quad.at[pixel][channel];
+        value = fmaf(value - steps.offset[channel], steps.scale[channel], steps.bias[channel]);
+    }
+}
+
 extern "C" __global__ void convert_pixels(Place to, Place from, Steps steps, int width, int height) {
     EACH_QUAD(x, y, width, height) {
         Quad quad = load(from, x, y, width);
@@ -87,10 +94,7 @@ extern "C" __global__ void convert_pixels(Place to, Place from, Steps steps, int
             const unsigned *found = steps.found_range;
             stretch(quad, found ? from_sort_key(~found[0]) : steps.range[0], found ? from_sort_key(found[1]) : steps.range[1]);
         }
-        EACH(pixel, 4) EACH(channel, 4) {
-            float &value = quad.at[pixel][channel];
-            value = fmaf(value - steps.offset[channel], steps.scale[channel], steps.bias[channel]);
-        }
+        apply_affine(quad, steps);
         if (steps.encodes_srgb) {
             EACH(pixel, 4) EACH(channel, 3) quad.at[pixel][channel] = encode_srgb(quad.at[pixel][channel]);
         }
@@ -103,5 +107,17 @@ extern "C" __global__ void convert_pixels(Place to, Place from, Steps steps, int
             }
         }
         store(to, x, y, width, quad);
+    }
+}
+
+// The usual input of a network: three aligned planes, and no step but the affine one.
+extern "C" __global__ void rgba8_to_planes(Place to, Place from, Steps steps, int width, int height) {
+    to.packing = PLANAR;
+    to.channels = 3;
+    to.is_surface = false;
+    EACH_QUAD(x, y, width, height) {
+        Quad quad = load(as_rgba8(from), x, y, WHOLE_QUADS);
+        apply_affine(quad, steps);
+        store(to, x, y, WHOLE_QUADS, quad);
     }
 }

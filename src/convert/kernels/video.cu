@@ -66,13 +66,27 @@ DEVICE void interpolate_chroma(const Frame &frame, int x, int y, int width, int 
     const int far_row = y & 1 ? min(near_row + 1, (height - 1) >> 1) : max(near_row - 1, 0);
     unsigned columns[3];
     EACH(index, 3) {
-        const int column = min((x >> 1) + index, (width - 1) >> 1);
+        const int column = index == 0 ? x >> 1 : min((x >> 1) + index, (width - 1) >> 1);
         columns[index] = 3 * read_chroma<FORMAT>(frame, column, near_row) + read_chroma<FORMAT>(frame, column, far_row);
     }
     EACH(pixel, 4) chroma[pixel] = columns[pixel / 2] + columns[(pixel + 1) / 2];
 }
 
 // `black` and `neutral` are the luma and the chroma that the matrix takes as 0.
+DEVICE Quad decode(const unsigned *luma, const unsigned *chroma, const Matrix &matrix, float black, float neutral) {
+    Quad quad;
+    EACH(pixel, 4) {
+        const float grey = minus(luma[pixel], black) * matrix.rows[0][0];
+        const float u = minus(chroma[pixel] & 0xFFFF, 8 * neutral), v = minus(chroma[pixel] >> 16, 8 * neutral);
+        // Red owes nothing to U, nor blue to V.
+        quad.at[pixel][0] = __saturatef(fmaf(v, matrix.rows[0][2] / 8, grey));
+        quad.at[pixel][1] = __saturatef(fmaf(u, matrix.rows[1][1] / 8, fmaf(v, matrix.rows[1][2] / 8, grey)));
+        quad.at[pixel][2] = __saturatef(fmaf(u, matrix.rows[2][1] / 8, grey));
+        quad.at[pixel][3] = 1;
+    }
+    return quad;
+}
+
 extern "C" __global__ void yuv_to_image(Place to, Frame from, Format format, Matrix matrix, float black, float neutral, int width, int height) {
     EACH_QUAD(x, y, width, height) {
         unsigned luma[4], chroma[4];
@@ -92,17 +106,18 @@ extern "C" __global__ void yuv_to_image(Place to, Frame from, Format format, Mat
             read_samples<u8>(from.v, x, y, width, v);
             EACH(pixel, 4) chroma[pixel] = 8 * join_halves(u[pixel], v[pixel]);
         }
-        Quad quad;
-        EACH(pixel, 4) {
-            const float grey = minus(luma[pixel], black) * matrix.rows[0][0];
-            const float u = minus(chroma[pixel] & 0xFFFF, 8 * neutral), v = minus(chroma[pixel] >> 16, 8 * neutral);
-            // Red owes nothing to U, nor blue to V.
-            quad.at[pixel][0] = __saturatef(fmaf(v, matrix.rows[0][2] / 8, grey));
-            quad.at[pixel][1] = __saturatef(fmaf(u, matrix.rows[1][1] / 8, fmaf(v, matrix.rows[1][2] / 8, grey)));
-            quad.at[pixel][2] = __saturatef(fmaf(u, matrix.rows[2][1] / 8, grey));
-            quad.at[pixel][3] = 1;
-        }
-        store(to, x, y, width, quad);
+        store(to, x, y, width, decode(luma, chroma, matrix, black, neutral));
+    }
+}
+
+// The usual frame on its way to the screen. Its luma is aligned for quads.
+extern "C" __global__ void nv12_to_rgba8(Place to, Frame from, Format, Matrix matrix, float black, float neutral, int width, int height) {
+    from.y.packing = PLANAR;
+    EACH_QUAD(x, y, width, height) {
+        unsigned luma[4], chroma[4];
+        read_samples<u8>(from.y, x, y, WHOLE_QUADS, luma);
+        interpolate_chroma<NV12>(from, x, y, width, height, chroma);
+        store(as_rgba8(to), x, y, WHOLE_QUADS, decode(luma, chroma, matrix, black, neutral));
     }
 }
 

@@ -12,7 +12,8 @@ use std::array::from_fn;
 tests! {
     [Gpu]
         tensors_become_images,
-        images_become_tensors;
+        images_become_tensors,
+        rgba8_becomes_tensors;
 }
 
 fn tensors_become_images() -> Fallible {
@@ -33,6 +34,11 @@ fn images_become_tensors() -> Fallible {
             [u8; 4], [u16; 4], [f16; 4], [f32; 4], [u8; 3], [bf16; 3], [f32; 3], u8, u16, f32
         ]
     )
+}
+
+/// Some layouts of this pixel have a kernel of their own, so it gets more cases.
+fn rgba8_becomes_tensors() -> Fallible {
+    each_pixel!(to_tensor, 1500, [[u8; 4]])
 }
 
 /// A pixel's stored numbers as RGBA. A grey has three equal colours, and a missing alpha is white.

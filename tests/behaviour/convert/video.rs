@@ -186,7 +186,9 @@ fn frames_become_images() -> Fallible {
         })?;
         case.check_image(stream, &planes, &image.grid, image.bytes(stream)?)
     }
-    each_pixel!(case, 120, [[u8; 4], [u16; 4], [f16; 4], [f32; 4], [u8; 3]])
+    // Some layouts of RGBA8 have a kernel of their own, so it gets more cases.
+    each_pixel!(case, 800, [[u8; 4]])?;
+    each_pixel!(case, 120, [[u16; 4], [f16; 4], [f32; 4], [u8; 3]])
 }
 
 fn images_become_frames() -> Fallible {

@@ -93,7 +93,7 @@ fn gl_works_in_a_given_context() -> Fallible {
             let (mut producer, mut consumer) = gl.ring(BufferSpec::<u32>::new(6), 2)?;
             producer.write(stream, |mut slot| slot.view_mut()?.copy_from(stream, frame))?;
             let taken = consumer.take()?.ok_or("no frame")?;
-            assert_eq!(read_buffer::<u32>(taken.object().name()), ramp(6));
+            assert_eq!(gl_draw(taken.object().name(), 6)?, ramp(6));
             assert!(
                 !primary_context_state().1,
                 "the primary context has started"

@@ -11,6 +11,7 @@ tests! {
     [Gl, Gpu]
         egl_images_go_both_ways,
         a_texture_of_an_egl_image_is_right,
+        an_immutable_texture_of_an_egl_image_is_right,
         registering_leaves_a_texture_ordinary,
         a_wrong_texel_type_is_refused;
 }
@@ -199,6 +200,63 @@ fn check_texture_of_level_1(gl: &GlFixture, edge: usize) -> Fallible {
     // The second registration finds a texture that GL has read and written.
     for _ in 0..2 {
         assert_copied_because(gl, &target, "EGL image")?;
+    }
+    same_bits("the source's first level", &source.read(0), &levels[0])
+}
+
+/// As above, through `EXT_EGL_image_storage`.
+fn an_immutable_texture_of_an_egl_image_is_right() -> Fallible {
+    let gl = &GlFixture::new()?;
+    let mut table = Table::default();
+    for edge in [16, 1024] {
+        let mut case = |name, outcome| table.case(format!("{name}, {edge} wide"), outcome);
+        case("RGBA8", check_storage_of_level_1::<Rgba>(gl, RGBA8, edge));
+        case(
+            "R8",
+            check_storage_of_level_1::<u8>(gl, gl_format!(R8, RED, UNSIGNED_BYTE), edge),
+        );
+        case(
+            "RG8",
+            check_storage_of_level_1::<[u8; 2]>(gl, gl_format!(RG8, RG, UNSIGNED_BYTE), edge),
+        );
+        case(
+            "RGBA32F",
+            check_storage_of_level_1::<[f32; 4]>(gl, gl_format!(RGBA32F, RGBA, FLOAT), edge),
+        );
+    }
+    table.finish()
+}
+
+fn check_storage_of_level_1<T: Texel>(gl: &GlFixture, format: GlFormat, edge: usize) -> Fallible {
+    let source = GlImage::new(GlTarget::Texture2D, format, [edge, edge, 1], 2);
+    let levels = source.fill::<T>(9);
+    let image = EglImage::of_level(&gl.context, &source, 1);
+    let target = GlImage {
+        name: gl_empty_image(gl::TEXTURE_2D),
+        size: [edge / 2, edge / 2, 1],
+        levels: 1,
+        ..source
+    };
+    // SAFETY: this is the signature in the extension, the image is live, and the list is optional.
+    unsafe {
+        let adopt: unsafe extern "system" fn(u32, Handle, *const i32) =
+            gl_function(gl, c"glEGLImageTargetTexStorageEXT");
+        adopt(gl::TEXTURE_2D, image.raw, std::ptr::null());
+    }
+    let mut expected = levels[1].clone();
+    // The second registration finds a texture that GL has read and written.
+    for round in 0..2 {
+        let mut resource = target.register::<T>(gl, Access::ReadWrite, ImageUse::empty())?;
+        let mut mapped = resource.map(&gl.stream)?;
+        same_bits(
+            "GL to CUDA",
+            &mapped.array::<2>()?.to_vec(&gl.stream)?,
+            &expected,
+        )?;
+        expected = target.noise::<T>(round).remove(0);
+        mapped.array_mut::<2>()?.copy_from(&gl.stream, &expected)?;
+        mapped.unmap()?;
+        same_bits("CUDA to GL", &target.read(0), &expected)?;
     }
     same_bits("the source's first level", &source.read(0), &levels[0])
 }
