@@ -43,7 +43,8 @@ pub(super) struct Axis {
 }
 
 impl Axis {
-    /// The elements from its first position to its last. A product of two words cannot overflow this.
+    /// The distance in elements from its first position to its last. It is a `u128`, so that no
+    /// length and stride can overflow it.
     pub fn reach(self) -> u128 {
         self.len.saturating_sub(1) as u128 * self.stride.unsigned_abs() as u128
     }

@@ -5,9 +5,10 @@ use super::raster::Raster;
 use crate::driver::{Borrowed, Encoder, Intent, LaunchConfig, MemoryUse, TrackedPointer};
 use crate::error::Result;
 
-/// The number of neighbouring pixels that one thread converts.
+/// The number of pixels in a quad: the neighbours in a row that a thread converts together.
 const QUAD: usize = 4;
-/// A warp covers more than one row, since an array keeps short pieces of several rows together.
+/// The threads of a block. It is narrow so that a warp covers two rows, since an array keeps short
+/// pieces of several rows together.
 const BLOCK: [usize; 3] = [16, 8, 1];
 /// A thread takes a quad from this many rows, and prepares for them only once.
 const ROWS_PER_THREAD: usize = 4;
@@ -17,7 +18,7 @@ const MAX_BLOCKS: usize = 65_535;
 /// Whether a kernel can move several elements at once. The kernels have the same enum.
 #[derive(Clone, Copy, PartialEq)]
 enum Packing {
-    /// It cannot.
+    /// The layout or the alignment allows only one element, or one texel, at a time.
     Scattered,
     /// One channel of the pixels of a quad is adjacent and aligned.
     Planar,
@@ -25,12 +26,13 @@ enum Packing {
     Interleaved,
 }
 
-/// The struct `Place` of quad.cuh.
+/// Where a raster's pixels are, as a kernel is told: the struct `Place` of quad.cuh.
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
     /// The address of the first pixel, or a surface object.
     base: u64,
-    /// The bytes from one column, row and channel to the next. A surface counts its rows in rows.
+    /// The bytes from one column, row and channel to the next. A surface has no pitch, so its row
+    /// stride is 1, or -1 if it is flipped.
     strides: [i64; 3],
     /// Where the first pixel is in a surface: x in bytes, and y in rows.
     origin: [i32; 2],
@@ -100,7 +102,7 @@ impl<'a> Place<'a> {
         let [x_stride, y_stride, channel_stride] = self.strides;
         let size = self.raster.element.size() as i64;
         let channels = self.raster.channels as i64;
-        // A power of two divides where each row starts if it divides this.
+        // Every row starts at a multiple of a power of two if this number is such a multiple.
         let row_starts = if self.is_surface() {
             self.origin[0].into()
         } else {
@@ -108,7 +110,7 @@ impl<'a> Place<'a> {
         };
         let run = QUAD as i64 * size;
         let plane_starts = if channels == 1 { 0 } else { channel_stride };
-        // All of a quad of four bytes is moved at once.
+        // A quad of RGBA8 is moved as one piece of 16 bytes, and so needs that alignment.
         let interleaved_run = if (channels, size) == (4, 1) { 16 } else { run };
         if x_stride == size && (row_starts | plane_starts) % run == 0 {
             Packing::Planar

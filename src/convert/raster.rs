@@ -6,7 +6,7 @@ use crate::memory::copy::CopyRegion;
 use crate::memory::{CopySource, CopyTarget};
 use crate::util::PRIVATE;
 
-/// The longest edge, with which no coordinate in a kernel overflows.
+/// The largest width or height. It keeps the kernels' 32-bit coordinates from overflowing.
 const MAX_EDGE: usize = 1 << 28;
 
 /// A rectangle of borrowed pixels, with their type erased.
@@ -65,25 +65,26 @@ impl<'a> Raster<'a> {
         Ok(())
     }
 
-    /// Itself with this size, which a line takes on if it has as many pixels.
+    /// Returns the raster if it has this size. Memory of one dimension with as many pixels is taken
+    /// as packed rows of it.
     pub fn with_size(self, [width, height]: [usize; 2]) -> Option<Self> {
         let region = self.region.with_size([width, height, 1])?;
         Some(Self { region, ..self })
     }
 
-    /// Itself as the target of `source`, whose size it must have.
+    /// Gives the raster the size of `source` as `with_size` does, or fails with both sizes.
     pub fn as_target_of(self, source: &Self) -> Result<Self> {
         self.with_size(source.size())
             .ok_or_else(|| size_mismatch(source, &self))
     }
 
-    /// Itself as the source of `target`, whose size it must have.
+    /// Like `as_target_of`, for the raster that is read.
     pub fn as_source_of(self, target: &Self) -> Result<Self> {
         self.with_size(target.size())
             .ok_or_else(|| size_mismatch(&self, target))
     }
 
-    /// Applies the two options that every conversion has for its image.
+    /// Applies the options `flip` and `bgra`, which every conversion has for its image.
     pub fn arranged(mut self, flips: bool, is_bgr: bool) -> Self {
         self.region.flipped ^= flips;
         self.is_bgr = is_bgr && self.channels > 1;

@@ -13,7 +13,8 @@ static KERNELS: BuiltInModule = BuiltInModule {
     kernels: &["convert_pixels", "rgba8_to_planes", "find_range"],
 };
 
-/// Enough blocks to fill a large GPU. With no more than that, few threads meet at the result.
+/// The largest grid of `find_range`. It fills a large GPU, and more blocks would only add atomic
+/// updates of the result.
 const RANGE_BLOCKS: [usize; 2] = [16, 96];
 
 /// The values that become 0 and 1.
@@ -112,7 +113,7 @@ struct StepsArgument<'a> {
     steps: &'a Steps<'a>,
     found_range: Option<DeviceView<'a, u32>>,
     color_map: Option<DeviceView<'a, [f32; 4]>>,
-    /// The source's number for the depth 1.
+    /// The number that the source stores for the depth 1, such as 65535 in a `u16`.
     white: f32,
 }
 

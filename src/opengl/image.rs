@@ -219,9 +219,9 @@ impl GlImage {
     /// driver would map the first one in its place.
     ///
     /// Such a texture reports no memory until it is used, and then all of its source's. So does one
-    /// that is thin and much padded. If it is mutable, only EGL can tell the two apart. If not, its
-    /// unsized format does, which `glTexStorage2D` would have refused. No immutable texture is shown
-    /// to EGL: the driver has hung over an image of one in imported memory.
+    /// that is thin and much padded. For a mutable texture, only EGL can tell the two apart. An
+    /// immutable one of an EGL image reports an unsized format, which `glTexStorage2D` never gives. No
+    /// immutable texture is shown to EGL: the driver has hung over an image of one in imported memory.
     fn refuse_part_of_egl_source(&self) -> Result<()> {
         const REASON: &str = "it shares its memory with an EGL image, of which the driver may map \
                               the wrong level. Pass the image to `register_egl_image`";

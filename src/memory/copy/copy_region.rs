@@ -149,6 +149,7 @@ impl<'a> CopyRegion<'a> {
         &self.size[..self.dimensions]
     }
 
+    /// Sets whether it is read last row first, whatever it was before.
     pub(crate) fn flipped_if(self, flipped: bool) -> Self {
         Self { flipped, ..self }
     }
@@ -163,7 +164,8 @@ impl<'a> CopyRegion<'a> {
         1 << all.trailing_zeros()
     }
 
-    /// Itself if it has this size. A line with as many elements is taken as packed rows of it.
+    /// Returns the region if it has this size. Linear memory of one dimension with as many elements
+    /// is taken as packed rows of it.
     pub(crate) fn with_size(self, size: [usize; 3]) -> Option<Self> {
         if self.size == size {
             return Some(self);
