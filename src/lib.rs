@@ -39,6 +39,7 @@
 //! | Vulkan | [`VulkanInterop`] | `vulkan` |
 //! | Bevy, egui and wgpu 30 | [`wgpu_30`] | `wgpu-30` |
 //! | wgpu 31 | [`wgpu_31`] | `wgpu-31` |
+//! | Kernels in Vulkan's or wgpu's own queue, with no hand-over | [`in_queue`] | `vulkan` |
 //! | Direct3D, on Windows | [`D3dInterop`] | `d3d10`, `d3d11` |
 //! | OpenCL kernels with OpenGL | [`opencl::ClInterop`] | `opencl` |
 //! | Parameter structs, variables, `float4` | [`kernel`] | |
@@ -53,6 +54,7 @@
 //!
 // An item whose feature is off cannot be linked to, so its link leads back to the table.
 #![cfg_attr(not(feature = "vulkan"), doc = "[`VulkanInterop`]: #where-to-start")]
+#![cfg_attr(not(feature = "vulkan"), doc = "[`in_queue`]: #where-to-start")]
 #![cfg_attr(not(feature = "wgpu-30"), doc = "[`wgpu_30`]: #where-to-start")]
 #![cfg_attr(not(feature = "wgpu-31"), doc = "[`wgpu_31`]: #where-to-start")]
 #![cfg_attr(not(feature = "nvrtc"), doc = "[`nvrtc`]: #where-to-start")]
@@ -91,6 +93,8 @@ mod format;
 mod graphics;
 #[cfg(any(doc, doctest))]
 pub mod guide;
+#[cfg(feature = "vulkan")]
+pub mod in_queue;
 pub mod kernel;
 #[cfg(doctest)]
 mod manual;

@@ -14,8 +14,8 @@ use crate::sys::CUfunction;
 #[derive(Clone, Debug)]
 #[doc(alias = "CUfunction")]
 pub struct Function {
-    kernel: Kernel,
-    module: Module,
+    pub(super) kernel: Kernel,
+    pub(super) module: Module,
 }
 
 impl Module {

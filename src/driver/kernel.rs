@@ -6,6 +6,7 @@ use super::{Context, Encoder, Intent, LaunchArgs, LaunchConfig, Stream, UseTrack
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys::{self, CUfunc_st, CUfunction, CUmodule, Handle, output};
 use crate::util::{PRIVATE, lock};
+use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Mutex;
 
@@ -88,9 +89,7 @@ impl Kernel {
         config: LaunchConfig,
         arguments: &mut Encoder<'_>,
     ) -> Result<()> {
-        self.match_arguments(arguments)?;
-        config.check_limits()?;
-        self.check_block(config.block())?;
+        self.check(config, arguments)?;
         let _current = stream.make_current_for(context, "kernel")?;
         if config.grid().contains(&0) {
             return Ok(());
@@ -103,17 +102,41 @@ impl Kernel {
             let bytes = &arguments.bytes[parameter.bytes.clone()];
             *pointer = bytes.as_ptr().cast_mut().cast();
         }
-        let [grid_x, grid_y, grid_z] = config.grid().map(|blocks| blocks as u32);
-        let [block_x, block_y, block_z] = config.block().map(|threads| threads as u32);
         // A launch with only bare addresses may be captured into a graph, whose replays are not seen.
         let of_module = match launches {
             Some(_) if arguments.uses.is_empty() && stream.state().is_capturing()? => None,
             launches => launches.map(|launches| launches.use_for(Intent::Read)),
         };
         let uses = arguments.uses.iter().copied().chain(of_module);
+        // SAFETY: the launch has been checked, and the caller vouches for the kernel.
+        stream.submit(uses, || unsafe {
+            self.queue(stream, config, &mut pointers)
+        })
+    }
+
+    /// Checks a launch's shape, and the number and sizes of its arguments.
+    pub fn check(&self, config: LaunchConfig, arguments: &mut Encoder<'_>) -> Result<()> {
+        self.match_arguments(arguments)?;
+        config.check_limits()?;
+        self.check_block(config.block())
+    }
+
+    /// Calls the driver's launch, and orders nothing.
+    ///
+    /// # Safety
+    /// The launch has passed [`check`](Self::check), and `pointers` lead to its arguments. The
+    /// kernel's context is current. The rest is as for `Function::launch`.
+    pub unsafe fn queue(
+        &self,
+        stream: &Stream,
+        config: LaunchConfig,
+        pointers: &mut [*mut c_void],
+    ) -> Result<()> {
+        let [grid_x, grid_y, grid_z] = config.grid().map(|blocks| blocks as u32);
+        let [block_x, block_y, block_z] = config.block().map(|threads| threads as u32);
         // SAFETY: the handles are alive, and the driver only copies from the pointers. The caller
         // vouches for the kernel.
-        stream.submit(uses, || unsafe {
+        unsafe {
             sys::cuLaunchKernel(
                 self.raw.0,
                 grid_x,
@@ -127,7 +150,7 @@ impl Kernel {
                 pointers.as_mut_ptr(),
                 null_mut(),
             )
-        })
+        }
     }
 
     /// Splits the slices if the kernel takes them so, and checks the number and sizes of the arguments.
@@ -213,7 +236,7 @@ impl Kernel {
 ///
 /// # Safety
 /// `function` is alive.
-unsafe fn attribute(function: CUfunction, which: u32) -> Result<usize> {
+pub(super) unsafe fn attribute(function: CUfunction, which: u32) -> Result<usize> {
     // SAFETY: the caller vouches for the function, and the pointer is to a live integer.
     let value = output(|value| unsafe { sys::cuFuncGetAttribute(value, which, function) })?;
     Ok(value as usize)

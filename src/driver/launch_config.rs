@@ -26,7 +26,7 @@ const MAX_BLOCK: [usize; 3] = [1024, 1024, 64];
 pub struct LaunchConfig {
     grid: [usize; 3],
     block: [usize; 3],
-    pub(super) shared_bytes: usize,
+    pub(crate) shared_bytes: usize,
 }
 
 impl LaunchConfig {

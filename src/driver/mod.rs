@@ -23,6 +23,8 @@ mod module;
 mod nvrtc;
 mod relaxed_capture;
 mod source_text;
+#[cfg(feature = "vulkan")]
+mod stored_launch;
 mod stream;
 mod symbol;
 mod track;
@@ -44,6 +46,10 @@ pub(crate) use arguments::{Elements, Pointer, Role, TrackedPointer, pointer_argu
 pub(crate) use built_in::BuiltInModule;
 pub(crate) use device::initialise;
 pub(crate) use relaxed_capture::RelaxedCapture;
+#[cfg(feature = "vulkan")]
+pub(crate) use source_text::ascii_ptx;
+#[cfg(feature = "vulkan")]
+pub(crate) use stored_launch::{ArgumentStore, StoredArguments};
 pub(crate) use symbol::Symbol;
 pub(crate) use track::{Allocation, DriverObject, Intent, MemoryUse, Recipe, UseTracker};
 

@@ -23,7 +23,7 @@ pub(super) fn plain_lines(text: &str) -> String {
 
 /// Like [`plain_lines`], for PTX. Its compiler refuses any character beyond ASCII, even in a
 /// comment or a file name. Anywhere else, the `?` that takes its place is still an error.
-pub(super) fn ascii_ptx(text: &str) -> String {
+pub(crate) fn ascii_ptx(text: &str) -> String {
     let text = plain_lines(text);
     if text.is_ascii() {
         return text;

@@ -119,7 +119,7 @@ impl PixelFormat {
     }
 
     /// Every format, found by asking `new` for each layout and encoding.
-    #[cfg(any(test, any_wgpu))]
+    #[cfg(any(test, feature = "vulkan"))]
     pub fn all() -> Vec<(TexelFormat, Option<Encoding>, Self)> {
         use ChannelType::*;
         use Encoding::*;

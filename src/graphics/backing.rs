@@ -39,6 +39,14 @@ pub(crate) enum Contents {
     Arrays,
 }
 
+/// Memory of CUDA's that stays where it is from one mapping to the next.
+#[cfg(feature = "vulkan")]
+#[derive(Clone, Copy)]
+pub(crate) enum LastingMemory {
+    Linear(CUdeviceptr),
+    Image(crate::texture::MipChain),
+}
+
 /// The part of one resource that depends on its [`Transport`].
 ///
 /// A map and an unmap call its methods in this order, each for all members of a batch before the
@@ -110,6 +118,13 @@ pub(crate) trait Backing: Send {
     /// kept.
     fn keeps_its_arrays(&self) -> bool {
         false
+    }
+
+    /// Where every mapping will find the contents until the next `detach`, if that is known after a
+    /// `prepare`. A pass needs it, since it takes its arguments before it maps.
+    #[cfg(feature = "vulkan")]
+    fn lasting_memory(&self) -> Option<LastingMemory> {
+        None
     }
 
     /// Whether a resource that is dropped while mapped must still be handed back.

@@ -37,6 +37,8 @@ mod mapped_image;
 mod members;
 mod object;
 mod parts;
+#[cfg(feature = "vulkan")]
+mod passes;
 mod registered;
 mod registration;
 mod resource;
@@ -64,3 +66,8 @@ pub(crate) use parts::ChainImage;
 pub(crate) use registered::Registered;
 pub(crate) use staged::{Stageable, Staged};
 pub(crate) use switching::Switching;
+#[cfg(feature = "vulkan")]
+pub(crate) use {
+    backing::LastingMemory,
+    passes::{HandedOver, hand_over_for},
+};

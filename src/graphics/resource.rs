@@ -32,6 +32,9 @@ use std::sync::Arc;
 /// ```
 #[doc(alias = "CUgraphicsResource")]
 pub struct GraphicsResource<K> {
+    /// What passes of launches keep for it. It lies beside `erased`, so that a pass can lend from it
+    /// and still map the resource. It comes first because it refers to the resource's memory.
+    pub(super) for_passes: Option<Box<dyn Any + Send + Sync>>,
     pub(super) erased: ErasedResource,
     kind: PhantomData<K>,
 }
@@ -51,6 +54,7 @@ impl<K> GraphicsResource<K> {
     /// Gives a type to a resource whose shape is known to suit `K`.
     pub(crate) fn from_erased(erased: ErasedResource) -> Self {
         Self {
+            for_passes: None,
             erased,
             kind: PhantomData,
         }
@@ -119,6 +123,7 @@ impl<K> GraphicsResource<K> {
     /// `glTexImage2D` and a new base level with `GL_INVALID_OPERATION`, and keeps the old size and
     /// pixels. `glTexSubImage2D`, `glBufferData` and `glRenderbufferStorage` need no such step.
     pub fn detach(&mut self) -> Result<()> {
+        self.for_passes = None;
         self.erased.detach()
     }
 

@@ -82,7 +82,7 @@ struct StagingMemory {
 enum DeviceTwin {
     Buffer(DeviceBuffer<u8>),
     Image {
-        image: ChainImage,
+        image: Box<ChainImage>,
         _allocation: Allocation,
     },
 }
@@ -122,7 +122,7 @@ impl StagingMemory {
             ObjectShape::Image(info) => {
                 let (allocation, chain) = MipChain::allocate(context, info.shape, info.levels)?;
                 // SAFETY: the allocation is stored beside it, and keeps the chain alive.
-                let image = unsafe { ChainImage::new(context, chain)? };
+                let image = Box::new(unsafe { ChainImage::new(context, chain)? });
                 DeviceTwin::Image {
                     image,
                     _allocation: allocation,
@@ -212,9 +212,17 @@ impl Backing for Staged {
 
     fn arrays(&mut self) -> &mut dyn ImageArrays {
         match self.memory.as_mut().map(|memory| &mut memory.twin) {
-            Some(DeviceTwin::Image { image, .. }) => image,
+            Some(DeviceTwin::Image { image, .. }) => &mut **image,
             _ => unreachable!("only a mapped image is asked for arrays"),
         }
+    }
+
+    #[cfg(feature = "vulkan")]
+    fn lasting_memory(&self) -> Option<super::LastingMemory> {
+        Some(match &self.memory.as_ref()?.twin {
+            DeviceTwin::Buffer(buffer) => super::LastingMemory::Linear(buffer.as_ptr()),
+            DeviceTwin::Image { image, .. } => super::LastingMemory::Image(image.chain),
+        })
     }
 
     fn cancel(&mut self) {

@@ -71,6 +71,7 @@ impl Tracked {
         key: DescriptorKey,
         create: impl FnOnce() -> Result<u64>,
     ) -> Result<u64> {
+        self.uses.refuse_if_of_a_pass()?;
         lock(&self.descriptors).find_or_create(key, || {
             let _current = self.context().make_current()?;
             let _relaxed = RelaxedCapture::enter();

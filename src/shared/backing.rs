@@ -150,6 +150,15 @@ impl Backing for SharedBacking {
         true
     }
 
+    #[cfg(feature = "vulkan")]
+    fn lasting_memory(&self) -> Option<crate::graphics::LastingMemory> {
+        use crate::graphics::LastingMemory;
+        Some(match &*self.object {
+            CudaObject::Buffer(buffer) => LastingMemory::Linear(buffer.as_ptr()),
+            CudaObject::Image { chain, .. } => LastingMemory::Image(*chain),
+        })
+    }
+
     fn must_hand_back(&self) -> bool {
         self.joint().is_some()
     }

@@ -86,6 +86,28 @@ impl<'a> Surface<'a> {
     }
 }
 
+#[cfg(feature = "vulkan")]
+impl<'a> Texture<'a> {
+    /// Wraps a handle that a pass has made, and that `tracked` identifies.
+    ///
+    /// # Safety
+    /// The handle is valid for `'a` in that pass's launches, and `tracked` refuses all other uses.
+    pub(crate) unsafe fn of_a_pass(raw: CUtexObject, tracked: &'a Tracked) -> Self {
+        Self { raw, tracked }
+    }
+}
+
+#[cfg(feature = "vulkan")]
+impl<'a> Surface<'a> {
+    /// Like [`Texture::of_a_pass`].
+    ///
+    /// # Safety
+    /// As there, and what it writes is borrowed exclusively for `'a`.
+    pub(crate) unsafe fn of_a_pass(raw: CUsurfObject, tracked: &'a Tracked) -> Self {
+        Self { raw, tracked }
+    }
+}
+
 /// The error for a texture or surface of empty memory, which has no handle to make one from.
 pub(super) fn empty_memory_error() -> Error {
     Error::invalid("empty memory has no texture or surface. Skip the launch, or give it a size")

@@ -65,6 +65,33 @@ impl<'a> ResourceDesc<'a> {
         }
     }
 
+    /// Describes all levels of `chain`, or only the first.
+    ///
+    /// # Safety
+    /// The chain is not empty, is alive for `'a`, and is the memory of `tracked`.
+    #[cfg(feature = "vulkan")]
+    pub(crate) unsafe fn of_chain(
+        chain: super::MipChain,
+        has_all_levels: bool,
+        tracked: &'a Tracked,
+    ) -> Result<Self> {
+        let source = if has_all_levels {
+            TextureSource::Mipmapped {
+                raw: chain.raw,
+                levels: chain.levels,
+            }
+        } else {
+            // SAFETY: the caller vouches for the chain.
+            TextureSource::Array(unsafe { chain.level(tracked.context(), 0)? })
+        };
+        Ok(Self {
+            source,
+            format: chain.shape.format,
+            is_empty: false,
+            tracked,
+        })
+    }
+
     /// Describes linear memory. It must start at the device's texture alignment, as every whole
     /// buffer does.
     ///

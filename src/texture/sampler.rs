@@ -227,7 +227,7 @@ impl Sampler {
 
     /// The sampler as the driver takes it, for memory with `levels` mip levels. Fails if it does
     /// not suit that memory.
-    pub(super) fn to_raw(
+    pub(crate) fn to_raw(
         self,
         kind: ResourceKind,
         format: TexelFormat,

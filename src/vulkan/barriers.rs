@@ -107,6 +107,24 @@ pub(crate) unsafe fn record_owner_change(
     }
 }
 
+/// Records a change of a colour image's layout, after all earlier commands and before all later
+/// ones.
+///
+/// # Safety
+/// As for [`record_owner_change`], and the image is in the layout `from` by then.
+pub(crate) unsafe fn record_layout_change(
+    vulkan: &VulkanDevice,
+    commands: vk::CommandBuffer,
+    image: vk::Image,
+    from: ImageLayout,
+    to: ImageLayout,
+) {
+    let image = ObjectHandle::Image(image, vk::Format::UNDEFINED);
+    let [from, to] = [from, to].map(Ownership::within_queue);
+    // SAFETY: the caller's promises are the same.
+    unsafe { record_barrier(&vulkan.device, commands, image, from, to) };
+}
+
 /// Records one barrier for the whole of `object`.
 ///
 /// # Safety

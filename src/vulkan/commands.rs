@@ -13,13 +13,13 @@ use std::sync::{Arc, Mutex};
 ///
 /// Vulkan allows one thread at a time on a queue. The lock keeps the crate's own calls apart, and
 /// the user has promised to stay away during them.
-pub(super) struct VulkanQueue {
+pub(crate) struct VulkanQueue {
     pub vulkan: Arc<VulkanDevice>,
     raw: Mutex<vk::Queue>,
 }
 
 impl VulkanQueue {
-    pub fn new(vulkan: VulkanDevice, raw: vk::Queue) -> Arc<Self> {
+    pub(super) fn new(vulkan: VulkanDevice, raw: vk::Queue) -> Arc<Self> {
         Arc::new(Self {
             vulkan: Arc::new(vulkan),
             raw: Mutex::new(raw),
@@ -72,6 +72,19 @@ impl VulkanQueue {
         // SAFETY: the queue is locked, and the caller vouches for the rest.
         unsafe { self.vulkan.device.queue_submit(*queue, batches, fence) }
             .map_err(failed("vkQueueSubmit"))
+    }
+
+    /// Makes a fence that is signalled after all that has been submitted. The caller destroys it.
+    pub fn fence(&self) -> Result<vk::Fence> {
+        let device = &self.vulkan.device;
+        // SAFETY: the device is alive, and the fence is new, and destroyed only if it is unused.
+        unsafe {
+            let created = device.create_fence(&Default::default(), None);
+            let fence = created.map_err(failed("vkCreateFence"))?;
+            let submitted = self.submit_raw(&[], fence);
+            submitted.inspect_err(|_| device.destroy_fence(fence, None))?;
+            Ok(fence)
+        }
     }
 
     pub fn wait_idle(&self) -> Result<()> {

@@ -13,11 +13,21 @@ use ash::vk::{self, BufferUsageFlags, FormatFeatureFlags, ImageUsageFlags};
 
 const TILING: vk::ImageTiling = vk::ImageTiling::OPTIMAL;
 
+/// Who will use an object besides CUDA.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Users {
+    Renderer,
+    /// Kernels in the renderer's queue need a buffer's address. Of an image they need storage views,
+    /// and views in whichever format a sampler asks for.
+    RendererAndItsKernels,
+}
+
 /// Creates a buffer that allows every common use. `gpu` is the same GPU in CUDA.
 pub(super) fn create_buffer(
     vulkan: &VulkanDevice,
     gpu: Device,
     bytes: usize,
+    users: Users,
 ) -> Result<ObjectHandle> {
     let limit = gpu.total_memory()?;
     if bytes > limit {
@@ -26,13 +36,16 @@ pub(super) fn create_buffer(
             limit,
         });
     }
-    let usage = BufferUsageFlags::TRANSFER_SRC
+    let mut usage = BufferUsageFlags::TRANSFER_SRC
         | BufferUsageFlags::TRANSFER_DST
         | BufferUsageFlags::VERTEX_BUFFER
         | BufferUsageFlags::INDEX_BUFFER
         | BufferUsageFlags::UNIFORM_BUFFER
         | BufferUsageFlags::STORAGE_BUFFER
         | BufferUsageFlags::INDIRECT_BUFFER;
+    if users == Users::RendererAndItsKernels {
+        usage |= BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+    }
     // The size is rounded up because zeroing fills only whole words.
     let size = bytes.next_multiple_of(4) as u64 + vulkan.buffer_padding;
     vulkan.check_allocation_size(size)?;
@@ -88,6 +101,7 @@ pub(super) fn create_image(
     vulkan: &VulkanDevice,
     gpu: Device,
     desc: ImageDesc,
+    users: Users,
 ) -> Result<(ObjectHandle, ImageUsageFlags)> {
     check_array(gpu, &desc.shape, true)?;
     let format = vulkan_format(desc.format);
@@ -105,6 +119,14 @@ pub(super) fn create_image(
         flags |= vk::ImageCreateFlags::MUTABLE_FORMAT;
         // A view inherits the image's usage, which its format must allow too.
         usage &= image_usage(vulkan, vulkan_format(view_format));
+    }
+    if users == Users::RendererAndItsKernels {
+        flags |= vk::ImageCreateFlags::MUTABLE_FORMAT;
+        // An sRGB format allows no storage, but the integer format of a kernel's view does.
+        if !usage.contains(ImageUsageFlags::STORAGE) {
+            flags |= vk::ImageCreateFlags::EXTENDED_USAGE;
+            usage |= ImageUsageFlags::STORAGE;
+        }
     }
     let kind = vk::PhysicalDeviceImageFormatInfo2::default()
         .format(format)

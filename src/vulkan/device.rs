@@ -1,5 +1,6 @@
 //! A Vulkan device that can export memory, and the CUDA device that is the same GPU.
 
+use super::KernelFunctions;
 use super::os_handles::{
     EXPORT_MEMORY_COMMAND, EXPORT_SEMAPHORE_COMMAND, MEMORY_EXTENSION, SEMAPHORE_EXTENSION,
     SEMAPHORE_HANDLE_TYPE,
@@ -22,6 +23,8 @@ pub(crate) struct VulkanDevice {
     pub queue_family: u32,
     /// Whether it can export semaphores too.
     pub has_semaphores: bool,
+    /// The functions that run a kernel in its queue, if it has them.
+    pub kernels: Option<KernelFunctions>,
     /// The bytes that each buffer gets after its end, for a renderer that needs them.
     pub buffer_padding: u64,
     /// The number of exported objects, each of which is one allocation.
@@ -54,6 +57,8 @@ impl VulkanDevice {
             device: device.clone(),
             queue_family,
             has_semaphores: has_command(EXPORT_SEMAPHORE_COMMAND),
+            // SAFETY: the caller vouches for the handles.
+            kernels: unsafe { KernelFunctions::load(instance, physical, device, queue_family) },
             buffer_padding: 0,
             live_objects: AtomicUsize::new(0),
         };

@@ -1,6 +1,6 @@
 //! A Vulkan object that other APIs can import, and its import into CUDA.
 
-use super::create::{create_buffer, create_image};
+use super::create::{Users, create_buffer, create_image};
 use super::device::VulkanDevice;
 use super::object::ObjectHandle;
 use super::os_handles::{self, HandleSource, MEMORY_HANDLE_TYPE};
@@ -26,6 +26,8 @@ pub(crate) struct ExportedObject {
     pub image_usage: vk::ImageUsageFlags,
     /// The size of the allocation, which an importer must be told.
     pub memory_size: u64,
+    /// Where kernels in the queue find a buffer. It is 0 for anything that they cannot use so.
+    pub address: vk::DeviceAddress,
     memory: vk::DeviceMemory,
     handles: HandleSource,
 }
@@ -39,7 +41,11 @@ impl ExportedObject {
         desc: ObjectDesc,
     ) -> Result<(Self, CudaObject)> {
         vulkan.check_allocation_count(1)?;
-        let exported = Self::new(vulkan, cuda, desc)?;
+        let users = match vulkan.kernels {
+            Some(_) => Users::RendererAndItsKernels,
+            None => Users::Renderer,
+        };
+        let exported = Self::new(vulkan, cuda, desc, users)?;
         let in_cuda = exported.import(cuda)?;
         Ok((exported, in_cuda))
     }
@@ -49,14 +55,15 @@ impl ExportedObject {
         vulkan: &Arc<VulkanDevice>,
         cuda: &Context,
         desc: ObjectDesc,
+        users: Users,
     ) -> Result<Self> {
         let gpu = cuda.device();
         let (handle, image_usage) = match desc {
             ObjectDesc::Buffer { bytes } => (
-                create_buffer(vulkan, gpu, bytes)?,
+                create_buffer(vulkan, gpu, bytes, users)?,
                 vk::ImageUsageFlags::empty(),
             ),
-            ObjectDesc::Image(image) => create_image(vulkan, gpu, image)?,
+            ObjectDesc::Image(image) => create_image(vulkan, gpu, image, users)?,
         };
         vulkan.live_objects.fetch_add(1, Relaxed);
         // From here on, the drop cleans up after a failure.
@@ -66,15 +73,25 @@ impl ExportedObject {
             desc,
             image_usage,
             memory_size: 0,
+            address: 0,
             memory: vk::DeviceMemory::null(),
             handles: HandleSource::default(),
         };
-        this.allocate_and_bind()?;
+        let addressed = match (handle, users) {
+            (ObjectHandle::Buffer(buffer), Users::RendererAndItsKernels) => Some(buffer),
+            _ => None,
+        };
+        this.allocate_and_bind(addressed.is_some())?;
+        if let Some((buffer, kernels)) = addressed.zip(vulkan.kernels.as_ref()) {
+            let info = vk::BufferDeviceAddressInfo::default().buffer(buffer);
+            // SAFETY: the buffer and its memory were made to have an address.
+            this.address = unsafe { kernels.addresses.get_buffer_device_address(&info) };
+        }
         Ok(this)
     }
 
     /// Gives the new object a dedicated, exportable allocation.
-    fn allocate_and_bind(&mut self) -> Result<()> {
+    fn allocate_and_bind(&mut self, has_address: bool) -> Result<()> {
         let device = &self.vulkan.device;
         let mut dedicated = vk::MemoryDedicatedAllocateInfo::default();
         // SAFETY: the object is alive.
@@ -95,11 +112,16 @@ impl ExportedObject {
             .vulkan
             .local_memory_type(requirements.memory_type_bits)?;
         let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(MEMORY_HANDLE_TYPE);
-        let info = vk::MemoryAllocateInfo::default()
+        let mut addressable =
+            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut info = vk::MemoryAllocateInfo::default()
             .allocation_size(requirements.size)
             .memory_type_index(memory_type)
             .push_next(&mut export)
             .push_next(&mut dedicated);
+        if has_address {
+            info = info.push_next(&mut addressable);
+        }
         // SAFETY: the allocation is made for the object, by its requirements.
         let allocated = unsafe { device.allocate_memory(&info, None) };
         self.memory = allocated.map_err(failed("vkAllocateMemory"))?;

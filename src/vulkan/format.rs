@@ -1,9 +1,9 @@
-//! Vulkan's name for each pixel format.
+//! Vulkan's name for each pixel format, and the texels that CUDA sees in each of Vulkan's.
 
-use crate::format::PixelFormat;
+use crate::format::{ChannelType, PixelFormat, TexelFormat};
 use ash::vk;
 
-pub(super) fn vulkan_format(format: PixelFormat) -> vk::Format {
+pub(crate) fn vulkan_format(format: PixelFormat) -> vk::Format {
     match format {
         PixelFormat::R8Unorm => vk::Format::R8_UNORM,
         PixelFormat::Rg8Unorm => vk::Format::R8G8_UNORM,
@@ -39,6 +39,29 @@ pub(super) fn vulkan_format(format: PixelFormat) -> vk::Format {
         PixelFormat::Rg32Float => vk::Format::R32G32_SFLOAT,
         PixelFormat::Rgba32Float => vk::Format::R32G32B32A32_SFLOAT,
     }
+}
+
+/// The texels that a kernel sees in a colour format, if CUDA has any with the same bits.
+pub(super) fn texel_format(format: vk::Format) -> Option<TexelFormat> {
+    let mut known = PixelFormat::all().into_iter();
+    if let Some((texel, ..)) = known.find(|&(_, _, ours)| vulkan_format(ours) == format) {
+        return Some(texel);
+    }
+    let (channel, channels) = match format {
+        vk::Format::R8_SNORM => (ChannelType::I8, 1),
+        vk::Format::R8G8_SNORM => (ChannelType::I8, 2),
+        vk::Format::R8G8B8A8_SNORM => (ChannelType::I8, 4),
+        vk::Format::R16_SNORM => (ChannelType::I16, 1),
+        vk::Format::R16G16_SNORM => (ChannelType::I16, 2),
+        vk::Format::R16G16B16A16_SNORM => (ChannelType::I16, 4),
+        vk::Format::A2R10G10B10_UNORM_PACK32
+        | vk::Format::A2B10G10R10_UNORM_PACK32
+        | vk::Format::A2B10G10R10_UINT_PACK32
+        | vk::Format::B10G11R11_UFLOAT_PACK32
+        | vk::Format::E5B9G9R9_UFLOAT_PACK32 => (ChannelType::U32, 1),
+        _ => return None,
+    };
+    Some(TexelFormat::new(channel, channels))
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Vulkan's side of the shared objects that change hands together.
 
+use super::create::Users;
 use super::device::VulkanDevice;
 use super::semaphore::ExportedPair;
 use super::{ExportedObject, VulkanObject};
@@ -33,7 +34,7 @@ impl ExportedGroup {
     fn new(vulkan: &Arc<VulkanDevice>, cuda: &Context, descs: &[ObjectDesc]) -> Result<Self> {
         let objects = descs
             .iter()
-            .map(|&desc| ExportedObject::new(vulkan, cuda, desc).map(Arc::new));
+            .map(|&desc| ExportedObject::new(vulkan, cuda, desc, Users::Renderer).map(Arc::new));
         let objects = objects.collect::<Result<_>>()?;
         Ok(Self {
             objects,

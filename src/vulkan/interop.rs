@@ -36,9 +36,9 @@ use std::sync::Arc;
 /// ```
 #[derive(Clone)]
 pub struct VulkanInterop {
-    pub(super) queue: Arc<VulkanQueue>,
-    pub(super) link: Arc<Link<LongLivedQueue>>,
-    pub(super) gate: Arc<Gate>,
+    pub(crate) queue: Arc<VulkanQueue>,
+    pub(crate) link: Arc<Link<LongLivedQueue>>,
+    pub(crate) gate: Arc<Gate>,
     cuda: Context,
 }
 
@@ -74,10 +74,12 @@ impl VulkanInterop {
     ///
     /// # Safety
     /// - The handles belong together, are for Vulkan 1.1 or later, and outlive this value, its
-    ///   clones, their resources and the Vulkan ends of their rings. The queue can do graphics or
-    ///   compute work.
-    /// - No other thread uses the queue during a call on those, on a guard or on a `Frame`, or while
-    ///   one is dropped.
+    ///   clones, their resources, the Vulkan ends of their rings, and their launchers with all that
+    ///   those load. The queue can do graphics or compute work.
+    /// - No other thread uses the queue during a call on those, on a guard, a pass or a `Frame`, or
+    ///   while one is dropped.
+    /// - If the device has the [`in_queue_extensions`](Self::in_queue_extensions), then it has the
+    ///   feature `bufferDeviceAddress` too, or makes no long-lived object.
     /// - A long-lived object is used only by work that is submitted to this queue while its resource
     ///   lives and is not mapped. After a forgotten guard or a failed unmap, it counts as mapped
     ///   until the resource's next call. At each map, an image is in the `GENERAL` layout.

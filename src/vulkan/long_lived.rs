@@ -3,8 +3,9 @@
 
 use super::barriers::OwnerChange;
 use super::commands::{CommandPool, HandOverCommands, VulkanQueue};
+use super::own_image::{OwnImage, TwinCopies};
 use super::semaphore::ExportedPair;
-use super::{ExportedObject, VulkanInterop, VulkanObject, failed};
+use super::{ExportedObject, VulkanInterop, VulkanObject};
 use crate::driver::Context;
 #[cfg(doc)]
 use crate::error::Error;
@@ -40,7 +41,7 @@ impl VulkanInterop {
         access: Access,
     ) -> Result<(GraphicsResource<kind::Buffer<T>>, vk::Buffer)> {
         // SAFETY: the spec is of `T`.
-        let (resource, object) = unsafe { self.long_lived(spec.desc()?, access)? };
+        let (resource, object) = unsafe { self.long_lived(spec.desc()?, None, access)? };
         Ok((resource, object.buffer().expect("it is a buffer")))
     }
 
@@ -50,6 +51,8 @@ impl VulkanInterop {
     ///
     /// It starts in the `GENERAL` layout, and must be in that at each map. An array or a cube with
     /// several mip levels gets all that it can have, so give a view the number that you asked for.
+    /// On a device that runs [kernels in its queue](crate::in_queue), it always allows storage. An
+    /// sRGB view of it must then name its own usage, in a `VkImageViewUsageCreateInfo`.
     ///
     /// # Errors
     /// As for `shared_buffer`, and [`Error::InvalidArgument`] if the parts of `spec` do not fit
@@ -61,18 +64,18 @@ impl VulkanInterop {
     ) -> Result<(GraphicsResource<kind::Image<T>>, vk::Image)> {
         // SAFETY: the spec is of `T`.
         let (resource, object) =
-            unsafe { self.long_lived(ObjectDesc::Image(spec.desc()?), access)? };
-        let image = object.image().expect("it is an image");
-        Ok((resource.labelled(object.format()), image))
+            unsafe { self.long_lived(ObjectDesc::Image(spec.desc()?), None, access)? };
+        Ok((resource, object.image().expect("it is an image")))
     }
 
-    /// Makes an object, and submits its zeroing.
+    /// Makes an object, and submits its zeroing. It is the twin of `original`, if there is one.
     ///
     /// # Safety
-    /// `desc` suits `K`.
-    unsafe fn long_lived<K>(
+    /// `desc` suits `K`, and describes `original`, for which the application has vouched.
+    pub(super) unsafe fn long_lived<K>(
         &self,
         desc: ObjectDesc,
+        original: Option<OwnImage>,
         access: Access,
     ) -> Result<(GraphicsResource<K>, VulkanObject)> {
         refuse_forked_child()?;
@@ -80,44 +83,65 @@ impl VulkanInterop {
         let vulkan = &self.queue.vulkan;
         let (exported, in_cuda) = ExportedObject::shared_with(vulkan, self.cuda(), desc)?;
         let handle = exported.object;
+        let (transport, label) = match original {
+            Some(original) => (Transport::Copied, VulkanLabel::OwnImage(original)),
+            None => (
+                Transport::Shared,
+                VulkanLabel::Shared(handle, exported.address),
+            ),
+        };
         let mut pool = CommandPool::new(vulkan)?;
         let zeroing = OwnerChange::InitialiseForQueue(vk::ImageLayout::GENERAL);
         // SAFETY: once anything is submitted, the resource retires the object and the pool together.
         // The caller vouches for `K`.
         unsafe {
             let commands = pool.record_hand_overs(&[handle])?;
+            let copies = original.map(|original| original.record_copies(&mut pool, &exported));
+            let copies = copies.transpose()?;
             let zeroing = pool.record_owner_change([handle], zeroing)?;
             self.queue.submit(None, &[zeroing], None)?;
             let object = LongLivedObject {
                 commands,
+                copies,
                 _pool: pool,
                 _exported: exported,
             };
             let sides = (object, in_cuda);
-            let resource = self
-                .link
-                .resource(&self.gate, sides, Transport::Shared, access)?;
-            Ok((resource, handle))
+            let resource = self.link.resource(&self.gate, sides, transport, access)?;
+            Ok((resource.labelled(label), handle))
         }
     }
 }
 
 impl<T> GraphicsResource<kind::Image<T>> {
-    /// The format of its Vulkan image, if it is from [`VulkanInterop::shared_image`].
+    /// The format of its Vulkan image, if it is from a [`VulkanInterop`].
     pub fn vulkan_format(&self) -> Option<vk::Format> {
-        self.label().copied()
+        Some(match self.label()? {
+            VulkanLabel::Shared(object, _) => object.format(),
+            VulkanLabel::OwnImage(image) => image.format,
+        })
     }
 }
 
+/// The object of a resource, as the application knows it.
+#[derive(Clone, Copy)]
+pub(crate) enum VulkanLabel {
+    /// A long-lived object, with the address that kernels in the queue know a buffer by.
+    Shared(VulkanObject, vk::DeviceAddress),
+    OwnImage(OwnImage),
+}
+
 /// Vulkan's side of a long-lived object.
-pub(super) struct LongLivedObject {
+pub(crate) struct LongLivedObject {
     commands: HandOverCommands,
+    /// These are there if it is the twin of an image of the application's.
+    copies: Option<TwinCopies>,
     _pool: CommandPool,
     _exported: ExportedObject,
 }
 
 /// The application's queue, with what long-lived objects need beside it.
-pub(super) struct LongLivedQueue {
+pub(crate) struct LongLivedQueue {
     queue: Arc<VulkanQueue>,
     /// Room for the command buffers of a batch, so that a frame allocates nothing.
     batch: Mutex<Vec<vk::CommandBuffer>>,
@@ -151,19 +175,6 @@ impl LongLivedQueue {
         unsafe { self.queue.submit(wait, &batch, signal) }
     }
 
-    /// Makes a fence that is signalled after all that has been submitted.
-    fn fence(&self) -> Result<vk::Fence> {
-        let device = &self.queue.vulkan.device;
-        // SAFETY: the device is alive, and the fence is new, and destroyed only if it is unused.
-        unsafe {
-            let created = device.create_fence(&Default::default(), None);
-            let fence = created.map_err(failed("vkCreateFence"))?;
-            let submitted = self.queue.submit_raw(&[], fence);
-            submitted.inspect_err(|_| device.destroy_fence(fence, None))?;
-            Ok(fence)
-        }
-    }
-
     /// Drops what is retired and no longer in use. A lost device uses nothing, so then all of it goes.
     fn drop_finished(&self) {
         let device = &self.queue.vulkan.device;
@@ -191,6 +202,11 @@ impl RendererQueue for LongLivedQueue {
         ExportedPair::shared_with(&self.queue.vulkan, cuda)
     }
 
+    fn check_access(&self, object: &LongLivedObject, access: Access) -> Result<()> {
+        let copies = object.copies.as_ref();
+        copies.map_or(Ok(()), |copies| copies.original.check_access(access))
+    }
+
     unsafe fn release<'a>(
         &self,
         objects: impl Iterator<Item = (&'a LongLivedObject, Access)> + Clone,
@@ -198,7 +214,12 @@ impl RendererQueue for LongLivedQueue {
     ) -> Result<()> {
         self.drop_finished();
         let pair = semaphores.expect("a `VulkanInterop` has semaphores");
-        let commands = objects.map(|(object, _)| object.commands.release);
+        let commands = objects.flat_map(|(object, access)| {
+            let copies = object.copies.as_ref();
+            let needed = copies.filter(|_| access != Access::WriteDiscard);
+            let copy = needed.and_then(|copies| copies.to_twin);
+            copy.into_iter().chain([object.commands.release])
+        });
         // SAFETY: objects and semaphores are retired and not dropped, and the caller vouches for the
         // state of both.
         unsafe { self.submit(None, commands, Some(pair.to_cuda.raw)) }
@@ -214,11 +235,21 @@ impl RendererQueue for LongLivedQueue {
         unsafe { self.submit(wait, objects.map(|object| object.commands.acquire), None) }
     }
 
+    fn publish<'a>(&self, objects: impl Iterator<Item = &'a LongLivedObject>) -> Result<()> {
+        let copies = objects.filter_map(|object| object.copies.as_ref()?.from_twin);
+        let mut copies = copies.peekable();
+        if copies.peek().is_none() {
+            return Ok(());
+        }
+        // SAFETY: as in `release`, and the application has vouched for its images.
+        unsafe { self.submit(None, copies, None) }
+    }
+
     fn retire(&self, garbage: impl Send + 'static) {
         if refuse_forked_child().is_err() {
             return;
         }
-        match self.fence() {
+        match self.queue.fence() {
             Ok(fence) => lock(&self.retired).push_back((fence, Box::new(garbage))),
             Err(_) => log_failure("wait for a Vulkan queue", self.queue.wait_idle()),
         }

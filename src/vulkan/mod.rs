@@ -5,7 +5,7 @@
 //! [`ExportedGroup`] with two semaphores.
 //!
 //! - A Vulkan program uses the objects as they are, through [`VulkanInterop`]: as long-lived objects
-//!   (`long_lived.rs`), or in a ring (`ring.rs`).
+//!   (`long_lived.rs`), as twins of its own images (`own_image.rs`), or in a ring (`ring.rs`).
 //! - wgpu wraps them as its own, and records the same barriers (`barriers.rs`).
 //! - OpenGL imports them as CUDA does, from a device that the crate opens: an [`Exporter`].
 
@@ -18,9 +18,11 @@ mod exporter;
 mod format;
 mod group;
 mod interop;
+mod kernel_extensions;
 mod long_lived;
 mod object;
 mod os_handles;
+mod own_image;
 mod ring;
 mod semaphore;
 
@@ -30,10 +32,15 @@ pub use object::VulkanObject;
 pub(crate) use exported::ExportedObject;
 pub(crate) use exporter::Exporter;
 pub(crate) use group::ExportedGroup;
+pub(crate) use {
+    barriers::record_layout_change, commands::VulkanQueue, device::VulkanDevice,
+    format::vulkan_format, kernel_extensions::KernelFunctions, long_lived::VulkanLabel,
+};
 #[cfg(any_wgpu)]
 pub(crate) use {
     barriers::{OwnerChange, record_owner_change},
-    device::{VulkanDevice, cuda_device},
+    device::cuda_device,
+    kernel_extensions::{KERNEL_EXTENSIONS, supports_kernels},
     os_handles::SEMAPHORE_EXTENSION,
     semaphore::ExportedPair,
 };
@@ -41,7 +48,7 @@ pub(crate) use {
 use crate::error::{Error, ErrorKind};
 
 /// The function that turns a failure of the Vulkan command `call` into an error.
-fn failed(call: &'static str) -> impl Fn(ash::vk::Result) -> Error {
+pub(crate) fn failed(call: &'static str) -> impl Fn(ash::vk::Result) -> Error {
     move |result| Error::graphics(call, kind_of(result), format!("{result:?}: {result}"))
 }
 

@@ -3,10 +3,9 @@
 use super::{WgpuInterop, normalise, wgpu};
 use crate::driver::Device;
 use crate::error::{Error, ErrorKind, Result};
-use crate::vulkan::{SEMAPHORE_EXTENSION, cuda_device};
+use crate::vulkan::cuda_device;
 use std::fmt::Display;
 use wgpu::hal::api::Vulkan;
-use wgpu::hal::vulkan::CreateDeviceCallbackArgs;
 
 const OPENING: &str = "opening a wgpu device";
 
@@ -64,8 +63,8 @@ impl WgpuInterop {
         }
     }
 
-    /// Like `Adapter::request_device`, but also enables the extension that lets hand-overs wait on
-    /// the GPU. The device has the same features and limits.
+    /// Like `Adapter::request_device`, but also enables the extensions that let hand-overs wait on
+    /// the GPU, and [kernels run in the queue](crate::in_queue). The device has the same features and limits.
     ///
     /// # Errors
     /// - [`Error::Unsupported`] if the adapter is not on the Vulkan back end.
@@ -77,7 +76,7 @@ impl WgpuInterop {
         let failed = |kind, reason: String| Error::graphics(OPENING, kind, reason);
         let mut desc = desc.clone();
         normalise(adapter, &mut desc)?;
-        // SAFETY: the adapter has the features and the limits, the extension is added only if it
+        // SAFETY: the adapter has the features and the limits, an extension is added only if it
         // has that too, and the device is given to the adapter that opened it.
         unsafe {
             let opened = {
@@ -95,23 +94,6 @@ impl WgpuInterop {
             adapter
                 .create_device_from_hal(opened, &desc)
                 .map_err(|error| failed(ErrorKind::Other, error.to_string()))
-        }
-    }
-
-    /// Adds what [`request_device`](Self::request_device) does to a device that a framework opens
-    /// on `adapter`. Call it from the callback of `open_with_callback`, which Bevy offers as
-    /// `RawVulkanInitSettings::add_create_device_callback`.
-    ///
-    /// It removes nothing, and adds only what the adapter supports, as that callback must.
-    pub fn enable_extensions(
-        arguments: &mut CreateDeviceCallbackArgs<'_, '_, '_>,
-        adapter: &wgpu::hal::vulkan::Adapter,
-    ) {
-        let is_supported = adapter
-            .physical_device_capabilities()
-            .supports_extension(SEMAPHORE_EXTENSION);
-        if is_supported && !arguments.extensions.contains(&SEMAPHORE_EXTENSION) {
-            arguments.extensions.push(SEMAPHORE_EXTENSION);
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use super::wgpu::{TextureAspect, TextureFormat};
 use crate::format::{ChannelType, Encoding, PixelFormat, TexelFormat};
+use crate::vulkan::vulkan_format;
+use ash::vk;
 
 pub(super) fn wgpu_format(format: PixelFormat) -> TextureFormat {
     match format {
@@ -38,6 +40,32 @@ pub(super) fn wgpu_format(format: PixelFormat) -> TextureFormat {
         PixelFormat::R32Float => TextureFormat::R32Float,
         PixelFormat::Rg32Float => TextureFormat::Rg32Float,
         PixelFormat::Rgba32Float => TextureFormat::Rgba32Float,
+    }
+}
+
+/// The format that wgpu's Vulkan back end gives a texture that CUDA can use. That of `Stencil8`
+/// depends on the device, and is given as `UNDEFINED`.
+pub(super) fn own_vulkan_format(format: TextureFormat) -> vk::Format {
+    let mut known = PixelFormat::all().into_iter().map(|(_, _, ours)| ours);
+    if let Some(ours) = known.find(|&ours| wgpu_format(ours) == format) {
+        return vulkan_format(ours);
+    }
+    match format {
+        TextureFormat::R8Snorm => vk::Format::R8_SNORM,
+        TextureFormat::Rg8Snorm => vk::Format::R8G8_SNORM,
+        TextureFormat::Rgba8Snorm => vk::Format::R8G8B8A8_SNORM,
+        TextureFormat::R16Snorm => vk::Format::R16_SNORM,
+        TextureFormat::Rg16Snorm => vk::Format::R16G16_SNORM,
+        TextureFormat::Rgba16Snorm => vk::Format::R16G16B16A16_SNORM,
+        TextureFormat::Rgb10a2Unorm => vk::Format::A2B10G10R10_UNORM_PACK32,
+        TextureFormat::Rgb10a2Uint => vk::Format::A2B10G10R10_UINT_PACK32,
+        TextureFormat::Rg11b10Ufloat => vk::Format::B10G11R11_UFLOAT_PACK32,
+        TextureFormat::Rgb9e5Ufloat => vk::Format::E5B9G9R9_UFLOAT_PACK32,
+        TextureFormat::R64Uint => vk::Format::R64_UINT,
+        TextureFormat::Depth16Unorm => vk::Format::D16_UNORM,
+        TextureFormat::Depth32Float => vk::Format::D32_SFLOAT,
+        TextureFormat::Depth32FloatStencil8 => vk::Format::D32_SFLOAT_S8_UINT,
+        _ => vk::Format::UNDEFINED,
     }
 }
 

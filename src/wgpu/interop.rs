@@ -17,6 +17,7 @@ use std::sync::Arc;
 /// |---|---|
 /// | A texture or a buffer that a kernel writes, with no copy | [`shared_texture`](Self::shared_texture), [`shared_buffer`](Self::shared_buffer) |
 /// | One that you have already, such as a camera's target | [`register_texture`](Self::register_texture), [`register_buffer`](Self::register_buffer) |
+/// | Kernels between your own passes, with no hand-over | [`launcher`](Self::launcher) |
 /// | A producer on another thread, at its own pace | [`ring`](Self::ring) |
 ///
 /// Other threads may submit to the queue at any time. A hand-over submits, and so may run wgpu's

@@ -9,16 +9,21 @@
 //! Three things are built on that: long-lived objects, twins of the application's own objects (both
 //! in `long_lived.rs`), and rings (`ring.rs`). Where nothing can be shared, each is an ordinary object
 //! of wgpu's (`ordinary.rs`) that is copied through the host (`staging.rs`).
+//!
+//! Kernels in wgpu's own queue need no hand-over (`passes.rs`).
 
 mod adapter;
 mod depth;
+mod extensions;
 mod format;
 mod gpu;
+mod initialiser;
 mod interop;
 mod long_lived;
 mod object;
 mod options;
 mod ordinary;
+mod passes;
 mod resources;
 mod ring;
 mod ring_copies;

@@ -3,6 +3,7 @@
 use super::long_lived::{LongLivedObject, Original};
 use super::object::RESTING_LAYOUT;
 use super::ordinary::Ordinary;
+use super::passes::WgpuLabel;
 use super::sharing::SharingQueue;
 use super::staging::StagedObject;
 use super::{WgpuInterop, WgpuObject, wgpu};
@@ -85,7 +86,9 @@ impl WgpuInterop {
     /// `COPY_SRC` unless `access` discards, and `COPY_DST` unless that is read-only.
     ///
     /// A map copies it as the work submitted until then leaves it, and an unmap replaces it. wgpu may
-    /// go on using it in between. `T` has the format's channels, in the format's order:
+    /// go on using it in between. A [kernel in the queue](crate::in_queue) uses the texture itself.
+    ///
+    /// `T` has the format's channels, in the format's order:
     ///
     /// | Format | `T` |
     /// |---|---|
@@ -156,7 +159,11 @@ impl WgpuInterop {
         }
         let ordinary = Ordinary::create(&self.gpu, desc)?;
         let object = ordinary.object.clone();
-        Ok((self.stage(ordinary, requirements, access)?, object))
+        let resource = self.stage(ordinary, requirements, access)?;
+        Ok((
+            resource.labelled(WgpuLabel::Shared(object.clone(), 0)),
+            object,
+        ))
     }
 
     fn register<K>(
@@ -168,14 +175,14 @@ impl WgpuInterop {
         self.gpu.check_alive("registering an object")?;
         ordinary.check_access(access)?;
         ordinary.check_usable(&self.gpu, access)?;
+        let label = WgpuLabel::Own(ordinary.object.clone());
         let Some(link) = &self.link else {
-            return self.stage(ordinary, requirements, access);
+            return Ok(self.stage(ordinary, requirements, access)?.labelled(label));
         };
         let desc = ordinary.desc;
         let original = Original::new(&self.gpu, ordinary)?;
-        Ok(self
-            .share(link, desc, Some(original), requirements, access)?
-            .0)
+        let (resource, _twin) = self.share(link, desc, Some(original), requirements, access)?;
+        Ok(resource.labelled(label))
     }
 
     fn stage<K>(
@@ -219,13 +226,14 @@ impl WgpuInterop {
                 queue.retire(exported);
                 return Err(error);
             }
+            let label = WgpuLabel::Shared(shared.clone(), exported.address);
             let object = LongLivedObject {
                 shared: shared.clone(),
                 exported,
                 original,
             };
             let resource = link.resource(&self.gate, (object, in_cuda), transport, access)?;
-            Ok((resource, shared))
+            Ok((resource.labelled(label), shared))
         }
     }
 }

@@ -46,6 +46,10 @@ impl SharingQueue {
             vulkan.has_semaphores &= hal
                 .enabled_device_extensions()
                 .contains(&SEMAPHORE_EXTENSION);
+            // Others enable those extensions too, as for DLSS, and perhaps not their feature.
+            if !vulkan.has_semaphores {
+                vulkan.kernels = None;
+            }
             // wgpu binds an empty slice of a vertex or index buffer just after the buffer's end.
             vulkan.buffer_padding = wgpu::COPY_BUFFER_ALIGNMENT;
             let this = Self {

@@ -9,7 +9,7 @@ use std::ops::Range;
 /// The longest tuple of arguments.
 pub(in crate::driver) const MAX_ARGUMENTS: usize = 32;
 /// The size of all parameters that every driver and GPU allows a kernel.
-const USUAL_BYTES: usize = 4096;
+pub(in crate::driver) const USUAL_BYTES: usize = 4096;
 const USUAL_USES: usize = 128;
 
 /// The bytes that a kernel receives, and the memory that they refer to.

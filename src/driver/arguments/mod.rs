@@ -16,6 +16,8 @@ pub use sealed::Arg;
 pub use wrappers::{Indirect, Slice};
 
 pub(super) use encoder::MAX_ARGUMENTS;
+#[cfg(feature = "vulkan")]
+pub(super) use encoder::USUAL_BYTES;
 pub(crate) use wrappers::Elements;
 
 use super::MemoryUse;

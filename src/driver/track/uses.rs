@@ -46,6 +46,7 @@ impl Stream {
             self.refuse_capture("use a buffer, view or array (a graph must take bare addresses)")?;
         }
         for MemoryUse { tracker, intent } in uses.clone() {
+            tracker.refuse_if_of_a_pass()?;
             self.check_context(&tracker.context, "memory")?;
             if let Some(home) = tracker.home_other_than(self) {
                 home.refuse_capture("use another library's memory")?;
@@ -99,6 +100,9 @@ pub(crate) struct UseTracker {
     has_escaped: AtomicBool,
     /// For a variable, the record of its module's launches, which has all of its uses too.
     module: Option<Arc<UseTracker>>,
+    /// Whether the memory is lent by a pass of launches. Its address may then be Vulkan's, which
+    /// means nothing to CUDA.
+    is_of_a_pass: bool,
     context: Context,
 }
 
@@ -110,6 +114,7 @@ impl UseTracker {
             home: None,
             has_escaped: AtomicBool::new(false),
             module: None,
+            is_of_a_pass: false,
             context: context.clone(),
         }
     }
@@ -137,6 +142,26 @@ impl UseTracker {
             module: Some(launches.clone()),
             ..Self::new(&launches.context)
         }
+    }
+
+    /// A tracker that only identifies the memory which a pass lends. It refuses every use.
+    #[cfg(feature = "vulkan")]
+    pub fn of_a_pass(context: &Context) -> Self {
+        Self {
+            is_of_a_pass: true,
+            ..Self::new(context)
+        }
+    }
+
+    /// Fails if the memory is lent by a pass, and so is not for CUDA to use.
+    pub fn refuse_if_of_a_pass(&self) -> Result<()> {
+        if self.is_of_a_pass {
+            return Err(Error::invalid(
+                "a pass has lent this view, texture or surface, so it serves only as an argument \
+                 of that pass's `launch`. For anything else, submit the pass and `map` the resource",
+            ));
+        }
+        Ok(())
     }
 
     fn home_other_than(&self, stream: &Stream) -> Option<&Stream> {

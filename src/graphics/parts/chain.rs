@@ -5,12 +5,12 @@ use crate::error::Result;
 use crate::graphics::ImageArrays;
 use crate::memory::Tracked;
 use crate::memory::copy::{ArrayHandle, CopyRegion};
-use crate::sys::{CUmipmappedArray, CUmipmappedArray_st, Handle};
+use crate::sys::CUmipmappedArray;
 use crate::texture::{ImagePart, LayeredImage, MipChain};
 
 /// A mipmapped array that also lends each layer as a 2D array of its own.
 pub(crate) struct ChainImage {
-    raw: Handle<CUmipmappedArray_st>,
+    pub chain: MipChain,
     parts: LayeredImage,
     /// The record of the transport's own copies. The mapping's stream orders them against the
     /// user's work.
@@ -29,7 +29,7 @@ impl ChainImage {
             LayeredImage::new(chain.shape, levels.collect::<Result<_>>()?)
         };
         Ok(Self {
-            raw: chain.raw,
+            chain,
             parts,
             tracked: Tracked::new(context),
         })
@@ -63,6 +63,6 @@ impl ImageArrays for ChainImage {
 
     fn mipmapped(&mut self, tracked: &Tracked) -> Result<CUmipmappedArray> {
         self.parts.settle(tracked)?;
-        Ok(self.raw.0)
+        Ok(self.chain.raw.0)
     }
 }
