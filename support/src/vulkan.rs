@@ -22,8 +22,18 @@ pub struct Vulkan {
 }
 
 impl Vulkan {
-    /// Opens a Vulkan 1.2 device with timeline semaphores and one graphics queue.
+    /// Opens a Vulkan 1.2 device with timeline semaphores and one graphics queue, which runs kernels if
+    /// the GPU can.
     pub fn new() -> Fallible<Self> {
+        Self::open(true)
+    }
+
+    /// Like `new`, without the extensions for kernels in the queue.
+    pub fn without_kernels() -> Fallible<Self> {
+        Self::open(false)
+    }
+
+    fn open(wants_kernels: bool) -> Fallible<Self> {
         let instance = OwnedInstance::new()?;
         let physical_device = instance.cuda_capable_device()?;
         // SAFETY: the physical device is this instance's.
@@ -37,11 +47,19 @@ impl Vulkan {
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(queue_family)
             .queue_priorities(&[1.0])];
+        let for_kernels = match wants_kernels {
+            // SAFETY: the physical device is this instance's.
+            true => unsafe { VulkanInterop::in_queue_extensions(&instance, physical_device) },
+            false => &[],
+        };
         let extensions: Vec<_> = VulkanInterop::DEVICE_EXTENSIONS
             .iter()
+            .chain(for_kernels)
             .map(|name| name.as_ptr())
             .collect();
-        let mut features = vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
+        let mut features = vk::PhysicalDeviceVulkan12Features::default()
+            .timeline_semaphore(true)
+            .buffer_device_address(!for_kernels.is_empty());
         let info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
             .enabled_extension_names(&extensions)
@@ -118,6 +136,61 @@ impl Vulkan {
                         .contains(wanted)
             })
             .ok_or_else(|| format!("the GPU has no suitable memory that is {wanted:?}").into())
+    }
+
+    /// Makes an image in memory of its own, and brings it to `layout` with unspecified contents.
+    pub fn image(
+        &self,
+        info: &vk::ImageCreateInfo<'_>,
+        layout: vk::ImageLayout,
+    ) -> Fallible<Image<'_>> {
+        let device = &*self.device;
+        // SAFETY: the memory meets the image's requirements, and `run` waits for the barrier.
+        unsafe {
+            let mut image = Image {
+                device,
+                handle: device.create_image(info, None)?,
+                memory: vk::DeviceMemory::null(),
+            };
+            let needs = device.get_image_memory_requirements(image.handle);
+            let local = vk::MemoryPropertyFlags::DEVICE_LOCAL;
+            let info = vk::MemoryAllocateInfo::default()
+                .allocation_size(needs.size)
+                .memory_type_index(self.memory_type(needs.memory_type_bits, local)?);
+            image.memory = device.allocate_memory(&info, None)?;
+            device.bind_image_memory(image.handle, image.memory, 0)?;
+            self.change_layout(image.handle, vk::ImageLayout::UNDEFINED, layout)?;
+            Ok(image)
+        }
+    }
+
+    /// Changes the layout of a whole colour image, and waits for that.
+    ///
+    /// # Safety
+    /// The image is of this device, and `from` is its layout or `UNDEFINED`.
+    pub unsafe fn change_layout(
+        &self,
+        image: vk::Image,
+        from: vk::ImageLayout,
+        to: vk::ImageLayout,
+    ) -> Fallible {
+        let all_of_it = vk::ImageSubresourceRange::default()
+            .aspect_mask(vk::ImageAspectFlags::COLOR)
+            .level_count(vk::REMAINING_MIP_LEVELS)
+            .layer_count(vk::REMAINING_ARRAY_LAYERS);
+        let barrier = [vk::ImageMemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+            .old_layout(from)
+            .new_layout(to)
+            .image(image)
+            .subresource_range(all_of_it)];
+        let all = vk::PipelineStageFlags::ALL_COMMANDS;
+        // SAFETY: the caller vouches for the image.
+        self.run(|commands| unsafe {
+            let flags = vk::DependencyFlags::empty();
+            (self.device).cmd_pipeline_barrier(commands, all, all, flags, &[], &[], &barrier)
+        })
     }
 
     /// A zeroed buffer to copy to or from.
@@ -221,6 +294,23 @@ impl Drop for HostBuffer<'_> {
         // SAFETY: this owns both handles, and null memory is allowed.
         unsafe {
             self.device.destroy_buffer(self.handle, None);
+            self.device.free_memory(self.memory, None);
+        }
+    }
+}
+
+/// An image and its memory. Drop it once the work on it has ended.
+pub struct Image<'a> {
+    device: &'a ash::Device,
+    pub handle: vk::Image,
+    memory: vk::DeviceMemory,
+}
+
+impl Drop for Image<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this owns both handles, and null memory is allowed.
+        unsafe {
+            self.device.destroy_image(self.handle, None);
             self.device.free_memory(self.memory, None);
         }
     }

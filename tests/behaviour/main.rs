@@ -23,6 +23,8 @@ mod error;
 #[cfg(target_os = "linux")]
 mod external;
 mod graphics;
+#[cfg(feature = "vulkan")]
+mod in_queue;
 mod kernel;
 #[cfg(target_os = "linux")]
 mod load;

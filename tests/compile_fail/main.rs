@@ -11,7 +11,8 @@ use std::process::{Command, Output};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// How the names of a feature's cases start, the feature, and whether it is on.
-const FEATURES: [(&str, &str, bool); 3] = [
+const FEATURES: [(&str, &str, bool); 4] = [
+    ("pass_", "vulkan", cfg!(feature = "vulkan")),
     ("convert_", "convert", cfg!(feature = "convert")),
     ("opencl_", "opencl", cfg!(feature = "opencl")),
     ("cudarc_", "cudarc-0_19", cfg!(feature = "cudarc-0_19")),

@@ -161,6 +161,15 @@ impl StandIn {
         lines(self.take_violations)
     }
 
+    /// The kernels that have been submitted to a Vulkan queue since the last call. `[` and `]` are the
+    /// barriers around a run of them, and `|` is one between two.
+    #[cfg(feature = "vulkan")]
+    pub fn take_queue_trace(self) -> String {
+        // SAFETY: the type is that in the stand-in's `kernels` module.
+        let report = unsafe { symbol("stand_in_take_queue_trace") };
+        lines(report.expect("the stand-in is a Vulkan driver")).concat()
+    }
+
     /// Takes the violations, and adds a line for each kind of handle that is still alive.
     pub fn problems(self) -> Vec<String> {
         let leaks = self

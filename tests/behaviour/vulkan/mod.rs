@@ -3,3 +3,4 @@
 mod failures;
 mod formats;
 mod limits;
+mod own_images;

@@ -13,6 +13,7 @@ mod v30 {
     mod adapters;
     mod colours;
     mod failures;
+    mod in_queue;
     mod lost_devices;
     mod own_objects;
     mod passes;
@@ -32,6 +33,7 @@ mod v31 {
     mod discards;
     mod empty_slices;
     mod failures;
+    mod in_queue;
     mod lost_devices;
     mod own_objects;
     mod passes;

@@ -23,10 +23,10 @@ pub(super) const COPIES: TextureUsages = TextureUsages::COPY_SRC.union(TextureUs
 type Shape = (TextureDimension, [u32; 3], u32);
 
 pub(super) const FLAT: Shape = (TextureDimension::D2, [77, 45, 1], 1);
-const MIPMAPPED: Shape = (TextureDimension::D2, [77, 45, 1], 7);
-const LAYERED: Shape = (TextureDimension::D2, [19, 19, 6], 2);
-const VOLUME: Shape = (TextureDimension::D3, [21, 13, 9], 3);
-const LINE: Shape = (TextureDimension::D1, [37, 1, 1], 1);
+pub(super) const MIPMAPPED: Shape = (TextureDimension::D2, [77, 45, 1], 7);
+pub(super) const LAYERED: Shape = (TextureDimension::D2, [19, 19, 6], 2);
+pub(super) const VOLUME: Shape = (TextureDimension::D3, [21, 13, 9], 3);
+pub(super) const LINE: Shape = (TextureDimension::D1, [37, 1, 1], 1);
 
 pub(super) fn texture(
     wgpu: &Wgpu,

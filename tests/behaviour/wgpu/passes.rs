@@ -9,6 +9,16 @@ pub(super) fn render(
     store: wgpu::StoreOp,
     record: impl FnOnce(&mut wgpu::RenderPass<'_>),
 ) {
+    wgpu.submit(|encoder| record_render(encoder, target, store, record));
+}
+
+/// Like [`render`], without the submission.
+pub(super) fn record_render(
+    encoder: &mut wgpu::CommandEncoder,
+    target: &wgpu::Texture,
+    store: wgpu::StoreOp,
+    record: impl FnOnce(&mut wgpu::RenderPass<'_>),
+) {
     let load = wgpu::LoadOp::Clear(wgpu::Color::WHITE);
     let attachment = wgpu::RenderPassColorAttachment {
         view: &target.create_view(&Default::default()),
@@ -16,10 +26,8 @@ pub(super) fn render(
         resolve_target: None,
         ops: wgpu::Operations { load, store },
     };
-    wgpu.submit(|encoder| {
-        record(&mut encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &[Some(attachment)],
-            ..Default::default()
-        }))
-    });
+    record(&mut encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+        color_attachments: &[Some(attachment)],
+        ..Default::default()
+    }));
 }

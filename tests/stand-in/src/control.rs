@@ -132,6 +132,12 @@ unsafe extern "C" fn stand_in_live(text: *mut u8, capacity: usize) {
         ("vulkan-memory", state.vulkan.memory.len()),
         #[cfg(target_os = "linux")]
         ("vulkan-semaphore", state.vulkan.semaphores.len()),
+        #[cfg(target_os = "linux")]
+        ("vulkan-module", state.vulkan.kernels.modules.len()),
+        #[cfg(target_os = "linux")]
+        ("vulkan-kernel", state.vulkan.kernels.functions.len()),
+        #[cfg(target_os = "linux")]
+        ("vulkan-view", state.vulkan.kernels.view_handles.len()),
     ];
     let lines = counts
         .iter()

@@ -123,6 +123,22 @@ fn parse_entry(module: usize, text: &str) -> Option<Function> {
     })
 }
 
+/// Reads the signatures of all kernels.
+fn parse_entries(module: usize, ptx: &str) -> Vec<Function> {
+    let lines = ptx.split('\n').filter_map(|line| line.split("//").next());
+    let code = Vec::from_iter(lines).join("\n");
+    let entries = code.split(".entry").skip(1);
+    Vec::from_iter(entries.filter_map(|text| parse_entry(module, text)))
+}
+
+/// The size of each parameter of a kernel, if the PTX has that.
+#[cfg(target_os = "linux")]
+pub fn parameter_sizes(ptx: &str, name: &std::ffi::CStr) -> Option<Vec<usize>> {
+    let kernels = parse_entries(0, ptx);
+    let kernel = kernels.iter().find(|it| it.name.as_c_str() == name)?;
+    Some(kernel.parameters.iter().map(|it| it.size).collect())
+}
+
 exports! { state;
     Context fn cuModuleLoadDataEx(
         module: Out<usize>, image: Text, count: u32, options: *const u32, values: *const *mut u8
@@ -152,9 +168,7 @@ exports! { state;
             variables.push(Variable { name: name.into(), address, size });
         }
         let handle = state.modules.add(Module { context, launches: Vec::new(), variables });
-        let lines = ptx.split('\n').filter_map(|line| line.split("//").next());
-        let code = Vec::from_iter(lines).join("\n");
-        for function in code.split(".entry").skip(1).filter_map(|text| parse_entry(handle, text)) {
+        for function in parse_entries(handle, &ptx) {
             state.functions.add(function);
         }
         module.set(handle)

@@ -1,7 +1,7 @@
 //! Presents lavapipe's device as the stand-in's GPU, with semaphores that can be exported.
 
 use super::{call, find_in_chain, slice};
-use ash::{ext, khr, vk};
+use ash::{ext, khr, nvx, vk};
 use std::ffi::{CStr, c_char};
 
 /// Programs pick NVIDIA's adapter by this number.
@@ -153,8 +153,15 @@ pub unsafe extern "system" fn vkEnumerateDeviceExtensionProperties(
     }
     let semaphores = khr::external_semaphore_fd::NAME;
     extensions.retain(|extension| extension.extension_name_as_c_str() != Ok(semaphores));
-    let added = vk::ExtensionProperties::default().spec_version(1);
-    extensions.push(added.extension_name(semaphores).unwrap());
+    let kernels_revision = crate::state::lock().vulkan.kernels.revision();
+    for (name, revision) in [
+        (semaphores, 1),
+        (nvx::binary_import::NAME, kernels_revision),
+        (nvx::image_view_handle::NAME, 3),
+    ] {
+        let added = vk::ExtensionProperties::default().spec_version(revision);
+        extensions.push(added.extension_name(name).unwrap());
+    }
 
     // SAFETY: unless `properties` is null, it has room for `count` extensions.
     unsafe {
@@ -190,16 +197,24 @@ pub unsafe extern "system" fn vkCreateDevice(
         let mut names = requested.to_vec();
         names.retain(|&name| CStr::from_ptr(name) != khr::external_semaphore_fd::NAME);
         let has_semaphores = names.len() < requested.len();
+        let without_kernels = |&name: &*const c_char| {
+            ![nvx::binary_import::NAME, nvx::image_view_handle::NAME]
+                .contains(&CStr::from_ptr(name))
+        };
+        let has_kernels = !names.iter().all(without_kernels);
+        names.retain(without_kernels);
         // Exportable memory is our own, which lavapipe imports by its address.
         names.push(ext::external_memory_host::NAME.as_ptr());
 
         let info = info.enabled_extension_names(&names);
         lavapipe!(PFN_vkCreateDevice)(physical, &info, allocator, device).result()?;
-        if has_semaphores {
-            state.vulkan.devices_with_semaphores.insert(*device);
-        } else {
+        for (devices, has_it) in [
+            (&mut state.vulkan.devices_with_semaphores, has_semaphores),
+            (&mut state.vulkan.kernels.devices, has_kernels),
+        ] {
             // The handle may be that of an earlier device.
-            state.vulkan.devices_with_semaphores.remove(&*device);
+            devices.remove(&*device);
+            devices.extend(has_it.then_some(*device));
         }
         Ok(())
     })

@@ -1,7 +1,7 @@
 //! The functions through which the Vulkan loader finds all the others.
 
 use super::lavapipe::{self, Function};
-use super::{device, memory, queue, semaphore};
+use super::{device, kernels, memory, queue, semaphore};
 use ash::vk;
 use std::ffi::{CStr, c_char};
 
@@ -35,6 +35,15 @@ replacements! {
         PFN_vkGetPhysicalDeviceImageFormatProperties2,
     device::vkEnumerateDeviceExtensionProperties: PFN_vkEnumerateDeviceExtensionProperties,
     device::vkCreateDevice: PFN_vkCreateDevice,
+    kernels::vkCreateCuModuleNVX: PFN_vkCreateCuModuleNVX,
+    kernels::vkCreateCuFunctionNVX: PFN_vkCreateCuFunctionNVX,
+    kernels::vkDestroyCuModuleNVX: PFN_vkDestroyCuModuleNVX,
+    kernels::vkDestroyCuFunctionNVX: PFN_vkDestroyCuFunctionNVX,
+    kernels::vkCmdCuLaunchKernelNVX: PFN_vkCmdCuLaunchKernelNVX,
+    kernels::vkGetImageViewHandleNVX: PFN_vkGetImageViewHandleNVX,
+    kernels::vkCreateImageView: PFN_vkCreateImageView,
+    kernels::vkDestroyImageView: PFN_vkDestroyImageView,
+    kernels::vkGetBufferDeviceAddress: PFN_vkGetBufferDeviceAddress,
     memory::vkAllocateMemory: PFN_vkAllocateMemory,
     memory::vkFreeMemory: PFN_vkFreeMemory,
     memory::vkGetMemoryFd: PFN_vkGetMemoryFdKHR,
@@ -107,6 +116,10 @@ unsafe extern "system" fn vkGetDeviceProcAddr(
         let state = crate::state::lock();
         let is_enabled = state.vulkan.devices_with_semaphores.contains(&device);
         return replacement(name.to_str().ok()?.trim_end_matches("KHR")).filter(|_| is_enabled);
+    }
+    if let Some(name) = name.to_str().ok().filter(|name| name.ends_with("NVX")) {
+        let kernels = &crate::state::lock().vulkan.kernels;
+        return replacement(name).filter(|_| kernels.devices.contains(&device));
     }
     // SAFETY: the arguments are the caller's.
     let lavapipes = unsafe { lavapipe!(PFN_vkGetDeviceProcAddr)(device, raw_name) };

@@ -9,6 +9,7 @@
 //! - [`semaphore`] shares a semaphore's state with CUDA's import of it.
 //! - [`queue`] makes each queue a lane of the [timeline](crate::timeline), so that a hand-over with
 //!   a wait missing is a violation every time, however the threads happen to run.
+//! - [`kernels`] takes launches in a command buffer, as NVIDIA's driver does.
 //! - [`hangs`] blocks the host behind a signal that a kernel fault has swallowed.
 
 #[macro_use]
@@ -17,6 +18,7 @@ mod lavapipe;
 mod device;
 mod entry;
 mod hangs;
+mod kernels;
 mod memory;
 mod queue;
 mod semaphore;
@@ -41,6 +43,7 @@ pub struct Vulkan {
     /// The exported semaphore that each imported one is another name for.
     imported_semaphores: HashMap<vk::Semaphore, FileId>,
     pub hangs: hangs::Hangs,
+    pub kernels: kernels::Kernels,
     /// The limits on allocations that a test has set, in place of lavapipe's.
     limits: Option<device::AllocationLimits>,
     /// The shape of each image that CUDA could map.

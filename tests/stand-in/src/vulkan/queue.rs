@@ -162,6 +162,7 @@ impl State {
             for transfer in transfers.unwrap_or_default() {
                 self.transfer(transfer, work);
             }
+            self.submit_kernels(*commands);
         }
 
         for Operation { semaphore, value } in batch.signals {
@@ -196,6 +197,7 @@ pub unsafe extern "system" fn vkBeginCommandBuffer(
     // SAFETY: the arguments are the caller's.
     call("vkBeginCommandBuffer", |state| unsafe {
         state.vulkan.transfers.remove(&commands);
+        state.vulkan.kernels.recorded.remove(&commands);
         lavapipe!(PFN_vkBeginCommandBuffer)(commands, info).result()
     })
 }
@@ -215,6 +217,9 @@ pub unsafe extern "system" fn vkCmdPipelineBarrier(
     images: *const vk::ImageMemoryBarrier<'_>,
 ) {
     let vulkan = &mut crate::state::lock().vulkan;
+    if global_count > 0 && buffer_count + image_count == 0 {
+        (vulkan.kernels).note_barrier(commands, source_stages, target_stages);
+    }
     let mut note = |object: u64, from_family: u32, to_family: u32| {
         let transfer = match (from_family, to_family) {
             (vk::QUEUE_FAMILY_EXTERNAL, _) => Transfer::Acquire,
