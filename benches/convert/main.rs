@@ -62,7 +62,7 @@ fn tensor_to_texture(bench: &mut Bench, stream: &Stream, texture: &mut Texture<'
     let numbers = DeviceBuffer::from_slice(stream, &numbers)?;
     beside_a_copy(bench, CASE, LEN * (12 + 4), || {
         let tensor = Tensor::new(numbers.view(), Axes::Chw, CHW)?;
-        tensor_to_image(stream, tensor, texture, &ToImage::new().flip())
+        tensor_to_image(stream, tensor, texture, &ToImageOptions::new().with_flip())
     })?;
     let bottom_first = (0..HEIGHT).rev().flat_map(|y| y * WIDTH..(y + 1) * WIDTH);
     let pixel = |at: usize| [levels[at], levels[LEN + at], levels[2 * LEN + at], 255];
@@ -81,7 +81,7 @@ fn texture_to_tensor(bench: &mut Bench, stream: &Stream, texture: &mut Texture<'
     let mut numbers = DeviceBuffer::<f16>::zeroed(stream, 3 * LEN)?;
     beside_a_copy(bench, CASE, LEN * (4 + 6), || {
         let tensor = TensorMut::new(numbers.view_mut(), Axes::Chw, CHW)?;
-        let options = ToTensor::new().normalize(MEAN, DEVIATION);
+        let options = ToTensorOptions::new().with_normalization(MEAN, DEVIATION);
         image_to_tensor(stream, texture.view(), tensor, &options)
     })?;
     let is_right = |(at, number): &(usize, f16)| {

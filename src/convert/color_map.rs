@@ -28,8 +28,8 @@ pub enum Palette {
     RedBlue,
 }
 
-/// A table of colours in device memory, for [`ToImage::color_map`](super::ToImage::color_map). Make
-/// it once, and keep it.
+/// A table of colours in device memory, for
+/// [`with_color_map`](super::ToImageOptions::with_color_map). Make it once, and keep it.
 ///
 /// The value 0 gets its first colour, and 1 its last. Those between are interpolated, and those
 /// outside are clamped. The colours are written to the image as they are, and a [`Palette`]'s are sRGB.
@@ -41,7 +41,7 @@ pub struct ColorMap {
 
 impl ColorMap {
     /// Uploads a table of RGBA colours. To colour the labels 0 to n - 1, give n colours and that
-    /// [`range`](super::ToImage::range).
+    /// [range](super::ToImageOptions::with_range).
     ///
     /// # Errors
     /// [`Error::InvalidArgument`] unless there are 1 to 65,536 colours, and [`Error::Driver`] if the

@@ -9,13 +9,14 @@
 //!
 //! ```no_run
 //! # use cuda_interop::{DeviceView, GraphicsResource, Stream, kind};
-//! use cuda_interop::convert::{Axes, Tensor, ToImage, tensor_to_image};
+//! use cuda_interop::convert::{Axes, Tensor, ToImageOptions, tensor_to_image};
 //!
 //! # fn show(stream: &Stream, output: DeviceView<'_, f32>, texture: &mut GraphicsResource<kind::Image<[u8; 4]>>)
 //! # -> cuda_interop::Result<()> {
 //! let tensor = Tensor::new(output, Axes::Nchw, &[8, 3, 480, 640])?.image(1)?;
+//! let options = ToImageOptions::new().with_auto_range();
 //! let mut mapped = texture.map(stream)?;
-//! tensor_to_image(stream, tensor, &mut mapped.array_mut::<2>()?, &ToImage::new().auto_range())?;
+//! tensor_to_image(stream, tensor, &mut mapped.array_mut::<2>()?, &options)?;
 //! mapped.unmap()
 //! # }
 //! ```
@@ -60,6 +61,6 @@ pub use element::{Element, Pixel};
 pub use frame::{YuvFrame, YuvFrameMut};
 pub use layout::Axes;
 pub use tensor::{Tensor, TensorMut};
-pub use to_image::{ToImage, tensor_to_image};
-pub use to_tensor::{ToTensor, image_to_tensor};
+pub use to_image::{ToImageOptions, tensor_to_image};
+pub use to_tensor::{ToTensorOptions, image_to_tensor};
 pub use video::{YuvMatrix, YuvOptions, YuvRange, image_to_yuv, yuv_to_image};

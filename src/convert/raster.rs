@@ -84,7 +84,7 @@ impl<'a> Raster<'a> {
             .ok_or_else(|| size_mismatch(&self, target))
     }
 
-    /// Applies the options `flip` and `bgra`, which every conversion has for its image.
+    /// Applies `with_flip` and `with_bgra`, which every conversion has for its image.
     pub fn arranged(mut self, flips: bool, is_bgr: bool) -> Self {
         self.region.flipped ^= flips;
         self.is_bgr = is_bgr && self.channels > 1;

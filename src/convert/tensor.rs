@@ -81,7 +81,7 @@ macro_rules! tensor_methods {
 
             /// Says that its channels are blue, green and red, as OpenCV's are.
             #[must_use]
-            pub fn bgr(mut self) -> Self {
+            pub fn with_bgr(mut self) -> Self {
                 self.0.first.is_bgr = self.0.first.channels > 1;
                 self
             }

@@ -12,12 +12,12 @@ use crate::memory::CopyTarget;
 ///
 /// A number is first scaled, so that 0 is black and 1 white. Unless an option says otherwise, a float
 /// stays as it is, and an integer is divided by its type's largest value. Of
-/// [`scale_and_bias`](Self::scale_and_bias), [`range`](Self::range) and
-/// [`auto_range`](Self::auto_range), the last one counts. The sRGB encoding follows, and then the
-/// colour map.
+/// [`with_scale_and_bias`](Self::with_scale_and_bias), [`with_range`](Self::with_range) and
+/// [`with_auto_range`](Self::with_auto_range), the last one counts. The sRGB encoding follows, and
+/// then the colour map.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct ToImage<'a> {
+pub struct ToImageOptions<'a> {
     scaling: Scaling,
     encodes_srgb: bool,
     color_map: Option<&'a ColorMap>,
@@ -33,13 +33,13 @@ enum Scaling {
     Range(ValueRange),
 }
 
-impl Default for ToImage<'_> {
+impl Default for ToImageOptions<'_> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<'a> ToImage<'a> {
+impl<'a> ToImageOptions<'a> {
     /// The options for a tensor that holds colours already, and an RGBA image.
     pub const fn new() -> Self {
         Self {
@@ -57,7 +57,11 @@ impl<'a> ToImage<'a> {
     ///
     /// Each array has one number for all colours, or one for each channel in the tensor's order. The
     /// alpha's may be left out.
-    pub const fn scale_and_bias<const N: usize>(mut self, scale: [f32; N], bias: [f32; N]) -> Self {
+    pub const fn with_scale_and_bias<const N: usize>(
+        mut self,
+        scale: [f32; N],
+        bias: [f32; N],
+    ) -> Self {
         self.scaling = Scaling::Linear {
             scale: PerChannel::new("scale", scale),
             bias: PerChannel::new("bias", bias),
@@ -67,45 +71,45 @@ impl<'a> ToImage<'a> {
 
     /// Shows the number `black` as 0 and `white` as 1, in all channels but the alpha. Either may be
     /// the greater. If they are equal, all is 0.
-    pub const fn range(mut self, black: f32, white: f32) -> Self {
+    pub const fn with_range(mut self, black: f32, white: f32) -> Self {
         self.scaling = Scaling::Range(ValueRange::Given([black, white]));
         self
     }
 
-    /// Like [`range`](Self::range), from the least to the greatest finite number of the image's
-    /// colour channels. The GPU finds them, and the host does not wait.
-    pub const fn auto_range(mut self) -> Self {
+    /// Like [`with_range`](Self::with_range), from the least to the greatest finite number of the
+    /// image's colour channels. The GPU finds them, and the host does not wait.
+    pub const fn with_auto_range(mut self) -> Self {
         self.scaling = Scaling::Range(ValueRange::Found);
         self
     }
 
     /// Encodes the colours as sRGB, for a tensor of linear light. The alpha stays linear.
-    pub const fn encode_srgb(mut self) -> Self {
+    pub const fn with_srgb_encoding(mut self) -> Self {
         self.encodes_srgb = true;
         self
     }
 
     /// Shows a tensor of one channel in these colours, and not in grey.
-    pub const fn color_map(mut self, color_map: &'a ColorMap) -> Self {
+    pub const fn with_color_map(mut self, color_map: &'a ColorMap) -> Self {
         self.color_map = Some(color_map);
         self
     }
 
     /// Sets the RGBA colour, from 0 to 1, of a pixel that has a NaN or an infinity in any channel. At
     /// first it is opaque magenta. An image of one channel gets its red.
-    pub const fn non_finite_color(mut self, color: [f32; 4]) -> Self {
+    pub const fn with_non_finite_color(mut self, color: [f32; 4]) -> Self {
         self.non_finite_color = color;
         self
     }
 
     /// Reverses the rows. OpenGL needs that, as its row 0 is at the bottom.
-    pub const fn flip(mut self) -> Self {
+    pub const fn with_flip(mut self) -> Self {
         self.flips = true;
         self
     }
 
     /// Says that the image's channels start with blue.
-    pub const fn bgra(mut self) -> Self {
+    pub const fn with_bgra(mut self) -> Self {
         self.is_bgra = true;
         self
     }
@@ -146,7 +150,7 @@ impl<'a> ToImage<'a> {
                 if !(black.is_finite() && white.is_finite()) =>
             {
                 return Err(Error::invalid(format!(
-                    "the range is {black} to {white}. Give finite numbers, or use `auto_range`"
+                    "the range is {black} to {white}. Give finite numbers, or use `with_auto_range`"
                 )));
             }
             Scaling::Range(given) => {
@@ -179,7 +183,7 @@ pub fn tensor_to_image<P: Pixel>(
     stream: &Stream,
     tensor: Tensor<'_>,
     image: &mut (impl CopyTarget<P> + ?Sized),
-    options: &ToImage<'_>,
+    options: &ToImageOptions<'_>,
 ) -> Result<()> {
     let tensor = tensor.0.only_image()?;
     let image = Raster::of_target(image)

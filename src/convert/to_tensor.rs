@@ -12,7 +12,7 @@ use std::array::from_fn;
 /// How [`image_to_tensor`] turns colours into numbers.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct ToTensor {
+pub struct ToTensorOptions {
     mean: PerChannel,
     deviation: PerChannel,
     distances: Option<[f32; 2]>,
@@ -20,13 +20,13 @@ pub struct ToTensor {
     is_bgra: bool,
 }
 
-impl Default for ToTensor {
+impl Default for ToTensorOptions {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl ToTensor {
+impl ToTensorOptions {
     /// The options that keep the colours of an RGBA image, from 0 to 1.
     pub const fn new() -> Self {
         Self {
@@ -43,7 +43,11 @@ impl ToTensor {
     ///
     /// Each array has one number for all colours, or one for each channel in the tensor's order. The
     /// alpha's may be left out.
-    pub const fn normalize<const N: usize>(mut self, mean: [f32; N], deviation: [f32; N]) -> Self {
+    pub const fn with_normalization<const N: usize>(
+        mut self,
+        mean: [f32; N],
+        deviation: [f32; N],
+    ) -> Self {
         self.mean = PerChannel::new("mean", mean);
         self.deviation = PerChannel::new("standard deviation", deviation);
         self
@@ -54,19 +58,19 @@ impl ToTensor {
     ///
     /// The arguments are the distances at the depths 0 and 1: usually the near and the far plane, and
     /// the other way round for reversed depth. The far one may be `f32::INFINITY`, as Bevy's is.
-    pub const fn linear_depth(mut self, at_zero: f32, at_one: f32) -> Self {
+    pub const fn with_linear_depth(mut self, at_zero: f32, at_one: f32) -> Self {
         self.distances = Some([at_zero, at_one]);
         self
     }
 
     /// Reverses the rows. That makes OpenGL's picture upright, as its row 0 is at the bottom.
-    pub const fn flip(mut self) -> Self {
+    pub const fn with_flip(mut self) -> Self {
         self.flips = true;
         self
     }
 
     /// Says that the image's channels start with blue.
-    pub const fn bgra(mut self) -> Self {
+    pub const fn with_bgra(mut self) -> Self {
         self.is_bgra = true;
         self
     }
@@ -129,13 +133,14 @@ impl ToTensor {
 ///
 /// ```no_run
 /// # use cuda_interop::{ArrayView, DeviceViewMut, Stream};
-/// use cuda_interop::convert::{Axes, TensorMut, ToTensor, image_to_tensor};
+/// use cuda_interop::convert::{Axes, TensorMut, ToTensorOptions, image_to_tensor};
 ///
 /// # fn run(stream: &Stream, picture: ArrayView<'_, [u8; 4], 2>, input: DeviceViewMut<'_, f32>)
 /// # -> cuda_interop::Result<()> {
-/// const IMAGENET: ToTensor = ToTensor::new().normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]);
+/// const IMAGENET: ToTensorOptions =
+///     ToTensorOptions::new().with_normalization([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]);
 /// let tensor = TensorMut::new(input, Axes::Nchw, &[8, 3, 224, 224])?.image(5)?;
-/// image_to_tensor(stream, picture, tensor, &IMAGENET.flip())
+/// image_to_tensor(stream, picture, tensor, &IMAGENET.with_flip())
 /// # }
 /// ```
 ///
@@ -145,7 +150,7 @@ pub fn image_to_tensor<P: Pixel>(
     stream: &Stream,
     image: impl CopySource<P>,
     tensor: TensorMut<'_>,
-    options: &ToTensor,
+    options: &ToTensorOptions,
 ) -> Result<()> {
     let tensor = tensor.0.only_image()?;
     let image = Raster::of_source(&image)

@@ -61,13 +61,13 @@ impl YuvOptions {
     }
 
     /// Reverses the image's rows. OpenGL needs that, as its row 0 is at the bottom.
-    pub const fn flip(mut self) -> Self {
+    pub const fn with_flip(mut self) -> Self {
         self.flips = true;
         self
     }
 
     /// Says that the image's channels start with blue.
-    pub const fn bgra(mut self) -> Self {
+    pub const fn with_bgra(mut self) -> Self {
         self.is_bgra = true;
         self
     }

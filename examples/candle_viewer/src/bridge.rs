@@ -2,7 +2,7 @@
 
 use candle_core::op::BackpropOp;
 use candle_core::{CudaStorage, Device, Storage, Tensor};
-use cuda_interop::convert::{self, Axes, ToImage, ToTensor};
+use cuda_interop::convert::{self, Axes, ToImageOptions, ToTensorOptions};
 use cuda_interop::{ArrayView, ArrayViewMut, DeviceView, DeviceViewMut, Stream};
 use std::error::Error;
 
@@ -13,7 +13,7 @@ pub fn show(
     stream: &Stream,
     tensor: &Tensor,
     image: &mut ArrayViewMut<'_, [u8; 4], 2>,
-    options: &ToImage<'_>,
+    options: &ToImageOptions<'_>,
 ) -> Fallible {
     let (storage, layout) = tensor.storage_and_layout();
     let Storage::Cuda(storage) = &*storage else {
@@ -35,7 +35,7 @@ pub fn to_tensor(
     stream: &Stream,
     image: ArrayView<'_, [u8; 4], 2>,
     device: &Device,
-    options: &ToTensor,
+    options: &ToTensorOptions,
 ) -> Fallible<Tensor> {
     let device = device.as_cuda_device()?;
     let [width, height] = image.size();

@@ -9,7 +9,7 @@ mod bridge;
 use std::process::ExitCode;
 
 use candle_core::{D, Device, Tensor};
-use cuda_interop::convert::{ToImage, ToTensor};
+use cuda_interop::convert::{ToImageOptions, ToTensorOptions};
 use cuda_interop::{
     Access, GlInterop, GlTarget, GraphicsResource, ImageUse, Stream, kind, map_all,
 };
@@ -94,14 +94,14 @@ impl Scene for Viewer {
             stream,
             input.array()?,
             &self.device,
-            &ToTensor::new().flip(),
+            &ToTensorOptions::new().with_flip(),
         )?;
         let second = model(&picture)?.get(1)?;
         bridge::show(
             stream,
             &second,
             &mut output.array_mut()?,
-            &ToImage::new().flip(),
+            &ToImageOptions::new().with_flip(),
         )?;
         mapped.unmap()?;
 

@@ -78,7 +78,7 @@ impl Scene<Connection> for Player {
     fn frame(&mut self, frame: &Frame<'_>) -> Fallible {
         self.stream.synchronize()?;
         self.shown = self.clip.next_frame()?;
-        let options = bridge::options_of(&self.shown).flip();
+        let options = bridge::options_of(&self.shown).with_flip();
 
         let mut mapped = self.image.map(&self.stream)?;
         // SAFETY: the stream is that of the clip's device, and is waited for before the frame is dropped.

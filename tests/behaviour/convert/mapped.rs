@@ -30,7 +30,7 @@ fn a_tensor_goes_through_a_texture() -> Fallible {
             stream,
             tensor,
             &mut mapped.array_mut::<2>()?,
-            &ToImage::new().flip(),
+            &ToImageOptions::new().with_flip(),
         )?;
         mapped.unmap()?;
         let bottom_first = Vec::from_iter(upright.rchunks(SIZE[0]).flatten().copied());
@@ -44,7 +44,7 @@ fn a_tensor_goes_through_a_texture() -> Fallible {
             stream,
             Flipped(mapped.array::<2>()?),
             tensor,
-            &ToTensor::new(),
+            &ToTensorOptions::new(),
         )?;
         same_bits("the tensor", &target.to_vec(stream)?, &numbers)?;
 
@@ -52,9 +52,9 @@ fn a_tensor_goes_through_a_texture() -> Fallible {
         let picture = mapped.array::<2>()?;
         tensor_to_image(
             stream,
-            Tensor::from_pixels(&picture)?.bgr(),
+            Tensor::from_pixels(&picture)?.with_bgr(),
             &mut bgr,
-            &ToImage::new().flip(),
+            &ToImageOptions::new().with_flip(),
         )?;
         let expected = upright
             .iter()

@@ -25,7 +25,7 @@ fn each_side_is_ordered_across_streams() -> Fallible {
         kernels.delay(first)?;
         numbers.fill(first, level)?;
         let tensor = Tensor::new(numbers.view(), Axes::Hw, &[4, 4])?;
-        tensor_to_image(second, tensor, &mut image, &ToImage::new())?;
+        tensor_to_image(second, tensor, &mut image, &ToImageOptions::new())?;
         image_to_yuv(third, &image, YuvFrameMut::nv12(&mut y, &mut uv)?, &VIDEO)?;
         assert_eq!(uv.to_vec(last)?, [[128; 2]; 4]);
         assert_eq!(y.to_vec(last)?, [level; 16]);
@@ -47,12 +47,12 @@ fn a_steady_frame_neither_waits_nor_allocates() -> Fallible {
             stream,
             tensor,
             &mut image,
-            &ToImage::new().auto_range().color_map(&map),
+            &ToImageOptions::new().with_auto_range().with_color_map(&map),
         )?;
         image_to_yuv(stream, &image, YuvFrameMut::nv12(&mut y, &mut uv)?, &VIDEO)?;
         yuv_to_image(stream, YuvFrame::nv12(&y, &uv)?, &mut image, &VIDEO)?;
         let tensor = TensorMut::new(numbers.view_mut(), Axes::Hw, &[4, 4])?;
-        image_to_tensor(stream, &image, tensor, &ToTensor::new())
+        image_to_tensor(stream, &image, tensor, &ToTensorOptions::new())
     };
     frame()?;
     let steady = record(frame)?;

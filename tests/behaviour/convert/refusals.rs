@@ -80,7 +80,7 @@ fn a_batch_needs_a_choice() -> Fallible {
     assert_refused(batch.image(2), &["image 2", "[2]"]);
     assert_refused(batch.image(1)?.image(1), &["image 1", "[1]"]);
     assert_refused(
-        tensor_to_image(stream, batch, &mut [0u8; 6], &ToImage::new()),
+        tensor_to_image(stream, batch, &mut [0u8; 6], &ToImageOptions::new()),
         &["2 images", "`image`"],
     );
     Ok(())
@@ -93,28 +93,34 @@ fn sizes_channels_and_options_are_checked() -> Fallible {
     let mut memory = DeviceBuffer::<f32>::zeroed(stream, 18)?;
     let mut image = CudaArray2D::<[u8; 4]>::zeroed(stream, [3, 2])?;
     assert_queues_nothing(|| {
-        let plain = ToImage::new();
+        let plain = ToImageOptions::new();
         let colors = Tensor::new(memory.view(), Axes::Chw, &[3, 2, 3])?;
         let upended = Tensor::new(memory.view(), Axes::Chw, &[3, 3, 2])?;
         let grey = Tensor::new(memory.view().slice(..6)?, Axes::Hw, &[2, 3])?;
         let mut show = |tensor, options| tensor_to_image(stream, tensor, &mut image, &options);
         assert_refused(show(upended, plain), &["size [2, 3]", "target [3, 2]"]);
-        assert_refused(show(colors, plain.color_map(&map)), &["1 channel", "has 3"]);
         assert_refused(
-            show(colors, plain.scale_and_bias([1.0; 4], [0.0; 4])),
+            show(colors, plain.with_color_map(&map)),
+            &["1 channel", "has 3"],
+        );
+        assert_refused(
+            show(colors, plain.with_scale_and_bias([1.0; 4], [0.0; 4])),
             &["4 channels", "has 3"],
         );
         assert_refused(
-            show(grey, plain.scale_and_bias([1.0], [f32::NAN])),
+            show(grey, plain.with_scale_and_bias([1.0], [f32::NAN])),
             &["bias", "NaN"],
         );
-        assert_refused(show(grey, plain.range(0.0, f32::INFINITY)), &["0 to inf"]);
+        assert_refused(
+            show(grey, plain.with_range(0.0, f32::INFINITY)),
+            &["0 to inf"],
+        );
         assert_refused(
             tensor_to_image(stream, colors, &mut [0u8; 6], &plain),
             &["1 channel", "tensor 3"],
         );
         assert_refused(
-            tensor_to_image(stream, grey, &mut [0u8; 6], &plain.color_map(&map)),
+            tensor_to_image(stream, grey, &mut [0u8; 6], &plain.with_color_map(&map)),
             &["map gives 4"],
         );
         assert_refused(
@@ -122,23 +128,28 @@ fn sizes_channels_and_options_are_checked() -> Fallible {
             &["[3, 2]", "[7]"],
         );
 
-        let plain = ToTensor::new();
+        let plain = ToTensorOptions::new();
         let mut read = |shape: &[usize], options| {
             let tensor = TensorMut::new(memory.view_mut(), Axes::Chw, shape)?;
             image_to_tensor(stream, &image, tensor, &options)
         };
         assert_refused(read(&[3, 3, 2], plain), &["size [3, 2]", "target [2, 3]"]);
         assert_refused(
-            read(&[3, 2, 3], plain.normalize([0.5], [0.0])),
+            read(&[3, 2, 3], plain.with_normalization([0.5], [0.0])),
             &["deviation is 0"],
         );
         assert_refused(
-            read(&[3, 2, 3], plain.linear_depth(1.0, 9.0)),
+            read(&[3, 2, 3], plain.with_linear_depth(1.0, 9.0)),
             &["1 channel", "has 4"],
         );
         for [near, far] in [[0.0, 9.0], [1.0, f32::NAN], [f32::INFINITY; 2]] {
             let tensor = TensorMut::new(memory.view_mut(), Axes::Hw, &[3, 6])?;
-            let read = image_to_tensor(stream, [0f32; 18], tensor, &plain.linear_depth(near, far));
+            let read = image_to_tensor(
+                stream,
+                [0f32; 18],
+                tensor,
+                &plain.with_linear_depth(near, far),
+            );
             assert_refused(read, &[&format!("{near} and {far}")]);
         }
         Ok(())
@@ -204,10 +215,10 @@ fn empty_images_convert() -> Fallible {
             stream,
             tensor,
             &mut image,
-            &ToImage::new().auto_range().flip(),
+            &ToImageOptions::new().with_auto_range().with_flip(),
         )?;
         let tensor = TensorMut::new(memory.view_mut(), Axes::Hwc, &[5, 0, 3])?;
-        image_to_tensor(stream, &image, tensor, &ToTensor::new())?;
+        image_to_tensor(stream, &image, tensor, &ToTensorOptions::new())?;
         let y = memory.view().reshape([0, 5])?;
         yuv_to_image(
             stream,

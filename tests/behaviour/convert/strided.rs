@@ -43,7 +43,11 @@ macro_rules! tensor {
             Number::F32 => $name::with_strides(view.cast::<f32>()?, axes, shape, strides),
         };
         let tensor = batch?.image($this.image)?;
-        Ok(if $this.is_bgr { tensor.bgr() } else { tensor })
+        Ok(if $this.is_bgr {
+            tensor.with_bgr()
+        } else {
+            tensor
+        })
     }};
 }
 

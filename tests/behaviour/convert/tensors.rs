@@ -149,28 +149,28 @@ impl Showing {
         }
     }
 
-    fn options<'a>(&self, map: Option<&'a ColorMap>) -> ToImage<'a> {
-        let mut options = ToImage::new();
+    fn options<'a>(&self, map: Option<&'a ColorMap>) -> ToImageOptions<'a> {
+        let mut options = ToImageOptions::new();
         options = match &self.scaling {
             Scaling::OfType => options,
-            Scaling::Linear(pair) => with_pair!(options.scale_and_bias, pair),
-            Scaling::Range([black, white]) => options.range(*black as f32, *white as f32),
-            Scaling::Auto(_) => options.auto_range(),
+            Scaling::Linear(pair) => with_pair!(options.with_scale_and_bias, pair),
+            Scaling::Range([black, white]) => options.with_range(*black as f32, *white as f32),
+            Scaling::Auto(_) => options.with_auto_range(),
         };
         if self.encodes_srgb {
-            options = options.encode_srgb();
+            options = options.with_srgb_encoding();
         }
         if let Some(map) = map {
-            options = options.color_map(map);
+            options = options.with_color_map(map);
         }
         if let Some(color) = self.non_finite_color {
-            options = options.non_finite_color(color);
+            options = options.with_non_finite_color(color);
         }
         if self.flips {
-            options = options.flip();
+            options = options.with_flip();
         }
         if self.is_bgra {
-            options.bgra()
+            options.with_bgra()
         } else {
             options
         }
@@ -267,19 +267,19 @@ impl Reading {
         }
     }
 
-    fn options(&self) -> ToTensor {
-        let mut options = ToTensor::new();
+    fn options(&self) -> ToTensorOptions {
+        let mut options = ToTensorOptions::new();
         if let Some(pair) = &self.normalization {
-            options = with_pair!(options.normalize, pair);
+            options = with_pair!(options.with_normalization, pair);
         }
         if let Some([near, far]) = self.planes {
-            options = options.linear_depth(near, far);
+            options = options.with_linear_depth(near, far);
         }
         if self.flips {
-            options = options.flip();
+            options = options.with_flip();
         }
         if self.is_bgra {
-            options.bgra()
+            options.with_bgra()
         } else {
             options
         }

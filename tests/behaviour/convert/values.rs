@@ -19,7 +19,7 @@ tests! {
 const MAGENTA: [u8; 4] = [255, 0, 255, 255];
 
 /// Shows `numbers` as one row.
-fn show<T: Element>(numbers: &[T], options: &ToImage<'_>) -> Result<Vec<[u8; 4]>> {
+fn show<T: Element>(numbers: &[T], options: &ToImageOptions<'_>) -> Result<Vec<[u8; 4]>> {
     let stream = stream()?;
     let memory = DeviceBuffer::from_slice(&stream, numbers)?;
     let tensor = Tensor::new(memory.view(), Axes::Hw, &[1, numbers.len()])?;
@@ -33,7 +33,7 @@ fn grey(level: u8) -> [u8; 4] {
 }
 
 fn a_found_range_suits_any_numbers() -> Fallible {
-    let auto = &ToImage::new().auto_range();
+    let auto = &ToImageOptions::new().with_auto_range();
     let tiny = f32::from_bits(1);
     for numbers in [
         [-5.0, -4.0, 0.0],
@@ -59,7 +59,12 @@ fn a_range_is_found_anywhere_in_a_large_tensor() -> Fallible {
     let memory = DeviceBuffer::from_slice(&stream, &numbers)?;
     let tensor = Tensor::new(memory.view(), Axes::Hw, &[height, width])?;
     let mut image = vec![0u8; numbers.len()];
-    tensor_to_image(&stream, tensor, &mut image, &ToImage::new().auto_range())?;
+    tensor_to_image(
+        &stream,
+        tensor,
+        &mut image,
+        &ToImageOptions::new().with_auto_range(),
+    )?;
     let expected = numbers
         .iter()
         .map(|&it| ((u32::from(it) - 1000) * 255 / 500) as u8);
@@ -70,7 +75,9 @@ fn labels_get_exactly_their_colors() -> Fallible {
     let mut rng = fastrand::Rng::with_seed(1);
     let colors = Vec::from_iter((0..1000).map(|_| rng.u32(..).to_ne_bytes()));
     let map = ColorMap::new(&stream()?, &colors)?;
-    let options = ToImage::new().range(0.0, 999.0).color_map(&map);
+    let options = ToImageOptions::new()
+        .with_range(0.0, 999.0)
+        .with_color_map(&map);
     same_bits(
         "the image",
         &show(&Vec::from_iter(0..1000u16), &options)?,
@@ -89,7 +96,7 @@ fn palettes_have_their_known_ends() -> Fallible {
         (Palette::RedBlue, [0x67001F, 0x042F60]),
     ] {
         let map = ColorMap::from_palette(&stream()?, palette)?;
-        let image = show(&[0u8, 255], &ToImage::new().color_map(&map))?;
+        let image = show(&[0u8, 255], &ToImageOptions::new().with_color_map(&map))?;
         assert_eq!(
             image,
             ends.map(|rgb: u32| (rgb << 8 | 255).to_be_bytes()),
@@ -104,16 +111,16 @@ fn integers_make_the_trip_unchanged() -> Fallible {
     let numbers = Vec::from_iter(0..=u16::MAX);
     let mut floats = DeviceBuffer::<f32>::zeroed(stream, numbers.len())?;
     let tensor = TensorMut::new(floats.view_mut(), Axes::Hw, &[256, 256])?;
-    image_to_tensor(stream, &numbers, tensor, &ToTensor::new())?;
+    image_to_tensor(stream, &numbers, tensor, &ToTensorOptions::new())?;
     assert_eq!(floats.to_vec(stream)?.last(), Some(&1.0));
     let mut back = vec![0u16; numbers.len()];
     let tensor = Tensor::new(floats.view(), Axes::Hw, &[256, 256])?;
-    tensor_to_image(stream, tensor, &mut back, &ToImage::new())?;
+    tensor_to_image(stream, tensor, &mut back, &ToImageOptions::new())?;
     same_bits("the numbers", &back, &numbers)?;
     let bytes = Vec::from_iter(0..=u8::MAX);
     same_bits(
         "the bytes",
-        &show(&bytes, &ToImage::new())?,
+        &show(&bytes, &ToImageOptions::new())?,
         &Vec::from_iter((0..=255).map(grey)),
     )
 }
@@ -128,7 +135,7 @@ fn depth_may_be_reversed_and_infinite() -> Fallible {
         ([0.25, f32::INFINITY], [0.25, 0.5, f32::INFINITY]),
     ] {
         let tensor = TensorMut::new(distances.view_mut(), Axes::Hw, &[1, 3])?;
-        let options = ToTensor::new().linear_depth(at_zero, at_one);
+        let options = ToTensorOptions::new().with_linear_depth(at_zero, at_one);
         image_to_tensor(stream, [0f32, 0.5, 1.0], tensor, &options)?;
         assert_eq!(distances.to_vec(stream)?, expected);
     }
@@ -140,7 +147,7 @@ fn a_stride_of_0_repeats_an_axis() -> Fallible {
     let color = DeviceBuffer::from_slice(stream, &[10u8, 20, 30])?;
     let tensor = Tensor::with_strides(color.view(), Axes::Chw, &[3, 2, 8], &[1, 0, 0])?;
     let mut image = [[0u8; 4]; 16];
-    tensor_to_image(stream, tensor, &mut image, &ToImage::new())?;
+    tensor_to_image(stream, tensor, &mut image, &ToImageOptions::new())?;
     same_bits("the image", &image, &[[10, 20, 30, 255]; 16])
 }
 
@@ -152,7 +159,7 @@ fn pitched_planes_are_a_tensor() -> Fallible {
         stream,
         &pixels,
         TensorMut::from_planes(planes.view_mut())?,
-        &ToTensor::new(),
+        &ToTensorOptions::new(),
     )?;
     let expected = Vec::from_iter((0..10).chain(100..110).chain(200..210));
     same_bits("the planes", &planes.to_vec(stream)?, &expected)?;
@@ -161,7 +168,7 @@ fn pitched_planes_are_a_tensor() -> Fallible {
         stream,
         Tensor::from_planes(planes.view())?,
         &mut back,
-        &ToImage::new(),
+        &ToImageOptions::new(),
     )?;
     same_bits("the image", &back.to_vec(stream)?, &pixels)?;
     back.fill(stream, [0; 3])?;
@@ -169,7 +176,7 @@ fn pitched_planes_are_a_tensor() -> Fallible {
         stream,
         &pixels,
         TensorMut::from_pixels(&mut back)?,
-        &ToTensor::new(),
+        &ToTensorOptions::new(),
     )?;
     same_bits("the pixels", &back.to_vec(stream)?, &pixels)
 }
@@ -180,7 +187,12 @@ fn a_tensor_may_have_more_rows_than_a_grid() -> Fallible {
     let memory = DeviceBuffer::from_slice(stream, &numbers)?;
     let tensor = Tensor::new(memory.view(), Axes::Hw, &[numbers.len(), 1])?;
     let mut image = DeviceBuffer::<u8>::zeroed(stream, numbers.len())?;
-    tensor_to_image(stream, tensor, &mut image, &ToImage::new().flip())?;
+    tensor_to_image(
+        stream,
+        tensor,
+        &mut image,
+        &ToImageOptions::new().with_flip(),
+    )?;
     numbers.reverse();
     same_bits("the image", &image.to_vec(stream)?, &numbers)
 }

@@ -123,9 +123,13 @@ impl Case {
 
     fn options(&self) -> YuvOptions {
         let options = self.coding.options();
-        let options = if self.flips { options.flip() } else { options };
+        let options = if self.flips {
+            options.with_flip()
+        } else {
+            options
+        };
         if self.is_bgra {
-            options.bgra()
+            options.with_bgra()
         } else {
             options
         }
@@ -228,7 +232,7 @@ fn planes_may_start_at_odd_addresses() -> Fallible {
         &stream,
         YuvFrame::nv12(&y, &uv)?,
         &mut image,
-        &options.bgra(),
+        &options.with_bgra(),
     )?;
     assert_eq!(image, [[0, 1, 255, 255]; 9]);
     Ok(())

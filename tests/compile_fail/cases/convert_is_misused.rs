@@ -5,14 +5,14 @@ use cuda_interop::{DeviceBuffer, GraphicsResource, PitchedBuffer, Result, Stream
 
 fn in_place(stream: &Stream, memory: &mut DeviceBuffer<u8>) -> Result<()> {
     let tensor = Tensor::new(memory.view(), Axes::Hw, &[2, 2])?;
-    tensor_to_image(stream, tensor, memory, &ToImage::new()) //~ E0502 `*memory`
+    tensor_to_image(stream, tensor, memory, &ToImageOptions::new()) //~ E0502 `*memory`
 }
 
 fn after_unmap(stream: &Stream, buffer: &mut GraphicsResource<kind::Buffer<f32>>) -> Result<()> {
     let mut mapped = buffer.map(stream)?;
     let tensor = TensorMut::new(mapped.view_mut()?, Axes::Hw, &[2, 2])?;
     mapped.unmap()?; //~ E0505 `mapped`
-    image_to_tensor(stream, [0u8; 4], tensor, &ToTensor::new())
+    image_to_tensor(stream, [0u8; 4], tensor, &ToTensorOptions::new())
 }
 
 fn one_plane_twice(y: &mut PitchedBuffer<u8, 2>, chroma: &mut PitchedBuffer<u8, 2>) -> Result<()> {
