@@ -44,23 +44,20 @@ impl<'a> Place<'a> {
     /// The place of a raster that is not empty, and is in device memory or allows a surface.
     pub fn new(raster: Raster<'a>, intent: Intent) -> Result<Self> {
         let region = raster.region;
-        let tracked = region.tracked.expect("device memory is always tracked");
+        let start = region.kernel_start(intent)?;
         let [pixel_size, row_pitch, _] = region.strides;
         let strides = match raster.tensor_strides {
             Some(strides) => strides.map(|it| it as i64),
             None => [pixel_size, row_pitch, raster.element.size()].map(|it| it as i64),
         };
         let mut place = Self {
-            base: region.address,
+            base: start.base,
             strides,
-            origin: [0; 2],
+            origin: start.origin.map(|it| it as i32),
             raster,
-            memory_use: tracked.uses.use_for(intent),
+            memory_use: start.memory_use,
         };
-        if let Some(array) = region.array_place() {
-            // SAFETY: the array is the tracked memory, and only one that allows a surface gets here.
-            place.base = unsafe { tracked.surface(array.handle.0)? };
-            place.origin = [array.origin[0] * pixel_size, array.origin[1]].map(|it| it as i32);
+        if place.is_surface() {
             place.strides[1] = 1;
         }
         if region.flipped {

@@ -53,6 +53,15 @@ pub struct CopyRegion<'a> {
     pub(crate) flipped: bool,
 }
 
+/// Where a built-in kernel finds the first element of a region.
+pub(crate) struct KernelStart<'a> {
+    /// The element's address or, in an array, the array's surface object.
+    pub base: u64,
+    /// The element's position in a surface: x in bytes, and y in rows. It is 0 in linear memory.
+    pub origin: [usize; 2],
+    pub memory_use: MemoryUse<'a>,
+}
+
 impl<'a> CopyRegion<'a> {
     /// The region of interest of a view of linear memory.
     pub(crate) fn linear<const D: usize>(raw_view: RawView<'a, D>, space: Space) -> Self {
@@ -142,6 +151,27 @@ impl<'a> CopyRegion<'a> {
     /// The use that `Stream::submit` must order, unless this is an ordinary host slice.
     pub(crate) fn use_for(&self, intent: Intent) -> Option<MemoryUse<'a>> {
         self.tracked.map(|tracked| tracked.uses.use_for(intent))
+    }
+
+    /// Where a kernel finds the region, which is in device memory or in an array that allows a 2D
+    /// surface. The context must be current, as an array's surface is made at its first use.
+    pub(crate) fn kernel_start(&self, intent: Intent) -> Result<KernelStart<'a>> {
+        let tracked = self.tracked.expect("device memory is always tracked");
+        let (base, origin) = match self.array_place() {
+            Some(array) => {
+                // SAFETY: the array is the tracked memory, and only one that allows a surface gets
+                // here.
+                let surface = unsafe { tracked.surface(array.handle.0)? };
+                let [x, y, _] = array.origin;
+                (surface, [x * self.strides[0], y])
+            }
+            None => (self.address, [0; 2]),
+        };
+        Ok(KernelStart {
+            base,
+            origin,
+            memory_use: tracked.uses.use_for(intent),
+        })
     }
 
     /// The size on the axes that the caller sees.

@@ -3,9 +3,9 @@
 //! The same kernel does large plain copies to and from surfaces, at three times the driver's speed.
 
 use super::sealed::Source;
-use super::{CopyRegion, Space, Workspace, copy};
+use super::{CopyRegion, KernelStart, Space, Workspace, copy};
 use crate::driver::{
-    Borrowed, BuiltInModule, Encoder, Intent, LaunchConfig, MemoryUse, Stream, TrackedPointer,
+    Borrowed, BuiltInModule, Encoder, Intent, LaunchConfig, Stream, TrackedPointer,
 };
 use crate::error::Result;
 use crate::util::{Private, lock};
@@ -64,19 +64,15 @@ pub(super) fn copy_flipped(
     let Workspace { input, output } = &mut *lock(&workspace);
     let size = target.size;
     let element_size = target.strides[0];
-    // A surface moves whole texels, and linear memory must then be aligned for them.
     let moves_texels = is_surface(&target) || is_surface(&source);
-    let kernel_reaches = |region: &CopyRegion<'_>| match region.space {
-        Space::Device => !moves_texels || region.widest_unit() >= element_size,
-        _ => is_surface(region),
-    };
     let mut from = source;
-    if !kernel_reaches(&source) {
+    if !kernel_reaches(&source, moves_texels) {
         from = input.lend(stream, size, element_size)?;
         copy(stream, from, source)?;
     }
     let mut to = target;
-    if !kernel_reaches(&target) {
+    let reaches_target = kernel_reaches(&target, moves_texels);
+    if !reaches_target {
         to = output.lend(stream, size, element_size)?;
     }
     let unit = if moves_texels {
@@ -84,8 +80,14 @@ pub(super) fn copy_flipped(
     } else {
         to.widest_unit().min(from.widest_unit())
     };
-    launch_flip(stream, &to, &from, unit, true)?;
-    if !kernel_reaches(&target) {
+    launch_flip(
+        stream,
+        FlipOperand::new(to, Intent::Write)?,
+        FlipOperand::new(from, Intent::Read)?,
+        unit,
+        true,
+    )?;
+    if !reaches_target {
         copy(stream, target, to)?;
     }
     Ok(())
@@ -98,24 +100,28 @@ pub(super) fn copy_with_kernel(
     source: &CopyRegion<'_>,
 ) -> Option<Result<()>> {
     let texel_size = target.strides[0];
-    let is_reached = |region: &CopyRegion<'_>| match region.space {
-        Space::Device => region.widest_unit() >= texel_size,
-        _ => is_surface(region),
-    };
-    let is_faster = (is_surface(target) || is_surface(source))
-        && is_reached(target)
-        && is_reached(source)
+    let moves_texels = is_surface(target) || is_surface(source);
+    let is_faster = moves_texels
+        && kernel_reaches(target, moves_texels)
+        && kernel_reaches(source, moves_texels)
         && target.len() * texel_size >= MIN_PLAIN_BYTES;
     // A plain copy has to work also where the kernel cannot, as when the driver's compiler is switched
     // off, or the array has no room for one more descriptor.
-    let is_possible = || {
-        stream.refuse_capture("copy").is_ok()
-            && FLIP.loads_in(stream.context())
-            && [target, source]
-                .iter()
-                .all(|region| FlipOperand::new(region, Intent::Read).is_ok())
-    };
-    (is_faster && is_possible()).then(|| launch_flip(stream, target, source, texel_size, false))
+    if !is_faster || stream.refuse_capture("copy").is_err() || !FLIP.loads_in(stream.context()) {
+        return None;
+    }
+    let to = FlipOperand::new(*target, Intent::Write).ok()?;
+    let from = FlipOperand::new(*source, Intent::Read).ok()?;
+    Some(launch_flip(stream, to, from, texel_size, false))
+}
+
+/// Whether the kernel can work on the region in place. Where a surface takes part, it moves whole
+/// texels, and linear memory must then be aligned for them.
+fn kernel_reaches(region: &CopyRegion<'_>, moves_texels: bool) -> bool {
+    match region.space {
+        Space::Device => !moves_texels || region.widest_unit() >= region.strides[0],
+        _ => is_surface(region),
+    }
 }
 
 fn is_surface(region: &CopyRegion<'_>) -> bool {
@@ -127,22 +133,23 @@ fn is_surface(region: &CopyRegion<'_>) -> bool {
 /// Launches the kernel whose threads move `unit` bytes at a time.
 fn launch_flip(
     stream: &Stream,
-    to: &CopyRegion<'_>,
-    from: &CopyRegion<'_>,
+    to: FlipOperand<'_>,
+    from: FlipOperand<'_>,
     unit: usize,
     reverses: bool,
 ) -> Result<()> {
     let name = FLIP.kernels[unit.ilog2() as usize];
-    let [_, height, depth] = to.size;
+    let [_, height, depth] = to.region.size;
+    let row_bytes = to.region.row_bytes();
     let grid = [
-        (to.row_bytes() / unit).div_ceil(BLOCK[0]),
+        (row_bytes / unit).div_ceil(BLOCK[0]),
         height.div_ceil(BLOCK[1] * ROWS_PER_THREAD).min(MAX_BLOCKS),
         depth.min(MAX_BLOCKS),
     ];
     let arguments = (
-        FlipOperand::new(to, Intent::Write)?,
-        FlipOperand::new(from, Intent::Read)?,
-        to.row_bytes() as u64,
+        to,
+        from,
+        row_bytes as u64,
         height as u64,
         depth as u64,
         i32::from(reverses),
@@ -154,38 +161,23 @@ fn launch_flip(
 
 /// The source or the target of a flip, as a kernel's argument: the struct `FlipPlace` of flip.cu.
 struct FlipOperand<'a> {
-    /// An address, or a surface object.
-    base: u64,
-    /// The row pitch and the slice pitch. They are 0 for a surface, which is how the kernel knows one.
-    pitches: [u64; 2],
-    /// Where the region starts in a surface: x in bytes, and y in rows.
-    origin: [u64; 2],
-    memory_use: MemoryUse<'a>,
+    region: CopyRegion<'a>,
+    start: KernelStart<'a>,
 }
 
 impl<'a> FlipOperand<'a> {
-    fn new(region: &CopyRegion<'a>, intent: Intent) -> Result<Self> {
-        let tracked = region.tracked.expect("device memory is always tracked");
-        let [element_size, row_pitch, slice_pitch] = region.strides.map(|it| it as u64);
-        let mut operand = Self {
-            base: region.address,
-            pitches: [row_pitch, slice_pitch],
-            origin: [0; 2],
-            memory_use: tracked.uses.use_for(intent),
-        };
-        if let Some(array) = region.array_place() {
-            // SAFETY: the array is the tracked memory, and only one that allows a surface gets here.
-            operand.base = unsafe { tracked.surface(array.handle.0)? };
-            let [x, y, _] = array.origin.map(|it| it as u64);
-            operand.origin = [x * element_size, y];
-        }
-        Ok(operand)
+    fn new(region: CopyRegion<'a>, intent: Intent) -> Result<Self> {
+        let start = region.kernel_start(intent)?;
+        Ok(Self { region, start })
     }
 }
 
 impl Borrowed for FlipOperand<'_> {
     fn encode_borrowed<'a>(&'a self, encoder: &mut Encoder<'a>) {
-        encoder.pointer(TrackedPointer(self.base, self.memory_use));
-        encoder.plain(&[self.pitches, self.origin]);
+        // An array's pitches are 0, which is how the kernel knows a surface.
+        let [_, row_pitch, slice_pitch] = self.region.strides;
+        let [x, y] = self.start.origin;
+        encoder.pointer(TrackedPointer(self.start.base, self.start.memory_use));
+        encoder.plain(&[row_pitch, slice_pitch, x, y].map(|it| it as u64));
     }
 }

@@ -15,7 +15,7 @@ mod transfer;
 mod upload;
 mod workspace;
 
-pub(crate) use copy_region::{ArrayHandle, ArrayPlace, CopyRegion, Space};
+pub(crate) use copy_region::{ArrayHandle, ArrayPlace, CopyRegion, KernelStart, Space};
 pub use flip::Flipped;
 pub(crate) use transfer::{copy, copy_with_driver, enqueue};
 pub(crate) use upload::{upload, uploadable};
