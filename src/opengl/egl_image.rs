@@ -143,21 +143,12 @@ impl Backing for EglImage {
             sys::cuArray3DGetDescriptor_v2(descriptor, frame.frame[0])
         })?
         .Flags;
-        let mut uses = ImageUse::empty();
-        uses.set(
-            ImageUse::SURFACE,
-            flags & sys::CUDA_ARRAY3D_SURFACE_LDST != 0,
-        );
-        uses.set(
-            ImageUse::GATHER,
-            flags & sys::CUDA_ARRAY3D_TEXTURE_GATHER != 0,
-        );
         self.frame = Some(Handle(frame.frame[0]));
         let shape = ArrayShape::new(
             [frame.width as usize, frame.height as usize],
             ArrayKind::Plain,
             actual,
-            uses,
+            ImageUse::from_array_flags(flags),
         );
         Ok(ObjectShape::Image(ImageInfo {
             shape,

@@ -37,6 +37,14 @@ bitflags::bitflags! {
 }
 
 impl ImageUse {
+    /// The uses among the flags of an array's descriptor.
+    pub(crate) fn from_array_flags(flags: u32) -> Self {
+        let mut uses = Self::empty();
+        uses.set(Self::SURFACE, flags & sys::CUDA_ARRAY3D_SURFACE_LDST != 0);
+        uses.set(Self::GATHER, flags & sys::CUDA_ARRAY3D_TEXTURE_GATHER != 0);
+        uses
+    }
+
     /// These uses as the flags with which a graphics API's image is registered.
     pub(crate) fn register_flags(self) -> u32 {
         self.select(
@@ -203,9 +211,7 @@ impl ArrayShape {
             (true, false) => ArrayKind::Cube,
             (true, true) => ArrayKind::CubeLayered,
         };
-        let mut uses = ImageUse::empty();
-        uses.set(ImageUse::SURFACE, has(sys::CUDA_ARRAY3D_SURFACE_LDST));
-        uses.set(ImageUse::GATHER, has(sys::CUDA_ARRAY3D_TEXTURE_GATHER));
+        let uses = ImageUse::from_array_flags(raw.Flags);
         Some(match [raw.Width, raw.Height, raw.Depth] {
             [width, 0, 0] if kind == ArrayKind::Plain => Self::new([width], kind, format, uses),
             [width, height, 0] if kind == ArrayKind::Plain => {
