@@ -75,13 +75,13 @@ impl<'a> Raster<'a> {
     /// Gives the raster the size of `source` as `with_size` does, or fails with both sizes.
     pub fn as_target_of(self, source: &Self) -> Result<Self> {
         self.with_size(source.size())
-            .ok_or_else(|| size_mismatch(source, &self))
+            .ok_or_else(|| CopyRegion::size_mismatch(&source.region, &self.region))
     }
 
     /// Like `as_target_of`, for the raster that is read.
     pub fn as_source_of(self, target: &Self) -> Result<Self> {
         self.with_size(target.size())
-            .ok_or_else(|| size_mismatch(&self, target))
+            .ok_or_else(|| CopyRegion::size_mismatch(&self.region, &target.region))
     }
 
     /// Applies `with_flip` and `with_bgra`, which every conversion has for its image.
@@ -89,12 +89,5 @@ impl<'a> Raster<'a> {
         self.region.flipped ^= flips;
         self.is_bgr = is_bgr && self.channels > 1;
         self
-    }
-}
-
-fn size_mismatch(source: &Raster<'_>, target: &Raster<'_>) -> Error {
-    Error::SizeMismatch {
-        from: source.region.visible_size().into(),
-        to: target.region.visible_size().into(),
     }
 }

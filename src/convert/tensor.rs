@@ -6,6 +6,7 @@ use super::{Axes, Element, Pixel};
 use crate::error::{Error, Result};
 use crate::memory::copy::{CopyRegion, Space};
 use crate::memory::{CopySource, CopyTarget, DeviceView, DeviceViewMut, RawView};
+use crate::texture::check_index;
 use std::fmt;
 
 /// A tensor of 1, 3 or 4 channels that a conversion reads. Row 0 is the one at index 0 of H.
@@ -198,12 +199,7 @@ impl<'a> Batch<'a> {
     }
 
     fn image(self, index: usize) -> Result<Self> {
-        if index >= self.len {
-            return Err(Error::OutOfBounds {
-                what: format!("image {index} of a batch"),
-                size: vec![self.len],
-            });
-        }
+        check_index("the batch's image", index, self.len)?;
         let mut first = self.first;
         let offset = (index as i64).wrapping_mul(self.stride as i64);
         first.region.address = first.region.address.wrapping_add_signed(offset);

@@ -1,10 +1,9 @@
 //! Arrays with mip levels, owned and borrowed.
 
-use super::part::check_index;
 use super::split::OwnedParts;
 use super::{
     ArrayKind, ArrayShape, ArrayView, ArrayViewMut, ImageParts, ImageShape, ImageUse, PartSource,
-    ResourceDesc, Sampler, Texture, limits,
+    ResourceDesc, Sampler, Texture, check_index, limits,
 };
 use crate::driver::{Allocation, Context, DriverObject, Intent, Recipe, Stream};
 use crate::error::{Error, Result};

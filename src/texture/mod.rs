@@ -41,5 +41,5 @@ pub(crate) use layers::{Freshness, LayeredImage};
 #[cfg(feature = "vulkan")]
 pub(crate) use limits::check_array;
 pub(crate) use mipmapped::MipChain;
-pub(crate) use part::{ImagePart, ImageShape, PartSource};
+pub(crate) use part::{ImagePart, ImageShape, PartSource, check_index};
 pub(crate) use shape::ArrayShape;

@@ -85,7 +85,7 @@ impl fmt::Display for ImagePart {
 }
 
 /// Fails unless `index` is less than `count`. `what` names the thing counted, such as "layer".
-pub(super) fn check_index(what: &str, index: usize, count: usize) -> Result<()> {
+pub(crate) fn check_index(what: &str, index: usize, count: usize) -> Result<()> {
     if index < count {
         Ok(())
     } else {

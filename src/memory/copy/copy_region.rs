@@ -216,10 +216,15 @@ impl<'a> CopyRegion<'a> {
         } else if let Some(target) = self.with_size(source.size) {
             Ok((target, source))
         } else {
-            Err(Error::SizeMismatch {
-                from: source.visible_size().into(),
-                to: self.visible_size().into(),
-            })
+            Err(Self::size_mismatch(&source, &self))
+        }
+    }
+
+    /// The error for a source and a target whose sizes do not match.
+    pub(crate) fn size_mismatch(source: &CopyRegion<'_>, target: &CopyRegion<'_>) -> Error {
+        Error::SizeMismatch {
+            from: source.visible_size().into(),
+            to: target.visible_size().into(),
         }
     }
 }
