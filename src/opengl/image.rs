@@ -155,43 +155,6 @@ impl GlImage {
         latest.is_some_and(|(_, storage)| storage.is_offset_view)
     }
 
-    /// Why the driver cannot share the image rightly, as it was when its shape was last asked for.
-    fn obstacle(&self) -> Option<&'static str> {
-        let sharing = lock(&self.sharing);
-        let (info, storage) = sharing.latest?;
-        let has_layers = matches!(self.target, GlTarget::Texture2DArray | GlTarget::CubeMap);
-        let texel_bits = 8 * self.texel.channel().size();
-        if storage.is_offset_view {
-            Some(
-                "it is a view, which the driver would map from the first layer and level of its \
-                 storage. Register the texture that it is a view of, and use `layer` or `level`",
-            )
-        } else if storage.has_memory_offset {
-            Some(MEMORY_OFFSET_REASON)
-        } else if storage.is_sparse {
-            Some("the driver shares no sparse texture. Use one without GL_TEXTURE_SPARSE_ARB")
-        } else if storage.base_level != 0 && has_layers || storage.is_base_beyond_view {
-            // The driver gives single layers and faces of the right size over the wrong memory, and
-            // clamps a view's base level to the levels of its parent.
-            Some("the driver would misplace its layers or levels. Set GL_TEXTURE_BASE_LEVEL to 0")
-        } else if storage.is_partial_chain {
-            // Depending on the order in which they were made, the driver refuses the later levels
-            // or shows zeros in them.
-            Some(
-                "its mip chain is incomplete, and the driver may lose levels of that. Set \
-                 GL_TEXTURE_MAX_LEVEL to its last level",
-            )
-        } else if storage
-            .stored_channel
-            .is_some_and(|it| it.bits != texel_bits)
-        {
-            Some("GL stores its unsized format in another way than CUDA's. Use a sized format")
-        } else {
-            let (refused, reason) = sharing.refusal?;
-            (refused == info).then_some(reason)
-        }
-    }
-
     /// Remembers a refusal of the driver's that is about the image itself, so that a copy can
     /// serve.
     fn note_refusal(&self, error: &Error) {
@@ -256,8 +219,41 @@ impl GraphicsObject for GlImage {
 }
 
 impl Registrable for GlImage {
+    /// Why the driver cannot share the image rightly, as it was when its shape was last asked for.
     fn reason_to_stage(&self) -> Option<&'static str> {
-        self.obstacle()
+        let sharing = lock(&self.sharing);
+        let (info, storage) = sharing.latest?;
+        let has_layers = matches!(self.target, GlTarget::Texture2DArray | GlTarget::CubeMap);
+        let texel_bits = 8 * self.texel.channel().size();
+        if storage.is_offset_view {
+            Some(
+                "it is a view, which the driver would map from the first layer and level of its \
+                 storage. Register the texture that it is a view of, and use `layer` or `level`",
+            )
+        } else if storage.has_memory_offset {
+            Some(MEMORY_OFFSET_REASON)
+        } else if storage.is_sparse {
+            Some("the driver shares no sparse texture. Use one without GL_TEXTURE_SPARSE_ARB")
+        } else if storage.base_level != 0 && has_layers || storage.is_base_beyond_view {
+            // The driver gives single layers and faces of the right size over the wrong memory, and
+            // clamps a view's base level to the levels of its parent.
+            Some("the driver would misplace its layers or levels. Set GL_TEXTURE_BASE_LEVEL to 0")
+        } else if storage.is_partial_chain {
+            // Depending on the order in which they were made, the driver refuses the later levels
+            // or shows zeros in them.
+            Some(
+                "its mip chain is incomplete, and the driver may lose levels of that. Set \
+                 GL_TEXTURE_MAX_LEVEL to its last level",
+            )
+        } else if storage
+            .stored_channel
+            .is_some_and(|it| it.bits != texel_bits)
+        {
+            Some("GL stores its unsized format in another way than CUDA's. Use a sized format")
+        } else {
+            let (refused, reason) = sharing.refusal?;
+            (refused == info).then_some(reason)
+        }
     }
 
     fn register(&self, access: Access) -> Result<CUgraphicsResource> {
