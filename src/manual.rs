@@ -23,7 +23,7 @@ pages! {
     #[cfg(feature = "wgpu-30")]
     wgpu "docs/wgpu.md"
     #[cfg(feature = "cudarc-0_19")]
-    cudarc "docs/cudarc.md"
+    libraries "docs/libraries.md"
     #[cfg(feature = "opencl")]
     opencl "docs/opencl.md"
     #[cfg(all(windows, feature = "d3d11"))]
