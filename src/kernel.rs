@@ -1,7 +1,8 @@
-//! What passes between a program and its kernels, beyond buffers and plain values.
+//! What passes between a program and its kernels.
 //!
 //! | For | Use |
 //! |---|---|
+//! | A view, a texture, a surface or a plain value | Itself, as [`KernelArg`](crate::KernelArg) lists |
 //! | A parameter struct that holds views, textures and surfaces | [`kernel_struct!`](crate::kernel_struct) |
 //! | Memory that a kernel reaches through a table | [`Indirect`] |
 //! | A kernel that is written in Rust | [`Slice`] |
