@@ -1,4 +1,4 @@
-//! Measures a frame: a kernel fills each buffer or texture, then GL draws a few points from it.
+//! Measures a frame: a kernel fills each buffer or texture, then a renderer draws a few points from it.
 //! Every frame is verified through what the shader read.
 //!
 //! To extend it, add a line to `case::CASES`, `ways::WAYS` or `targets::RATIOS`.

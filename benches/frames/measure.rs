@@ -22,6 +22,9 @@ const RUN_TIME: Duration = Duration::from_millis(200);
 /// The untimed frames before each run, so that it does not pay for what ran before it.
 const LEAD_IN: usize = 10;
 
+/// A run has this many times as many frames in flight as frames that the host waits for.
+const FRAMES_PER_AWAITED: usize = 5;
+
 /// The result of one way in one case.
 pub struct Row {
     pub case: &'static str,
@@ -31,6 +34,8 @@ pub struct Row {
     pub frame_us: f64,
     /// The median time per frame, until the host has queued the work.
     pub submit_us: f64,
+    /// The median time per frame, when the host waits for each before it starts the next.
+    pub latency_us: f64,
     /// The interquartile range of the runs' frame times, over their median.
     pub spread: f64,
     /// The number of wrong frames, timed or not.
@@ -45,6 +50,7 @@ pub struct Row {
 struct Run {
     frame_us: f64,
     submit_us: f64,
+    latency_us: f64,
     allocations: usize,
 }
 
@@ -118,12 +124,29 @@ impl Contender {
         let allocations = counters::allocations() - allocations_before;
 
         self.wrong += self.frames.take_wrong(end, probe)?;
-        let per_frame = |time: Duration| time.as_secs_f64() * 1e6 / self.frames_per_run as f64;
+        let frames = self.frames_per_run as f64;
+        let per_frame = |time: Duration| time.as_secs_f64() * 1e6 / frames;
         Ok(Run {
             frame_us: per_frame(finished),
             submit_us: per_frame(submitted),
+            latency_us: self.latency_us(probe)?,
             allocations,
         })
+    }
+
+    /// Times frames that the host waits for one by one, and verifies them.
+    fn latency_us(&mut self, probe: &mut Probe) -> Fallible<f64> {
+        let timed = self.frames_per_run / FRAMES_PER_AWAITED;
+        let mut times = Vec::with_capacity(timed);
+        for frame in 0..timed {
+            let start = Instant::now();
+            self.frames.submit(frame..frame + 1, probe)?;
+            self.frames.finish(probe)?;
+            times.push(start.elapsed());
+        }
+        self.wrong += self.frames.take_wrong(timed, probe)?;
+        times.sort();
+        Ok(times[timed / 2].as_secs_f64() * 1e6)
     }
 
     /// Counts the driver calls in a last, untimed run, and sums up.
@@ -132,12 +155,14 @@ impl Contender {
         result?;
         let [low, frame_us, high] = self.quartiles(|run| run.frame_us);
         let [_, submit_us, _] = self.quartiles(|run| run.submit_us);
+        let [_, latency_us, _] = self.quartiles(|run| run.latency_us);
         Ok(Row {
             case: case.name,
             way: self.way,
             frames_per_run: self.frames_per_run,
             frame_us,
             submit_us,
+            latency_us,
             spread: (high - low) / frame_us,
             wrong: self.wrong + self.frames.take_wrong(TRACED_FRAMES, probe)?,
             allocations: self.runs.iter().map(|run| run.allocations).sum(),

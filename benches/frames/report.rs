@@ -17,8 +17,8 @@ pub fn print_heading(gpu: &Gpu) -> Fallible {
          per frame.\n"
     );
     eprintln!(
-        "case         way         frames  frame_us  spread  submit_us  wrong  allocations  calls  \
-         waits"
+        "case         way            frames  frame_us  spread  submit_us  latency_us  wrong  \
+         allocations  calls  waits"
     );
     Ok(())
 }
@@ -29,6 +29,7 @@ pub fn print_row(row: &Row) {
         frames_per_run,
         frame_us,
         submit_us,
+        latency_us,
         wrong,
         allocations,
         ..
@@ -38,17 +39,17 @@ pub fn print_row(row: &Row) {
     let calls = row.calls.all as f64 / TRACED_FRAMES as f64;
     let waits = row.calls.waits as f64 / TRACED_FRAMES as f64;
     eprintln!(
-        "{case:<12} {way:<11} {frames_per_run:>6} {frame_us:>9.1} {spread:>6.1}% \
-         {submit_us:>10.1} {wrong:>6} {allocations:>12} {calls:>6.1} {waits:>6.1}"
+        "{case:<12} {way:<14} {frames_per_run:>6} {frame_us:>9.1} {spread:>6.1}% \
+         {submit_us:>10.1} {latency_us:>11.1} {wrong:>6} {allocations:>12} {calls:>6.1} {waits:>6.1}"
     );
 }
 
 pub fn csv(rows: &[Row]) -> String {
-    let mut table = String::from("case,way,frame_us,submit_us,wrong\n");
+    let mut table = String::from("case,way,frame_us,submit_us,wrong,latency_us\n");
     for row in rows {
         table += &format!(
-            "{},{},{:.2},{:.2},{}\n",
-            row.case, row.way.name, row.frame_us, row.submit_us, row.wrong
+            "{},{},{:.2},{:.2},{},{:.2}\n",
+            row.case, row.way.name, row.frame_us, row.submit_us, row.wrong, row.latency_us
         );
     }
     table

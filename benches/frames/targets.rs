@@ -34,6 +34,7 @@ const RATIOS: &[Ratio] = &[
     ratio("16x64KiB", "map", "raw", AtMost(1.02)),
     ratio("1x4K", "map", "raw", AtMost(1.02)),
     ratio("1x4K-texture", "map", "raw", AtMost(1.02)),
+    ratio("16x64KiB", "map-rw", "raw", AtMost(1.02)),
     ratio("16x64KiB", "raw-each", "map", AtLeast(10.0)),
     ratio("1x4K", "host", "map", AtLeast(12.0)),
     ratio("1x1MiB", "staged", "host", AtMost(1.1)),
@@ -50,6 +51,10 @@ const RATIOS: &[Ratio] = &[
     ratio("1x4K-texture", "wgpu-map", "raw", AtMost(1.15)),
     ratio("1x4K-texture", "wgpu-copied", "raw", AtMost(1.4)),
     ratio("1x4K-texture", "wgpu-host", "wgpu-map", AtLeast(12.0)),
+    ratio("1x1MiB", "raw", "vulkan-inqueue", AtLeast(12.0)),
+    ratio("1x1MiB", "baracuda", "vulkan-inqueue", AtLeast(12.0)),
+    ratio("1x4K", "raw", "vulkan-inqueue", AtLeast(10.0)),
+    ratio("1x1MiB", "raw", "wgpu-inqueue", AtLeast(7.0)),
 ];
 
 /// Prints each target that was measured. It fails on a wrong frame, and on an allocation or a wait
@@ -63,12 +68,20 @@ pub fn judge(rows: &[Row]) -> Fallible {
         bound,
     } in RATIOS
     {
-        if let Some(time) = frame_us(rows, case, way)
-            && let Some(baseline_time) = frame_us(rows, case, baseline)
-        {
+        if let Some((row, base)) = find(rows, case, way).zip(find(rows, case, baseline)) {
             let measure = format!("{way} / {baseline}, {case}");
-            table.ratio(&measure, *bound, time / baseline_time);
+            table.ratio(&measure, *bound, row.frame_us / base.frame_us);
         }
+    }
+    let in_queue = find(rows, "1x1MiB", "vulkan-inqueue");
+    if let Some((raw, in_queue)) = find(rows, "1x1MiB", "raw").zip(in_queue) {
+        let measure = "latency, raw / vulkan-inqueue, 1x1MiB";
+        table.ratio(measure, AtLeast(5.0), raw.latency_us / in_queue.latency_us);
+    }
+    let buffer = find(rows, "1x4K", "staged");
+    if let Some((texture, buffer)) = find(rows, "1x4K-texture", "staged").zip(buffer) {
+        let measure = "staged, 1x4K-texture / 1x4K";
+        table.ratio(measure, AtMost(1.5), texture.frame_us / buffer.frame_us);
     }
 
     let lean: Vec<&Row> = rows.iter().filter(|row| row.way.lean).collect();
@@ -89,10 +102,8 @@ pub fn judge(rows: &[Row]) -> Fallible {
     table.finish()
 }
 
-/// The frame time of a way in a case, if it was measured.
-fn frame_us(rows: &[Row], case: &str, way: &str) -> Option<f64> {
-    let row = rows
-        .iter()
-        .find(|row| row.case == case && row.way.name == way)?;
-    Some(row.frame_us)
+/// The result of a way in a case, if it was measured.
+fn find<'a>(rows: &'a [Row], case: &str, way: &str) -> Option<&'a Row> {
+    rows.iter()
+        .find(|row| row.case == case && row.way.name == way)
 }

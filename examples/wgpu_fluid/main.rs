@@ -4,7 +4,6 @@
 
 mod painter;
 mod simulation;
-mod window;
 
 use std::process::ExitCode;
 
@@ -13,7 +12,7 @@ use painter::Painter;
 use simulation::{DYE_SIZE, Simulation};
 use support::args::{Args, DEFAULT_FRAMES};
 use support::picture::Picture;
-use support::wgpu::{Wgpu, picture_target};
+use support::wgpu::{Screen, Wgpu, picture_target};
 use support::{Fallible, Size, app, exit_code, logger};
 
 const TITLE: &str = "cuda-interop wgpu_fluid";
@@ -45,6 +44,17 @@ impl Fluid {
         })
     }
 
+    /// Steps the fluid, and presents its picture if the window can take one.
+    fn show_next(&mut self, screen: &mut Screen, painter: &Painter) -> Fallible {
+        self.simulation.step()?;
+        let Self { gpu, ring, .. } = self;
+        if !screen.present(gpu, |target| painter.draw(gpu, ring, target))? {
+            // A frame that is not shown must still be taken, or the ring would fill up.
+            ring.newest()?;
+        }
+        Ok(())
+    }
+
     /// Steps and draws until `frames` have been simulated, and gives the picture of the last.
     fn play_offscreen(&mut self, frames: u32, size: Size) -> Fallible<Picture> {
         let Self {
@@ -74,8 +84,9 @@ fn run() -> Fallible {
     // The closures take it by reference, since it is needed again after the window.
     let shown = &mut fluid;
     let played = app::play_in_window(TITLE, &args, move |window| {
-        let mut screen = window::Screen::open(window, shown)?;
-        Ok(move || screen.show_next(shown))
+        let mut screen = Screen::open(window, &shown.gpu)?;
+        let painter = Painter::new(&shown.gpu, &shown.ring, screen.format())?;
+        Ok(move || shown.show_next(&mut screen, &painter))
     })?;
     let frames = if played {
         fluid.simulation.steps()

@@ -15,9 +15,9 @@ use std::ops::Range;
 /// [`Launcher::begin`].
 ///
 /// Nothing reaches the GPU before [`submit`](Self::submit), and a pass that is dropped has done
-/// nothing. Everything then runs as if in the order in which it was added, after all that was
-/// submitted before and before all that is submitted later. Launches that do not depend on each other
-/// may overlap.
+/// nothing. Each launch then sees what was written before it, in this pass or an earlier submission,
+/// and all that comes after it sees what it wrote. Launches that do not depend on each other may
+/// overlap. Your command buffers need the same barriers among themselves as in any submission.
 ///
 /// A run of launches between two command buffers treats a resource's [`Access`](crate::Access) as a
 /// map does: one that writes to a `WriteDiscard` resource must write all of it.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use clap::{Arg, CommandFactory, Parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory, Parser};
 
 use crate::{Fallible, Size, cli};
 
@@ -19,6 +19,14 @@ pub struct CountFlag {
     pub name: &'static str,
     pub help: &'static str,
     pub default: u32,
+}
+
+/// An option of one example, which is on or off.
+#[derive(Clone, Copy)]
+pub struct Switch {
+    /// The option's name, without its dashes.
+    pub name: &'static str,
+    pub help: &'static str,
 }
 
 /// The options of an example. The comments on the fields are the text of `--help`.
@@ -52,10 +60,19 @@ impl Args {
     /// Parses the arguments of the process, which may use the example's own `flags` too. After
     /// `--help` or a mistake, the process ends.
     pub fn from_env(title: &str, flags: &[CountFlag]) -> Fallible<Self> {
-        let command = Self::command()
-            .about(title.to_owned())
-            .args(flags.iter().copied().map(CountFlag::to_arg));
-        let matches = cli::matches(command);
+        Self::parse_for(Self::command().about(title.to_owned()), flags).map(|(args, _)| args)
+    }
+
+    /// Like `from_env`, for an example whose own option is a switch. It also tells whether that is on.
+    pub fn with_switch(title: &str, switch: Switch) -> Fallible<(Self, bool)> {
+        let option = Arg::new(switch.name).long(switch.name).help(switch.help);
+        let command = Self::command().about(title.to_owned());
+        let (args, matches) = Self::parse_for(command.arg(option.action(ArgAction::SetTrue)), &[])?;
+        Ok((args, matches.get_flag(switch.name)))
+    }
+
+    fn parse_for(command: Command, flags: &[CountFlag]) -> Fallible<(Self, ArgMatches)> {
+        let matches = cli::matches(command.args(flags.iter().copied().map(CountFlag::to_arg)));
         let mut args: Self = cli::from_matches(&matches);
         for flag in flags {
             if let Some(&count) = matches.get_one(flag.name) {
@@ -65,7 +82,7 @@ impl Args {
         if args.compare.is_some() && args.compare == args.png {
             return Err("--png would overwrite the file of --compare; name another".into());
         }
-        Ok(args)
+        Ok((args, matches))
     }
 
     /// The value that was given for `flag`, or its default.

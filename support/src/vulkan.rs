@@ -143,12 +143,12 @@ impl Vulkan {
         &self,
         info: &vk::ImageCreateInfo<'_>,
         layout: vk::ImageLayout,
-    ) -> Fallible<Image<'_>> {
+    ) -> Fallible<Image> {
         let device = &*self.device;
         // SAFETY: the memory meets the image's requirements, and `run` waits for the barrier.
         unsafe {
             let mut image = Image {
-                device,
+                device: device.clone(),
                 handle: device.create_image(info, None)?,
                 memory: vk::DeviceMemory::null(),
             };
@@ -299,14 +299,14 @@ impl Drop for HostBuffer<'_> {
     }
 }
 
-/// An image and its memory. Drop it once the work on it has ended.
-pub struct Image<'a> {
-    device: &'a ash::Device,
+/// An image and its memory. Drop it after the work on it, and before its device.
+pub struct Image {
+    device: ash::Device,
     pub handle: vk::Image,
     memory: vk::DeviceMemory,
 }
 
-impl Drop for Image<'_> {
+impl Drop for Image {
     fn drop(&mut self) {
         // SAFETY: this owns both handles, and null memory is allowed.
         unsafe {

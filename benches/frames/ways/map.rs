@@ -1,4 +1,4 @@
-//! The ways `map` and `staged`: cuda-interop, with all GL objects in one batch.
+//! The ways `map`, `map-rw` and `staged`: cuda-interop, with all GL objects in one batch.
 
 use std::ops::Range;
 
@@ -13,9 +13,8 @@ struct Map {
     objects: Vec<u32>,
 }
 
-pub fn set_up(gpu: &Gpu, gl: &GlInterop, case: Case) -> Fallible<Box<dyn Frames>> {
+pub fn set_up(gpu: &Gpu, gl: &GlInterop, case: Case, access: Access) -> Fallible<Box<dyn Frames>> {
     let objects = new_objects(case);
-    let access = Access::WriteDiscard;
     let buffer = |&name: &u32| gl.register_buffer(name, access);
     let texture =
         |&name: &u32| gl.register_image(GlTarget::Texture2D, name, access, ImageUse::SURFACE);

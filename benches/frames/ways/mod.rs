@@ -7,12 +7,20 @@ mod filler;
 mod host;
 mod map;
 #[cfg(feature = "vulkan")]
+mod pass_filler;
+#[cfg(feature = "vulkan")]
 mod producer;
 mod raw;
 #[cfg(feature = "vulkan")]
 mod ring;
+#[cfg(feature = "vulkan")]
+mod vulkan_in_queue;
+#[cfg(feature = "vulkan")]
+mod vulkan_log;
 #[cfg(feature = "wgpu-31")]
 mod wgpu_host;
+#[cfg(feature = "wgpu-31")]
+mod wgpu_in_queue;
 #[cfg(feature = "wgpu-31")]
 mod wgpu_log;
 #[cfg(feature = "wgpu-31")]
@@ -23,12 +31,14 @@ mod wgpu_ring;
 use std::ops::Range;
 use std::rc::Rc;
 
-use cuda_interop::{Function, GlInterop, GlOptions, Staging, Stream};
+use cuda_interop::{Access, Function, GlInterop, GlOptions, Staging, Stream};
 
 use crate::case::{Case, Kind, UHD};
 use crate::probe::Probe;
 use support::context::HiddenContext;
 use support::{Fallible, gl_util};
+
+const PTX: &str = include_str!("../fill.ptx");
 
 /// One way to hand a frame over, as `--way` and the results name it.
 pub struct Way {
@@ -44,7 +54,13 @@ pub const WAYS: &[Way] = &[
         name: "map",
         lean: true,
         applies_to: |_| true,
-        set_up: |gpu, case| map::set_up(gpu, &gpu.gl, case),
+        set_up: |gpu, case| map::set_up(gpu, &gpu.gl, case, Access::WriteDiscard),
+    },
+    Way {
+        name: "map-rw",
+        lean: true,
+        applies_to: |_| true,
+        set_up: |gpu, case| map::set_up(gpu, &gpu.gl, case, Access::ReadWrite),
     },
     Way {
         name: "raw",
@@ -68,7 +84,7 @@ pub const WAYS: &[Way] = &[
         name: "staged",
         lean: false,
         applies_to: |_| true,
-        set_up: |gpu, case| map::set_up(gpu, &gpu.staged_gl, case),
+        set_up: |gpu, case| map::set_up(gpu, &gpu.staged_gl, case, Access::WriteDiscard),
     },
     Way {
         name: "baracuda",
@@ -125,6 +141,20 @@ pub const WAYS: &[Way] = &[
         applies_to: |_| true,
         set_up: wgpu_host::set_up,
     },
+    #[cfg(feature = "vulkan")]
+    Way {
+        name: "vulkan-inqueue",
+        lean: true,
+        applies_to: |case| case.kind == Kind::Buffer,
+        set_up: |_, case| vulkan_in_queue::set_up(case),
+    },
+    #[cfg(feature = "wgpu-31")]
+    Way {
+        name: "wgpu-inqueue",
+        lean: false,
+        applies_to: |_| true,
+        set_up: |_, case| wgpu_in_queue::set_up(case),
+    },
 ];
 
 /// A way that is set up for a case.
@@ -168,7 +198,7 @@ impl Gpu {
             .with_staging_device(gl.cuda().device());
         let staged_gl = context.interop_with(staged)?;
         let stream = gl.cuda().new_stream()?;
-        let module = gl.cuda().load_ptx(include_str!("../fill.ptx"))?;
+        let module = gl.cuda().load_ptx(PTX)?;
         let fill = Rc::new(module.function("fill")?);
         let fill_surface = Rc::new(module.function("fill_surface")?);
         Ok(Self {

@@ -122,14 +122,20 @@ impl WgpuLog {
 
     /// Logs one frame, in one submit.
     pub fn append(&self, sources: &[wgpu::BindGroup]) {
-        self.gpu.submit(|encoder| {
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            pass.set_pipeline(&self.pipeline);
-            for source in sources {
-                pass.set_bind_group(0, source, &[]);
-                pass.dispatch_workgroups(1, 1, 1);
-            }
-        });
+        self.gpu.queue.submit([self.encode(sources)]);
+    }
+
+    /// Records the logging of one frame.
+    pub fn encode(&self, sources: &[wgpu::BindGroup]) -> wgpu::CommandBuffer {
+        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&self.pipeline);
+        for source in sources {
+            pass.set_bind_group(0, source, &[]);
+            pass.dispatch_workgroups(1, 1, 1);
+        }
+        drop(pass);
+        encoder.finish()
     }
 
     /// Waits for the dispatches, and so for the kernels that they read.

@@ -19,6 +19,20 @@ struct WgpuMap {
 
 pub fn set_up(gpu: &Gpu, case: Case, transport: Transport) -> Fallible<Box<dyn Frames>> {
     let log = WgpuLog::new(Wgpu::new()?, case);
+    let (resources, sources) = new_objects(&log, case, transport)?;
+    Ok(Box::new(WgpuMap {
+        batch: Batch::new(gpu, resources),
+        sources,
+        log,
+    }))
+}
+
+/// Makes the resources of a case, and the bind group with which `log` reads each.
+pub fn new_objects(
+    log: &WgpuLog,
+    case: Case,
+    transport: Transport,
+) -> Fallible<(Resources, Vec<wgpu::BindGroup>)> {
     let interop = &log.gpu.interop;
     if interop.waits_on_host() {
         return Err("the hand-over waits on the host".into());
@@ -56,11 +70,7 @@ pub fn set_up(gpu: &Gpu, case: Case, transport: Transport) -> Fallible<Box<dyn F
         Kind::Buffer => Resources::Buffers(buffers),
         Kind::Texture => Resources::Textures(textures),
     };
-    Ok(Box::new(WgpuMap {
-        batch: Batch::new(gpu, resources),
-        sources,
-        log,
-    }))
+    Ok((resources, sources))
 }
 
 impl Frames for WgpuMap {

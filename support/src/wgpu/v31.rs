@@ -2,9 +2,11 @@
 
 #[allow(clippy::duplicate_mod, reason = "it is compiled once for each version")]
 mod common;
+mod screen;
 
 pub use common::*;
 pub use cuda_interop::wgpu_31::{WgpuInterop, WgpuObject, WgpuOptions, wgpu};
+pub use screen::Screen;
 
 /// Describes a 2D texture of one level. The versions differ in the descriptor's fields.
 pub fn texture_descriptor(

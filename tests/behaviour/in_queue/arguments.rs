@@ -42,8 +42,8 @@ fn plain_values_and_parts_of_buffers_arrive(sharer: &impl Sharer, stream: &Strea
         let (mut words, buffer) = buffer_of(sharer, stream, &[0u32; 11])?;
         let mut pass = launcher.begin();
         let mut member = pass.add(&mut words)?;
-        let (_, rest) = member.view_mut()?.split_at(1)?;
-        let (mut first, second) = rest.split_at(5)?;
+        let (_, rest) = member.view_mut()?.split_at(0, 1)?;
+        let (mut first, second) = rest.split_at(0, 5)?;
         let threads = LaunchConfig::new([1; 3], [32, 1, 1]);
         // SAFETY: these are the kernels' parameters. The first writes five words, and the second
         // stays within its slices.

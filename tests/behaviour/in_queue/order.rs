@@ -28,7 +28,7 @@ fn the_renderers_commands_keep_their_place(sharer: &impl Sharer, stream: &Stream
         let _kept = sharer.append_copy(&mut pass, &first, &middle, 2)?;
         // SAFETY: these are the kernels' parameters, and the one word lies in the buffer.
         unsafe {
-            let (_, third) = member.view_mut()?.split_at(2)?;
+            let (_, third) = member.view_mut()?.split_at(0, 2)?;
             pass.launch(&store, ONE_THREAD, (third, 9u32))?;
             pass.launch(&nothing, ONE_THREAD, ())?;
         }

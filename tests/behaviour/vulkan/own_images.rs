@@ -60,7 +60,7 @@ fn shapes() -> [vk::ImageCreateInfo<'static>; 4] {
 /// An image and its resource. The drop waits for the work on them.
 struct Registered<'a, T> {
     resource: Texels<T>,
-    image: Image<'a>,
+    image: Image,
     vulkan: &'a Vulkan,
 }
 

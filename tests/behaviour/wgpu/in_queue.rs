@@ -122,8 +122,8 @@ fn each_format_is_sampled_as_it_says() -> Fallible {
         let mut table = Table::default();
         macro_rules! check {
             ($($format:ident $texel:ty: $sampler:expr;)*) => {$(
-                let texture = texture(&wgpu, FLAT, TextureFormat::$format, SAMPLED | ATTACHMENT);
-                let mut image = wgpu.interop.register_texture::<$texel>(&texture, Access::ReadWrite)?;
+                let own = texture(&wgpu, FLAT, TextureFormat::$format, SAMPLED | ATTACHMENT);
+                let mut image = wgpu.interop.register_texture::<$texel>(&own, Access::ReadWrite)?;
                 checks.fill(&mut image)?;
                 table.case(stringify!($format), checks.texture(&mut image, $sampler));
             )*};

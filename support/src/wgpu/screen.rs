@@ -1,4 +1,4 @@
-//! Shows the fluid in a window.
+//! A window that wgpu presents to.
 
 use std::sync::Arc;
 
@@ -6,21 +6,19 @@ use wgpu::CurrentSurfaceTexture;
 use winit::dpi::PhysicalSize;
 use winit::window::Window;
 
-use crate::Fluid;
-use crate::painter::Painter;
-use support::Fallible;
+use super::{Wgpu, wgpu};
+use crate::Fallible;
 
-/// A window's surface, and the painter for its format.
+/// A window's surface, which follows the window's size.
 pub struct Screen {
     surface: wgpu::Surface<'static>,
     window: Arc<Window>,
     config: wgpu::SurfaceConfiguration,
     needs_configuring: bool,
-    painter: Painter,
 }
 
 impl Screen {
-    pub fn open(window: Arc<Window>, Fluid { gpu, ring, .. }: &Fluid) -> Fallible<Self> {
+    pub fn open(window: Arc<Window>, gpu: &Wgpu) -> Fallible<Self> {
         let size = window.inner_size();
         let surface = gpu.instance.create_surface(window.clone())?;
         let mut config = surface
@@ -28,25 +26,25 @@ impl Screen {
             .ok_or("the GPU cannot present to it")?;
         config.format = config.format.remove_srgb_suffix();
         config.present_mode = wgpu::PresentMode::AutoVsync;
-        let painter = Painter::new(gpu, ring, config.format)?;
         Ok(Self {
             surface,
             window,
             config,
             needs_configuring: true,
-            painter,
         })
     }
 
-    /// Steps the fluid, and presents its picture if the window can take one.
-    pub fn show_next(
+    /// The format of its pictures, which is never sRGB.
+    pub fn format(&self) -> wgpu::TextureFormat {
+        self.config.format
+    }
+
+    /// Has `draw` make a picture, and presents it. It returns `false` if the window cannot take one now.
+    pub fn present(
         &mut self,
-        Fluid {
-            gpu,
-            ring,
-            simulation,
-        }: &mut Fluid,
-    ) -> Fallible {
+        gpu: &Wgpu,
+        draw: impl FnOnce(&wgpu::Texture) -> Fallible,
+    ) -> Fallible<bool> {
         // A minimised window has no size, and a surface must have one.
         let PhysicalSize { width, height } = self.window.inner_size();
         let size = (width.max(1), height.max(1));
@@ -55,12 +53,11 @@ impl Screen {
             self.surface.configure(&gpu.device, &self.config);
             self.needs_configuring = false;
         }
-        simulation.step()?;
         match self.surface.get_current_texture() {
             CurrentSurfaceTexture::Success(target) | CurrentSurfaceTexture::Suboptimal(target) => {
-                self.painter.draw(gpu, ring, &target.texture)?;
+                draw(&target.texture)?;
                 gpu.queue.present(target);
-                return Ok(());
+                return Ok(true);
             }
             CurrentSurfaceTexture::Outdated => self.needs_configuring = true,
             CurrentSurfaceTexture::Timeout | CurrentSurfaceTexture::Occluded => {}
@@ -68,8 +65,6 @@ impl Screen {
                 return Err("the window's surface is lost".into());
             }
         }
-        // A frame that is not shown must still be taken, or the ring would fill up.
-        ring.newest()?;
-        Ok(())
+        Ok(false)
     }
 }
