@@ -91,7 +91,7 @@ impl Scene {
     /// Places the ball, and fits the camera to `target`, from the next submission on.
     pub fn update(&self, gpu: &Wgpu, time: f32, target: &wgpu::Texture) {
         let aspect = target.width() as f32 / target.height() as f32;
-        let [x, z] = [0.35 * (0.9 * time).sin(), -0.05 - 0.5 * (0.7 * time).cos()];
+        let [x, z] = [0.35 * (0.9 * time).sin(), 0.15 + 0.4 * (0.7 * time).cos()];
         let uniforms: Uniforms = [x, -0.35, z, 0.38, aspect, 0.0, 0.0, 0.0];
         (gpu.queue).write_buffer(&self.uniforms, 0, bytemuck::bytes_of(&uniforms));
     }

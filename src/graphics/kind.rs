@@ -24,6 +24,14 @@ pub(crate) struct Requirements {
     pub alignment: usize,
 }
 
+impl Requirements {
+    /// It accepts any object.
+    pub const NONE: Self = Self {
+        check_shape: |_| Ok(()),
+        alignment: 1,
+    };
+}
+
 impl<T: Pod> Buffer<T> {
     pub(crate) const REQUIREMENTS: Requirements = Requirements {
         check_shape: |shape| element_count::<T>(shape.bytes()).map(drop),
@@ -33,8 +41,5 @@ impl<T: Pod> Buffer<T> {
 
 impl<T> Image<T> {
     /// Each graphics API checks the texel type itself, as only it can name its formats.
-    pub(crate) const REQUIREMENTS: Requirements = Requirements {
-        check_shape: |_| Ok(()),
-        alignment: 1,
-    };
+    pub(crate) const REQUIREMENTS: Requirements = Requirements::NONE;
 }

@@ -19,7 +19,7 @@ impl WgpuInterop {
     ///
     /// Making a ring, and dropping its wgpu end, wait until the device is idle. Where a framework
     /// submits the draws, after a [`Frame`](crate::Frame) has ended, use
-    /// [`copy_newest`](Self::copy_newest).
+    /// [`copy_newest_finished`](Self::copy_newest_finished).
     ///
     /// # Errors
     /// - [`Error::InvalidArgument`] unless there are 1 to 1024 slots, each with objects that are
@@ -50,8 +50,7 @@ impl WgpuInterop {
 
     fn ring_parts(&self, descs: &[ObjectDesc], count: usize) -> Result<RingParts<WgpuObject>> {
         let Some(link) = &self.link else {
-            let no_requirements = kind::Image::<u8>::REQUIREMENTS;
-            let make = |desc| self.create(desc, no_requirements, Access::ReadWrite);
+            let make = |desc| self.create(desc, kind::Requirements::NONE, Access::ReadWrite);
             return CopiedSlots::ring_parts(self.cuda(), descs, count, make);
         };
         self.gpu.check_alive("allocating a ring")?;

@@ -19,7 +19,7 @@ impl WgpuInterop {
     #[doc = concat!("# use cuda_interop::", this_module!(), "::{WgpuInterop, WgpuObject, wgpu};")]
     /// # use cuda_interop::FrameConsumer;
     /// # fn redraw(interop: &WgpuInterop, consumer: &mut FrameConsumer<WgpuObject>, shown: &wgpu::Texture) -> cuda_interop::Result<()> {
-    /// if let Some(index) = interop.copy_newest(consumer, shown)? {
+    /// if let Some(index) = interop.copy_newest_finished(consumer, shown)? {
     ///     println!("showing frame {index}");
     /// }
     /// # Ok(()) }
@@ -29,7 +29,7 @@ impl WgpuInterop {
     /// Those of `newest_finished`, and [`Error::InvalidArgument`] unless `target` has the usage
     /// `COPY_DST`, one sample, and the size and format of the slot's texture, sRGB aside. No frame is
     /// taken then.
-    pub fn copy_newest(
+    pub fn copy_newest_finished(
         &self,
         consumer: &mut FrameConsumer<WgpuObject>,
         target: &wgpu::Texture,
@@ -48,7 +48,7 @@ impl WgpuInterop {
     ///
     /// # Errors
     /// Those of [`FrameSender::write`], and [`Error::InvalidArgument`] as for
-    /// [`copy_newest`](Self::copy_newest), with the usage `COPY_SRC`. Nothing is published then.
+    /// [`copy_newest_finished`](Self::copy_newest_finished), with the usage `COPY_SRC`. Nothing is published then.
     pub fn send_copy(
         &self,
         sender: &mut FrameSender<WgpuObject>,

@@ -3,7 +3,7 @@
 use super::GlObject;
 use super::names::{OwnedNames, StorageRequest};
 use crate::error::Result;
-use crate::graphics::kind::Image;
+use crate::graphics::kind::Requirements;
 use crate::graphics::{Access, GraphicsResource};
 use crate::opengl::buffer::GlBuffer;
 use crate::opengl::format::transfer_format;
@@ -69,18 +69,17 @@ pub(super) fn ring_parts(
 
 /// Makes a resource without an element type, which serves only for whole copies.
 fn register(interop: &GlInterop, desc: ObjectDesc, name: u32) -> Result<GraphicsResource<()>> {
-    let no_requirements = Image::<u8>::REQUIREMENTS;
     let context = &interop.context;
     match desc {
         ObjectDesc::Buffer { .. } => {
             let buffer = GlBuffer::claim(context, name)?;
-            interop.resource(buffer, no_requirements, Access::ReadWrite)
+            interop.resource(buffer, Requirements::NONE, Access::ReadWrite)
         }
         ObjectDesc::Image(image) => {
             let texel = image.shape.format;
             let image =
                 GlImage::claim(context, GlTarget::Texture2D, name, texel, ImageUse::empty())?;
-            interop.resource(image, no_requirements, Access::ReadWrite)
+            interop.resource(image, Requirements::NONE, Access::ReadWrite)
         }
     }
 }

@@ -30,20 +30,29 @@ fn the_newest_finished_frame_is_copied() -> Fallible {
             })
         };
         let shown = texture(&wgpu, FLAT, TextureFormat::Rgba8UnormSrgb, COPIES);
-        assert_eq!(wgpu.interop.copy_newest(&mut consumer, &shown)?, None);
+        assert_eq!(
+            wgpu.interop.copy_newest_finished(&mut consumer, &shown)?,
+            None
+        );
         publish(1)?;
         publish(2)?;
         stream.synchronize()?;
         (0..4).try_for_each(|_| kernels.delay(&stream))?;
         publish(3)?;
-        assert_eq!(wgpu.interop.copy_newest(&mut consumer, &shown)?, Some(1));
+        assert_eq!(
+            wgpu.interop.copy_newest_finished(&mut consumer, &shown)?,
+            Some(1)
+        );
         same_bits(
             "the finished frame",
             &wgpu.read_texture(&shown)?,
             &filled(2),
         )?;
         stream.synchronize()?;
-        assert_eq!(wgpu.interop.copy_newest(&mut consumer, &shown)?, Some(2));
+        assert_eq!(
+            wgpu.interop.copy_newest_finished(&mut consumer, &shown)?,
+            Some(2)
+        );
         same_bits("the last frame", &wgpu.read_texture(&shown)?, &filled(3))?;
     }
     Ok(())
@@ -95,7 +104,7 @@ fn a_texture_that_differs_is_refused() -> Fallible {
     let fitting = texture(&wgpu, FLAT, TextureFormat::Rgba8Unorm, COPIES);
     let (_producer, mut buffers) = wgpu.interop.ring(BufferSpec::<u32>::new(1), 1)?;
     assert_fails!(
-        wgpu.interop.copy_newest(&mut buffers, &fitting),
+        wgpu.interop.copy_newest_finished(&mut buffers, &fitting),
         Error::InvalidArgument { .. }
     );
     fitting.destroy();
