@@ -12,7 +12,7 @@ use crate::util::report;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Route {
-    /// They are commands in the renderer's queue. A pass is one submission.
+    /// They are commands in the renderer's queue.
     InQueue,
     /// They run on a CUDA stream. Each run of launches between two of the renderer's command buffers
     /// maps and unmaps its resources, as one batch.

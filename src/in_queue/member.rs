@@ -84,8 +84,9 @@ impl<T: Texel> PassMember<'_, kind::Image<T>> {
     ///
     /// # Errors
     /// [`Error::InvalidArgument`] if the sampler does not suit the image, or asks for what Vulkan
-    /// lacks: anisotropy, or a border of another colour than black or white. An image of your own
-    /// must allow sampling, and is read only as its format says.
+    /// lacks: anisotropy, a border of another colour than black or white, coordinates in texels on
+    /// any but a plain 2D image, or a 1D image at all. An image of your own must allow sampling, and
+    /// is read only as its format says.
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture<'_>> {
         let handle = self.operand.texture(self.route, sampler)?;
         // SAFETY: the operand keeps the handle while it is borrowed, and this is its record.

@@ -135,7 +135,7 @@ impl Operand {
             shape,
             levels: 0..levels,
             format: ViewFormat::of_texture(image.traits(), shape.format, &desc)?,
-            sampler: Some(sampler_info(&desc)?),
+            sampler: Some(sampler_info(shape, &desc)?),
         };
         if route == Route::InQueue {
             return self.view(image, &request);

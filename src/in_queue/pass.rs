@@ -108,8 +108,8 @@ impl<'p, C: 'static> Pass<'p, C> {
     ///
     /// # Errors
     /// [`Error::Graphics`] if the graphics API fails, or refuses a command buffer. On
-    /// [`Route::HandOver`](super::Route::HandOver) there are those of a map and a launch too, and
-    /// what came before the failure has been submitted.
+    /// [`Route::HandOver`](super::Route::HandOver) there are those of a map and a launch too. What
+    /// came before the failure may have been submitted.
     pub fn submit(self) -> Result<()> {
         self.submit_ending_with(|renderer, commands| match commands.is_empty() {
             true => Ok(()),
@@ -117,8 +117,8 @@ impl<'p, C: 'static> Pass<'p, C> {
         })
     }
 
-    /// Submits it all, but leaves the last command buffers to `end`. On the route through the queue,
-    /// those are all of them.
+    /// Submits it all, but leaves the last command buffers to `end`. In Vulkan's queue, those are all
+    /// of them.
     pub(super) fn submit_ending_with(
         mut self,
         end: impl FnOnce(&mut dyn Renderer<C>, &mut Vec<C>) -> Result<()>,

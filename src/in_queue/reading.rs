@@ -8,6 +8,7 @@ use super::renderer::ImageTraits;
 use crate::error::{Error, Result};
 use crate::format::{ChannelType, Encoding, PixelFormat, TexelFormat};
 use crate::sys::{self, CUDA_TEXTURE_DESC};
+use crate::texture::ArrayShape;
 use crate::vulkan::vulkan_format;
 use ash::vk::{self, ComponentSwizzle, Format};
 
@@ -143,8 +144,25 @@ fn refuse(reason: &str) -> Error {
     Error::invalid(format!("the sampler does not suit a pass: {reason}"))
 }
 
-/// The Vulkan sampler that filters and addresses as `desc` says.
-pub(super) fn sampler_info(desc: &CUDA_TEXTURE_DESC) -> Result<vk::SamplerCreateInfo<'static>> {
+/// The Vulkan sampler that filters and addresses an image of `shape` as `desc` says.
+pub(super) fn sampler_info(
+    shape: ArrayShape,
+    desc: &CUDA_TEXTURE_DESC,
+) -> Result<vk::SamplerCreateInfo<'static>> {
+    // A kernel's `tex1D` reads only zeros from a Vulkan image of one dimension.
+    if shape.dimensions == 1 {
+        return Err(Error::invalid(
+            "a pass cannot sample a 1D image. Read it through a surface, or use a 2D image of one \
+             row",
+        ));
+    }
+    let counts_texels = desc.flags & sys::CU_TRSF_NORMALIZED_COORDINATES == 0;
+    if counts_texels && !shape.is_plain_2d() {
+        return Err(refuse(
+            "only a plain 2D image takes coordinates in texels there. Add \
+             `with_normalized_coordinates`, or read it through a surface",
+        ));
+    }
     if desc.maxAnisotropy > 1 {
         return Err(refuse("there is no anisotropy there. Leave it out"));
     }
@@ -176,7 +194,7 @@ pub(super) fn sampler_info(desc: &CUDA_TEXTURE_DESC) -> Result<vk::SamplerCreate
         .min_lod(desc.minMipmapLevelClamp)
         .max_lod(desc.maxMipmapLevelClamp)
         .border_color(border_colour(desc)?)
-        .unnormalized_coordinates(desc.flags & sys::CU_TRSF_NORMALIZED_COORDINATES == 0))
+        .unnormalized_coordinates(counts_texels))
 }
 
 /// One of Vulkan's three colours. Any other would need an extension.

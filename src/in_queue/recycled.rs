@@ -4,118 +4,150 @@ use crate::error::Result;
 use crate::sys::refuse_forked_child;
 use crate::vulkan::{VulkanDevice, VulkanQueue, failed};
 use ash::vk;
+use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// The number of command buffers that share a fence. A fence takes a submission of its own, since the
-/// pass's may have the application's, and that costs about as much as a small pass.
-const PER_FENCE: usize = 32;
-/// The lists have room for this many command buffers from the start.
-const USUAL_COUNT: usize = 1024;
+/// The number of command buffers that share a pool and a fence. A fence takes a submission of its own,
+/// since the pass's may have the application's, and that costs about as much as a small pass.
+const PER_POOL: usize = 32;
+/// The list has room for this many pools from the start, so that a steady frame allocates nothing.
+const USUAL_POOLS: usize = 32;
 
-/// A pool of command buffers for one queue. It grows to the number that are in flight, and never
-/// waits. Its holder drops it only when they have all run.
+/// Command buffers for one queue. It grows to the number that are in flight, and never waits. Its
+/// holder drops it only when they have all run.
 pub(super) struct RecycledCommands {
-    vulkan: Arc<VulkanDevice>,
-    pool: vk::CommandPool,
-    /// The command buffers that may be in use, the oldest first.
-    recorded: VecDeque<vk::CommandBuffer>,
-    /// The fences that follow them, each with the number of command buffers that it frees.
-    fences: VecDeque<(vk::Fence, usize)>,
-    /// How many of the newest command buffers no fence follows yet.
-    unfenced: usize,
-    spare: Vec<vk::CommandBuffer>,
+    /// The pool that is being filled.
+    open: Pool,
+    /// The pools whose fences have been submitted, the oldest first.
+    closed: VecDeque<Pool>,
 }
 
 impl RecycledCommands {
     pub fn new(vulkan: &Arc<VulkanDevice>) -> Result<Self> {
-        let info = vk::CommandPoolCreateInfo::default()
-            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
-            .queue_family_index(vulkan.queue_family);
-        // SAFETY: the device is alive.
-        let created = unsafe { vulkan.device.create_command_pool(&info, None) };
         Ok(Self {
-            pool: created.map_err(failed("vkCreateCommandPool"))?,
-            vulkan: vulkan.clone(),
-            recorded: VecDeque::with_capacity(USUAL_COUNT),
-            fences: VecDeque::with_capacity(USUAL_COUNT / PER_FENCE),
-            unfenced: 0,
-            spare: Vec::with_capacity(USUAL_COUNT),
+            open: Pool::new(vulkan)?,
+            closed: VecDeque::with_capacity(USUAL_POOLS),
         })
     }
 
-    /// Takes back the command buffers that have run, and has a fence follow the others.
+    /// If the open pool is full, has its fence follow it, and opens another.
     ///
     /// # Safety
-    /// Each has been submitted to `queue`, or never will be.
-    pub unsafe fn collect(&mut self, queue: &VulkanQueue) -> Result<()> {
-        let device = &self.vulkan.device;
-        // SAFETY: the list owns its fences, and each is destroyed when its submission has ended.
-        unsafe {
-            while self.spare.is_empty()
-                && let Some(&(fence, count)) = self.fences.front()
-                && (device.get_fence_status(fence)).map_err(failed("vkGetFenceStatus"))?
-            {
-                device.destroy_fence(fence, None);
-                self.fences.pop_front();
-                self.spare.extend(self.recorded.drain(..count));
-            }
+    /// Each command buffer has been submitted to `queue`, or never will be.
+    pub unsafe fn turn_over(&mut self, queue: &VulkanQueue) -> Result<()> {
+        if self.open.used < PER_POOL {
+            return Ok(());
         }
-        if self.unfenced >= PER_FENCE {
-            let fence = queue.fence()?;
-            self.fences
-                .push_back((fence, std::mem::take(&mut self.unfenced)));
-        }
+        let has_finished = |pool: &mut Pool| pool.reset_if_finished();
+        let next = match self.closed.front_mut().map(has_finished).transpose()? {
+            Some(true) => self.closed.pop_front().expect("it has just been reset"),
+            _ => Pool::new(&queue.vulkan)?,
+        };
+        // SAFETY: the fence of an open pool is not signalled, and lives until it has been.
+        unsafe { queue.submit_raw(&[], self.open.fence)? };
+        (self.closed).push_back(std::mem::replace(&mut self.open, next));
         Ok(())
     }
 
     /// Has `record` fill a command buffer, which may then be submitted once.
     pub fn record(&mut self, record: impl FnOnce(vk::CommandBuffer)) -> Result<vk::CommandBuffer> {
-        let commands = match self.spare.pop() {
-            Some(spare) => spare,
-            None => self.allocate()?,
-        };
-        self.recorded.push_back(commands);
-        self.unfenced += 1;
-        let device = &self.vulkan.device;
+        let commands = self.open.take()?;
+        let device = &self.open.vulkan.device;
         let info = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the pool is borrowed exclusively, and the buffer is new or has run.
+        // SAFETY: the pool is borrowed exclusively, and the buffer is new or has been reset.
         unsafe {
-            (device.begin_command_buffer(commands, &info))
-                .map_err(failed("vkBeginCommandBuffer"))?;
+            let begun = device.begin_command_buffer(commands, &info);
+            begun.map_err(failed("vkBeginCommandBuffer"))?;
             record(commands);
-            (device.end_command_buffer(commands)).map_err(failed("vkEndCommandBuffer"))?;
+            let ended = device.end_command_buffer(commands);
+            ended.map_err(failed("vkEndCommandBuffer"))?;
         }
         Ok(commands)
     }
+}
 
-    /// Allocates a command buffer. ash's own method would allocate a `Vec` too.
-    fn allocate(&mut self) -> Result<vk::CommandBuffer> {
+/// A command pool, and the fence that tells when all of it can be reset.
+struct Pool {
+    vulkan: Arc<VulkanDevice>,
+    raw: vk::CommandPool,
+    fence: vk::Fence,
+    /// One pass may take it well beyond [`PER_POOL`].
+    buffers: SmallVec<[vk::CommandBuffer; 2 * PER_POOL]>,
+    /// How many of them have been taken since the last reset.
+    used: usize,
+}
+
+impl Pool {
+    fn new(vulkan: &Arc<VulkanDevice>) -> Result<Self> {
+        let mut pool = Self {
+            vulkan: vulkan.clone(),
+            raw: vk::CommandPool::null(),
+            fence: vk::Fence::null(),
+            buffers: SmallVec::new(),
+            used: 0,
+        };
+        let info = vk::CommandPoolCreateInfo::default().queue_family_index(vulkan.queue_family);
+        // SAFETY: the device is alive. After a failure, the drop destroys what has been made.
+        unsafe {
+            let created = vulkan.device.create_command_pool(&info, None);
+            pool.raw = created.map_err(failed("vkCreateCommandPool"))?;
+            let created = vulkan.device.create_fence(&Default::default(), None);
+            pool.fence = created.map_err(failed("vkCreateFence"))?;
+        }
+        Ok(pool)
+    }
+
+    /// Makes a closed pool as new, if its fence has been signalled, and tells whether it has.
+    fn reset_if_finished(&mut self) -> Result<bool> {
         let device = &self.vulkan.device;
-        let info = vk::CommandBufferAllocateInfo::default()
-            .command_pool(self.pool)
-            .command_buffer_count(1);
-        let mut commands = vk::CommandBuffer::null();
-        let allocate = device.fp_v1_0().allocate_command_buffers;
-        // SAFETY: the pool is borrowed exclusively, and there is room for one handle.
-        let allocated = unsafe { allocate(device.handle(), &info, &mut commands) };
-        (allocated.result_with_success(commands)).map_err(failed("vkAllocateCommandBuffers"))
+        // SAFETY: both are this pool's, and are reset only when their submissions have ended.
+        unsafe {
+            let status = device.get_fence_status(self.fence);
+            if !status.map_err(failed("vkGetFenceStatus"))? {
+                return Ok(false);
+            }
+            let reset = device.reset_command_pool(self.raw, vk::CommandPoolResetFlags::empty());
+            reset.map_err(failed("vkResetCommandPool"))?;
+            let reset = device.reset_fences(&[self.fence]);
+            reset.map_err(failed("vkResetFences"))?;
+        }
+        self.used = 0;
+        Ok(true)
+    }
+
+    /// The next command buffer, in its initial state.
+    fn take(&mut self) -> Result<vk::CommandBuffer> {
+        if self.used == self.buffers.len() {
+            let device = &self.vulkan.device;
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(self.raw)
+                .command_buffer_count(1);
+            let mut commands = vk::CommandBuffer::null();
+            // ash's own method would allocate a `Vec`.
+            let allocate = device.fp_v1_0().allocate_command_buffers;
+            // SAFETY: the pool is borrowed exclusively, and there is room for one handle.
+            let allocated = unsafe { allocate(device.handle(), &info, &mut commands) }.result();
+            allocated.map_err(failed("vkAllocateCommandBuffers"))?;
+            self.buffers.push(commands);
+        }
+        self.used += 1;
+        Ok(self.buffers[self.used - 1])
     }
 }
 
-impl Drop for RecycledCommands {
+impl Drop for Pool {
     fn drop(&mut self) {
         if refuse_forked_child().is_err() {
             return;
         }
         let device = &self.vulkan.device;
-        // SAFETY: `self` owns them all, and their submissions have ended, or the device is lost.
+        // SAFETY: `self` owns both, and their submissions have ended, or the device is lost.
+        // Destroying a null handle does nothing.
         unsafe {
-            for &(fence, _) in &self.fences {
-                device.destroy_fence(fence, None);
-            }
-            device.destroy_command_pool(self.pool, None);
+            device.destroy_fence(self.fence, None);
+            device.destroy_command_pool(self.raw, None);
         }
     }
 }

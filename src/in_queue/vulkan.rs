@@ -121,7 +121,7 @@ impl Renderer<vk::CommandBuffer> for VulkanRenderer {
     fn begin_submission(&mut self) -> Result<()> {
         match &mut self.recycled {
             // SAFETY: all that was recorded has been submitted, or never will be.
-            Some(recycled) => unsafe { recycled.collect(&self.queue) },
+            Some(recycled) => unsafe { recycled.turn_over(&self.queue) },
             None => Ok(()),
         }
     }

@@ -75,7 +75,7 @@ impl VulkanQueue {
     }
 
     /// Makes a fence that is signalled after all that has been submitted. The caller destroys it.
-    pub fn fence(&self) -> Result<vk::Fence> {
+    pub(super) fn fence(&self) -> Result<vk::Fence> {
         let device = &self.vulkan.device;
         // SAFETY: the device is alive, and the fence is new, and destroyed only if it is unused.
         unsafe {

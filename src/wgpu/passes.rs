@@ -91,9 +91,8 @@ impl WgpuRenderer {
         if self.vulkan.is_some() {
             initialiser = Initialiser::new(&self.gpu, texture)?;
         }
-        // Only a render pass can discard the contents, so for any other texture once is enough.
-        let is_rendered_to = texture.usage().contains(TextureUsages::RENDER_ATTACHMENT);
-        if let Some(once) = initialiser.take_if(|_| !is_rendered_to) {
+        // For a texture that cannot be discarded, once is enough.
+        if let Some(once) = initialiser.take_if(|_| !is_rendered_to(texture)) {
             let commands = self.gpu.encode(|encoder| {
                 once.record(encoder);
                 Ok(())
@@ -137,6 +136,11 @@ impl WgpuRenderer {
     }
 }
 
+/// Whether a render pass can have it as its target, and so discard its contents.
+fn is_rendered_to(texture: &wgpu::Texture) -> bool {
+    texture.usage().contains(TextureUsages::RENDER_ATTACHMENT)
+}
+
 /// The state whose layout suits a kernel: `GENERAL` for writing, and else the one for sampling.
 fn state_for(intent: Intent) -> wgpu::TextureUses {
     match intent {
@@ -167,10 +171,18 @@ impl Renderer<CommandBuffer> for WgpuRenderer {
     }
 
     fn record(&mut self, run: &Run<'_>, commands: &mut Vec<CommandBuffer>) -> Result<()> {
-        let vulkan = self.vulkan.as_ref().expect("the device has this route");
+        // wgpu learns of a `StoreOp::Discard` only when that is submitted, and must know of it before
+        // it records the preparation. Otherwise it would go on to clear what the kernels write.
+        let may_be_discarded = |(image, intent): (&WgpuTexture, Intent)| {
+            intent == Intent::Write && is_rendered_to(&image.texture)
+        };
+        if !commands.is_empty() && run.images().any(may_be_discarded) {
+            self.submit(commands)?;
+        }
         if run.images::<WgpuTexture>().next().is_some() {
             commands.push(self.prepare_textures(run)?);
         }
+        let vulkan = self.vulkan.as_ref().expect("the device has this route");
         commands.push(self.gpu.encode(|encoder| {
             // SAFETY: the command buffer is being recorded. The pass submits it before it ends, or
             // never, and together with the one that sets the layouts.

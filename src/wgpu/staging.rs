@@ -207,7 +207,10 @@ impl Stageable for StagedObject {
             (None, _) => {}
         }
         // Without a submission, wgpu would keep a copy of each upload until the application's next.
-        gpu.submit(commands)
+        match commands {
+            Some(commands) => gpu.submit_copies([commands]),
+            None => gpu.submit([]),
+        }
     }
 }
 

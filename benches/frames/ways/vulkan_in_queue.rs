@@ -34,12 +34,17 @@ pub fn set_up(case: Case) -> Fallible<Box<dyn Frames>> {
 
 impl Frames for VulkanInQueue {
     fn submit(&mut self, frames: Range<usize>, probe: &Probe) -> Fallible {
-        for frame in frames {
+        for frame in frames.clone() {
             let mut pass = self.filler.begin(frame, probe)?;
             // SAFETY: the buffers were made for the case. A frame's number comes again only after a
             // wait, so its command buffer is free.
             unsafe { pass.append(self.log.record(frame, &self.buffers)?) };
-            pass.submit()?;
+            if frame + 1 < frames.end {
+                pass.submit()?;
+            } else {
+                // SAFETY: the batch is empty, and `finish` has reset the fence since its last use.
+                unsafe { pass.submit_with(&Default::default(), self.log.fence)? };
+            }
         }
         Ok(())
     }

@@ -34,6 +34,8 @@ pub struct VulkanLog {
     pool: vk::CommandPool,
     /// A command buffer for each frame of the log.
     commands: Vec<vk::CommandBuffer>,
+    /// The last submission before each `finish` signals this.
+    pub fence: vk::Fence,
     pub vulkan: Vulkan,
 }
 
@@ -93,6 +95,7 @@ impl VulkanLog {
                 pipeline: new_pipeline(device, render_pass, layout, size)?,
                 pool,
                 commands: device.allocate_command_buffers(&info)?,
+                fence: device.create_fence(&Default::default(), None)?,
                 vulkan,
             }
         };
@@ -145,8 +148,13 @@ impl VulkanLog {
 
     /// Waits for the draws, and so for the kernels that they read.
     pub fn finish(&self) -> Fallible {
-        // SAFETY: the benchmark has one thread.
-        Ok(unsafe { self.vulkan.device.queue_wait_idle(self.vulkan.queue) }?)
+        const PATIENCE_NS: u64 = 10_000_000_000;
+        let (device, fences) = (&self.vulkan.device, [self.fence]);
+        // SAFETY: the fence is this device's, and is reset only once it has been signalled.
+        unsafe {
+            device.wait_for_fences(&fences, true, PATIENCE_NS)?;
+            Ok(device.reset_fences(&fences)?)
+        }
     }
 
     /// Gives the values of the first `frames` frames, and starts a new log.
@@ -187,6 +195,7 @@ impl Drop for VulkanLog {
         // SAFETY: the log owns these objects, and the wait ends the work on them.
         unsafe {
             _ = device.device_wait_idle();
+            device.destroy_fence(self.fence, None);
             device.destroy_command_pool(self.pool, None);
             device.destroy_pipeline(self.pipeline, None);
             device.destroy_pipeline_layout(self.layout, None);

@@ -46,15 +46,19 @@ fn colour_samplers() -> [SamplerCase; 3] {
     ]
 }
 
-/// Samplers for floats, with each setting that a pass allows.
-fn samplers() -> Vec<SamplerCase> {
-    let linear = SamplerCase::PLAIN.with(|it| it.with_filter(Filter::Linear));
+/// Samplers for floats, with each setting that a pass allows for an image of these dimensions.
+fn samplers(dimensions: usize) -> Vec<SamplerCase> {
+    let plain = match dimensions {
+        2 => SamplerCase::PLAIN,
+        _ => SamplerCase::PLAIN.unit_coordinates(),
+    };
+    let linear = plain.with(|it| it.with_filter(Filter::Linear));
     let border =
         |colour| linear.with(|it| it.with_address(AddressMode::Border).with_border(colour));
     let repeating = [AddressMode::Wrap, AddressMode::Mirror, AddressMode::Clamp];
     let trilinear = linear.levels(Filter::Linear);
     vec![
-        SamplerCase::PLAIN,
+        plain,
         linear,
         border([0.0; 4]),
         border([0.0, 0.0, 0.0, 1.0]),
@@ -73,14 +77,14 @@ fn samplers() -> Vec<SamplerCase> {
 fn each_view_is_made_once_and_is_valid(sharer: &impl Sharer, _: &Stream) -> Fallible {
     on_each_route(sharer, |launcher| {
         let mut table = Table::default();
-        let plain = shapes().map(|spec| {
-            (
-                spec,
-                Vec::from_iter(samplers().iter().map(|it| it.normalised())),
-            )
-        });
+        let for_bytes = |dimensions| {
+            samplers(dimensions)
+                .into_iter()
+                .map(SamplerCase::normalised)
+        };
+        let plain = std::iter::zip(shapes(), [2, 3, 3, 3].map(|it| for_bytes(it).collect()));
         let colours = colour_images().map(|spec| (spec, colour_samplers().to_vec()));
-        for (spec, samplers) in plain.into_iter().chain(colours) {
+        for (spec, samplers) in plain.chain(colours) {
             let (mut image, _) = sharer.shared_image::<[u8; 4]>(spec, Access::ReadWrite)?;
             let mut handles = || {
                 let mut pass = launcher.begin();
@@ -170,14 +174,9 @@ fn a_texture_filters_and_addresses_as_cudas_does(
         for spec in shapes::<[f32; 4]>() {
             let (mut image, _) = sharer.shared_image(spec, Access::ReadWrite)?;
             checks.fill(&mut image)?;
-            let is_cube = image.info().kind() == ArrayKind::Cube;
-            for (index, case) in samplers().into_iter().enumerate() {
-                let case = if is_cube {
-                    case.unit_coordinates()
-                } else {
-                    case
-                };
-                let name = format_args!("{:?}, sampler {index}", image.info().extent()).to_string();
+            let info = image.info();
+            for (index, case) in samplers(info.dimensions()).into_iter().enumerate() {
+                let name = format!("{:?} {:?}, sampler {index}", info.kind(), info.extent());
                 table.case(name, checks.texture(&mut image, case));
             }
         }

@@ -11,7 +11,8 @@ tests_on_each_sharer! {
         a_dropped_or_forgotten_pass_does_nothing,
         a_forgotten_guard_is_unmapped_first,
         a_detached_image_gets_new_handles,
-        changing_samplers_do_not_pile_up;
+        changing_samplers_do_not_pile_up,
+        many_passes_follow_each_other;
     [Gpu]
         all_may_be_dropped_while_a_pass_runs;
 }
@@ -125,6 +126,25 @@ fn changing_samplers_do_not_pile_up(sharer: &impl Sharer, _: &Stream) -> Fallibl
         let message = assert_fails!(too_many, Error::InvalidArgument { .. });
         assert_mentions(&message, &["different texture"]);
         Ok(())
+    })
+}
+
+/// They reuse command buffers, which the validation layer watches.
+fn many_passes_follow_each_other(sharer: &impl Sharer, stream: &Stream) -> Fallible {
+    on_each_route(sharer, |launcher| {
+        let store = kernel(launcher, PASSES_PTX, "store")?;
+        let (mut words, buffer) = buffer_of(sharer, stream, &[7u32, 0])?;
+        for value in 0u32..150 {
+            let mut pass = launcher.begin();
+            let mut member = pass.add(&mut words)?;
+            // SAFETY: these are the kernel's parameters, and it writes one word.
+            unsafe { pass.launch(&store, ONE_THREAD, (member.view_mut()?.slice(1..)?, value))? };
+            pass.submit()?;
+        }
+        if let Some(stand_in) = stand_in().filter(|_| launcher.route() == Route::InQueue) {
+            assert_eq!(stand_in.take_queue_trace().matches("store").count(), 150);
+        }
+        same_bits("the other word", &sharer.read_shared(&buffer, 1)?, &[7])
     })
 }
 

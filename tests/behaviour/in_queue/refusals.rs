@@ -132,6 +132,7 @@ fn what_a_pass_lends_is_refused_elsewhere(sharer: &impl Sharer, stream: &Stream)
 
 fn a_member_lends_only_what_it_can(sharer: &impl Sharer, _: &Stream) -> Fallible {
     on_each_route(sharer, |launcher| {
+        let route = launcher.route();
         let spec = ImageSpec::<[u8; 2]>::new([4, 4]).with_levels(2);
         let (mut words, _) = sharer.shared_buffer::<u32>(1, Access::ReadOnly)?;
         let (mut read_only, _) = sharer.shared_image(spec, Access::ReadOnly)?;
@@ -156,6 +157,19 @@ fn a_member_lends_only_what_it_can(sharer: &impl Sharer, _: &Stream) -> Fallible
         ] {
             let message = assert_fails!(image.texture(&sampler), Error::InvalidArgument { .. });
             assert_mentions(&message, &[cause]);
+        }
+        for spec in [
+            ImageSpec::<f32>::volume([2; 3]),
+            ImageSpec::layered([2; 2], 2),
+        ] {
+            let (mut stack, _) = sharer.shared_image(spec, Access::ReadOnly)?;
+            let mut launcher = sharer.launcher(route)?;
+            let member = launcher.begin().add(&mut stack)?;
+            let message = assert_fails!(
+                member.texture(&Sampler::new()),
+                Error::InvalidArgument { .. }
+            );
+            assert_mentions(&message, &["`with_normalized_coordinates`"]);
         }
         Ok(())
     })

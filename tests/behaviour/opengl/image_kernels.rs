@@ -8,6 +8,7 @@ tests_also_staged! {
         surfaces_reach_every_layer_and_level,
         textures_sample_every_target,
         textures_sample_every_level,
+        each_level_is_sampled_alone,
         a_texture_gathers;
     // A staged frame does wait.
     [Gl, NotStaged]
@@ -218,6 +219,25 @@ fn textures_sample_every_level() -> Fallible {
         } else {
             Err("read past GL's last level".into())
         }
+    })
+}
+
+fn each_level_is_sampled_alone() -> Fallible {
+    let targets = [
+        GlTarget::Texture3D,
+        GlTarget::Texture2DArray,
+        GlTarget::CubeMap,
+    ];
+    on_targets(&targets, 3, |gl, kernels, image, levels| {
+        let mut resource = image.register::<u32>(gl, Access::ReadOnly, ImageUse::empty())?;
+        let mapped = resource.map(&gl.stream)?;
+        let sampler = Sampler::new().with_normalized_coordinates();
+        for (level, texels) in levels.iter().enumerate() {
+            let seen =
+                kernels.sample(mapped.level::<3>(level)?.texture(&sampler)?, image, level)?;
+            same_bits(format!("level {level}"), &seen, texels)?;
+        }
+        Ok(())
     })
 }
 

@@ -12,6 +12,7 @@ tests! {
     [Gpu]
         arrays_are_sampled,
         mipmapped_arrays_are_sampled,
+        each_level_is_sampled_alone,
         owned_memory_is_sampled,
         small_integers_are_normalized,
         surfaces_read_and_write,
@@ -69,6 +70,7 @@ macro_rules! array_test {
 }
 array_test!(arrays_are_sampled, sample_array);
 array_test!(mipmapped_arrays_are_sampled, sample_levels);
+array_test!(each_level_is_sampled_alone, sample_each_level);
 array_test!(surfaces_read_and_write, swap_through_surface);
 
 fn in_three_axes(size: &[usize]) -> [usize; 3] {
@@ -154,6 +156,21 @@ fn sample_levels<T: Texel, const D: usize>(run: &mut Run, size: [usize; D], kind
             (shape, Level::Given, values.reads),
             &points,
         )?)?)
+    });
+}
+
+fn sample_each_level<T: Texel, const D: usize>(run: &mut Run, size: [usize; D], kind: ArrayKind) {
+    let shape = Shape::of(D, kind);
+    run.check::<T>(shape, |kernels, rng| {
+        let mut array =
+            MipmappedArray::<T, D>::new(&kernels.stream, size, kind, ImageUse::empty(), 3)?;
+        (0..3).try_for_each(|index| {
+            let mut level = array.level_mut(index)?;
+            let texels = random_texels::<T>(rng, level.size().iter().product());
+            level.copy_from(&kernels.stream, &texels)?;
+            let texture = level.texture(&Sampler::new())?;
+            check_texels(kernels, texture, shape, &level.size(), &Values::of(&texels))
+        })
     });
 }
 

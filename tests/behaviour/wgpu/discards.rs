@@ -1,8 +1,10 @@
 //! `StoreOp::Discard` on a shared texture loses neither the device nor CUDA's next frame. wgpu 30 has
 //! no means for that.
 
+use super::in_queue::discard;
 use super::passes::render;
 use super::version::{Wgpu, wgpu};
+use crate::fixtures::passes::{PASSES_PTX, kernel, on_each_route};
 use crate::fixtures::renderer::Renderer;
 use crate::harness::prelude::*;
 
@@ -10,7 +12,8 @@ tests! {
     [Vulkan]
         a_discarded_texture_shows_the_next_frame,
         a_kept_texture_can_be_read_after_a_discard,
-        a_discarded_long_lived_texture_shows_the_next_frame;
+        a_discarded_long_lived_texture_shows_the_next_frame,
+        a_discarded_long_lived_texture_can_be_read_after_a_launch;
 }
 
 const SPEC: ImageSpec<[u8; 4]> = ImageSpec::new([2, 2]);
@@ -61,4 +64,20 @@ fn a_discarded_long_lived_texture_shows_the_next_frame() -> Fallible {
         render(&wgpu, &texture, wgpu::StoreOp::Discard, |_| {});
     }
     Ok(())
+}
+
+fn a_discarded_long_lived_texture_can_be_read_after_a_launch() -> Fallible {
+    let wgpu = Wgpu::new()?;
+    on_each_route(&wgpu, |launcher| {
+        let paint = kernel(launcher, PASSES_PTX, "paint_late")?;
+        let (mut image, texture) = wgpu.interop.shared_texture(SPEC, Access::ReadWrite)?;
+        let mut pass = launcher.begin();
+        pass.append(discard(&wgpu, &texture));
+        let mut member = pass.add(&mut image)?;
+        // SAFETY: these are the kernel's parameters, and it writes one texel.
+        unsafe { pass.launch(&paint, ONE_THREAD, (member.surface()?, 1u32))? };
+        pass.submit()?;
+        assert_eq!(wgpu.read_texture::<u32>(&texture)?.len(), 4);
+        Ok(())
+    })
 }

@@ -67,8 +67,12 @@ fn wgpu_does_not_clear_what_a_kernel_wrote() -> Fallible {
                 (wgpu.interop).register_texture::<[u8; 4]>(&texture, Access::WriteDiscard)?;
             for value in 1u32..4 {
                 let mut pass = launcher.begin();
-                if value > 1 && usage.contains(ATTACHMENT) {
-                    pass.append(discard(&wgpu, &texture));
+                match value {
+                    2 if usage.contains(ATTACHMENT) => pass.append(discard(&wgpu, &texture)),
+                    3 if usage.contains(ATTACHMENT) => {
+                        _ = wgpu.queue.submit([discard(&wgpu, &texture)])
+                    }
+                    _ => {}
                 }
                 let mut member = pass.add(&mut image)?;
                 // SAFETY: these are the kernel's parameters, and it writes one texel.
@@ -86,7 +90,7 @@ fn wgpu_does_not_clear_what_a_kernel_wrote() -> Fallible {
 }
 
 /// A command buffer after which wgpu counts `texture` as unwritten.
-fn discard(wgpu: &Wgpu, texture: &wgpu::Texture) -> wgpu::CommandBuffer {
+pub(super) fn discard(wgpu: &Wgpu, texture: &wgpu::Texture) -> wgpu::CommandBuffer {
     let mut encoder = wgpu.device.create_command_encoder(&Default::default());
     record_render(&mut encoder, texture, wgpu::StoreOp::Discard, |_| {});
     encoder.finish()
