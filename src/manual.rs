@@ -22,6 +22,8 @@ pages! {
     vulkan "docs/vulkan.md"
     #[cfg(feature = "wgpu-30")]
     wgpu "docs/wgpu.md"
+    #[cfg(feature = "wgpu-30")]
+    in_queue "docs/in-queue.md"
     #[cfg(feature = "cudarc-0_19")]
     libraries "docs/libraries.md"
     #[cfg(feature = "opencl")]

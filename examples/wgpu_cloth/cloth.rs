@@ -34,7 +34,10 @@ impl Cloth {
     pub fn new(gpu: &Wgpu, route: Route, format: wgpu::TextureFormat) -> Fallible<Self> {
         let launcher = gpu.interop.launcher(route)?;
         let module = launcher.load_ptx(include_str!("cloth.ptx"))?;
-        let knots = || (gpu.interop).shared_buffer(BufferSpec::new(SIDE * SIDE), Access::ReadWrite);
+        let knots = || {
+            gpu.interop
+                .shared_buffer(BufferSpec::new(SIDE * SIDE), Access::ReadWrite)
+        };
         let (now, buffer) = knots()?;
         Ok(Self {
             launcher,

@@ -93,7 +93,8 @@ impl Scene {
         let aspect = target.width() as f32 / target.height() as f32;
         let [x, z] = [0.35 * (0.9 * time).sin(), 0.15 + 0.4 * (0.7 * time).cos()];
         let uniforms: Uniforms = [x, -0.35, z, 0.38, aspect, 0.0, 0.0, 0.0];
-        (gpu.queue).write_buffer(&self.uniforms, 0, bytemuck::bytes_of(&uniforms));
+        gpu.queue
+            .write_buffer(&self.uniforms, 0, bytemuck::bytes_of(&uniforms));
     }
 
     /// Records the push of every knot out of the ball.
@@ -112,7 +113,8 @@ impl Scene {
         self.depth.take_if(|depth| depth.size() != target.size());
         let depth = self.depth.get_or_insert_with(|| {
             let usage = TextureUsages::RENDER_ATTACHMENT;
-            (gpu.device).create_texture(&texture_descriptor(target.size(), DEPTH_FORMAT, usage))
+            gpu.device
+                .create_texture(&texture_descriptor(target.size(), DEPTH_FORMAT, usage))
         });
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {

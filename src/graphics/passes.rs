@@ -75,14 +75,13 @@ pub(crate) fn hand_over_for(
     stream: &Stream,
     launch: impl FnOnce(&[HandedOver<'_>]) -> Result<()>,
 ) -> Result<()> {
-    for member in members.iter_mut() {
-        // What is only read must not be discarded, and need not be copied back. An object that
-        // cannot be copied from refuses this, and keeps its access.
-        if member.intent == Some(Intent::Read) {
-            _ = member.resource.refresh(Access::ReadOnly);
-        }
-    }
-    let result = map::map(&mut Batch(members), stream).and_then(|()| {
+    // What is only read must not be discarded, and need not be copied back.
+    let narrowed = members
+        .iter_mut()
+        .filter(|member| member.intent == Some(Intent::Read))
+        .try_for_each(|member| member.resource.refresh(Access::ReadOnly));
+    let mapped = narrowed.and_then(|()| map::map(&mut Batch(members), stream));
+    let result = mapped.and_then(|()| {
         let launched = launch(members);
         launched.and(map::unmap(&mut Batch(members)))
     });

@@ -30,7 +30,7 @@ pub struct PassFunction(pub(super) Arc<LoadedFunction>);
 pub(super) struct LoadedModule {
     /// This is there on [`Route::InQueue`].
     in_queue: Option<(KernelDevice, Arc<VulkanModule>)>,
-    in_cuda: Module,
+    pub in_cuda: Module,
     gate: Arc<Gate>,
     /// Whether its launches may depend on each other through a variable.
     pub has_writable_variables: bool,

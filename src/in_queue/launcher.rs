@@ -1,14 +1,14 @@
 //! The value that a program keeps for its passes, and the choice of their route.
 
 use super::Pass;
+use super::launches::Launches;
 use super::renderer::{Connection, Renderer};
-use super::run::Launches;
 use crate::driver::{Stream, driver_version};
 use crate::error::Result;
 use crate::util::report;
 
 /// How the launches of a [`Pass`] reach the GPU. Each takes the same program, and has the same
-/// limits.
+/// limits, except that only a hand-over allows `printf`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Route {
@@ -50,8 +50,9 @@ impl<C> Launcher<C> {
             report!(
                 warn,
                 "passes hand their resources over to CUDA, which is slower than running kernels in \
-                 the queue. That needs revision 2 of VK_NVX_binary_import, and a device from \
-                 `WgpuInterop::request_device` or with `VulkanInterop::in_queue_extensions`"
+                 the queue. That needs CUDA 12.4, revision 2 of VK_NVX_binary_import, and a \
+                 device from `WgpuInterop::request_device` or with \
+                 `VulkanInterop::in_queue_extensions`"
             );
         }
         let stream = match wanted {

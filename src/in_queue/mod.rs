@@ -33,12 +33,14 @@
 //! the same program runs by map, launch and unmap. `docs/in-queue.md` says what a pass cannot do,
 //! and when to choose one.
 
-// `pass.rs` checks and collects the launches, and cuts them into runs: the launches between two of
-// the renderer's command buffers. `run.rs` sends a run down either route. `operand.rs` is what a
-// resource keeps for passes, and `renderer.rs` what Vulkan and wgpu each supply.
+// `pass.rs` cuts a pass into runs: the launches between two of the renderer's command buffers.
+// `launches.rs` checks and keeps them, and hands a run over to CUDA; `run.rs` records one in the
+// queue. `operand.rs` is what a resource keeps for passes, and `renderer.rs` what Vulkan and wgpu each
+// supply.
 
 mod function;
 mod launcher;
+mod launches;
 mod member;
 mod operand;
 mod pass;

@@ -1,9 +1,10 @@
 //! A pass: it borrows resources, checks and collects launches, and submits them among the renderer's
 //! own commands.
 
+use super::launches::Members;
 use super::operand::Operand;
-use super::renderer::Renderer;
-use super::run::{Members, Run};
+use super::renderer::{Renderer, TargetImage};
+use super::run::Run;
 use super::{Launcher, PassFunction, PassMember};
 use crate::driver::{LaunchArgs, LaunchConfig};
 use crate::error::{Error, Result};
@@ -14,8 +15,8 @@ use std::ops::Range;
 /// Launches, and command buffers of the renderer's, that are submitted together. It comes from
 /// [`Launcher::begin`].
 ///
-/// Nothing reaches the GPU before [`submit`](Self::submit), and a pass that is dropped has done
-/// nothing. Each launch then sees what was written before it, in this pass or an earlier submission,
+/// None of them runs before [`submit`](Self::submit), so a pass that is dropped has changed no
+/// contents. Each launch then sees what was written before it, in this pass or an earlier submission,
 /// and all that comes after it sees what it wrote. Launches that do not depend on each other may
 /// overlap. Your command buffers need the same barriers among themselves as in any submission.
 ///
@@ -46,10 +47,11 @@ impl<'p, C: 'static> Pass<'p, C> {
     /// Borrows a resource until the pass ends, and lends it for launches.
     ///
     /// It is a long-lived buffer or image of this connection, or a registered image. Nothing is
-    /// mapped or copied here, and the renderer's command buffers in this pass may use it too.
+    /// mapped or copied here, and the renderer's command buffers in this pass may use it too. The
+    /// first use of a registered wgpu texture submits its zeroing, if wgpu still owes that.
     ///
     /// # Errors
-    /// - [`Error::InvalidArgument`] if it is of another connection.
+    /// - [`Error::InvalidArgument`] if it is of another connection, or its image is a member already.
     /// - [`Error::Unsupported`] if it is a registered buffer, to which wgpu gives no address.
     /// - Those of [`GraphicsResource::map`], if it still owes the unmap of a forgotten guard.
     pub fn add<K>(&mut self, resource: &'p mut GraphicsResource<K>) -> Result<PassMember<'p, K>> {
@@ -69,6 +71,14 @@ impl<'p, C: 'static> Pass<'p, C> {
             let target = renderer.target(label)?;
             Ok(Operand::new(connection, target, shape, in_cuda))
         })?;
+        let mut others = self.members.operands.iter().filter_map(|it| it.image());
+        let is_known = |image: &dyn TargetImage| others.any(|other| image.is_same_as(other));
+        if operand.image().is_some_and(is_known) {
+            return Err(Error::invalid(
+                "the pass has this texture already, through another resource, and could not order \
+                 the uses of the two. Register it once",
+            ));
+        }
         operand.trim();
         self.members.resources.push(HandedOver::new(resource));
         self.members.operands.push(operand);

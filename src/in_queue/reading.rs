@@ -6,10 +6,10 @@
 
 use super::renderer::ImageTraits;
 use crate::error::{Error, Result};
-use crate::format::{ChannelType, Encoding, PixelFormat, TexelFormat};
+use crate::format::{ChannelType, PixelFormat, TexelFormat};
 use crate::sys::{self, CUDA_TEXTURE_DESC};
 use crate::texture::ArrayShape;
-use crate::vulkan::vulkan_format;
+use crate::vulkan::{stored_format, vulkan_format};
 use ash::vk::{self, ComponentSwizzle, Format};
 
 /// The `maxSamplerLodBias` of NVIDIA's Vulkan driver.
@@ -36,11 +36,9 @@ impl ViewFormat {
     pub fn of_surface(image: ImageTraits, texel: TexelFormat) -> Result<Self> {
         match image {
             ImageTraits::Shared => Ok(Self::colour(stored_format(texel))),
-            ImageTraits::Own {
-                format,
-                lacks_for_surfaces,
-                ..
-            } => require_usage(lacks_for_surfaces, "a surface").map(|()| Self::colour(format)),
+            ImageTraits::Own { for_surfaces, .. } => {
+                require_usage(for_surfaces, "a surface").map(Self::colour)
+            }
         }
     }
 
@@ -60,15 +58,10 @@ impl ViewFormat {
             flags if flags & sys::CU_TRSF_READ_AS_INTEGER != 0 => stored_format(texel),
             _ => normalised_format(texel),
         };
-        let ImageTraits::Own {
-            format,
-            lacks_for_textures,
-            ..
-        } = image
-        else {
+        let ImageTraits::Own { for_textures, .. } = image else {
             return Ok(Self::colour(wanted));
         };
-        require_usage(lacks_for_textures, "a texture")?;
+        let format = require_usage(for_textures, "a texture")?;
         let (reads_as, view) = Self::of_own(format);
         if reads_as == wanted {
             return Ok(view);
@@ -96,7 +89,7 @@ impl ViewFormat {
         };
         // A kernel sees the channels in the order in which they are stored.
         let unswapped = Self {
-            components: (vk::ComponentMapping::default())
+            components: vk::ComponentMapping::default()
                 .r(ComponentSwizzle::B)
                 .b(ComponentSwizzle::R),
             ..colour
@@ -109,12 +102,6 @@ impl ViewFormat {
             _ => (format, colour),
         }
     }
-}
-
-/// The format that gives a texel as it is stored.
-fn stored_format(texel: TexelFormat) -> Format {
-    let encoding = (!texel.channel().is_float()).then_some(Encoding::Integer);
-    vulkan_format(PixelFormat::new(texel, encoding).expect("each texel has such a format"))
 }
 
 /// The format that gives a texel as floats, if it can be read so.
@@ -130,14 +117,13 @@ fn normalised_format(texel: TexelFormat) -> Format {
     }
 }
 
-fn require_usage(lacking: Option<&str>, purpose: &str) -> Result<()> {
-    match lacking {
-        None => Ok(()),
-        Some(usage) => Err(Error::invalid(format!(
+fn require_usage(format_or_lacking: Result<Format, &str>, purpose: &str) -> Result<Format> {
+    format_or_lacking.map_err(|usage| {
+        Error::invalid(format!(
             "the image lacks the usage `{usage}`, which {purpose} needs in a pass. Create it with \
-             that usage, or use a shared image"
-        ))),
-    }
+             that usage, in a format that allows it, or use a shared image"
+        ))
+    })
 }
 
 fn refuse(reason: &str) -> Error {

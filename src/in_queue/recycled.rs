@@ -46,7 +46,8 @@ impl RecycledCommands {
         };
         // SAFETY: the fence of an open pool is not signalled, and lives until it has been.
         unsafe { queue.submit_raw(&[], self.open.fence)? };
-        (self.closed).push_back(std::mem::replace(&mut self.open, next));
+        self.closed
+            .push_back(std::mem::replace(&mut self.open, next));
         Ok(())
     }
 

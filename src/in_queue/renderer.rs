@@ -39,6 +39,11 @@ pub(crate) enum Target {
 pub(crate) trait TargetImage: Any + Send + Sync {
     fn traits(&self) -> ImageTraits;
 
+    /// Whether `other`, which is of the same renderer, is the same image through a second resource.
+    fn is_same_as(&self, _other: &dyn TargetImage) -> bool {
+        false
+    }
+
     /// Runs `body` with the Vulkan image, which stays alive meanwhile. It is called only if the
     /// device runs kernels in its queue.
     fn with_raw(&self, body: &mut dyn FnMut(vk::Image) -> Result<u64>) -> Result<u64>;
@@ -49,13 +54,13 @@ pub(crate) trait TargetImage: Any + Send + Sync {
 pub(crate) enum ImageTraits {
     /// The crate has made it, and it allows any view.
     Shared,
-    /// The application has made it, and a view must have this format.
+    /// The application has made it. Each field holds the format of such a view, or else the API's name
+    /// for the usage that the image lacks.
     Own {
-        format: vk::Format,
-        /// The API's name for the usage that a surface needs, if the image lacks that.
-        lacks_for_surfaces: Option<&'static str>,
-        /// The same for a texture.
-        lacks_for_textures: Option<&'static str>,
+        for_surfaces: Result<vk::Format, &'static str>,
+        /// On [`Route::HandOver`](super::Route::HandOver) a texture reads a copy, so it needs the
+        /// usage for that too.
+        for_textures: Result<vk::Format, &'static str>,
     },
 }
 

@@ -9,9 +9,11 @@ use crate::vulkan::{VulkanDevice, failed};
 use ash::vk;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-/// The most views that one image may have. A device allows only some thousands of samplers.
-const MAX_VIEWS: usize = 256;
+/// The most samplers that all images may have together. Vulkan promises 4,000, and leaves more
+/// undefined, so this leaves half of those to the application.
+const MAX_SAMPLERS: usize = 2000;
 
 /// Tells one surface or texture of an image from its others.
 #[derive(Clone, Copy, PartialEq)]
@@ -68,14 +70,18 @@ impl Views {
         if let Some(known) = self.list.iter().find(|view| view.key == request.key) {
             return Ok(known.handle);
         }
-        if self.len() >= MAX_VIEWS {
-            return Err(Error::invalid(format!(
-                "the image has lent {MAX_VIEWS} different textures to a pass. Pass a changing \
-                 setting to the kernel, not to the sampler"
-            )));
-        }
-        // SAFETY: the image is alive meanwhile, and its traits have allowed the request.
-        image.with_raw(&mut |raw| unsafe { self.create(raw, request) })
+        let more = usize::from(request.sampler.is_some());
+        let handle = if self.vulkan.live_samplers.fetch_add(more, Relaxed) + more > MAX_SAMPLERS {
+            Err(Error::invalid(format!(
+                "passes have lent {MAX_SAMPLERS} different textures of this connection's images. \
+                 Pass a changing setting to the kernel, not to the sampler; or gather many images \
+                 in the layers of one"
+            )))
+        } else {
+            // SAFETY: the image is alive meanwhile, and its traits have allowed the request.
+            image.with_raw(&mut |raw| unsafe { self.create(raw, request) })
+        };
+        handle.inspect_err(|_| _ = self.vulkan.live_samplers.fetch_sub(more, Relaxed))
     }
 
     /// Makes a view, and returns its handle.
@@ -111,10 +117,13 @@ impl Views {
         // SAFETY: the caller vouches for the image, and the sampler has been checked. The view is
         // destroyed here only before anything has used it.
         unsafe {
-            let raw =
-                (device.create_image_view(&info, None)).map_err(failed("vkCreateImageView"))?;
-            let sampler = (request.sampler).map(|info| device.create_sampler(&info, None));
-            let sampler = (sampler.unwrap_or(Ok(vk::Sampler::null())))
+            let created = device.create_image_view(&info, None);
+            let raw = created.map_err(failed("vkCreateImageView"))?;
+            let sampler = match &request.sampler {
+                Some(info) => device.create_sampler(info, None),
+                None => Ok(vk::Sampler::null()),
+            };
+            let sampler = sampler
                 .inspect_err(|_| device.destroy_image_view(raw, None))
                 .map_err(failed("vkCreateSampler"))?;
             let info = vk::ImageViewHandleInfoNVX::default()
@@ -152,6 +161,8 @@ impl Drop for Views {
         }
         let device = &self.vulkan.device;
         for view in &self.list {
+            let samplers = usize::from(view.sampler != vk::Sampler::null());
+            self.vulkan.live_samplers.fetch_sub(samplers, Relaxed);
             // SAFETY: `self` owns both, and the device has finished with them. Destroying a null
             // sampler does nothing.
             unsafe {

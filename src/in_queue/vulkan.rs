@@ -1,13 +1,16 @@
 //! Passes on a Vulkan program's queue.
 
 use super::recycled::RecycledCommands;
-use super::renderer::{Connection, ImageTraits, KernelDevice, Renderer, Target, TargetImage};
+use super::renderer::{Connection, ImageTraits, Renderer, Target, TargetImage};
 use super::run::Run;
 use super::{Launcher, Pass, Route};
 use crate::driver::Intent;
 use crate::error::Result;
+use crate::shared::{Link, RendererQueue};
 use crate::sys::refuse_forked_child;
-use crate::vulkan::{VulkanInterop, VulkanLabel, VulkanQueue, record_layout_change};
+use crate::vulkan::{
+    LongLivedQueue, VulkanInterop, VulkanLabel, VulkanQueue, record_layout_change,
+};
 use ash::vk::{self, ImageLayout, ImageUsageFlags};
 use std::any::Any;
 use std::sync::Arc;
@@ -26,7 +29,7 @@ impl VulkanInterop {
         let renderer = VulkanRenderer {
             queue: self.queue.clone(),
             recycled: None,
-            device: connection.device.clone(),
+            link: self.link.clone(),
         };
         Launcher::new(connection, renderer, wanted)
     }
@@ -54,7 +57,8 @@ impl Pass<'_, vk::CommandBuffer> {
     ///
     /// # Safety
     /// `batch` and `fence` are valid for `vkQueueSubmit` on the connection's queue. The batch's chain
-    /// holds at most a `VkTimelineSemaphoreSubmitInfo`.
+    /// holds at most a `VkTimelineSemaphoreSubmitInfo`. On [`Route::HandOver`], the signal for each
+    /// of its waits has been submitted.
     pub unsafe fn submit_with(self, batch: &vk::SubmitInfo<'_>, fence: vk::Fence) -> Result<()> {
         refuse_forked_child()?;
         let (renderer, route) = self.renderer();
@@ -88,7 +92,7 @@ struct VulkanRenderer {
     queue: Arc<VulkanQueue>,
     /// The command buffers that hold launches. They are made for the first.
     recycled: Option<RecycledCommands>,
-    device: Option<KernelDevice>,
+    link: Arc<Link<LongLivedQueue>>,
 }
 
 impl Renderer<vk::CommandBuffer> for VulkanRenderer {
@@ -103,14 +107,15 @@ impl Renderer<vk::CommandBuffer> for VulkanRenderer {
                 },
             },
             VulkanLabel::OwnImage(image) => {
-                let lacks = |usage, name| (!image.usage.contains(usage)).then_some(name);
+                let require = |usage, name| image.usage.contains(usage).then_some(()).ok_or(name);
                 VulkanImage {
                     raw: image.raw,
                     layout: image.layout,
                     traits: ImageTraits::Own {
-                        format: image.format,
-                        lacks_for_surfaces: lacks(ImageUsageFlags::STORAGE, "STORAGE"),
-                        lacks_for_textures: lacks(ImageUsageFlags::SAMPLED, "SAMPLED"),
+                        for_surfaces: image.storage_format.ok_or("STORAGE"),
+                        for_textures: require(ImageUsageFlags::SAMPLED, "SAMPLED")
+                            .and(require(ImageUsageFlags::TRANSFER_SRC, "TRANSFER_SRC"))
+                            .map(|()| image.format),
                     },
                 }
             }
@@ -119,6 +124,8 @@ impl Renderer<vk::CommandBuffer> for VulkanRenderer {
     }
 
     fn begin_submission(&mut self) -> Result<()> {
+        // A program may run nothing but passes, and must still get back what it has dropped.
+        self.link.queue.drop_finished();
         match &mut self.recycled {
             // SAFETY: all that was recorded has been submitted, or never will be.
             Some(recycled) => unsafe { recycled.turn_over(&self.queue) },
@@ -158,8 +165,8 @@ impl Renderer<vk::CommandBuffer> for VulkanRenderer {
 
 impl Drop for VulkanRenderer {
     fn drop(&mut self) {
-        if let Some((recycled, device)) = self.recycled.take().zip(self.device.as_ref()) {
-            device.retire(recycled);
+        if let Some(recycled) = self.recycled.take() {
+            self.link.queue.retire(recycled);
         }
     }
 }

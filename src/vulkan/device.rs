@@ -29,6 +29,8 @@ pub(crate) struct VulkanDevice {
     pub buffer_padding: u64,
     /// The number of exported objects, each of which is one allocation.
     pub(super) live_objects: AtomicUsize,
+    /// The number of samplers that have been made for kernels in the queue.
+    pub live_samplers: AtomicUsize,
 }
 
 impl VulkanDevice {
@@ -61,6 +63,7 @@ impl VulkanDevice {
             kernels: unsafe { KernelFunctions::load(instance, physical, device, queue_family) },
             buffer_padding: 0,
             live_objects: AtomicUsize::new(0),
+            live_samplers: AtomicUsize::new(0),
         };
         vulkan.has_semaphores &= vulkan.can_export_semaphores();
         Ok(vulkan)

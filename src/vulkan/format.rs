@@ -1,6 +1,6 @@
 //! Vulkan's name for each pixel format, and the texels that CUDA sees in each of Vulkan's.
 
-use crate::format::{ChannelType, PixelFormat, TexelFormat};
+use crate::format::{ChannelType, Encoding, PixelFormat, TexelFormat};
 use ash::vk;
 
 pub(crate) fn vulkan_format(format: PixelFormat) -> vk::Format {
@@ -39,6 +39,12 @@ pub(crate) fn vulkan_format(format: PixelFormat) -> vk::Format {
         PixelFormat::Rg32Float => vk::Format::R32G32_SFLOAT,
         PixelFormat::Rgba32Float => vk::Format::R32G32B32A32_SFLOAT,
     }
+}
+
+/// The format that gives a texel as it is stored.
+pub(crate) fn stored_format(texel: TexelFormat) -> vk::Format {
+    let encoding = (!texel.channel().is_float()).then_some(Encoding::Integer);
+    vulkan_format(PixelFormat::new(texel, encoding).expect("each texel has such a format"))
 }
 
 /// The texels that a kernel sees in a colour format, if CUDA has any with the same bits.

@@ -82,7 +82,8 @@ impl VulkanInterop {
     ///   feature `bufferDeviceAddress` too, or makes no long-lived object.
     /// - A long-lived object is used only by work that is submitted to this queue while its resource
     ///   lives and is not mapped. After a forgotten guard or a failed unmap, it counts as mapped
-    ///   until the resource's next call. At each map, an image is in the `GENERAL` layout.
+    ///   until the resource's next call. At each map and launch, an image is in the `GENERAL`
+    ///   layout.
     /// - A slot's objects are used only by work that is submitted to this queue during their
     ///   `Frame`, which leaves each image in the `GENERAL` layout.
     /// - The program destroys none of these objects.

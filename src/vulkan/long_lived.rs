@@ -49,8 +49,8 @@ impl VulkanInterop {
     /// [image](VulkanObject::image) does, and its format is the resource's
     /// [`vulkan_format`](GraphicsResource::vulkan_format).
     ///
-    /// It starts in the `GENERAL` layout, and must be in that at each map. An array or a cube with
-    /// several mip levels gets all that it can have, so give a view the number that you asked for.
+    /// It starts in the `GENERAL` layout, and must be in that at each map and launch. An array or a
+    /// cube with several mip levels gets all that it can have, so give a view the number that you asked for.
     /// On a device that runs [kernels in its queue](crate::in_queue), it always allows storage. An
     /// sRGB view of it must then name its own usage, in a `VkImageViewUsageCreateInfo`.
     ///
@@ -176,7 +176,7 @@ impl LongLivedQueue {
     }
 
     /// Drops what is retired and no longer in use. A lost device uses nothing, so then all of it goes.
-    fn drop_finished(&self) {
+    pub fn drop_finished(&self) {
         let device = &self.queue.vulkan.device;
         let mut retired = lock(&self.retired);
         // SAFETY: the list owns its fences, and each is destroyed when its submission has ended.

@@ -33,8 +33,12 @@ pub(crate) use exported::ExportedObject;
 pub(crate) use exporter::Exporter;
 pub(crate) use group::ExportedGroup;
 pub(crate) use {
-    barriers::record_layout_change, commands::VulkanQueue, device::VulkanDevice,
-    format::vulkan_format, kernel_extensions::KernelFunctions, long_lived::VulkanLabel,
+    barriers::record_layout_change,
+    commands::VulkanQueue,
+    device::VulkanDevice,
+    format::{stored_format, vulkan_format},
+    kernel_extensions::KernelFunctions,
+    long_lived::{LongLivedQueue, VulkanLabel},
 };
 #[cfg(any_wgpu)]
 pub(crate) use {
@@ -66,4 +70,22 @@ fn kind_of(result: ash::vk::Result) -> ErrorKind {
         | Vk::ERROR_FORMAT_NOT_SUPPORTED => ErrorKind::Unsupported,
         _ => ErrorKind::Other.or_out_of_files(),
     }
+}
+
+/// Finds the structure of type `T` in a `pNext` chain.
+///
+/// # Safety
+/// `next` is null or the start of a valid chain.
+pub(crate) unsafe fn find_in_chain<T: ash::vk::TaggedStructure>(
+    next: *const std::ffi::c_void,
+) -> Option<*mut T> {
+    let mut link = next.cast::<ash::vk::BaseInStructure<'_>>();
+    // SAFETY: each structure of a chain starts with its type and the address of the next.
+    while let Some(base) = unsafe { link.as_ref() } {
+        if base.s_type == T::STRUCTURE_TYPE {
+            return Some(link.cast_mut().cast());
+        }
+        link = base.p_next;
+    }
+    None
 }

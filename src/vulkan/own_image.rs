@@ -1,8 +1,8 @@
 //! An image of the application's, which CUDA reaches through copies to and from a shared twin.
 
 use super::commands::CommandPool;
-use super::format::texel_format;
-use super::{ExportedObject, VulkanInterop, record_layout_change};
+use super::format::{stored_format, texel_format};
+use super::{ExportedObject, VulkanDevice, VulkanInterop, find_in_chain, record_layout_change};
 use crate::error::{Error, Result};
 use crate::format::{PixelFormat, Texel, TexelFormat};
 use crate::graphics::{Access, GraphicsResource, kind};
@@ -15,7 +15,8 @@ impl VulkanInterop {
     ///
     /// A map and an unmap [copy](crate::Transport::Copied) it on the GPU, so it needs `TRANSFER_SRC`
     /// unless `access` discards, and `TRANSFER_DST` unless that is read-only. A
-    /// [kernel in the queue](crate::in_queue) uses the image itself.
+    /// [kernel in the queue](crate::in_queue) uses the image itself, but the twin is allocated all the
+    /// same.
     ///
     /// `T` has the format's channels in the format's order, or is `u32` for a format that is packed
     /// into 32 bits. A kernel sees a cube map as an array of layers.
@@ -29,8 +30,8 @@ impl VulkanInterop {
     /// - Those of [`shared_image`](Self::shared_image).
     ///
     /// # Safety
-    /// - `image` was created on this device with `info`, and is bound to memory. It lives until the
-    ///   resource has been dropped, and the work submitted until then has ended.
+    /// - `image` was created on this device with `info`, whose chain is still valid, and is bound to
+    ///   memory. It lives until the resource has been dropped, and the work submitted until then has ended.
     /// - It has no other resource.
     /// - At each map, unmap and launch, it belongs to this queue's family, and all of it is in
     ///   `layout`. The crate leaves it so.
@@ -52,6 +53,8 @@ impl VulkanInterop {
             raw: image,
             format: info.format,
             usage: info.usage,
+            // SAFETY: the caller vouches for `info`.
+            storage_format: unsafe { storage_format(&self.queue.vulkan, info, T::FORMAT) },
             layout,
         };
         original.check_access(access)?;
@@ -117,12 +120,55 @@ fn describe_twin(info: &vk::ImageCreateInfo<'_>, asked: TexelFormat) -> Result<I
     })
 }
 
+/// A format in which an image can have a storage view. That of an sRGB image is not its own.
+///
+/// # Safety
+/// The chain of `info` is valid.
+unsafe fn storage_format(
+    vulkan: &VulkanDevice,
+    info: &vk::ImageCreateInfo<'_>,
+    texel: TexelFormat,
+) -> Option<vk::Format> {
+    let mut formats = vec![info.format];
+    if info.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT) {
+        // SAFETY: the caller vouches for the chain, and so for the list's array.
+        unsafe {
+            let list = find_in_chain::<vk::ImageFormatListCreateInfo<'_>>(info.p_next);
+            match list.map(|it| *it).filter(|it| it.view_format_count > 0) {
+                Some(list) => {
+                    let count = list.view_format_count as usize;
+                    formats.extend(std::slice::from_raw_parts(list.p_view_formats, count));
+                }
+                None => formats.push(stored_format(texel)),
+            }
+        }
+    }
+    let (instance, physical) = (&vulkan.instance, vulkan.physical);
+    let allows_storage = |&format: &vk::Format| {
+        // SAFETY: the handles are alive.
+        let properties =
+            unsafe { instance.get_physical_device_format_properties(physical, format) };
+        let features = match info.tiling {
+            vk::ImageTiling::LINEAR => properties.linear_tiling_features,
+            _ => properties.optimal_tiling_features,
+        };
+        features.contains(vk::FormatFeatureFlags::STORAGE_IMAGE)
+    };
+    let has_usage = info.usage.contains(ImageUsageFlags::STORAGE);
+    formats
+        .into_iter()
+        .find(allows_storage)
+        .filter(|_| has_usage)
+}
+
 /// What the application has said of one of its images.
 #[derive(Clone, Copy)]
 pub(crate) struct OwnImage {
     pub raw: vk::Image,
     pub format: vk::Format,
     pub usage: ImageUsageFlags,
+    /// The format of a storage view of it, if it can have one.
+    pub storage_format: Option<vk::Format>,
     /// The layout in which the crate finds it and leaves it.
     pub layout: ImageLayout,
 }

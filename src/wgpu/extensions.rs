@@ -1,7 +1,7 @@
 //! The Vulkan extensions that the crate adds to a device of wgpu's.
 
 use super::{WgpuInterop, wgpu};
-use crate::vulkan::{KERNEL_EXTENSIONS, SEMAPHORE_EXTENSION, supports_kernels};
+use crate::vulkan::{KERNEL_EXTENSIONS, SEMAPHORE_EXTENSION, find_in_chain, supports_kernels};
 use ash::{ext, khr, vk};
 use std::cell::Cell;
 use wgpu::hal::vulkan::CreateDeviceCallbackArgs;
@@ -53,20 +53,15 @@ unsafe fn enable_buffer_addresses(info: &mut vk::DeviceCreateInfo<'_>) {
         /// The new structure has to outlive the callback, which can lend it no memory.
         static FEATURES: Cell<Addresses> = Cell::default();
     }
-    let mut link = info.p_next.cast::<vk::BaseOutStructure<'_>>().cast_mut();
-    // SAFETY: each structure of a chain starts with its type and the address of the next.
+    // SAFETY: the caller vouches for the chain.
     unsafe {
-        while !link.is_null() {
-            match (*link).s_type {
-                vk::StructureType::PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES => {
-                    return (*link.cast::<Addresses>()).buffer_device_address = vk::TRUE;
-                }
-                vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES => {
-                    let features = link.cast::<vk::PhysicalDeviceVulkan12Features<'_>>();
-                    return (*features).buffer_device_address = vk::TRUE;
-                }
-                _ => link = (*link).p_next,
-            }
+        if let Some(features) = find_in_chain::<Addresses>(info.p_next) {
+            (*features).buffer_device_address = vk::TRUE;
+            return;
+        }
+        if let Some(core) = find_in_chain::<vk::PhysicalDeviceVulkan12Features<'_>>(info.p_next) {
+            (*core).buffer_device_address = vk::TRUE;
+            return;
         }
     }
     FEATURES.set(Addresses {

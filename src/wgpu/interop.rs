@@ -66,6 +66,8 @@ impl WgpuInterop {
     ///   detached or dropped.
     /// - A ring's buffers and textures are used only by work that is submitted during their
     ///   [`Frame`](crate::Frame).
+    /// - If you have added all of [`enable_extensions`](Self::enable_extensions)' extensions by hand,
+    ///   the device has the feature `bufferDeviceAddress` too, or makes nothing but rings.
     pub unsafe fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
         // SAFETY: the caller's promises are the same.
         unsafe { Self::with_options(device, queue, WgpuOptions::new()) }

@@ -86,7 +86,14 @@ struct WgpuRenderer {
 
 impl WgpuRenderer {
     fn own_texture(&self, texture: &wgpu::Texture) -> Result<WgpuTexture> {
-        let lacks = |usage, name| (!texture.usage().contains(usage)).then_some(name);
+        let format = own_vulkan_format(texture.format());
+        let require = |usage, name| {
+            texture
+                .usage()
+                .contains(usage)
+                .then_some(format)
+                .ok_or(name)
+        };
         let mut initialiser = None;
         if self.vulkan.is_some() {
             initialiser = Initialiser::new(&self.gpu, texture)?;
@@ -103,9 +110,9 @@ impl WgpuRenderer {
             texture: texture.clone(),
             initialiser,
             traits: ImageTraits::Own {
-                format: own_vulkan_format(texture.format()),
-                lacks_for_surfaces: lacks(TextureUsages::STORAGE_BINDING, "STORAGE_BINDING"),
-                lacks_for_textures: lacks(TextureUsages::TEXTURE_BINDING, "TEXTURE_BINDING"),
+                for_surfaces: require(TextureUsages::STORAGE_BINDING, "STORAGE_BINDING"),
+                for_textures: require(TextureUsages::TEXTURE_BINDING, "TEXTURE_BINDING")
+                    .and(require(TextureUsages::COPY_SRC, "COPY_SRC")),
             },
         })
     }
@@ -212,6 +219,11 @@ struct WgpuTexture {
 impl TargetImage for WgpuTexture {
     fn traits(&self) -> ImageTraits {
         self.traits
+    }
+
+    fn is_same_as(&self, other: &dyn TargetImage) -> bool {
+        let other = (other as &dyn Any).downcast_ref::<Self>();
+        other.is_some_and(|other| other.texture == self.texture)
     }
 
     fn with_raw(&self, body: &mut dyn FnMut(vk::Image) -> Result<u64>) -> Result<u64> {

@@ -33,8 +33,8 @@ impl WgpuInterop {
     /// 256 MiB or 64 imports, that drop or the next pays the wait.
     ///
     /// wgpu cannot clear it except in a render pass. So after `StoreOp::Discard` it must not be read
-    /// until a pass has cleared and stored it or, from wgpu 31 on, until its next unmap. A
-    /// [registered](Self::register_texture) texture has no such limit.
+    /// until a pass has cleared and stored it or, from wgpu 31 on, until its next unmap or launch
+    /// that writes it. A [registered](Self::register_texture) texture has no such limit.
     ///
     /// # Errors
     /// - [`Error::InvalidArgument`] if it is empty, or the parts of `spec` do not fit together.
@@ -86,7 +86,8 @@ impl WgpuInterop {
     /// `COPY_SRC` unless `access` discards, and `COPY_DST` unless that is read-only.
     ///
     /// A map copies it as the work submitted until then leaves it, and an unmap replaces it. wgpu may
-    /// go on using it in between. A [kernel in the queue](crate::in_queue) uses the texture itself.
+    /// go on using it in between. A [kernel in the queue](crate::in_queue) uses the texture itself,
+    /// but the twin is allocated all the same.
     ///
     /// `T` has the format's channels, in the format's order:
     ///

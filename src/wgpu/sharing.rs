@@ -46,8 +46,10 @@ impl SharingQueue {
             vulkan.has_semaphores &= hal
                 .enabled_device_extensions()
                 .contains(&SEMAPHORE_EXTENSION);
-            // Others enable those extensions too, as for DLSS, and perhaps not their feature.
-            if !vulkan.has_semaphores {
+            // Others enable those extensions too, as for DLSS, and perhaps not their feature. And a
+            // pass needs a dispatch of wgpu's, which WebGL's limits do not allow.
+            let can_dispatch = gpu.device.limits().max_compute_invocations_per_workgroup > 0;
+            if !vulkan.has_semaphores || !can_dispatch {
                 vulkan.kernels = None;
             }
             // wgpu binds an empty slice of a vertex or index buffer just after the buffer's end.

@@ -189,7 +189,8 @@ impl Vulkan {
         // SAFETY: the caller vouches for the image.
         self.run(|commands| unsafe {
             let flags = vk::DependencyFlags::empty();
-            (self.device).cmd_pipeline_barrier(commands, all, all, flags, &[], &[], &barrier)
+            self.device
+                .cmd_pipeline_barrier(commands, all, all, flags, &[], &[], &barrier)
         })
     }
 

@@ -235,9 +235,9 @@ fn nothing_is_freed_before_its_pass_has_run() -> Fallible {
     gate.signal(1)?;
     assert_eq!(while_queued, [1, 2, 2, 2]);
     vulkan.finish()?;
-    // The next object's creation frees what has finished.
-    let _next = vulkan.shared_buffer::<u32>(1, Access::ReadWrite)?;
-    assert_eq!(live(), [0, 0, 0, 1]);
+    // Any later pass frees what has finished.
+    vulkan.launcher(Route::InQueue)?.begin().submit()?;
+    assert_eq!(live(), [0; 4]);
     Ok(())
 }
 

@@ -16,6 +16,7 @@ tests! {
         each_shape_is_copied_both_ways,
         the_access_decides_what_is_copied,
         a_pass_leaves_each_layout_as_it_was,
+        an_srgb_image_has_a_surface_in_another_format,
         an_unfit_image_is_refused;
     [Need::Vulkan, Gpu]
         a_pass_writes_and_samples_each_shape;
@@ -215,6 +216,24 @@ fn a_pass_writes_and_samples_each_shape() -> Fallible {
             });
         }
         table.finish()
+    })
+}
+
+/// The validation layer checks the view's format.
+fn an_srgb_image_has_a_surface_in_another_format() -> Fallible {
+    let vulkan = Vulkan::new()?;
+    let flags = vk::ImageCreateFlags::MUTABLE_FORMAT | vk::ImageCreateFlags::EXTENDED_USAGE;
+    let unlisted = flat().format(Format::R8G8B8A8_SRGB).flags(flags);
+    let formats = [Format::R8G8B8A8_SRGB, Format::R8G8B8A8_UNORM];
+    let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
+    let listed = unlisted.push_next(&mut list);
+    on_each_route(&vulkan, |launcher| {
+        for info in [unlisted, listed] {
+            let mut own = Registered::<[u8; 4]>::new(&vulkan, info, GENERAL, Access::ReadWrite)?;
+            let mut member = launcher.begin().add(&mut own.resource)?;
+            assert_eq!(member.surface()?.as_raw(), member.surface()?.as_raw());
+        }
+        Ok(())
     })
 }
 

@@ -51,6 +51,10 @@ fn a_framework_can_add_the_extension() -> Fallible {
         (interop.transport(), interop.waits_on_host()),
         (Transport::Shared, false)
     );
+    // The validation layer checks that the buffer may have an address.
+    interop.shared_buffer(BufferSpec::<u32>::new(1), Access::ReadWrite)?;
+    let launcher = interop.launcher(in_queue::Route::InQueue)?;
+    assert_eq!(launcher.route(), in_queue::Route::InQueue);
     Ok(())
 }
 

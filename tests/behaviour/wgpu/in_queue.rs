@@ -2,7 +2,9 @@
 
 use super::own_objects::{COPIES, FLAT, LAYERED, LINE, MIPMAPPED, VOLUME, texture};
 use super::passes::{record_render, render};
-use super::version::{Wgpu, wgpu};
+use super::version::{
+    Wgpu, WgpuInterop, nvidia_adapter, texture_descriptor, vulkan_instance, wgpu,
+};
 use crate::fixtures::pass_images::{ImageChecks, SamplerCase};
 use crate::fixtures::passes::{PASSES_PTX, buffer_of, contents, kernel, on_each_route};
 use crate::harness::prelude::*;
@@ -13,6 +15,9 @@ tests! {
     [Vulkan]
         a_new_or_discarded_texture_is_zeroed_before_the_kernels,
         an_unfit_object_is_refused,
+        a_texture_that_cannot_be_copied_from_is_not_read,
+        a_texture_is_a_member_only_once,
+        a_device_that_cannot_dispatch_falls_back,
         a_destroyed_texture_is_refused;
     [Vulkan, Gpu]
         wgpu_does_not_clear_what_a_kernel_wrote,
@@ -35,8 +40,9 @@ fn a_new_or_discarded_texture_is_zeroed_before_the_kernels() -> Fallible {
         let cases = shapes.flat_map(|shape| [(shape, STORAGE), (shape, STORAGE | SAMPLED)]);
         for (shape, usage) in cases.chain([(FLAT, drawn)]) {
             let texture = texture(&wgpu, shape, TextureFormat::Rgba8Unorm, usage);
-            let mut image =
-                (wgpu.interop).register_texture::<[u8; 4]>(&texture, Access::ReadWrite)?;
+            let mut image = wgpu
+                .interop
+                .register_texture::<[u8; 4]>(&texture, Access::ReadWrite)?;
             for _ in 0..2 {
                 let mut pass = launcher.begin();
                 let mut member = pass.add(&mut image)?;
@@ -63,8 +69,9 @@ fn wgpu_does_not_clear_what_a_kernel_wrote() -> Fallible {
         let paint = kernel(launcher, PASSES_PTX, "paint_late")?;
         for usage in [STORAGE, STORAGE | SAMPLED, STORAGE | ATTACHMENT] {
             let texture = texture(&wgpu, ONE_TEXEL, TextureFormat::Rgba8Unorm, usage);
-            let mut image =
-                (wgpu.interop).register_texture::<[u8; 4]>(&texture, Access::WriteDiscard)?;
+            let mut image = wgpu
+                .interop
+                .register_texture::<[u8; 4]>(&texture, Access::WriteDiscard)?;
             for value in 1u32..4 {
                 let mut pass = launcher.begin();
                 match value {
@@ -104,8 +111,9 @@ fn each_shape_is_written_and_sampled() -> Fallible {
         let mut table = Table::default();
         for shape in [MIPMAPPED, LAYERED, VOLUME, LINE] {
             let texture = texture(&wgpu, shape, TextureFormat::Rgba8Unorm, STORAGE | SAMPLED);
-            let mut image =
-                (wgpu.interop).register_texture::<[u8; 4]>(&texture, Access::ReadWrite)?;
+            let mut image = wgpu
+                .interop
+                .register_texture::<[u8; 4]>(&texture, Access::ReadWrite)?;
             table.check(format_args!("{shape:?}"), || {
                 checks.surfaces(&mut image)?;
                 checks.texture(
@@ -150,8 +158,9 @@ fn an_unfit_object_is_refused() -> Fallible {
     for wgpu in [Wgpu::new()?, Wgpu::staged()?] {
         on_each_route(&wgpu, |launcher| {
             let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::STORAGE;
-            let mut own =
-                (wgpu.interop).register_buffer::<u32>(&wgpu.buffer(4, usage), Access::ReadOnly)?;
+            let mut own = wgpu
+                .interop
+                .register_buffer::<u32>(&wgpu.buffer(4, usage), Access::ReadOnly)?;
             let message = assert_fails!(launcher.begin().add(&mut own), Error::Unsupported { .. });
             assert_mentions(&message, &["`shared_buffer`"]);
 
@@ -183,8 +192,9 @@ fn an_unfit_object_is_refused() -> Fallible {
                 ),
             ] {
                 let texture = texture(&wgpu, FLAT, format, usage);
-                let mut image =
-                    (wgpu.interop).register_texture::<[u8; 4]>(&texture, Access::ReadWrite)?;
+                let mut image = wgpu
+                    .interop
+                    .register_texture::<[u8; 4]>(&texture, Access::ReadWrite)?;
                 let mut member = launcher.begin().add(&mut image)?;
                 let message =
                     assert_fails!(member.texture(&sampler), Error::InvalidArgument { .. });
@@ -198,6 +208,59 @@ fn an_unfit_object_is_refused() -> Fallible {
     Ok(())
 }
 
+/// A hand-over would show the kernel an old twin.
+fn a_texture_that_cannot_be_copied_from_is_not_read() -> Fallible {
+    let wgpu = Wgpu::new()?;
+    on_each_route(&wgpu, |launcher| {
+        let usage = SAMPLED - TextureUsages::COPY_SRC;
+        let texture = texture(&wgpu, ONE_TEXEL, TextureFormat::R32Uint, usage);
+        let mut image = wgpu
+            .interop
+            .register_texture::<u32>(&texture, Access::WriteDiscard)?;
+        let member = launcher.begin().add(&mut image)?;
+        let message = assert_fails!(
+            member.texture(&Sampler::new()),
+            Error::InvalidArgument { .. }
+        );
+        assert_mentions(&message, &["`COPY_SRC`"]);
+        Ok(())
+    })
+}
+
+fn a_texture_is_a_member_only_once() -> Fallible {
+    let wgpu = Wgpu::new()?;
+    on_each_route(&wgpu, |launcher| {
+        let spec = ImageSpec::<u32>::new([1, 1]);
+        let (mut shared, texture) = wgpu.interop.shared_texture(spec, Access::ReadWrite)?;
+        let mut again = wgpu
+            .interop
+            .register_texture::<u32>(&texture, Access::ReadWrite)?;
+        let mut pass = launcher.begin();
+        pass.add(&mut shared)?;
+        let message = assert_fails!(pass.add(&mut again), Error::InvalidArgument { .. });
+        assert_mentions(&message, &["Register it once"]);
+        Ok(())
+    })
+}
+
+fn a_device_that_cannot_dispatch_falls_back() -> Fallible {
+    let adapter = nvidia_adapter(&vulkan_instance())?;
+    let desc = wgpu::DeviceDescriptor {
+        required_limits: wgpu::Limits::downlevel_webgl2_defaults(),
+        ..Default::default()
+    };
+    let (device, queue) = WgpuInterop::request_device(&adapter, &desc)?;
+    // SAFETY: the queue is the device's, and nothing is submitted.
+    let interop = unsafe { WgpuInterop::new(&device, &queue)? };
+    let desc = texture_descriptor(Default::default(), TextureFormat::R32Uint, SAMPLED);
+    let texture = device.create_texture(&desc);
+    let mut image = interop.register_texture::<u32>(&texture, Access::ReadOnly)?;
+    let mut launcher = interop.launcher(in_queue::Route::InQueue)?;
+    assert_eq!(launcher.route(), in_queue::Route::HandOver);
+    launcher.begin().add(&mut image)?.texture(&Sampler::new())?;
+    Ok(())
+}
+
 /// wgpu frees its memory at once, so no kernel may reach the queue with its handle.
 fn a_destroyed_texture_is_refused() -> Fallible {
     let wgpu = Wgpu::new()?;
@@ -206,7 +269,9 @@ fn a_destroyed_texture_is_refused() -> Fallible {
         let fetch = kernel(launcher, PASSES_PTX, "fetch")?;
         let (mut word, _) = buffer_of(&wgpu, &stream, &[7u32])?;
         let texture = texture(&wgpu, ONE_TEXEL, TextureFormat::R32Uint, SAMPLED);
-        let mut image = (wgpu.interop).register_texture::<u32>(&texture, Access::ReadWrite)?;
+        let mut image = wgpu
+            .interop
+            .register_texture::<u32>(&texture, Access::ReadWrite)?;
         let mut pass = launcher.begin();
         let (mut target, source) = (pass.add(&mut word)?, pass.add(&mut image)?);
         let arguments = (target.view_mut()?, source.texture(&Sampler::new())?);

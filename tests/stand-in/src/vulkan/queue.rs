@@ -218,7 +218,9 @@ pub unsafe extern "system" fn vkCmdPipelineBarrier(
 ) {
     let vulkan = &mut crate::state::lock().vulkan;
     if global_count > 0 && buffer_count + image_count == 0 {
-        (vulkan.kernels).note_barrier(commands, source_stages, target_stages);
+        vulkan
+            .kernels
+            .note_barrier(commands, source_stages, target_stages);
     }
     let mut note = |object: u64, from_family: u32, to_family: u32| {
         let transfer = match (from_family, to_family) {
