@@ -46,6 +46,9 @@ pub(crate) trait Stageable: GraphicsObject {
 
     /// Announces a map with this access, before its download if it has one.
     fn before_staged_map(&self, _access: Access) {}
+
+    /// Frees what it has kept for its copies, as the resource is detached or dropped.
+    fn after_staging(&self) {}
 }
 
 /// The backing of an object that CUDA cannot reach, as when the renderer runs on another GPU.
@@ -257,6 +260,7 @@ impl Backing for Staged {
     }
 
     fn detach(&mut self) -> Result<()> {
+        self.object.after_staging();
         self.memory = None;
         self.next_step = WriteBackStep::Nothing;
         Ok(())

@@ -4,6 +4,7 @@
 use super::context::GlContext;
 use super::format::{Channels, GlFormat, format_name};
 use super::gl;
+use super::staging::UploadRelay;
 use super::storage::{ImageName, ImageStorage, MEMORY_OFFSET_REASON, StoredChannel};
 use super::target::GlTarget;
 use crate::error::{Error, ErrorCode, Result};
@@ -36,6 +37,7 @@ pub(super) struct GlImage {
     /// changed. GL does not tell which textures share storage through views. Were the rest uploaded
     /// too, it would undo what a kernel wrote through another of them that is mapped meanwhile.
     pub original: Mutex<Option<Vec<u8>>>,
+    pub relay: UploadRelay,
     _claim: Claim,
 }
 
@@ -74,6 +76,7 @@ impl GlImage {
             uses,
             registered_format: OnceCell::new(),
             sharing: Mutex::default(),
+            relay: UploadRelay::default(),
             original: Mutex::default(),
             _claim: claim,
         })

@@ -4,7 +4,7 @@
 //! laid out as CUDA has them, so three channels are padded to four.
 
 use super::texels::{WideTexels, truncate_texels};
-use super::{check_copied, sampled};
+use super::{UploadRelay, check_copied, sampled};
 use crate::error::{Error, Result};
 use crate::format::TexelFormat;
 use crate::graphics::{Access, ObjectShape, Stageable};
@@ -50,6 +50,11 @@ impl Stageable for GlImage {
             }
         }
         transfer.check_copied()
+    }
+
+    fn after_staging(&self) {
+        // SAFETY: an object's methods run only after its gate has found the context current.
+        self.relay.release(unsafe { self.context.assume_current() });
     }
 
     fn before_staged_map(&self, access: Access) {
@@ -349,9 +354,14 @@ impl<'a> ImageTransfer<'a> {
             width as usize * height as usize * depth as usize * texel.size_in_bytes()
         );
         let (layout, scalar) = self.format.transfer_as(texel, self.is_es());
-        let pixels = host.as_ptr().cast();
-        // SAFETY: the context is current, unpacking is tight with no buffer bound, and the slice
-        // has that size.
+        let is_relayed = self.context.features.is_nvidia && host.len() >= UploadRelay::MIN_BYTES;
+        let relay = is_relayed.then(|| self.image.relay.fill(self.gl, &host));
+        let pixels = match relay {
+            Some(_) => std::ptr::null(),
+            None => host.as_ptr().cast(),
+        };
+        // SAFETY: the context is current, and unpacking is tight. The pixels have that size, and are
+        // the start of the bound buffer, or else the slice.
         unsafe {
             if matches!(face, gl::TEXTURE_3D | gl::TEXTURE_2D_ARRAY) {
                 self.gl.TexSubImage3D(

@@ -10,8 +10,11 @@
 
 mod buffer;
 mod image;
+mod relay;
 mod sampled;
 mod texels;
+
+pub(super) use relay::UploadRelay;
 
 use super::state::ErrorScope;
 use crate::error::{Error, Result};

@@ -10,10 +10,12 @@ tests! {
         hostile_state_is_harmless_on_gl,
         hostile_state_is_harmless_on_gl_33,
         #[cfg(unix)] a_copy_follows_what_shaders_have_stored,
+        #[cfg(unix)] a_large_image_goes_through_a_buffer_on_gl,
         layers_and_the_whole_agree_within_a_mapping,
         layers_count_from_the_base_level;
     [Gles]
         hostile_state_is_harmless_on_gles,
+        #[cfg(unix)] a_large_image_goes_through_a_buffer_on_gles,
         three_channels_work_on_gles;
 }
 
@@ -179,6 +181,49 @@ fn hostile_state_is_harmless_on_gl_33() -> Fallible {
 
 fn hostile_state_is_harmless_on_gles() -> Fallible {
     hostile_state_is_harmless(Api::Gles3)
+}
+
+/// On NVIDIA's GL, level 0 of each is uploaded from a buffer of the crate's, and level 1 directly.
+#[cfg(unix)]
+fn a_large_image_goes_through_a_buffer(api: Api) -> Fallible {
+    let gl = disguised(HiddenContext::new(api)?, Disguise::Nvidia, Staging::Always)?;
+    // SAFETY: the call takes no pointer.
+    let buffers = || {
+        (1..100)
+            .filter(|&name| unsafe { gl::IsBuffer(name) } == gl::TRUE)
+            .count()
+    };
+    let mut table = Table::default();
+    let format = gl_format!(RGBA32UI, RGBA_INTEGER, UNSIGNED_INT);
+    for (target, size) in [
+        (GlTarget::Texture2D, [257, 257, 1]),
+        (GlTarget::Texture3D, [41, 41, 41]),
+        (GlTarget::Renderbuffer, [257, 257, 1]),
+    ] {
+        let image = GlImage::new(target, format, size, 2);
+        table.case(
+            format!("{target:?}"),
+            try_hostile::<[u32; 4]>(&gl, api, &image),
+        );
+    }
+    let before = buffers();
+    let image = GlImage::flat(RGBA8, [1024, 256]);
+    let mut resource = image.register::<[u8; 4]>(&gl, Access::WriteDiscard, ImageUse::empty())?;
+    resource.map(&gl.stream)?.unmap()?;
+    assert_eq!(buffers(), before + 1);
+    drop(resource);
+    assert_eq!(buffers(), before);
+    table.finish()
+}
+
+#[cfg(unix)]
+fn a_large_image_goes_through_a_buffer_on_gl() -> Fallible {
+    a_large_image_goes_through_a_buffer(Api::Gl)
+}
+
+#[cfg(unix)]
+fn a_large_image_goes_through_a_buffer_on_gles() -> Fallible {
+    a_large_image_goes_through_a_buffer(Api::Gles3)
 }
 
 fn three_channels_work_on_gles() -> Fallible {
