@@ -15,7 +15,7 @@ const COMMANDS: &str = "
     Flush GetStringi TexParameteri
     BufferStorageMemEXT CreateMemoryObjectsEXT DeleteMemoryObjectsEXT MemoryObjectParameterivEXT
     GetUnsignedBytei_vEXT GetUnsignedBytevEXT TexStorageMem2DEXT
-    DeleteSemaphoresEXT GenSemaphoresEXT SignalSemaphoreEXT WaitSemaphoreEXT
+    DeleteSemaphoresEXT GenSemaphoresEXT SignalSemaphoreEXT WaitSemaphoreEXT SemaphoreParameterui64vEXT
     ImportMemoryFdEXT ImportMemoryWin32HandleEXT ImportSemaphoreFdEXT ImportSemaphoreWin32HandleEXT
     BufferData BufferSubData CopyBufferSubData DeleteBuffers GenBuffers GetBufferSubData
     MapBufferRange MemoryBarrier UnmapBuffer
@@ -52,6 +52,13 @@ const EXTENSIONS: [&str; 12] = [
     "GL_NV_shader_buffer_load",
 ];
 
+/// The commands of `GL_NV_timeline_semaphore`, which is newer than the generator's registry. Each
+/// comes with a known command that has the same parameters.
+const NEWER_COMMANDS: [(&str, &str); 2] = [
+    ("CreateSemaphoresNV", "CreateMemoryObjectsEXT"),
+    ("SemaphoreParameterivNV", "MemoryObjectParameterivEXT"),
+];
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     // The application chooses the profile, so the crate must know the state and formats of both.
     let profile = Profile::Compatibility;
@@ -61,6 +68,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             .split_whitespace()
             .any(|name| name == command.proto.ident)
     });
+    for (name, alike) in NEWER_COMMANDS {
+        let known = registry.cmds.iter().find(|it| it.proto.ident == alike);
+        let mut command = known.ok_or(alike)?.clone();
+        command.proto.ident = name.into();
+        registry.cmds.insert(command);
+    }
     let mut bindings = Vec::new();
     registry.write_bindings(StructGenerator, &mut bindings)?;
     // The generator's one example would be listed as an ignored test.

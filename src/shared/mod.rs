@@ -39,7 +39,7 @@ pub(crate) use long_lived::{Link, RendererQueue};
 pub(crate) use object::CudaObject;
 pub(crate) use sync::CudaSync;
 #[cfg(feature = "vulkan")]
-pub(crate) use sync::{BackupSignal, SemaphorePair};
+pub(crate) use sync::{BackupSignal, SemaphorePair, Turns};
 pub(crate) use watch::SignalWatch;
 pub(crate) use watchdog::{FAULT_POLL, Watchdog};
 

@@ -2,7 +2,7 @@
 
 use super::commands::VulkanQueue;
 use super::device::{VulkanDevice, identifiers};
-use super::{ExportedGroup, VulkanInterop, failed, os_handles};
+use super::{ExportedGroup, SemaphoreKind, VulkanInterop, failed, os_handles};
 use crate::driver::{Context, Device};
 use crate::error::{Error, ErrorKind, Result};
 use crate::external::handle::OsHandle;
@@ -68,8 +68,9 @@ impl Exporter {
         cuda: &Context,
         descs: &[ObjectDesc],
         count: usize,
+        semaphores: SemaphoreKind,
     ) -> Result<Vec<ExportedGroup>> {
-        let groups = ExportedGroup::allocate(&self.queue.vulkan, cuda, descs, count)?;
+        let groups = ExportedGroup::allocate(&self.queue.vulkan, cuda, descs, count, semaphores)?;
         self.queue.initialise(&groups)?;
         Ok(groups)
     }
@@ -102,7 +103,11 @@ unsafe fn open_queue(instance: &ash::Instance, gpu: Device) -> Result<Arc<Vulkan
     let wanted = gpu.uuid()?;
     let not_listed =
         || Error::unsupported("Vulkan does not list CUDA's GPU. Install NVIDIA's Vulkan driver");
+    // Each driver for CUDA 11.4 or later has timelines.
     let extensions = VulkanInterop::DEVICE_EXTENSIONS.iter();
+    let extensions = extensions.chain([&ash::khr::timeline_semaphore::NAME]);
+    let mut timelines =
+        vk::PhysicalDeviceTimelineSemaphoreFeatures::default().timeline_semaphore(true);
     let extensions: Vec<_> = extensions.map(|name| name.as_ptr()).collect();
     // SAFETY: each handle comes from the one before, and the queue is the one that was asked for.
     unsafe {
@@ -123,7 +128,8 @@ unsafe fn open_queue(instance: &ash::Instance, gpu: Device) -> Result<Arc<Vulkan
             .queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
-            .enabled_extension_names(&extensions);
+            .enabled_extension_names(&extensions)
+            .push_next(&mut timelines);
         let device = instance
             .create_device(physical, &info, None)
             .map_err(failed("vkCreateDevice"))?;

@@ -2,7 +2,7 @@
 
 use super::create::Users;
 use super::device::VulkanDevice;
-use super::semaphore::ExportedPair;
+use super::semaphore::{ExportedPair, SemaphoreKind};
 use super::{ExportedObject, VulkanObject};
 use crate::driver::Context;
 use crate::error::Result;
@@ -26,19 +26,27 @@ impl ExportedGroup {
         cuda: &Context,
         descs: &[ObjectDesc],
         count: usize,
+        semaphores: SemaphoreKind,
     ) -> Result<Vec<Self>> {
         vulkan.check_allocation_count(count.saturating_mul(descs.len()))?;
-        (0..count).map(|_| Self::new(vulkan, cuda, descs)).collect()
+        (0..count)
+            .map(|_| Self::new(vulkan, cuda, descs, semaphores))
+            .collect()
     }
 
-    fn new(vulkan: &Arc<VulkanDevice>, cuda: &Context, descs: &[ObjectDesc]) -> Result<Self> {
+    fn new(
+        vulkan: &Arc<VulkanDevice>,
+        cuda: &Context,
+        descs: &[ObjectDesc],
+        semaphores: SemaphoreKind,
+    ) -> Result<Self> {
         let objects = descs
             .iter()
             .map(|&desc| ExportedObject::new(vulkan, cuda, desc, Users::Renderer).map(Arc::new));
         let objects = objects.collect::<Result<_>>()?;
         Ok(Self {
             objects,
-            semaphores: ExportedPair::new(vulkan)?,
+            semaphores: ExportedPair::new(vulkan, semaphores)?,
         })
     }
 

@@ -32,6 +32,7 @@ pub use object::VulkanObject;
 pub(crate) use exported::ExportedObject;
 pub(crate) use exporter::Exporter;
 pub(crate) use group::ExportedGroup;
+pub(crate) use semaphore::SemaphoreKind;
 pub(crate) use {
     barriers::record_layout_change,
     commands::VulkanQueue,

@@ -27,6 +27,7 @@ mod platform {
         vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
     pub const MEMORY_FOR_CUDA: fn(OsHandle) -> MemoryHandle = MemoryHandle::OpaqueFd;
     pub const SEMAPHORE_FOR_CUDA: fn(OsHandle) -> SemaphoreHandle = SemaphoreHandle::OpaqueFd;
+    pub const TIMELINE_FOR_CUDA: fn(OsHandle) -> SemaphoreHandle = SemaphoreHandle::TimelineFd;
 
     /// Gives each importer of one object a handle of its own, since an import uses its handle up.
     ///
@@ -129,6 +130,7 @@ mod platform {
         vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_WIN32;
     pub const MEMORY_FOR_CUDA: fn(OsHandle) -> MemoryHandle = MemoryHandle::OpaqueWin32;
     pub const SEMAPHORE_FOR_CUDA: fn(OsHandle) -> SemaphoreHandle = SemaphoreHandle::OpaqueWin32;
+    pub const TIMELINE_FOR_CUDA: fn(OsHandle) -> SemaphoreHandle = SemaphoreHandle::TimelineWin32;
 
     /// Gives each importer of one object a handle of its own, since an import uses its handle up.
     ///

@@ -1,7 +1,7 @@
 //! Vulkan's part in a ring: barriers and semaphores, submitted to the application's queue.
 
 use super::commands::{CommandPool, HandOverCommands, VulkanQueue};
-use super::{ExportedGroup, VulkanInterop, VulkanObject};
+use super::{ExportedGroup, SemaphoreKind, VulkanInterop, VulkanObject};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, log_failure};
@@ -47,7 +47,13 @@ impl VulkanInterop {
     }
 
     fn ring_parts(&self, descs: &[ObjectDesc], count: usize) -> Result<RingParts<VulkanObject>> {
-        let slots = ExportedGroup::allocate(&self.queue.vulkan, self.cuda(), descs, count)?;
+        let slots = ExportedGroup::allocate(
+            &self.queue.vulkan,
+            self.cuda(),
+            descs,
+            count,
+            SemaphoreKind::Binary,
+        )?;
         self.queue.initialise(&slots)?;
         let mut ring = VulkanRing {
             queue: self.queue.clone(),

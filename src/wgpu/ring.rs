@@ -11,7 +11,7 @@ use crate::ring::{
     RingParts, Role, SlotSpec, TurnStart,
 };
 use crate::shared::ObjectDesc;
-use crate::vulkan::{ExportedGroup, OwnerChange, VulkanObject};
+use crate::vulkan::{ExportedGroup, OwnerChange, SemaphoreKind, VulkanObject};
 
 impl WgpuInterop {
     /// Makes a ring of `slots` zeroed slots, each holding `spec`, whose frames flow from CUDA to
@@ -57,7 +57,13 @@ impl WgpuInterop {
         for &desc in descs {
             WgpuObject::check_desc(&self.gpu.device, desc)?;
         }
-        let groups = ExportedGroup::allocate(&link.queue.vulkan, self.cuda(), descs, count)?;
+        let groups = ExportedGroup::allocate(
+            &link.queue.vulkan,
+            self.cuda(),
+            descs,
+            count,
+            SemaphoreKind::Binary,
+        )?;
         let cuda_slots = ExportedGroup::import_all(&groups, self.cuda())?;
         let slots = groups.into_iter().map(|group| self.adopt_slot(group));
         let ring = WgpuRing {

@@ -12,14 +12,19 @@ use crate::opengl::context::CurrentGl;
 use crate::opengl::gl::{self, Gl};
 use crate::opengl::state::ErrorScope;
 use crate::ring::{Renderer, RingParts, Role, TurnStart};
-use crate::shared::{ObjectDesc, SemaphorePair, SharedGroup};
-use crate::vulkan::{ExportedGroup, ExportedObject, Exporter};
+use crate::shared::{ObjectDesc, SemaphorePair, SharedGroup, Turns};
+use crate::vulkan::{ExportedGroup, ExportedObject, Exporter, SemaphoreKind};
 
 const EXTENSIONS: [&str; 2] = if cfg!(unix) {
     ["GL_EXT_memory_object_fd", "GL_EXT_semaphore_fd"]
 } else {
     ["GL_EXT_memory_object_win32", "GL_EXT_semaphore_win32"]
 };
+
+/// The constants of `GL_NV_timeline_semaphore`.
+const TIMELINE_SEMAPHORE_VALUE_NV: u32 = 0x9595;
+const SEMAPHORE_TYPE_NV: u32 = 0x95B3;
+const SEMAPHORE_TYPE_TIMELINE_NV: i32 = 0x95B5;
 
 /// The exporter for this context's GPU, or why its slots cannot be shared.
 pub(super) fn exporter(interop: &GlInterop) -> Result<Exporter> {
@@ -86,11 +91,17 @@ struct ImportedRing {
 
 /// GL's names for one slot, in the lists that its semaphore calls take.
 struct ImportedSlot {
-    semaphores: SemaphorePair<u32>,
+    semaphores: SemaphorePair<ImportedSemaphore>,
     buffers: Vec<u32>,
     textures: Vec<u32>,
     /// The layout of each texture while CUDA has it.
     layouts: Vec<u32>,
+}
+
+struct ImportedSemaphore {
+    name: u32,
+    /// This is there if it is a timeline.
+    turns: Option<Turns>,
 }
 
 /// Makes the slots of a ring in which GL has `role`.
@@ -103,7 +114,7 @@ pub(super) fn ring_parts(
 ) -> Result<RingParts<GlObject>> {
     let gl = interop.context.current()?;
     let context = interop.cuda();
-    let exported = exporter.allocate(context, descs, count)?;
+    let exported = exporter.allocate(context, descs, count, semaphore_kind(gl))?;
     let mut names = OwnedNames::new(interop);
     let mut slots = Vec::new();
     let mut objects = Vec::new();
@@ -131,6 +142,20 @@ pub(super) fn ring_parts(
     })
 }
 
+/// The cheapest kind of semaphore that the context can import.
+fn semaphore_kind(gl: CurrentGl<'_>) -> SemaphoreKind {
+    let functions = [
+        &gl.CreateSemaphoresNV,
+        &gl.SemaphoreParameterivNV,
+        &gl.SemaphoreParameterui64vEXT,
+    ];
+    if gl.has_extension("GL_NV_timeline_semaphore") && functions.iter().all(|it| it.is_loaded()) {
+        SemaphoreKind::Timeline
+    } else {
+        SemaphoreKind::Binary
+    }
+}
+
 /// Tells GL the layout that Vulkan has left the new textures in, for a ring whose first turn is
 /// GL's.
 ///
@@ -155,7 +180,7 @@ unsafe fn announce_layouts(
     }
     for slot in slots {
         // SAFETY: the signal has been submitted.
-        unsafe { slot.call(gl, Gl::WaitSemaphoreEXT, slot.semaphores.to_renderer) };
+        unsafe { slot.call(gl, Gl::WaitSemaphoreEXT, &slot.semaphores.to_renderer) };
     }
     Ok(())
 }
@@ -182,7 +207,8 @@ fn import_slot(
         .as_ref()
         .expect("an exporter has semaphores");
     let slot = ImportedSlot {
-        semaphores: semaphores.import(|it| import_semaphore(names, gl, it.os_handle()?))?,
+        semaphores: semaphores
+            .import(|it| import_semaphore(names, gl, it.os_handle()?, it.kind))?,
         layouts: vec![gl::LAYOUT_GENERAL_EXT; textures.len()],
         buffers,
         textures,
@@ -238,13 +264,30 @@ fn import_object(
     })
 }
 
-fn import_semaphore(names: &mut OwnedNames, gl: CurrentGl<'_>, exported: OsHandle) -> Result<u32> {
-    let semaphore = names.generate(gl, Gl::GenSemaphoresEXT, Gl::DeleteSemaphoresEXT);
+fn import_semaphore(
+    names: &mut OwnedNames,
+    gl: CurrentGl<'_>,
+    exported: OsHandle,
+    kind: SemaphoreKind,
+) -> Result<ImportedSemaphore> {
+    let turns = (kind == SemaphoreKind::Timeline).then(Turns::default);
+    let generate = match turns {
+        Some(_) => Gl::CreateSemaphoresNV,
+        None => Gl::GenSemaphoresEXT,
+    };
+    let semaphore = names.generate(gl, generate, Gl::DeleteSemaphoresEXT);
     handle::import(exported, |raw| {
         let errors = ErrorScope::new(gl, &names.context);
-        // SAFETY: the context is current and has the extension; the handle is of a binary
-        // semaphore.
+        // SAFETY: the context is current and has the extensions; the handle is of a semaphore of
+        // this kind.
         unsafe {
+            if turns.is_some() {
+                gl.SemaphoreParameterivNV(
+                    semaphore,
+                    SEMAPHORE_TYPE_NV,
+                    &SEMAPHORE_TYPE_TIMELINE_NV,
+                );
+            }
             #[cfg(unix)]
             gl.ImportSemaphoreFdEXT(semaphore, gl::HANDLE_TYPE_OPAQUE_FD_EXT, raw.fd);
             #[cfg(windows)]
@@ -254,7 +297,11 @@ fn import_semaphore(names: &mut OwnedNames, gl: CurrentGl<'_>, exported: OsHandl
                 raw.win32[0],
             );
         }
-        fail_on_gl_error(&errors, "importing a semaphore into GL").map(|()| semaphore)
+        fail_on_gl_error(&errors, "importing a semaphore into GL")
+    })?;
+    Ok(ImportedSemaphore {
+        name: semaphore,
+        turns,
     })
 }
 
@@ -267,13 +314,17 @@ impl ImportedSlot {
     /// # Safety
     /// `call` is a wait whose signal has been submitted, or a signal whose last one has been waited
     /// for.
-    unsafe fn call(&self, gl: CurrentGl<'_>, call: SemaphoreCall, semaphore: u32) {
+    unsafe fn call(&self, gl: CurrentGl<'_>, call: SemaphoreCall, semaphore: &ImportedSemaphore) {
         // SAFETY: the context is current, and each count is that of its vectors. The caller vouches
         // for the semaphore.
         unsafe {
+            if let Some(turns) = &semaphore.turns {
+                let value = turns.next();
+                gl.SemaphoreParameterui64vEXT(semaphore.name, TIMELINE_SEMAPHORE_VALUE_NV, &value);
+            }
             call(
                 &gl,
-                semaphore,
+                semaphore.name,
                 self.buffers.len() as u32,
                 self.buffers.as_ptr(),
                 self.textures.len() as u32,
@@ -298,7 +349,7 @@ impl Renderer for ImportedRing {
         // SAFETY: `check_thread` has just passed.
         let gl = unsafe { context.assume_current() };
         // SAFETY: CUDA's signal has been submitted.
-        unsafe { slot.call(gl, Gl::WaitSemaphoreEXT, slot.semaphores.to_renderer) };
+        unsafe { slot.call(gl, Gl::WaitSemaphoreEXT, &slot.semaphores.to_renderer) };
         for &buffer in &slot.buffers {
             if !start.will_be_read {
                 // It may be uploaded to, which the semaphore does not hold back.
@@ -317,7 +368,7 @@ impl Renderer for ImportedRing {
         // passed the slot on.
         unsafe {
             let gl = self.names.context.assume_current();
-            slot.call(gl, Gl::SignalSemaphoreEXT, slot.semaphores.to_cuda);
+            slot.call(gl, Gl::SignalSemaphoreEXT, &slot.semaphores.to_cuda);
             // GL only queues the signal, and CUDA must not wait for it before it is submitted.
             gl.Flush();
         }

@@ -1,15 +1,16 @@
-//! Tests that the shared layer holds an image of any shape, with no ring around it.
+//! Tests that the shared layer holds an image of any shape, and signals a timeline, with no ring
+//! around it.
 
 use super::Exporter;
 use crate::driver::{Device, Stream};
 use crate::error::Result;
 use crate::format::{PixelFormat, Texel};
 use crate::graphics::{Access, Gate, GraphicsResource, Transport, kind, map_all};
-use crate::shared::{HandOver, ImageDesc, ObjectDesc, erased_resources};
+use crate::shared::{CudaSync, HandOver, ImageDesc, ObjectDesc, erased_resources};
 use crate::texture::{ArrayKind, ArrayShape, ImageUse};
-use crate::vulkan::ExportedGroup;
 use crate::vulkan::barriers::{OwnerChange, record_owner_change};
 use crate::vulkan::commands::CommandPool;
+use crate::vulkan::{ExportedGroup, SemaphoreKind};
 use ash::vk;
 
 /// The simplest hand-over: each side waits on the host for its own work.
@@ -96,7 +97,9 @@ fn vulkan_reads_what_cuda_wrote<const D: usize>(size: [usize; D], kind: ArrayKin
         };
         let bytes = (0..levels).map(|level| shape.level(level).bytes()).sum();
         let descs = [ObjectDesc::Image(desc), ObjectDesc::Buffer { bytes }];
-        let group = exporter.allocate(&context, &descs, 1)?.remove(0);
+        let group = exporter
+            .allocate(&context, &descs, 1, SemaphoreKind::Timeline)?
+            .remove(0);
         let objects = group.import(&context)?.objects;
         let gate = Gate::always_open();
         let mut erased = erased_resources(
@@ -158,4 +161,35 @@ fn on_gpu_an_image_of_any_shape_is_shared_without_a_ring() -> Result<()> {
     vulkan_reads_what_cuda_wrote([37, 21, 9], ArrayKind::Plain)?;
     vulkan_reads_what_cuda_wrote([37], ArrayKind::Plain)?;
     vulkan_reads_what_cuda_wrote([37, 3], ArrayKind::Layered)
+}
+
+/// Nothing waits for the semaphore here.
+#[test]
+#[ignore = "needs an NVIDIA GPU with its Vulkan driver"]
+fn on_gpu_the_backup_goes_on_from_cudas_last_signal() -> Result<()> {
+    let gpu = Device::get(0)?;
+    let context = gpu.primary_context()?;
+    let stream = context.new_stream()?;
+    let exporter = Exporter::on(gpu)?;
+    let descs = [ObjectDesc::Buffer { bytes: 4 }];
+    let group = exporter
+        .allocate(&context, &descs, 1, SemaphoreKind::Timeline)?
+        .remove(0);
+    let sync = group.import(&context)?.sync;
+    let CudaSync::Semaphores { backup, .. } = &sync else {
+        panic!("an exporter has semaphores");
+    };
+    let vulkan = &exporter.queue.vulkan;
+    let timelines = ash::khr::timeline_semaphore::Device::new(&vulkan.instance, &vulkan.device);
+    let raw = group.semaphores.as_ref().unwrap().to_renderer.raw;
+    // SAFETY: the semaphore is alive, and a timeline needs no wait between its signals.
+    unsafe {
+        sync.signal_renderer(&stream)?;
+        sync.signal_renderer(&stream)?;
+        stream.synchronize()?;
+        assert_eq!(timelines.get_semaphore_counter_value(raw), Ok(2));
+        backup()?;
+        assert_eq!(timelines.get_semaphore_counter_value(raw), Ok(3));
+    }
+    Ok(())
 }

@@ -16,13 +16,18 @@ tests! {
         another_device_or_driver_gets_no_handle,
         a_failed_export_or_import_falls_back,
         a_failure_of_both_ways_tells_the_first,
-        gl_learns_the_layouts_before_its_first_turn;
+        gl_learns_the_layouts_before_its_first_turn,
+        timelines_are_used_where_gl_has_them;
 }
 
 const DEVICE_UUID_EXT: u32 = 0x9597;
 const NUM_DEVICE_UUIDS_EXT: u32 = 0x9596;
 const LAYOUT_GENERAL_EXT: u32 = 0x958d;
-const EXTENSIONS: [&CStr; 2] = [c"GL_EXT_memory_object_fd", c"GL_EXT_semaphore_fd"];
+const EXTENSIONS: [&CStr; 3] = [
+    c"GL_EXT_memory_object_fd",
+    c"GL_EXT_semaphore_fd",
+    c"GL_NV_timeline_semaphore",
+];
 
 /// What the pretended GL answers, and what it has been asked.
 #[derive(Default)]
@@ -36,6 +41,10 @@ struct Importer {
     live_names: usize,
     /// Each texture that a wait has named, with its layout.
     layouts: Vec<(u32, u32)>,
+    /// Whether the loader finds the functions for timelines.
+    has_timelines: bool,
+    /// Each value that has been set for a timeline's wait or signal.
+    values: Vec<u64>,
 }
 
 thread_local! {
@@ -91,6 +100,10 @@ mod replaced {
     }
 
     pub extern "system" fn set_parameter(_: u32, _: u32, _: *const i32) {}
+
+    pub extern "system" fn set_value(_: u32, _: u32, value: &u64) {
+        IMPORTER.with_borrow_mut(|it| it.values.push(*value));
+    }
 
     /// # Safety
     /// As for the real function.
@@ -161,8 +174,15 @@ fn connect(change: impl FnOnce(&mut Importer)) -> Fallible<GlFixture> {
         ..Importer::default()
     };
     change(&mut importer);
+    let create_timelines = match importer.has_timelines {
+        true => replaced::generate as _,
+        false => std::ptr::null(),
+    };
     IMPORTER.set(importer);
     let replacements = [
+        (c"glCreateSemaphoresNV", create_timelines),
+        (c"glSemaphoreParameterivNV", replaced::set_parameter as _),
+        (c"glSemaphoreParameterui64vEXT", replaced::set_value as _),
         (c"glGetIntegerv", replaced::get_integer as _),
         (c"glGetStringi", replaced::get_extension as _),
         (c"glGetUnsignedBytei_vEXT", replaced::get_device_uuid as _),
@@ -267,5 +287,15 @@ fn gl_learns_the_layouts_before_its_first_turn() -> Fallible {
         [0, 1, 2].map(|slot| (texture_of(slot), LAYOUT_GENERAL_EXT))
     );
     assert_eq!(log.count("cuSignalExternalSemaphoresAsync"), 3);
+    Ok(())
+}
+
+fn timelines_are_used_where_gl_has_them() -> Fallible {
+    for (has_timelines, expected) in [(true, vec![1; 3]), (false, vec![])] {
+        let gl = connect(|it| it.has_timelines = has_timelines)?;
+        let (sender, _receiver) = gl.reverse_ring(ImageSpec::<[u8; 4]>::new([3, 2]), 3)?;
+        assert_eq!(sender.transport(), Transport::Shared);
+        assert_eq!(IMPORTER.with_borrow(|it| it.values.clone()), expected);
+    }
     Ok(())
 }
