@@ -94,6 +94,7 @@ impl TextureDescription {
             shape,
             levels: self.levels,
             base_level: 0,
+            has_unused_levels: false,
             native_format: self.format.0 as u32,
         })
     }

@@ -61,8 +61,10 @@ impl ErasedResource {
                 return Err(error);
             }
         };
+        let mut tracked = Tracked::new(context);
+        tracked.set_has_levels(shape.has_levels());
         Ok(Self {
-            tracked: Tracked::new(context),
+            tracked,
             access,
             shape,
             state: MapState::Idle,
@@ -113,7 +115,10 @@ impl ErasedResource {
     /// The caller has been admitted by the gate, and has made the CUDA context current.
     pub(super) fn prepare(&mut self, access: Access) -> Result<()> {
         self.unmap_if_owed()?;
-        self.shape = lock(&self.backing).prepare(access)?;
+        let shape = lock(&self.backing).prepare(access)?;
+        if std::mem::replace(&mut self.shape, shape) != shape {
+            self.tracked.set_has_levels(shape.has_levels());
+        }
         self.access = access;
         Ok(())
     }

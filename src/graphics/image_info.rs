@@ -11,6 +11,8 @@ pub struct ImageInfo {
     pub(crate) levels: usize,
     /// The graphics API's number for our level 0.
     pub(crate) base_level: usize,
+    /// Whether its storage may hold more levels than are in use.
+    pub(crate) has_unused_levels: bool,
     /// The graphics API's constant for the format.
     pub(crate) native_format: u32,
 }

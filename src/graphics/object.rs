@@ -20,6 +20,11 @@ impl ObjectShape {
         }
     }
 
+    /// Whether it is an image whose storage has several mip levels.
+    pub fn has_levels(&self) -> bool {
+        matches!(self, Self::Image(info) if info.levels > 1 || info.has_unused_levels)
+    }
+
     /// The shape of what the caller knows to be an image.
     pub fn image(&self) -> &ImageInfo {
         match self {

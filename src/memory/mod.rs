@@ -24,6 +24,7 @@ mod descriptor_cache;
 mod fill;
 mod foreign;
 mod layout;
+mod level_copies;
 mod loan;
 mod pinned;
 mod pitched;

@@ -1,6 +1,7 @@
 //! The bookkeeping that belongs to one piece of memory, and that all of its views share.
 
 use super::descriptor_cache::{DescriptorCache, DescriptorKey};
+use super::level_copies::LevelCopies;
 use crate::driver::{Allocation, Context, RelaxedCapture, UseTracker};
 use crate::error::Result;
 use crate::sys::{self, Blank, CUDA_RESOURCE_DESC, CUarray, Handle, ResourceArray, output};
@@ -19,6 +20,8 @@ pub(crate) struct Tracked {
     /// A descriptor is lent for as long as the memory is borrowed. So entries are added through
     /// `&self`, and removed only through `&mut self`.
     descriptors: Mutex<DescriptorCache>,
+    /// This is there if the memory is an image with several mip levels.
+    pub level_copies: Option<LevelCopies>,
     /// The memory of a buffer or an array. It is kept here so that its drop can tell which streams
     /// have used it.
     allocation: Option<Allocation>,
@@ -35,6 +38,7 @@ impl Tracked {
         Self {
             uses,
             descriptors: Mutex::default(),
+            level_copies: None,
             allocation: None,
         }
     }
@@ -48,6 +52,12 @@ impl Tracked {
         let mut tracked = Self::new(allocation.context());
         tracked.allocation = Some(allocation);
         tracked
+    }
+
+    /// Notes whether the memory is an image with several mip levels, when it is new or has a new shape.
+    pub fn set_has_levels(&mut self, has_levels: bool) {
+        self.drop_descriptors();
+        self.level_copies = has_levels.then(LevelCopies::default);
     }
 
     /// Waits for the context, and releases the descriptors and the owned memory now.

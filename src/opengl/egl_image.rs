@@ -154,6 +154,7 @@ impl Backing for EglImage {
             shape,
             levels: 1,
             base_level: 0,
+            has_unused_levels: false,
             native_format: frame.eglColorFormat,
         }))
     }

@@ -119,6 +119,7 @@ impl GlImage {
             shape,
             levels: storage.levels,
             base_level: storage.base_level,
+            has_unused_levels: storage.is_mipmapped_array,
             native_format: storage.format,
         })
     }

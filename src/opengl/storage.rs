@@ -46,7 +46,6 @@ pub(crate) struct ImageStorage {
     /// Whether it is mutable storage that has several levels, but not all that GL would sample.
     pub is_partial_chain: bool,
     /// Whether it is an array with storage for several levels, in use or not.
-    #[cfg_attr(not(feature = "opencl"), expect(dead_code))]
     pub is_mipmapped_array: bool,
     /// What GL has made of an unsized format, if it tells. ES does not for luminance.
     pub stored_channel: Option<StoredChannel>,

@@ -36,6 +36,7 @@ impl ObjectDesc {
                 shape: image.shape,
                 levels: image.levels,
                 base_level: 0,
+                has_unused_levels: false,
                 native_format: 0,
             }),
         }

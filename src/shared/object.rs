@@ -91,6 +91,7 @@ impl CudaObject {
                 shape: chain.shape,
                 levels: chain.levels,
                 base_level: 0,
+                has_unused_levels: false,
                 native_format: 0,
             }),
         }

@@ -179,9 +179,11 @@ impl<T: Texel, const D: usize> MipmappedArray<T, D> {
     /// # Safety
     /// The chain is the allocation's, with `D` dimensions and texels `T`.
     pub(crate) unsafe fn from_chain((allocation, chain): (Allocation, MipChain)) -> Self {
+        // SAFETY: views and kernel arguments declare their uses, and `as_raw` notes an escape.
+        let mut tracked = unsafe { Tracked::owning(allocation) };
+        tracked.set_has_levels(chain.levels > 1);
         Self {
-            // SAFETY: views and kernel arguments declare their uses, and `as_raw` notes an escape.
-            tracked: unsafe { Tracked::owning(allocation) },
+            tracked,
             chain,
             parts: OwnedParts::default(),
             texel: PhantomData,

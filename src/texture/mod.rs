@@ -19,6 +19,7 @@ mod array_format;
 mod layers;
 mod limits;
 mod loan;
+mod lone_level;
 mod mipmapped;
 mod object;
 mod part;

@@ -5,8 +5,9 @@
 //! launch which memory the kernel will use.
 
 use super::ResourceDesc;
+use super::lone_level::finish_copies;
 use crate::driver::{Intent, pointer_argument};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, log_failure};
 use crate::memory::{DescriptorKey, Tracked};
 use crate::sys::{self, CUDA_TEXTURE_DESC, CUarray, CUsurfObject, CUtexObject, output};
 
@@ -62,6 +63,7 @@ impl<'a> Texture<'a> {
 impl Texture<'_> {
     /// The driver's handle, valid for this borrow. Uses of it are not ordered for you.
     pub fn as_raw(&self) -> CUtexObject {
+        log_failure("wait for the copy of a level", finish_copies(self.tracked));
         self.tracked.uses.note_escape();
         self.raw
     }

@@ -1,7 +1,8 @@
 //! The description of the memory that a texture object reads.
 
+use super::lone_level::readable_array;
 use super::object::empty_memory_error;
-use super::{ArrayView, MipmappedView, Sampler, Texture, limits};
+use super::{ArrayShape, ArrayView, MipmappedView, Sampler, Texture, limits};
 use crate::error::Result;
 use crate::format::{Texel, TexelFormat};
 use crate::memory::{DeviceView, TextureSource, Tracked, check_alignment};
@@ -36,6 +37,8 @@ pub struct ResourceDesc<'a> {
     pub(super) source: TextureSource,
     format: TexelFormat,
     is_empty: bool,
+    /// The shape of the source, if that is an array.
+    array_shape: Option<ArrayShape>,
     pub(super) tracked: &'a Tracked,
 }
 
@@ -47,6 +50,7 @@ impl<'a> ResourceDesc<'a> {
             source,
             format: T::FORMAT,
             is_empty: view.shape.is_empty(),
+            array_shape: Some(view.shape),
             tracked: view.tracked,
         }
     }
@@ -61,11 +65,12 @@ impl<'a> ResourceDesc<'a> {
             source,
             format: T::FORMAT,
             is_empty: view.chain.shape.is_empty(),
+            array_shape: None,
             tracked: view.tracked,
         }
     }
 
-    /// Describes all levels of `chain`, or only the first.
+    /// Describes all levels of `chain`, or only the first, with no copy.
     ///
     /// # Safety
     /// The chain is not empty, is alive for `'a`, and is the memory of `tracked`.
@@ -75,10 +80,11 @@ impl<'a> ResourceDesc<'a> {
         has_all_levels: bool,
         tracked: &'a Tracked,
     ) -> Result<Self> {
-        let source = if has_all_levels {
+        // The first level of several layers is read rightly only as a part of its chain.
+        let source = if has_all_levels || chain.shape.layers() > 1 {
             TextureSource::Mipmapped {
                 raw: chain.raw,
-                levels: chain.levels,
+                levels: if has_all_levels { chain.levels } else { 1 },
             }
         } else {
             // SAFETY: the caller vouches for the chain.
@@ -88,6 +94,7 @@ impl<'a> ResourceDesc<'a> {
             source,
             format: chain.shape.format,
             is_empty: false,
+            array_shape: None,
             tracked,
         })
     }
@@ -157,6 +164,7 @@ impl<'a> ResourceDesc<'a> {
             source,
             format: T::FORMAT,
             is_empty: view.is_empty(),
+            array_shape: None,
             tracked: view.tracked(),
         })
     }
@@ -177,6 +185,9 @@ impl<'a> ResourceDesc<'a> {
     }
 
     /// The driver's struct, valid for this borrow.
+    ///
+    /// A texture object that you make of it reads one level of a layered or cube chain wrongly.
+    /// [`texture`](Self::texture) gets round that with a copy.
     pub fn as_raw(&self) -> CUDA_RESOURCE_DESC {
         self.tracked.uses.note_escape();
         self.to_raw()
@@ -248,7 +259,12 @@ impl<'a> ResourceDesc<'a> {
             TextureSource::Mipmapped { levels, .. } => levels,
             _ => 1,
         };
-        Texture::new(self, sampler.to_raw(self.kind(), self.format, levels)?)
+        let sampler = sampler.to_raw(self.kind(), self.format, levels)?;
+        let mut readable = *self;
+        if let (TextureSource::Array(array), Some(shape)) = (self.source, self.array_shape) {
+            readable.source = TextureSource::Array(readable_array(array, shape, self.tracked)?);
+        }
+        Texture::new(&readable, sampler)
     }
 }
 

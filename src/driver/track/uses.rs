@@ -180,6 +180,11 @@ impl UseTracker {
         self.has_escaped.store(true, Ordering::Relaxed);
     }
 
+    /// Whether streams that are not on the list may be using the memory.
+    pub fn has_escaped(&self) -> bool {
+        self.has_escaped.load(Ordering::Relaxed)
+    }
+
     /// Gives up a fence for each stream that may still use the memory, or `None` if those streams
     /// are not all known.
     pub(super) fn take_fences(&mut self) -> Option<Vec<Fence>> {

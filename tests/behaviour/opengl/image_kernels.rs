@@ -9,6 +9,7 @@ tests_also_staged! {
         textures_sample_every_target,
         textures_sample_every_level,
         each_level_is_sampled_alone,
+        the_one_level_in_use_of_an_array_is_sampled,
         a_texture_gathers;
     // A staged frame does wait.
     [Gl, NotStaged]
@@ -239,6 +240,47 @@ fn each_level_is_sampled_alone() -> Fallible {
         }
         Ok(())
     })
+}
+
+/// The storage of each has room for more levels, or may have.
+fn the_one_level_in_use_of_an_array_is_sampled() -> Fallible {
+    const TARGET: u32 = gl::TEXTURE_2D_ARRAY;
+    let gl = GlFixture::new()?;
+    let kernels = ImageKernels::new(&gl.stream)?;
+    let mut table = Table::default();
+    let mut check = |name: &str, image: &GlImage| {
+        table.check(name, || {
+            let texels = image.noise::<u32>(1).remove(0);
+            image.write(0, &texels);
+            let mut resource = image.register::<u32>(&gl, Access::ReadOnly, ImageUse::empty())?;
+            let mapped = resource.map(&gl.stream)?;
+            let texture = mapped.texture(&Sampler::new().with_normalized_coordinates())?;
+            same_bits("level 0", &kernels.sample(texture, image, 0)?, &texels)
+        })
+    };
+    let [width, height, layers] = SIZE.map(|length| length as i32);
+    let (layout, scalar, no_pixels) = (R32UI.layout, R32UI.scalar, std::ptr::null());
+    let immutable = GlImage::new(GlTarget::Texture2DArray, R32UI, SIZE, 3);
+    // SAFETY: each call is on the texture that has just been bound, and null pixels are not read.
+    unsafe {
+        gl::TexParameteri(TARGET, gl::TEXTURE_MAX_LEVEL, 0);
+        check("cut short", &immutable);
+        for filter in [gl::NEAREST, gl::NEAREST_MIPMAP_NEAREST] {
+            let name = gl_empty_image(TARGET);
+            let format = R32UI.internal as i32;
+            gl::TexParameteri(TARGET, gl::TEXTURE_MIN_FILTER, filter as i32);
+            gl::TexImage3D(
+                TARGET, 0, format, width, height, layers, 0, layout, scalar, no_pixels,
+            );
+            let mutable = GlImage {
+                name,
+                levels: 1,
+                ..immutable
+            };
+            check(&format!("mutable, with the filter {filter:#x}"), &mutable);
+        }
+    }
+    table.finish()
 }
 
 fn a_texture_gathers() -> Fallible {

@@ -10,7 +10,8 @@ tests! {
         alignment_is_checked,
         limits_are_checked,
         settings_that_would_be_ignored_are_refused,
-        linear_memory_is_only_fetched;
+        linear_memory_is_only_fetched,
+        only_a_level_with_layers_is_sampled_from_a_copy;
 }
 
 /// The struct as the header lays it out: the kind, then the first words of the union.
@@ -238,5 +239,35 @@ fn linear_memory_is_only_fetched() -> Fallible {
         assert_fails!(desc.texture(&sampler), Error::InvalidArgument { .. });
     }
     desc.texture(&Sampler::new())?;
+    Ok(())
+}
+
+fn only_a_level_with_layers_is_sampled_from_a_copy() -> Fallible {
+    let stream = stream()?;
+    let sampler = Sampler::new();
+    for (kind, levels, copies) in [
+        (ArrayKind::Layered, 2, 1),
+        (ArrayKind::Layered, 1, 0),
+        (ArrayKind::Plain, 2, 0),
+    ] {
+        let chain =
+            MipmappedArray::<u32, 3>::new(&stream, [8, 8, 3], kind, ImageUse::empty(), levels)?;
+        let level = chain.level(0)?;
+        let tracked = record(|| level.texture(&sampler).map(drop))?;
+        assert_eq!(
+            (tracked.count("cuMemcpy"), tracked.count("Synchronize")),
+            (copies, 0)
+        );
+
+        // A launch with the bare handle is not ordered after the copy, nor the next copy after it.
+        let texture = level.texture(&sampler)?;
+        let escaping = record(|| {
+            texture.as_raw();
+            Ok(())
+        })?;
+        assert_eq!(escaping.count("Synchronize"), copies);
+        let escaped = record(|| level.texture(&sampler).map(drop))?;
+        assert_eq!(escaped.count("cuCtxSynchronize"), copies);
+    }
     Ok(())
 }
