@@ -45,6 +45,11 @@ fn run() -> Fallible {
         report("wgpu's copied", wgpu::registered_trips(Staging::Never));
         report("wgpu's staged", wgpu::registered_trips(Staging::Always));
     }
+    #[cfg(feature = "vulkan")]
+    match vulkan::route() {
+        Ok(route) => println!("Passes of launches take the route {route:?}."),
+        Err(error) => println!("Passes of launches fail: {error}"),
+    }
     #[cfg(not(any_wgpu))]
     println!("To try Vulkan and wgpu, add `--features wgpu-30` or `--features wgpu-31`.");
 

@@ -1,6 +1,7 @@
 //! The round trips of Vulkan.
 
 use ash::vk::{self, ImageLayout};
+use cuda_interop::in_queue::Route;
 use cuda_interop::{Access, BufferSpec, ImageSpec};
 use support::Fallible;
 use support::vulkan::{Vulkan, whole_image};
@@ -17,6 +18,11 @@ pub fn round_trips() -> Fallible<String> {
         || buffer_trip(&vulkan, &trip),
         || image_trip(&vulkan, &trip),
     )
+}
+
+/// How a pass of launches would run.
+pub fn route() -> Fallible<Route> {
+    Ok(Vulkan::new()?.interop.launcher(Route::InQueue)?.route())
 }
 
 fn buffer_trip(vulkan: &Vulkan, trip: &Trip) -> Fallible<Vec<u32>> {
