@@ -146,14 +146,16 @@ impl VulkanLog {
         Ok(commands)
     }
 
-    /// Waits for the draws, and so for the kernels that they read.
+    /// Waits for the draws, and so for the kernels that they read. It polls, since a sleeping thread's
+    /// time to wake up is no part of the frame.
     pub fn finish(&self) -> Fallible {
-        const PATIENCE_NS: u64 = 10_000_000_000;
-        let (device, fences) = (&self.vulkan.device, [self.fence]);
+        let device = &self.vulkan.device;
         // SAFETY: the fence is this device's, and is reset only once it has been signalled.
         unsafe {
-            device.wait_for_fences(&fences, true, PATIENCE_NS)?;
-            Ok(device.reset_fences(&fences)?)
+            while !device.get_fence_status(self.fence)? {
+                std::hint::spin_loop();
+            }
+            Ok(device.reset_fences(&[self.fence])?)
         }
     }
 

@@ -188,11 +188,8 @@ fn hostile_state_is_harmless_on_gles() -> Fallible {
 fn a_large_image_goes_through_a_buffer(api: Api) -> Fallible {
     let gl = disguised(HiddenContext::new(api)?, Disguise::Nvidia, Staging::Always)?;
     // SAFETY: the call takes no pointer.
-    let buffers = || {
-        (1..100)
-            .filter(|&name| unsafe { gl::IsBuffer(name) } == gl::TRUE)
-            .count()
-    };
+    let is_buffer = |name: &u32| unsafe { gl::IsBuffer(*name) } == gl::TRUE;
+    let buffers = || (1..100).filter(is_buffer).count();
     let mut table = Table::default();
     let format = gl_format!(RGBA32UI, RGBA_INTEGER, UNSIGNED_INT);
     for (target, size) in [
