@@ -51,9 +51,11 @@ fn to_view(world: vec3f) -> vec3f {
 
 @vertex
 fn place(@builtin(vertex_index) index: u32, @builtin(instance_index) is_ball: u32) -> Corner {
-    const CORNERS = array(vec2u(0, 0), vec2u(1, 0), vec2u(0, 1), vec2u(0, 1), vec2u(1, 0), vec2u(1, 1));
+    // A cell's two triangles have the corners 0, 1, 2 and 1, 2, 3, whose two bits are x and y. A table of them
+    // would become SPIR-V that Vulkan's validation layer refuses.
+    let corner = index % 3u + index / 3u % 2u;
     let cell = index / 6u;
-    let at = vec2i(vec2u(cell % (SIDE - 1u), cell / (SIDE - 1u)) + CORNERS[index % 6u]);
+    let at = vec2i(vec2u(cell % (SIDE - 1u), cell / (SIDE - 1u)) + vec2u(corner & 1u, corner >> 1u));
     let world = surface(is_ball, at);
     let across = surface(is_ball, at + vec2i(1, 0)) - surface(is_ball, at - vec2i(1, 0));
     let down = surface(is_ball, at + vec2i(0, 1)) - surface(is_ball, at - vec2i(0, 1));
