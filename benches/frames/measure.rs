@@ -22,7 +22,7 @@ const RUN_TIME: Duration = Duration::from_millis(200);
 /// The untimed frames before each run, so that it does not pay for what ran before it.
 const LEAD_IN: usize = 10;
 
-/// A run has this many times as many frames in flight as frames that the host waits for.
+/// Latency is timed on one frame for each this many of a run, since an awaited frame is slower.
 const FRAMES_PER_AWAITED: usize = 5;
 
 /// The result of one way in one case.

@@ -11,7 +11,8 @@ pub struct ImageInfo {
     pub(crate) levels: usize,
     /// The graphics API's number for our level 0.
     pub(crate) base_level: usize,
-    /// Whether its storage may hold more levels than are in use.
+    /// Whether it is a GL array whose storage has several mip levels, even if `levels` is 1. The
+    /// driver samples such an array wrongly, as `texture/lone_level.rs` explains.
     pub(crate) has_unused_levels: bool,
     /// The graphics API's constant for the format.
     pub(crate) native_format: u32,

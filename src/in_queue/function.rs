@@ -28,7 +28,7 @@ pub struct PassModule(pub(super) Arc<LoadedModule>);
 pub struct PassFunction(pub(super) Arc<LoadedFunction>);
 
 pub(super) struct LoadedModule {
-    /// This is there on [`Route::InQueue`].
+    /// Vulkan's copy of the module, with its device. It is `None` on [`Route::HandOver`].
     in_queue: Option<(KernelDevice, Arc<VulkanModule>)>,
     pub in_cuda: Module,
     gate: Arc<Gate>,
@@ -37,7 +37,7 @@ pub(super) struct LoadedModule {
 }
 
 pub(super) struct LoadedFunction {
-    /// This is null on [`Route::HandOver`].
+    /// Vulkan's handle of the kernel. It is null on [`Route::HandOver`].
     pub in_queue: vk::CuFunctionNVX,
     pub in_cuda: Function,
     /// The most dynamic shared memory of a launch. Vulkan has no call that would raise it.

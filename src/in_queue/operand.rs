@@ -22,12 +22,12 @@ const MAX_KEPT_VIEWS: usize = 64;
 /// A pass takes its arguments at once, and runs later. So what it lends must be valid without a
 /// mapping, and from one mapping to the next.
 pub(super) struct Operand {
-    /// The record in all that a pass lends. It tells a launch which resource an argument is of, and
-    /// keeps CUDA from being given that argument in any other way.
+    /// The tracker that each lent view, texture and surface points to. By it a launch finds an
+    /// argument's resource, and a CUDA stream knows to refuse that argument.
     pub lent: Tracked,
     /// The owner of CUDA's texture and surface objects, on [`Route::HandOver`].
     pub descriptors: Tracked,
-    /// Their counterparts on [`Route::InQueue`], if the device has that.
+    /// The Vulkan views behind textures and surfaces on [`Route::InQueue`], if the device has that.
     views: Option<(KernelDevice, Mutex<Views>)>,
     pub shape: ObjectShape,
     target: Target,

@@ -20,7 +20,8 @@ pub(crate) struct Tracked {
     /// A descriptor is lent for as long as the memory is borrowed. So entries are added through
     /// `&self`, and removed only through `&mut self`.
     descriptors: Mutex<DescriptorCache>,
-    /// This is there if the memory is an image with several mip levels.
+    /// The copies from which single mip levels are sampled. It is `None` unless the memory is an image
+    /// with several levels.
     pub level_copies: Option<LevelCopies>,
     /// The memory of a buffer or an array. It is kept here so that its drop can tell which streams
     /// have used it.

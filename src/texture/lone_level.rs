@@ -3,7 +3,8 @@
 //! Such an image stores all levels of one layer, and then all of the next. Given the array of one
 //! level, the driver's texture object takes the layers to follow each other directly, and so reads
 //! wrong texels from all but the first. Surfaces, copies and textures of the whole chain are right.
-//! The last take no coordinates in texels, so the texture object reads a copy of the level.
+//! A texture of the whole chain cannot stand in, since it takes no coordinates in texels. So the
+//! texture object reads a copy of the level.
 
 use super::ArrayShape;
 use crate::driver::Intent;
@@ -28,7 +29,8 @@ pub(super) fn readable_array(
         // The level may be being written through a bare handle, on a stream that is not known.
         context.synchronize()?;
     }
-    // No other stream is at hand, and the record orders later launches after this one.
+    // `texture` takes no stream, so the copy runs on the default one. It is noted as a write of the
+    // image, which makes later launches on any stream wait for it.
     copy(&context.default_stream(), target, source)?;
     Ok(alone)
 }

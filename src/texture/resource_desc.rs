@@ -80,7 +80,8 @@ impl<'a> ResourceDesc<'a> {
         has_all_levels: bool,
         tracked: &'a Tracked,
     ) -> Result<Self> {
-        // The first level of several layers is read rightly only as a part of its chain.
+        // The driver misreads one level of a layered image (`lone_level.rs`), so level 0 of such an
+        // image is described as a chain that ends there.
         let source = if has_all_levels || chain.shape.layers() > 1 {
             TextureSource::Mipmapped {
                 raw: chain.raw,

@@ -26,7 +26,8 @@ pub(crate) struct ExportedObject {
     pub image_usage: vk::ImageUsageFlags,
     /// The size of the allocation, which an importer must be told.
     pub memory_size: u64,
-    /// Where kernels in the queue find a buffer. It is 0 for anything that they cannot use so.
+    /// The buffer's address for kernels in the queue. It is 0 for an image, for a ring's slot, and on
+    /// a device that runs no kernels.
     pub address: vk::DeviceAddress,
     memory: vk::DeviceMemory,
     handles: HandleSource,

@@ -134,7 +134,7 @@ pub(crate) enum VulkanLabel {
 /// Vulkan's side of a long-lived object.
 pub(crate) struct LongLivedObject {
     commands: HandOverCommands,
-    /// These are there if it is the twin of an image of the application's.
+    /// The copies to and from an image of the application's, if this is the twin of one.
     copies: Option<TwinCopies>,
     _pool: CommandPool,
     _exported: ExportedObject,

@@ -21,7 +21,7 @@ pub(crate) type ExportedPair = SemaphorePair<ExportedSemaphore>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum SemaphoreKind {
     Binary,
-    /// It costs the GPU less, as a wait need not reset it. Only an [`Exporter`] makes these.
+    /// A counter, with which a GL ring's frames are measurably faster. Only an [`Exporter`] makes these.
     Timeline,
 }
 
@@ -144,7 +144,7 @@ impl ExportedSemaphore {
     /// The function that signals it without CUDA. `gpu` is the same GPU in CUDA.
     ///
     /// The renderer's own queue would run the signal after the wait that it is to end. So it is
-    /// submitted on the crate's own device. A timeline is of that device, and the host signals it.
+    /// submitted on the crate's own device. A timeline needs no submission, as the host can signal it.
     fn backup_signal(&self, gpu: Device) -> BackupSignal {
         let source = self.source.clone();
         if self.kind == SemaphoreKind::Timeline {

@@ -211,7 +211,8 @@ impl Renderer<CommandBuffer> for WgpuRenderer {
 /// A shared texture, or one of the application's.
 struct WgpuTexture {
     texture: wgpu::Texture,
-    /// This is there if wgpu may come to count the texture as unwritten again.
+    /// What makes wgpu zero the texture before a launch, and not after it. It is kept only for a render
+    /// target of the application's, which a discard can make wgpu count as unwritten again.
     initialiser: Option<Initialiser>,
     traits: ImageTraits,
 }

@@ -98,9 +98,11 @@ struct ImportedSlot {
     layouts: Vec<u32>,
 }
 
+/// One semaphore of a slot, as GL knows it.
 struct ImportedSemaphore {
     name: u32,
-    /// This is there if it is a timeline.
+    /// The count of GL's waits or signals, which gives a timeline its next value. A binary semaphore
+    /// has none.
     turns: Option<Turns>,
 }
 

@@ -15,7 +15,7 @@ use std::sync::Mutex;
 pub(in crate::opengl) struct UploadRelay(Mutex<Option<u32>>);
 
 impl UploadRelay {
-    /// A smaller upload would not make up for the wait.
+    /// The smallest upload that takes this way. Below it, the gain would not pay for `fill`'s wait.
     pub const MIN_BYTES: usize = 1 << 20;
 
     /// Copies `pixels` to the start of the buffer, and binds that as the source of uploads.
